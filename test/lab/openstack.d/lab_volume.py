@@ -1,0 +1,61 @@
+"""A Cinder driver that stores nothing but accounts for a finite, thick pool."""
+
+from typing import Any
+
+from cinder import context as cinder_context
+from cinder import objects
+from cinder.volume import driver
+
+CAPACITY_GB = 1000
+
+
+def _nothing(*args: Any, **kwargs: Any) -> None:
+    return None
+
+
+class Driver(driver.VolumeDriver):
+    VERSION = "1.0"
+
+    check_for_setup_error = _nothing
+    create_volume = create_cloned_volume = extend_volume = delete_volume = _nothing
+    create_snapshot = create_volume_from_snapshot = delete_snapshot = _nothing
+    create_export = ensure_export = remove_export = terminate_connection = _nothing
+
+    def initialize_connection(self, volume: Any, connector: dict[str, Any],
+                              **kwargs: Any) -> dict[str, Any]:
+        return {"driver_volume_type": "local", "data": {"volume_id": volume.id}}
+
+    def clone_image(self, *args: Any, **kwargs: Any) -> tuple[None, bool]:
+        return None, True
+
+    def migrate_volume(self, context: cinder_context.RequestContext, volume: Any,
+                       host: dict[str, Any]) -> tuple[bool, None]:
+        """Move a detached volume at once; leave an attached one to Nova's swap."""
+        return volume.attach_status != "attached", None
+
+    def update_migrated_volume(self, context: cinder_context.RequestContext, volume: Any,
+                               new_volume: Any, status: str) -> dict[str, str]:
+        return {"_name_id": new_volume.name_id}
+
+    def _update_volume_stats(self) -> None:
+        volumes = objects.VolumeList.get_all_by_host(
+            cinder_context.get_admin_context(), self.host)
+        used = sum(volume.size for volume in volumes)
+        self._stats = {
+            "volume_backend_name": self.configuration.safe_get("volume_backend_name"),
+            "vendor_name": "lab",
+            "driver_version": self.VERSION,
+            "storage_protocol": "iSCSI",
+            "pools": [{
+                "pool_name": "pool",
+                "node": self.host.partition("@")[0],
+                "total_capacity_gb": CAPACITY_GB,
+                "free_capacity_gb": CAPACITY_GB - used,
+                "provisioned_capacity_gb": used,
+                "total_volumes": len(volumes),
+                "reserved_percentage": 0,
+                "thick_provisioning_support": True,
+                "thin_provisioning_support": False,
+                "multiattach": True,
+            }],
+        }

@@ -1,0 +1,16 @@
+"""Keystone and Placement as gunicorn application factories."""
+
+import sys
+from wsgiref.types import WSGIApplication
+
+del sys.argv[1:]  # Both would otherwise parse gunicorn's arguments as their own.
+
+
+def keystone() -> WSGIApplication:
+    from keystone.server import wsgi
+    return wsgi.initialize_public_application()
+
+
+def placement() -> WSGIApplication:
+    from placement import wsgi
+    return wsgi.init_application()
