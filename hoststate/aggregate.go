@@ -1,0 +1,60 @@
+package hoststate
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Aggregate is a named set of hosts with metadata.
+type Aggregate struct {
+	Name     string
+	Hosts    []string
+	Metadata map[string]string
+}
+
+// Membership is what a host gets from the aggregates it is in.
+type Membership struct {
+	Aggregates []*Aggregate
+	// Metadata merges that of all the aggregates, with values split at commas.
+	Metadata map[string][]string
+	// Zones holds the host's availability zone, or the default one. It has
+	// several only where aggregates disagree.
+	Zones []string
+}
+
+func newMembership(aggregates []*Aggregate, defaultZone string) *Membership {
+	m := &Membership{Aggregates: aggregates, Metadata: map[string][]string{}}
+	for _, aggregate := range aggregates {
+		for key, list := range aggregate.Metadata {
+			for value := range strings.SplitSeq(list, ",") {
+				if value = strings.TrimSpace(value); !slices.Contains(m.Metadata[key], value) {
+					m.Metadata[key] = append(m.Metadata[key], value)
+				}
+			}
+		}
+	}
+	if m.Zones = m.Metadata["availability_zone"]; m.Zones == nil {
+		m.Zones = []string{defaultZone}
+	}
+	return m
+}
+
+// Override returns the smallest number that the aggregates give for a metadata
+// key. As in Nova, one value that is not a number voids them all.
+func (m *Membership) Override(key string) (float64, bool) {
+	least := math.Inf(1)
+	for _, aggregate := range m.Aggregates {
+		text, set := aggregate.Metadata[key]
+		if !set {
+			continue
+		}
+		value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+		if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+			return 0, false
+		}
+		least = min(least, value)
+	}
+	return least, !math.IsInf(least, 1)
+}

@@ -1,0 +1,231 @@
+package hoststate
+
+import (
+	"cmp"
+	"encoding/binary"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Editor builds a Snapshot and is the only thing that changes it. It needs
+// exclusive access. The scheduler owns one; a plugin's tests can make their own.
+type Editor struct {
+	Snapshot
+	unaggregated *Membership
+	// memberships remembers hosts that are absent too, in case they come back.
+	memberships map[string]*Membership
+	vacant      []int
+}
+
+// NewEditor indexes a cloud, which it does not change.
+func NewEditor(cloud *Cloud, settings Settings) *Editor {
+	instances := 0
+	hosts := make([]*Host, len(cloud.Hosts))
+	for i := range cloud.Hosts {
+		hosts[i] = &cloud.Hosts[i]
+		instances += len(hosts[i].Instances)
+	}
+	slices.SortFunc(hosts, func(a, b *Host) int { return strings.Compare(a.Name, b.Name) })
+
+	e := &Editor{Snapshot: Snapshot{
+		settings:   settings,
+		unknown:    cloud.Unknown,
+		hosts:      make([]Host, 0, len(hosts)),
+		byName:     make(map[string]int, len(hosts)),
+		ordered:    true,
+		instances:  instanceIndex{first: make(map[string]int32, instances), others: map[string][]int32{}},
+		aggregates: cloud.Aggregates,
+		groups:     make(map[string]*Group, len(cloud.Groups)),
+		names:      make(nameIndex, len(hosts)),
+		pools:      make(map[string]*Pool, len(cloud.Pools)),
+		byBackend:  map[string]*Pool{},
+	}}
+	for facet := range e.facets {
+		e.facets[facet].byKey = map[any]int32{}
+	}
+	for i := range cloud.Groups {
+		e.groups[cloud.Groups[i].ID] = &cloud.Groups[i]
+	}
+	e.indexAggregates()
+	for _, host := range hosts {
+		e.Put(HostUpdate{Host: *host})
+	}
+	for _, pool := range cloud.Pools {
+		e.indexPool(&pool)
+		if host := e.Locate(pool.Name, "").Host; host != nil {
+			host.Pools = append(host.Pools, &pool)
+		} else {
+			e.elsewhere = append(e.elsewhere, &pool)
+		}
+	}
+	return e
+}
+
+func (e *Editor) indexAggregates() {
+	// A host's key is the list of its aggregates' positions.
+	keys := map[string][]byte{}
+	for i, aggregate := range e.aggregates {
+		for _, name := range aggregate.Hosts {
+			keys[name] = binary.BigEndian.AppendUint32(keys[name], uint32(i))
+		}
+	}
+	e.unaggregated = newMembership(nil, e.settings.DefaultZone)
+	e.memberships = make(map[string]*Membership, len(keys))
+	shared := map[string]*Membership{}
+	for name, key := range keys {
+		if shared[string(key)] == nil {
+			var aggregates []*Aggregate
+			for position := range slices.Chunk(key, 4) {
+				aggregates = append(aggregates, &e.aggregates[binary.BigEndian.Uint32(position)])
+			}
+			shared[string(key)] = newMembership(aggregates, e.settings.DefaultZone)
+		}
+		e.memberships[name] = shared[string(key)]
+	}
+}
+
+func (e *Editor) indexPool(pool *Pool) {
+	e.pools[pool.Name] = pool
+	backend, _, _ := strings.Cut(pool.Name, "#")
+	e.byBackend[backend] = pool
+}
+
+// Put adds a host or replaces the one of its name. Whatever was held on the old
+// host and its pools is forgotten.
+func (e *Editor) Put(update HostUpdate) {
+	host := e.normalize(update.Host)
+	for _, pool := range update.Pools {
+		host.Pools = append(host.Pools, &pool)
+	}
+	index, replaces := e.byName[host.Name]
+	if replaces {
+		e.unlink(&e.hosts[index])
+	} else {
+		index = e.allocate(host.Name)
+	}
+	host.Index = index
+	e.hosts[index] = host
+	h := &e.hosts[index]
+
+	for facet := range facetCount {
+		if replaces {
+			e.facets[facet].move(index, facet.key(h))
+		} else {
+			e.facets[facet].add(index, facet.key(h))
+		}
+	}
+	for _, id := range h.Instances {
+		e.instances.add(id, index)
+	}
+	for _, pool := range h.Pools {
+		e.indexPool(pool)
+	}
+	e.names.add(h)
+	e.measure(h)
+}
+
+// normalize fills in defaults, and unshares what claims will change.
+func (e *Editor) normalize(h Host) Host {
+	h.VCPUs.AllocationRatio = cmp.Or(h.VCPUs.AllocationRatio, e.settings.CPURatio, 1)
+	h.MemoryMB.AllocationRatio = cmp.Or(h.MemoryMB.AllocationRatio, e.settings.RAMRatio, 1)
+	h.DiskGB.AllocationRatio = cmp.Or(h.DiskGB.AllocationRatio, e.settings.DiskRatio, 1)
+	h.Resources = maps.Clone(h.Resources)
+	for class, resource := range h.Resources {
+		resource.AllocationRatio = cmp.Or(resource.AllocationRatio, 1)
+		h.Resources[class] = resource
+	}
+	h.Instances = slices.Clone(h.Instances)
+	h.Membership = cmp.Or(e.memberships[h.Name], e.unaggregated)
+	h.Pools = nil
+	return h
+}
+
+func (e *Editor) allocate(name string) int {
+	index := len(e.hosts)
+	if last := len(e.vacant) - 1; last >= 0 {
+		index, e.vacant, e.ordered = e.vacant[last], e.vacant[:last], false
+	} else {
+		e.ordered = e.ordered && (index == 0 || e.hosts[index-1].Name < name)
+		e.hosts = append(e.hosts, Host{})
+	}
+	if index == len(e.columns[0]) {
+		for c := range e.columns {
+			e.columns[c] = append(e.columns[c], make([]float64, 64)...)
+		}
+	}
+	e.byName[name] = index
+	e.present.Add(index)
+	e.overrides.Clear()
+	return index
+}
+
+// Remove takes a host and its pools out. An unknown name is ignored.
+func (e *Editor) Remove(name string) {
+	h := e.Host(name)
+	if h == nil {
+		return
+	}
+	e.unlink(h)
+	for facet := range e.facets {
+		e.facets[facet].remove(h.Index)
+	}
+	delete(e.byName, name)
+	e.present.Remove(h.Index)
+	e.vacant = append(e.vacant, h.Index)
+	*h = Host{}
+}
+
+func (e *Editor) unlink(h *Host) {
+	for _, id := range h.Instances {
+		e.instances.remove(id, h.Index)
+	}
+	for _, pool := range h.Pools {
+		backend, _, _ := strings.Cut(pool.Name, "#")
+		delete(e.pools, pool.Name)
+		delete(e.byBackend, backend)
+	}
+	e.names.remove(h)
+}
+
+func (e *Editor) measure(h *Host) {
+	for c := range columnCount {
+		e.columns[c][h.Index] = c.Of(h)
+	}
+}
+
+// Usage is what one instance takes on one host.
+type Usage struct {
+	InstanceID string
+	Resources  map[string]int64
+	IOOps      int64
+}
+
+// Take counts a usage on a host.
+func (e *Editor) Take(h *Host, usage Usage) {
+	h.Instances = append(h.Instances, usage.InstanceID)
+	e.instances.add(usage.InstanceID, h.Index)
+	e.count(h, usage, 1)
+}
+
+// Return undoes Take.
+func (e *Editor) Return(h *Host, usage Usage) {
+	if at := slices.Index(h.Instances, usage.InstanceID); at >= 0 {
+		h.Instances = slices.Delete(h.Instances, at, at+1)
+		e.instances.remove(usage.InstanceID, h.Index)
+	}
+	e.count(h, usage, -1)
+}
+
+func (e *Editor) count(h *Host, usage Usage, sign int64) {
+	for class, amount := range usage.Resources {
+		if standard := h.standard(class); standard != nil {
+			standard.Used += sign * amount
+		} else if resource, has := h.Resources[class]; has {
+			resource.Used += sign * amount
+			h.Resources[class] = resource
+		}
+	}
+	h.NumIOOps += sign * usage.IOOps
+	e.measure(h)
+}

@@ -1,0 +1,85 @@
+package hoststate
+
+// Flavor is the size of an instance.
+type Flavor struct {
+	ID          string
+	Name        string
+	VCPUs       int64
+	MemoryMB    int64
+	RootGB      int64
+	EphemeralGB int64
+	SwapMB      int64
+	ExtraSpecs  map[string]string
+}
+
+// Image is what an instance boots from.
+type Image struct {
+	ID         string
+	Name       string
+	Properties map[string]string
+}
+
+// Hints are scheduler hints. As in Nova, every value is a list.
+type Hints map[string][]string
+
+// The hints that Berth itself reads, whichever plugins are enabled.
+const (
+	HintGroup    = "group"
+	HintVolume   = "same_host_volume_id"
+	HintLocality = "data_locality"
+)
+
+// First returns a hint's first value, or "".
+func (h Hints) First(key string) string {
+	if values := h[key]; len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
+// VolumeRequest is a volume that an instance will use: one that exists, named
+// by ID, or a new one of SizeGB.
+type VolumeRequest struct {
+	ID       string
+	SizeGB   float64
+	TypeName string
+	// NewID is the id that a new volume will have, if the caller knows it.
+	NewID string
+	// Locality overrides the request's mode for this volume. Plugins always
+	// find it set.
+	Locality Locality
+
+	// Existing and Type are looked up before any plugin runs, unless the front
+	// door supplied them. Existing is nil for a new volume, and Type may be nil.
+	Existing *Volume
+	Type     *VolumeType
+	// Hinted says that same_host_volume_id names the volume.
+	Hinted bool
+}
+
+// Request describes what is to be placed. Plugins must treat it as read-only.
+type Request struct {
+	Flavor           Flavor
+	Image            Image
+	ProjectID        string
+	AvailabilityZone string
+	Hints            Hints
+	Volumes          []VolumeRequest
+	Locality         Locality
+	// BootFromVolume says that the flavor's root disk is not needed.
+	BootFromVolume bool
+	// Move says that the instance exists and is looking for another host.
+	Move bool
+
+	// The scheduler fills in the rest.
+
+	// Resources is the amount of each class that one instance takes.
+	Resources map[string]int64
+	// Group is the group that the hint names, or nil.
+	Group *Group
+	// InstanceID and GroupHosts change from one instance of a request to the
+	// next, so a plugin reads them when it judges hosts, not when it is prepared.
+	// GroupHosts counts the group's other members, claims included, by Host.Index.
+	InstanceID string
+	GroupHosts map[int]int
+}

@@ -1,0 +1,114 @@
+package hoststate
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Snapshot is a cloud plus Berth's claims, indexed for scheduling. It holds
+// still while a plugin runs; nothing taken from it may be kept beyond that.
+type Snapshot struct {
+	settings Settings
+	unknown  []Fact
+
+	hosts   []Host
+	present Set
+	byName  map[string]int
+	// ordered says that indexes ascend with names, as they do until a host is
+	// added out of turn.
+	ordered bool
+
+	// columns are padded to whole words of a Set.
+	columns   [columnCount][]float64
+	facets    [facetCount]partition
+	overrides sync.Map
+
+	instances  instanceIndex
+	aggregates []Aggregate
+	groups     map[string]*Group
+
+	names     nameIndex
+	pools     map[string]*Pool
+	byBackend map[string]*Pool
+	// elsewhere holds the pools that are local to no host.
+	elsewhere []*Pool
+}
+
+// Settings are the operator's choices that shape a Snapshot.
+type Settings struct {
+	// The ratios apply to hosts that state none of their own.
+	CPURatio, RAMRatio, DiskRatio float64
+	DefaultZone                   string
+	// HostMap maps a Cinder service name, service@backend or whole pool name
+	// to a compute host.
+	HostMap map[string]string
+	// SharedBackends names storage that is local to no host, by backend,
+	// service@backend or whole pool name.
+	SharedBackends []string
+}
+
+// All returns the set of all hosts. The caller must not change it.
+func (s *Snapshot) All() *Set { return &s.present }
+
+// At returns the host with that index.
+func (s *Snapshot) At(index int) *Host { return &s.hosts[index] }
+
+// Host returns the host of that name, or nil.
+func (s *Snapshot) Host(name string) *Host {
+	if index, found := s.byName[name]; found {
+		return &s.hosts[index]
+	}
+	return nil
+}
+
+// Hosts yields every host.
+func (s *Snapshot) Hosts() iter.Seq[*Host] {
+	return func(yield func(*Host) bool) {
+		for index := range s.present.All() {
+			if !yield(&s.hosts[index]) {
+				return
+			}
+		}
+	}
+}
+
+// Before reports whether host a's name sorts before host b's, which is how
+// ties are broken.
+func (s *Snapshot) Before(a, b int) bool {
+	if s.ordered {
+		return a < b
+	}
+	return s.hosts[a].Name < s.hosts[b].Name
+}
+
+// Column returns a column's values by Host.Index. The caller must not change them.
+func (s *Snapshot) Column(c Column) []float64 { return s.columns[c] }
+
+// HostsOf appends to indexes those of the hosts that have the instance: none,
+// one, or more while it moves or its host is undecided.
+func (s *Snapshot) HostsOf(indexes []int, instanceID string) []int {
+	return s.instances.find(indexes, instanceID)
+}
+
+// Group returns the server group with that id, or nil.
+func (s *Snapshot) Group(id string) *Group { return s.groups[id] }
+
+// Aggregates returns all aggregates.
+func (s *Snapshot) Aggregates() []Aggregate { return s.aggregates }
+
+// Pool returns the pool of that name, or nil.
+func (s *Snapshot) Pool(name string) *Pool { return s.pools[name] }
+
+// Pools returns all pools in name order.
+func (s *Snapshot) Pools() []*Pool {
+	return slices.SortedFunc(maps.Values(s.pools), func(a, b *Pool) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// NonLocalPools returns the pools that are local to no host.
+func (s *Snapshot) NonLocalPools() []*Pool { return s.elsewhere }
+
+// Knows reports whether the source supplies the fact.
+func (s *Snapshot) Knows(fact Fact) bool { return !slices.Contains(s.unknown, fact) }
