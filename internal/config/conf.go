@@ -1,0 +1,152 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"net"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/berth/berth/internal/config/oslo"
+)
+
+// secretKey matches the names of nova.conf options that may hold credentials.
+var secretKey = regexp.MustCompile(`(?i)pass|secret|token|key|credential|connection|transport_url`)
+
+type confKey struct{ section, name string }
+
+// confEntry is a line of a .conf file.
+type confEntry struct {
+	oslo.Entry
+	origin origin
+}
+
+// confReader applies .conf files, which unlike YAML files refer to each other's options.
+type confReader struct {
+	layers *layers
+	last   map[confKey]confEntry
+	multi  map[*option][]string
+}
+
+func newConfReader(l *layers, docs []*document) *confReader {
+	r := &confReader{layers: l, last: map[confKey]confEntry{}, multi: map[*option][]string{}}
+	for _, d := range docs {
+		for _, e := range d.entries {
+			r.last[confKey{e.Section, e.Key}] = confEntry{e, d.at(e.Line)}
+		}
+	}
+	return r
+}
+
+func ourSection(name string) string {
+	if name == oslo.DefaultSection {
+		return ""
+	}
+	return name
+}
+
+func (r *confReader) add(d *document) error {
+	for _, e := range d.entries {
+		if err := r.addEntry(confEntry{e, d.at(e.Line)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *confReader) addEntry(e confEntry) error {
+	section := ourSection(e.Section)
+	if free := schema().freeSection(section); free != nil {
+		return r.layers.setFree(free, e.Key, freeText(e.Entry), e.origin)
+	}
+	o := schema().lookup(section, e.Key)
+	switch shared, ours := schema().sharedWithNova[section]; {
+	case o == nil && ours && !shared:
+		return unknownKey(e.origin, section, e.Key)
+	case o == nil:
+		if section == "default" && schema().lookup("", e.Key) != nil {
+			r.layers.warn(e.origin, "%s has no effect in [default]; the section is spelled [DEFAULT]", e.Key)
+		}
+		return nil
+	case !o.is("multi") && r.last[confKey{e.Section, e.Key}].origin != e.origin:
+		return nil // A later line wins, so this one is not even expanded.
+	}
+	return r.set(o, e)
+}
+
+// freeText keeps the outer quotes of a text like `"a" in x && y == "b"`, where they are not a pair.
+func freeText(e oslo.Entry) string {
+	if first, _, _ := strings.Cut(e.Value, "\n"); e.Raw != e.Value && strings.Contains(first, e.Raw[:1]) {
+		return e.Raw
+	}
+	return e.Value
+}
+
+func (r *confReader) set(o *option, e confEntry) error {
+	at := e.origin
+	text, err := oslo.Expand(e.Value, e.Section, func(section, name string) (string, bool) {
+		value, ok := r.lookup(section, name)
+		at.secret = at.secret || ok && (secretKey.MatchString(name) || schema().freeSection(section) != nil)
+		return value, ok
+	})
+	if undefined, ok := errors.AsType[*oslo.UndefinedError](err); ok && !o.is("secret") && !at.secret && !strings.ContainsAny(e.Value, "@\n") {
+		return at.errorf(o.key(), "$%s is not set; write $$ for a dollar sign", undefined.Name)
+	}
+	if err != nil {
+		return at.errorf(o.key(), "%w", err)
+	}
+	if o.is("multi") {
+		r.multi[o] = append(r.multi[o], splitList(text)...)
+		return r.layers.set(o, setting{r.multi[o], at})
+	}
+	return r.layers.set(o, setting{text, at})
+}
+
+// lookup finds the target of a $ reference in the .conf files, then among the defaults.
+func (r *confReader) lookup(section, name string) (string, bool) {
+	if e, ok := r.last[confKey{section, name}]; ok {
+		return e.Value, true
+	}
+	if o := schema().lookup(ourSection(section), name); o != nil && o.index != nil {
+		return o.tag.Get("default"), true
+	}
+	switch (confKey{section, name}) {
+	case confKey{oslo.DefaultSection, "host"}:
+		host, err := os.Hostname()
+		return host, err == nil
+	case confKey{oslo.DefaultSection, "my_ip"}:
+		return cmp.Or(firstIPv4(), "127.0.0.1"), true
+	}
+	return "", false
+}
+
+func firstIPv4() string {
+	addresses, _ := net.InterfaceAddrs() // Without interfaces there is still loopback.
+	for _, address := range addresses {
+		if n, ok := address.(*net.IPNet); ok && n.IP.To4() != nil && n.IP.IsGlobalUnicast() {
+			return n.IP.String()
+		}
+	}
+	return ""
+}
+
+// addLegacy applies the retired names, after every file: the new name wins wherever it stands.
+func (r *confReader) addLegacy() error {
+	for _, name := range sortedKeys(schema().legacy) {
+		o := schema().legacy[name]
+		e, ok := r.last[confKey{oslo.DefaultSection, name}]
+		if !ok {
+			continue
+		}
+		if current := r.layers.get(o).origin; current.rank != rankDefault {
+			r.layers.warn(e.origin, "[DEFAULT] %s is retired and ignored; %s (%s) wins", name, o.key(), current.place)
+			continue
+		}
+		r.layers.warn(e.origin, "[DEFAULT] %s is retired; Berth uses it, but current Nova does not: rename it to [%s] %s", name, o.section, o.name)
+		if err := r.set(o, e); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+// Package config reads Berth's settings from YAML files, nova.conf files,
+// BERTH_* variables and flags.
+//
+// To add a setting, add a field here and a row to docs/configuration.md. The tags:
+//
+//	key      the name of the setting or section
+//	default  the default, as it would be written in a .conf file
+//	help     one line for operators
+//	min, max inclusive bounds of a number or duration
+//	oneof    the allowed words, separated by commas
+//	form     the shape of a string or of each list item; see forms in value.go
+//	secret   "true" keeps the value out of all output
+//	flag     the command-line flag that overrides the setting
+//	legacy   the retired [DEFAULT] name that still works, with a warning
+//	multi    "true" makes repeated lines of a .conf file add up
+//	nova     "true" marks a section shared with Nova, where a .conf file may hold other keys
+//
+// A field may be a string, bool, int, float64, time.Duration, []string or
+// map[string]string. A map at the top level is a section whose keys are free.
+package config
+
+import "time"
+
+// Config holds the effective settings. Get one from Load or Default.
+type Config struct {
+	// The three ratios are never zero: an unset one holds its initial ratio.
+	RAMAllocationRatio         float64 `key:"ram_allocation_ratio" min:"0" help:"Memory overcommit of hosts that state none; 0 means the initial ratio"`
+	CPUAllocationRatio         float64 `key:"cpu_allocation_ratio" min:"0" help:"CPU overcommit of hosts that state none; 0 means the initial ratio"`
+	DiskAllocationRatio        float64 `key:"disk_allocation_ratio" min:"0" help:"Disk overcommit of hosts that state none; 0 means the initial ratio"`
+	InitialRAMAllocationRatio  float64 `key:"initial_ram_allocation_ratio" default:"1.0" min:"0" help:"Used when ram_allocation_ratio is unset"`
+	InitialCPUAllocationRatio  float64 `key:"initial_cpu_allocation_ratio" default:"4.0" min:"0" help:"Used when cpu_allocation_ratio is unset"`
+	InitialDiskAllocationRatio float64 `key:"initial_disk_allocation_ratio" default:"1.0" min:"0" help:"Used when disk_allocation_ratio is unset"`
+	DefaultAvailabilityZone    string  `key:"default_availability_zone" default:"nova" help:"Zone of hosts that no aggregate puts in one"`
+
+	Scheduler       Scheduler       `key:"scheduler" nova:"true"`
+	FilterScheduler FilterScheduler `key:"filter_scheduler" nova:"true"`
+	Metrics         Metrics         `key:"metrics" nova:"true"`
+	VolumeAffinity  VolumeAffinity  `key:"volume_affinity"`
+	Locality        Locality        `key:"locality"`
+	Server          Server          `key:"server"`
+	Source          Source          `key:"source"`
+	Store           Store           `key:"store"`
+	Claims          Claims          `key:"claims"`
+	BootAPI         BootAPI         `key:"boot_api"`
+	Log             Log             `key:"log"`
+
+	ExpressionFilters  map[string]string `key:"expression_filters" help:"Filters written in CEL, by name"`
+	ExpressionWeighers map[string]string `key:"expression_weighers" help:"Weighers written in CEL, by name"`
+	PluginOptions      map[string]string `key:"plugin_options" secret:"true" help:"Free settings for out-of-tree plugins"`
+
+	origins map[string]origin
+}
+
+// Scheduler is Nova's [scheduler] section.
+type Scheduler struct {
+	MaxAttempts int `key:"max_attempts" default:"3" min:"1" help:"Hosts offered for an instance: the chosen one and its alternates"`
+}
+
+// FilterScheduler is Nova's [filter_scheduler] section, with Berth's additions.
+// Filter and weigher names are kept as written; Config.Origin tells where.
+type FilterScheduler struct {
+	EnabledFilters   []string `key:"enabled_filters" form:"name" legacy:"scheduler_default_filters" default:"ComputeFilter,ComputeCapabilitiesFilter,ImagePropertiesFilter,ServerGroupAntiAffinityFilter,ServerGroupAffinityFilter,VolumeAffinityFilter,CapacityFilter" help:"The filter chain, in order"`
+	RequiredFilters  []string `key:"required_filters" form:"name" default:"RamFilter,CoreFilter,DiskFilter,AvailabilityZoneFilter,TraitsFilter" help:"Run first unless the chain lists them"`
+	ExtraFilters     []string `key:"extra_filters" form:"name" help:"Appended to the chain"`
+	DelegatedFilters []string `key:"delegated_filters" form:"name" help:"Names that Nova applies and Berth only accepts"`
+	AvailableFilters []string `key:"available_filters" form:"name" multi:"true" default:"nova.scheduler.filters.all_filters" help:"Filter classes that Nova may load; enables nothing"`
+	WeightClasses    []string `key:"weight_classes" form:"name" legacy:"scheduler_weight_classes" default:"nova.scheduler.weights.all_weighers" help:"The weighers, by dotted path or short name"`
+
+	HostSubsetSize              int  `key:"host_subset_size" legacy:"scheduler_host_subset_size" default:"1" min:"1" help:"Choose among this many of the best hosts"`
+	ShuffleBestSameWeighedHosts bool `key:"shuffle_best_same_weighed_hosts" default:"false" help:"Spread over hosts that tie for the best weight"`
+
+	RAMWeightMultiplier               float64 `key:"ram_weight_multiplier" default:"1.0" help:"Free memory; negative packs"`
+	CPUWeightMultiplier               float64 `key:"cpu_weight_multiplier" default:"1.0" help:"Free vCPUs; negative packs"`
+	DiskWeightMultiplier              float64 `key:"disk_weight_multiplier" default:"1.0" help:"Free disk; negative packs"`
+	IOOpsWeightMultiplier             float64 `key:"io_ops_weight_multiplier" default:"-1.0" help:"Builds and moves in progress"`
+	PCIWeightMultiplier               float64 `key:"pci_weight_multiplier" default:"1.0" min:"0" help:"PCI devices; applied by Nova"`
+	SoftAffinityWeightMultiplier      float64 `key:"soft_affinity_weight_multiplier" default:"1.0" min:"0" help:"Members of a soft-affinity group"`
+	SoftAntiAffinityWeightMultiplier  float64 `key:"soft_anti_affinity_weight_multiplier" default:"1.0" min:"0" help:"Members of a soft-anti-affinity group"`
+	BuildFailureWeightMultiplier      float64 `key:"build_failure_weight_multiplier" default:"1000000.0" help:"Penalty for recent failed builds"`
+	CrossCellMoveWeightMultiplier     float64 `key:"cross_cell_move_weight_multiplier" default:"1000000.0" help:"Staying in the cell on a move; applied by Nova"`
+	HypervisorVersionWeightMultiplier float64 `key:"hypervisor_version_weight_multiplier" default:"1.0" help:"Newer hypervisors"`
+	NumInstancesWeightMultiplier      float64 `key:"num_instances_weight_multiplier" default:"0.0" help:"Instances on the host; positive packs"`
+	ImagePropsWeightMultiplier        float64 `key:"image_props_weight_multiplier" default:"0.0" help:"Instances with the same image properties; positive packs"`
+	PoolSpaceWeightMultiplier         float64 `key:"pool_space_weight_multiplier" default:"1.0" help:"Room in local pools; negative packs"`
+
+	MaxIOOpsPerHost                            int      `key:"max_io_ops_per_host" default:"8" min:"0" help:"Limit of IoOpsFilter"`
+	MaxInstancesPerHost                        int      `key:"max_instances_per_host" default:"50" min:"1" help:"Limit of NumInstancesFilter"`
+	IsolatedImages                             []string `key:"isolated_images" form:"word" help:"Images that run only on isolated hosts"`
+	IsolatedHosts                              []string `key:"isolated_hosts" form:"word" help:"Hosts set aside for isolated images"`
+	RestrictIsolatedHostsToIsolatedImages      bool     `key:"restrict_isolated_hosts_to_isolated_images" default:"true" help:"Keep other images off isolated hosts"`
+	ImagePropertiesDefaultArchitecture         string   `key:"image_properties_default_architecture" help:"Architecture of images that state none"`
+	AggregateImagePropertiesIsolationNamespace string   `key:"aggregate_image_properties_isolation_namespace" help:"Only aggregate metadata with this prefix isolates images"`
+	AggregateImagePropertiesIsolationSeparator string   `key:"aggregate_image_properties_isolation_separator" default:"." help:"What follows that prefix"`
+	ImagePropsWeightSetting                    []string `key:"image_props_weight_setting" form:"ratio" help:"property=weight pairs for ImagePropertiesWeigher"`
+
+	// WeightMultipliers holds every multiplier by option name: the fields above,
+	// metrics.weight_multiplier as "metrics_weight_multiplier", and PluginMultipliers.
+	WeightMultipliers map[string]float64
+	// PluginMultipliers holds the <x>_weight_multiplier keys that have no field,
+	// so that a caller can report one that no weigher reads.
+	PluginMultipliers map[string]float64
+}
+
+// Metrics is Nova's [metrics] section. It is about MetricsWeigher, not Prometheus.
+type Metrics struct {
+	WeightMultiplier    float64  `key:"weight_multiplier" default:"1.0" help:"Multiplier of MetricsWeigher"`
+	WeightSetting       []string `key:"weight_setting" form:"ratio" help:"metric=ratio pairs"`
+	Required            bool     `key:"required" default:"true" help:"A missing metric is an error"`
+	WeightOfUnavailable float64  `key:"weight_of_unavailable" default:"-10000.0" help:"Weight of a host that lacks a metric, when metrics are not required"`
+}
+
+// VolumeAffinity says how volumes are traced to hosts.
+type VolumeAffinity struct {
+	CacheSize      int               `key:"cache_size" default:"10000" min:"1" max:"10000000" help:"Volumes kept in the lookup cache"`
+	CacheTTL       time.Duration     `key:"cache_ttl" default:"30s" min:"1ms" help:"How long a volume's location is trusted"`
+	EarlyExit      bool              `key:"early_exit" default:"true" help:"Stop looking once the volume's hosts are found"`
+	HostMap        map[string]string `key:"host_map" help:"Cinder service name to compute host"`
+	SharedBackends []string          `key:"shared_backends" form:"word" help:"Backends that are local to no host"`
+}
+
+// Locality says how hard Berth tries to keep a workload next to its volumes.
+type Locality struct {
+	Mode               string  `key:"mode" default:"best-effort" oneof:"strict-local,best-effort,disabled" help:"For requests that name no mode"`
+	MaxThinFillPercent float64 `key:"max_thin_fill_percent" default:"0" min:"0" max:"100" help:"A thin pool that is physically fuller takes no new volume; 0 is off"`
+}
+
+// Server is the HTTP listener.
+type Server struct {
+	Listen                string        `key:"listen" flag:"listen" form:"address" default:"127.0.0.1:8780" help:"Address to serve on"`
+	Token                 string        `key:"token" secret:"true" help:"Token that callers must present when there is no Keystone"`
+	TLSCertFile           string        `key:"tls_cert_file" help:"PEM certificate chain; turns TLS on"`
+	TLSKeyFile            string        `key:"tls_key_file" help:"PEM private key"`
+	MaxConcurrentRequests int           `key:"max_concurrent_requests" default:"1024" min:"1" max:"1000000" help:"Requests in progress before new ones get 429"`
+	RequestTimeout        time.Duration `key:"request_timeout" default:"60s" min:"1ms" help:"Longest time for one request"`
+	ShutdownTimeout       time.Duration `key:"shutdown_timeout" default:"30s" help:"Time for requests to finish at shutdown"`
+	TokenCacheTTL         time.Duration `key:"token_cache_ttl" default:"60s" help:"How long a validated Keystone token is trusted"`
+}
+
+// Source says where host state comes from. At most one of the first three is set.
+type Source struct {
+	Inventory       string        `key:"inventory" flag:"inventory" help:"Inventory file, YAML or JSON"`
+	OSCloud         string        `key:"os_cloud" flag:"os-cloud" help:"Name of a cloud in clouds.yaml"`
+	Kubeconfig      string        `key:"kubeconfig" flag:"kubeconfig" help:"Kubeconfig file of a cluster"`
+	RefreshInterval time.Duration `key:"refresh_interval" default:"5s" min:"1ms" help:"Pause between refreshes of host state"`
+	MaxAge          time.Duration `key:"max_age" default:"2m" min:"1ms" help:"Older host state makes Berth answer 503"`
+	Timeout         time.Duration `key:"timeout" default:"30s" min:"1ms" help:"Longest time for one call to the cloud"`
+}
+
+// Store says where durable state lives: in etcd if it has endpoints, else in DataDir.
+type Store struct {
+	DataDir       string   `key:"data_dir" flag:"data-dir" help:"Directory for durable state; berth under the XDG state directory unless set"`
+	EtcdEndpoints []string `key:"etcd_endpoints" flag:"etcd" form:"word" help:"etcd URLs, to share state between replicas"`
+}
+
+// Claims governs the resources held for placements.
+type Claims struct {
+	TTL time.Duration `key:"ttl" default:"5m" min:"1ms" help:"On a live cloud, how long a claim waits for its instance to appear"`
+}
+
+// BootAPI governs the Nova-compatible API.
+type BootAPI struct {
+	NovaURL string `key:"nova_url" form:"url" help:"Nova's real endpoint, when the catalog points at Berth"`
+}
+
+// Log governs the service's log.
+type Log struct {
+	Level  string `key:"level" default:"info" oneof:"debug,info,warn,error" help:"Least severe level that is logged"`
+	Format string `key:"format" default:"text" oneof:"text,json" help:"Format of log lines"`
+}

@@ -1,0 +1,141 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/berth/berth/internal/config/oslo"
+)
+
+const (
+	maxFileBytes = 4 << 20
+	maxFiles     = 256
+)
+
+// document is one configuration file.
+type document struct {
+	path    string
+	rank    int
+	text    string
+	isConf  bool
+	entries []oslo.Entry // of a file in oslo.config's syntax
+}
+
+func (d *document) at(line int) origin {
+	return origin{place: fmt.Sprintf("%s:%d", d.path, line), rank: d.rank}
+}
+
+func readDocuments(paths []string) ([]*document, error) {
+	var files []string
+	for _, path := range paths {
+		found, err := filesAt(path)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, found...)
+	}
+	if len(files) > maxFiles {
+		return nil, fmt.Errorf("%d configuration files; the limit is %d", len(files), maxFiles)
+	}
+	docs := make([]*document, len(files))
+	for i, path := range files {
+		docs[i] = &document{path: path, rank: i + 1}
+		if err := docs[i].read(); err != nil {
+			return nil, err
+		}
+	}
+	return docs, nil
+}
+
+// filesAt returns the path itself, or a directory's *.conf files sorted by name.
+func filesAt(path string) ([]string, error) {
+	info, err := os.Stat(path)
+	if err != nil || !info.IsDir() {
+		return []string{path}, nil //nolint:nilerr // Opening the file reports it.
+	}
+	entries, err := os.ReadDir(path)
+	var files []string
+	for _, e := range entries {
+		if name := e.Name(); !e.IsDir() && strings.HasSuffix(name, ".conf") && !strings.HasPrefix(name, ".") {
+			files = append(files, filepath.Join(path, name))
+		}
+	}
+	return files, err
+}
+
+func (d *document) read() error {
+	file, err := os.Open(d.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close() //nolint:errcheck // Only read.
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	if err != nil {
+		return fmt.Errorf("%s: %w", d.path, err)
+	}
+	if len(data) > maxFileBytes {
+		return fmt.Errorf("%s: larger than the limit of %d MiB", d.path, maxFileBytes>>20)
+	}
+	d.text = string(data)
+	if d.isConf = isConf(d.path, d.text); !d.isConf {
+		return nil
+	}
+	d.entries, err = oslo.Parse(d.text)
+	if syntax, ok := errors.AsType[*oslo.SyntaxError](err); ok {
+		return fmt.Errorf("%s: %s", d.at(syntax.Line).place, syntax.Cause)
+	}
+	return err
+}
+
+var sectionHeader = regexp.MustCompile(`(?m)^\[[\w.:-]+\]\s*$`)
+
+// isConf goes by the extension, and for a name such as nova.conf.sample by the content.
+func isConf(path, text string) bool {
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".conf", ".ini":
+		return true
+	case ".yaml", ".yml", ".json":
+		return false
+	}
+	return sectionHeader.MatchString(text)
+}
+
+func (l *layers) addDocuments(docs []*document) error {
+	conf := newConfReader(l, docs)
+	for _, d := range docs {
+		add := l.addYAML
+		if d.isConf {
+			add = conf.add
+		}
+		if err := add(d); err != nil {
+			return err
+		}
+	}
+	return conf.addLegacy()
+}
+
+// unknownKey names the key only if it looks like one, and not like a stray secret.
+func unknownKey(at origin, section, name string) error {
+	what := "unknown key"
+	if pluginName.MatchString(name) {
+		what = fmt.Sprintf("unknown key %q", joinKey(section, name))
+	}
+	return fmt.Errorf("%s: %s; known here: %s", at.place, what, strings.Join(schema().names(section), ", "))
+}
+
+// setFree records an entry of a free section. Sections merge across files, name by name.
+func (l *layers) setFree(section *option, name, text string, at origin) error {
+	if !pluginName.MatchString(name) {
+		return at.errorf(section.name, "each key must be %s", forms["name"].want)
+	}
+	l.free[section][name] = setting{strings.TrimSpace(text), at}
+	return nil
+}

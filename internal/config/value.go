@@ -1,0 +1,255 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"net/url"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var (
+	plainKey   = regexp.MustCompile(`^[\w-]{1,100}$`)
+	pluginName = regexp.MustCompile(`^[\w.-]{1,200}$`)
+	word       = regexp.MustCompile(`^[^\s=]+$`)
+	// showable is what an error may quote: too plain to be a URL or a stray "key = value" line.
+	showable = regexp.MustCompile(`^[\w .,#;%+-]{1,60}$`)
+)
+
+// forms are the values of the "form" tag.
+var forms = map[string]struct {
+	want  string
+	valid func(string) bool
+}{
+	"name":    {"a name of letters, digits, '_', '-' and '.'", pluginName.MatchString},
+	"word":    {"one word", word.MatchString},
+	"ratio":   {"name=number", isRatio},
+	"address": {"host:port", isAddress},
+	"url":     {"an http or https URL", isHTTPURL},
+}
+
+// Ratios turns a loaded list of name=number items, such as Metrics.WeightSetting, into a map.
+func Ratios(items []string) map[string]float64 {
+	ratios := make(map[string]float64, len(items))
+	for _, item := range items {
+		if name, ratio, err := cutRatio(item); err == nil {
+			ratios[name] = ratio
+		}
+	}
+	return ratios
+}
+
+func cutRatio(item string) (string, float64, error) {
+	name, number, _ := strings.Cut(item, "=")
+	ratio, err := parseFloat(strings.TrimSpace(number))
+	return strings.TrimSpace(name), ratio, err
+}
+
+func isRatio(item string) bool {
+	name, _, err := cutRatio(item)
+	return err == nil && word.MatchString(name)
+}
+
+func isAddress(text string) bool {
+	host, port, err := net.SplitHostPort(text)
+	if err != nil || strings.ContainsAny(host, "@/ ") {
+		return false
+	}
+	_, err = strconv.ParseUint(port, 10, 16)
+	return err == nil
+}
+
+func isHTTPURL(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
+}
+
+// parse converts a setting to the option's type. An empty scalar means the default.
+func (o *option) parse(s setting) (any, error) {
+	switch o.kind.Kind() {
+	case reflect.Slice:
+		return o.parseList(s)
+	case reflect.Map:
+		return parseMap(s)
+	}
+	text, ok := s.value.(string)
+	if !ok {
+		return nil, errors.New("must be a single value, not a list or a map")
+	}
+	if text = strings.TrimSpace(text); text == "" {
+		text = o.tag.Get("default")
+	}
+	if text == "" {
+		return reflect.Zero(o.kind).Interface(), nil
+	}
+	if strings.Contains(text, "\n") {
+		return nil, errors.New("must be on one line; an indented line continues the value above it")
+	}
+	value, err := o.parseScalar(text)
+	if err == nil {
+		err = o.checkBounds(value)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w%s", err, o.quote(s, text))
+	}
+	return value, nil
+}
+
+// quote repeats a refused value only if it cannot be a secret.
+func (o *option) quote(s setting, text string) string {
+	if o.is("secret") || s.origin.secret || !showable.MatchString(text) {
+		return ""
+	}
+	return fmt.Sprintf(", not %q", text)
+}
+
+func (o *option) parseScalar(text string) (any, error) {
+	switch o.kind {
+	case reflect.TypeFor[bool]():
+		return parseBool(text)
+	case reflect.TypeFor[float64]():
+		return parseFloat(text)
+	case reflect.TypeFor[time.Duration]():
+		return parseDuration(text)
+	case reflect.TypeFor[int]():
+		n, err := strconv.ParseInt(text, 10, 32)
+		if err != nil {
+			return nil, fmt.Errorf("must be a whole number up to %d", math.MaxInt32)
+		}
+		return int(n), nil
+	}
+	if choices := o.tag.Get("oneof"); choices != "" {
+		if text = strings.ToLower(text); !slices.Contains(strings.Split(choices, ","), text) {
+			return nil, fmt.Errorf("must be one of %s", strings.ReplaceAll(choices, ",", ", "))
+		}
+	}
+	return text, o.checkForm(text)
+}
+
+func (o *option) checkForm(text string) error {
+	if form, ok := forms[o.tag.Get("form")]; ok && !form.valid(text) {
+		return fmt.Errorf("must be %s", form.want)
+	}
+	return nil
+}
+
+func (o *option) checkBounds(value any) error {
+	number := func(v any) float64 { return reflect.ValueOf(v).Convert(reflect.TypeFor[float64]()).Float() }
+	for _, bound := range []struct {
+		tag, words string
+		sign       float64
+	}{{"min", "at least", 1}, {"max", "at most", -1}} {
+		text := o.tag.Get(bound.tag)
+		if text == "" {
+			continue
+		}
+		limit, err := o.parseScalar(text)
+		if err != nil {
+			return err
+		}
+		if bound.sign*(number(value)-number(limit)) < 0 {
+			return fmt.Errorf("must be %s %s", bound.words, text)
+		}
+	}
+	return nil
+}
+
+func parseBool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, errors.New("must be true or false")
+}
+
+func parseFloat(text string) (float64, error) {
+	f, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(f) || math.IsInf(f, 0) {
+		return 0, errors.New("must be a number")
+	}
+	return f, nil
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	if _, err := parseFloat(text); err == nil {
+		text += "s"
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		return 0, errors.New("must be a number of seconds or a duration such as 30s or 5m")
+	}
+	return d, nil
+}
+
+// splitList cuts at commas, trims the items and drops empty ones.
+func splitList(text string) []string {
+	items := []string{}
+	for item := range strings.SplitSeq(text, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+func (o *option) parseList(s setting) ([]string, error) {
+	var items []string
+	switch value := s.value.(type) {
+	case string:
+		items = splitList(value)
+	case []string:
+		items = value
+	default:
+		return nil, errors.New("must be a list, not a map")
+	}
+	for i, item := range items {
+		if strings.Contains(item, "\n") {
+			return nil, fmt.Errorf("item %d runs over two lines; a comma is missing, or a line is indented by mistake", i+1)
+		}
+		if err := o.checkForm(item); err != nil {
+			return nil, fmt.Errorf("item %d %w%s", i+1, err, o.quote(s, item))
+		}
+	}
+	return items, nil
+}
+
+// parseMap reads key:value pairs. It cuts at the last colon, because a Cinder
+// service name may hold one and a host name may not.
+func parseMap(s setting) (map[string]string, error) {
+	switch value := s.value.(type) {
+	case map[string]string:
+		for key, text := range value {
+			if strings.TrimSpace(text) == "" {
+				return nil, fmt.Errorf("%q has no value", key)
+			}
+		}
+		return value, nil
+	case string:
+		return parsePairs(value)
+	}
+	return nil, errors.New("must be a map, not a list")
+}
+
+func parsePairs(text string) (map[string]string, error) {
+	pairs := map[string]string{}
+	for i, item := range splitList(text) {
+		colon := strings.LastIndexByte(item, ':')
+		key, value := strings.TrimSpace(item[:max(colon, 0)]), strings.TrimSpace(item[colon+1:])
+		if !word.MatchString(key) || !word.MatchString(value) {
+			return nil, fmt.Errorf("item %d must be key:value", i+1)
+		}
+		if _, twice := pairs[key]; twice {
+			return nil, fmt.Errorf("item %d repeats a key", i+1)
+		}
+		pairs[key] = value
+	}
+	return pairs, nil
+}
