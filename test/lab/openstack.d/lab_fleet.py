@@ -21,12 +21,10 @@ import pymysql
 import requests
 import sqlalchemy
 from nova import config, context as nova_context, objects
+from nova.context import RequestContext as Context
 from nova.scheduler import rpcapi
-from nova.scheduler.client import report
+from nova.scheduler.client.report import SchedulerReportClient as Placement
 from oslo_config import cfg
-
-Context = nova_context.RequestContext
-Placement = report.SchedulerReportClient
 
 CONF = cfg.CONF
 VCPUS, MEMORY_MB, DISK_GB = 32, 65536, 1000
@@ -182,4 +180,4 @@ def main() -> None:
     warnings.simplefilter("ignore")
     config.parse_args(sys.argv[:1], default_config_files=[sys.argv[1]])
     objects.register_all()
-    args.run(nova_context.get_admin_context(), report.SchedulerReportClient(), args)
+    args.run(nova_context.get_admin_context(), Placement(), args)

@@ -1,16 +1,15 @@
 """Keystone and Placement as gunicorn application factories."""
 
 import sys
-from wsgiref.types import WSGIApplication
 
 del sys.argv[1:]  # Both would otherwise parse gunicorn's arguments as their own.
 
 
-def keystone() -> WSGIApplication:
+def keystone() -> object:
     from keystone.server import wsgi
     return wsgi.initialize_public_application()
 
 
-def placement() -> WSGIApplication:
+def placement() -> object:
     from placement import wsgi
     return wsgi.init_application()

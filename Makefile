@@ -1,0 +1,40 @@
+# RACE=1 turns the race detector on. TESTFLAGS goes to go test: TESTFLAGS='-run Group -v'.
+GO ?= go
+GOTEST = $(GO) test $(if $(RACE),-race)
+
+FILES = git ls-files --cached --others --exclude-standard
+PYTHON_FILES = $(shell $(FILES) | xargs -r awk 'FILENAME ~ /\.py$$/ || /^#!.*python/ {print FILENAME} {nextfile}')
+PYTHON_TESTS = $(shell $(FILES) '*/test_*.py' '*_test.py')
+SHELL_FILES = $(shell $(FILES) | xargs -r awk '/^#!.*[ \/](ba)?sh$$|^# shellcheck shell=/ {print FILENAME} {nextfile}')
+
+.PHONY: build run test test-openstack lint lint-go lint-python lint-shell
+
+build:
+	$(GO) build -o bin/berth ./cmd/berth
+
+# Serve the built-in demo cloud.
+run: build
+	bin/berth serve
+
+# Needs only Go.
+test:
+	$(GOTEST) $(TESTFLAGS) ./...
+
+# Runs on the lab (test/lab/README.md), or on the cloud that BERTH_TEST_CLOUDS_YAML
+# describes (test/openstack/README.md).
+test-openstack:
+	$(if $(BERTH_TEST_CLOUDS_YAML),,test/lab/openstack with) \
+		$(GOTEST) -tags openstack -count=1 -p 1 -timeout 20m $(TESTFLAGS) ./test/openstack/...
+
+lint: lint-go lint-python lint-shell
+
+lint-go:
+	golangci-lint run ./...
+	$(GO) vet ./...
+
+lint-python:
+	ruff check --config .ci/ruff.toml $(PYTHON_FILES)
+	mypy --config-file .ci/mypy.ini --scripts-are-modules $(filter-out $(PYTHON_TESTS),$(PYTHON_FILES))
+
+lint-shell:
+	shellcheck --external-sources --source-path=SCRIPTDIR $(SHELL_FILES)
