@@ -34,7 +34,9 @@ func NewEditor(cloud *Cloud, settings Settings) *Editor {
 		hosts:      make([]Host, 0, len(hosts)),
 		byName:     make(map[string]int, len(hosts)),
 		ordered:    true,
-		instances:  instanceIndex{first: make(map[string]int32, instances), others: map[string][]int32{}},
+		reported:   newInstanceIndex(instances),
+		claimed:    newInstanceIndex(0),
+		poolZones:  map[string]bool{},
 		aggregates: cloud.Aggregates,
 		groups:     make(map[string]*Group, len(cloud.Groups)),
 		names:      make(nameIndex, len(hosts)),
@@ -89,10 +91,13 @@ func (e *Editor) indexPool(pool *Pool) {
 	e.pools[pool.Name] = pool
 	backend, _, _ := strings.Cut(pool.Name, "#")
 	e.byBackend[backend] = pool
+	if pool.Zone != "" {
+		e.poolZones[pool.Zone] = true
+	}
 }
 
-// Put adds a host or replaces the one of its name. Whatever was held on the old
-// host and its pools is forgotten.
+// Put adds a host or replaces the one of its name. Return what was taken on
+// the old host first.
 func (e *Editor) Put(update HostUpdate) {
 	host := e.normalize(update.Host)
 	for _, pool := range update.Pools {
@@ -116,7 +121,7 @@ func (e *Editor) Put(update HostUpdate) {
 		}
 	}
 	for _, id := range h.Instances {
-		e.instances.add(id, index)
+		e.reported.add(id, index)
 	}
 	for _, pool := range h.Pools {
 		e.indexPool(pool)
@@ -160,7 +165,8 @@ func (e *Editor) allocate(name string) int {
 	return index
 }
 
-// Remove takes a host and its pools out. An unknown name is ignored.
+// Remove takes a host and its pools out, as Put does before it replaces one.
+// An unknown name is ignored.
 func (e *Editor) Remove(name string) {
 	h := e.Host(name)
 	if h == nil {
@@ -178,7 +184,7 @@ func (e *Editor) Remove(name string) {
 
 func (e *Editor) unlink(h *Host) {
 	for _, id := range h.Instances {
-		e.instances.remove(id, h.Index)
+		e.reported.remove(id, h.Index)
 	}
 	for _, pool := range h.Pools {
 		backend, _, _ := strings.Cut(pool.Name, "#")
@@ -204,7 +210,7 @@ type Usage struct {
 // Take counts a usage on a host.
 func (e *Editor) Take(h *Host, usage Usage) {
 	h.Instances = append(h.Instances, usage.InstanceID)
-	e.instances.add(usage.InstanceID, h.Index)
+	e.claimed.add(usage.InstanceID, h.Index)
 	e.count(h, usage, 1)
 }
 
@@ -212,7 +218,7 @@ func (e *Editor) Take(h *Host, usage Usage) {
 func (e *Editor) Return(h *Host, usage Usage) {
 	if at := slices.Index(h.Instances, usage.InstanceID); at >= 0 {
 		h.Instances = slices.Delete(h.Instances, at, at+1)
-		e.instances.remove(usage.InstanceID, h.Index)
+		e.claimed.remove(usage.InstanceID, h.Index)
 	}
 	e.count(h, usage, -1)
 }

@@ -9,6 +9,10 @@ type instanceIndex struct {
 	others map[string][]int32
 }
 
+func newInstanceIndex(size int) instanceIndex {
+	return instanceIndex{first: make(map[string]int32, size), others: map[string][]int32{}}
+}
+
 func (x *instanceIndex) add(id string, host int) {
 	if _, taken := x.first[id]; taken {
 		x.others[id] = append(x.others[id], int32(host))
@@ -37,12 +41,9 @@ func (x *instanceIndex) find(hosts []int, id string) []int {
 	if !found {
 		return hosts
 	}
-	start := len(hosts)
 	hosts = append(hosts, int(first))
 	for _, other := range x.others[id] {
-		if !slices.Contains(hosts[start:], int(other)) {
-			hosts = append(hosts, int(other))
-		}
+		hosts = append(hosts, int(other))
 	}
 	return hosts
 }

@@ -55,6 +55,13 @@ func (s *Set) Intersect(other *Set) {
 	clear(s.words[shared:])
 }
 
+// Subtract removes the hosts that are in other.
+func (s *Set) Subtract(other *Set) {
+	for i, word := range other.words[:min(len(s.words), len(other.words))] {
+		s.words[i] &^= word
+	}
+}
+
 // KeepOnly removes every host but the given ones.
 func (s *Set) KeepOnly(indexes []int) {
 	kept := slices.DeleteFunc(slices.Clone(indexes), func(i int) bool { return !s.Has(i) })

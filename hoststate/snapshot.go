@@ -26,13 +26,15 @@ type Snapshot struct {
 	facets    [facetCount]partition
 	overrides sync.Map
 
-	instances  instanceIndex
+	reported   instanceIndex
+	claimed    instanceIndex
 	aggregates []Aggregate
 	groups     map[string]*Group
 
 	names     nameIndex
 	pools     map[string]*Pool
 	byBackend map[string]*Pool
+	poolZones map[string]bool
 	// elsewhere holds the pools that are local to no host.
 	elsewhere []*Pool
 }
@@ -90,8 +92,15 @@ func (s *Snapshot) Column(c Column) []float64 { return s.columns[c] }
 // HostsOf appends to indexes those of the hosts that have the instance: none,
 // one, or more while it moves or its host is undecided.
 func (s *Snapshot) HostsOf(indexes []int, instanceID string) []int {
-	return s.instances.find(indexes, instanceID)
+	start := len(indexes)
+	indexes = s.claimed.find(s.reported.find(indexes, instanceID), instanceID)
+	slices.Sort(indexes[start:])
+	return indexes[:start+len(slices.Compact(indexes[start:]))]
 }
+
+// ReportedOn returns the indexes of the hosts on which the source itself,
+// claims aside, shows the instance.
+func (s *Snapshot) ReportedOn(instanceID string) []int { return s.reported.find(nil, instanceID) }
 
 // Group returns the server group with that id, or nil.
 func (s *Snapshot) Group(id string) *Group { return s.groups[id] }
@@ -109,6 +118,9 @@ func (s *Snapshot) Pools() []*Pool {
 
 // NonLocalPools returns the pools that are local to no host.
 func (s *Snapshot) NonLocalPools() []*Pool { return s.elsewhere }
+
+// HasStorageZone reports whether the storage has a zone of that name.
+func (s *Snapshot) HasStorageZone(zone string) bool { return s.poolZones[zone] }
 
 // Knows reports whether the source supplies the fact.
 func (s *Snapshot) Knows(fact Fact) bool { return !slices.Contains(s.unknown, fact) }

@@ -1,0 +1,24 @@
+package filters
+
+import (
+	"github.com/berth/berth/hoststate"
+)
+
+// fixed is the constructor of a filter that has no options.
+func fixed(filter Filter) func(Options) (Filter, error) {
+	return func(Options) (Filter, error) { return filter, nil }
+}
+
+// facetCheck is a check that reads one facet of a host and nothing else.
+type facetCheck struct {
+	facet  hoststate.Facet
+	passes func(*hoststate.Host) bool
+	reason func(*hoststate.Host) string
+}
+
+func (c facetCheck) Passes(h *hoststate.Host) bool   { return c.passes(h) }
+func (c facetCheck) Reason(h *hoststate.Host) string { return c.reason(h) }
+
+func (c facetCheck) Narrow(s *hoststate.Snapshot, set *hoststate.Set) {
+	s.KeepByFacet(set, c.facet, c.passes)
+}

@@ -1,0 +1,21 @@
+package filters
+
+import (
+	"context"
+
+	"github.com/berth/berth/hoststate"
+)
+
+// compute keeps hosts whose compute service is enabled and up.
+func compute(context.Context, *hoststate.Request) (Check, error) {
+	return facetCheck{
+		facet:  hoststate.FacetStatus,
+		passes: func(h *hoststate.Host) bool { return h.Enabled && h.Up },
+		reason: func(h *hoststate.Host) string {
+			if !h.Enabled {
+				return "is disabled"
+			}
+			return "is down"
+		},
+	}, nil
+}

@@ -1,0 +1,129 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Records is a table of JSON values of one type. It is safe for concurrent use.
+type Records[T any] struct {
+	tables Tables
+	table  string
+
+	mu       sync.Mutex
+	revision Revision
+	values   map[string][]byte
+}
+
+// NewRecords returns a view of a table.
+func NewRecords[T any](tables Tables, table string) *Records[T] {
+	return &Records[T]{tables: tables, table: table, values: map[string][]byte{}}
+}
+
+// Tx reads one state of a table and collects changes to it. Values are copies,
+// and reads see the Tx's own writes.
+type Tx[T any] struct {
+	values  map[string][]byte
+	written map[string][]byte
+	err     error
+}
+
+// Update runs change on the current state and commits what it wrote, all or
+// nothing. It runs change again if another replica wrote first. A change that
+// writes nothing is a read that is known to be current.
+func (r *Records[T]) Update(ctx context.Context, change func(*Tx[T]) error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		delta, err := r.tables.Changes(ctx, r.table, r.revision)
+		if err != nil {
+			return err
+		}
+		r.apply(delta)
+
+		tx := &Tx[T]{values: r.values, written: map[string][]byte{}}
+		refusal := change(tx)
+		if tx.err != nil {
+			return fmt.Errorf("table %s: %w", r.table, tx.err)
+		}
+		// A refusal too must be one that the current state gives.
+		var changes []Change
+		if refusal == nil {
+			for key, value := range tx.written {
+				changes = append(changes, Change{Key: key, Value: value})
+			}
+		}
+		revision, err := r.tables.Commit(ctx, r.table, r.revision, changes)
+		if err == nil {
+			r.apply(Delta{Revision: revision, Changes: changes})
+			return refusal
+		}
+		if !errors.Is(err, ErrConflict) {
+			return err
+		}
+	}
+}
+
+func (r *Records[T]) apply(delta Delta) {
+	if delta.Full {
+		clear(r.values)
+	}
+	for _, change := range delta.Changes {
+		if change.Value == nil {
+			delete(r.values, change.Key)
+		} else {
+			r.values[change.Key] = change.Value
+		}
+	}
+	r.revision = delta.Revision
+}
+
+// Get returns the record under a key.
+func (tx *Tx[T]) Get(key string) (record T, found bool) {
+	value, written := tx.written[key]
+	if !written {
+		value = tx.values[key]
+	}
+	if value == nil {
+		return record, false
+	}
+	if err := json.Unmarshal(value, &record); err != nil {
+		tx.err = fmt.Errorf("record %s: %w", key, err)
+	}
+	return record, true
+}
+
+// List returns the records whose keys have a prefix, in key order.
+func (tx *Tx[T]) List(prefix string) []T {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(tx.values)), maps.Keys(tx.written))
+	keys = slices.DeleteFunc(keys, func(key string) bool { return !strings.HasPrefix(key, prefix) })
+	slices.Sort(keys)
+	var records []T
+	for _, key := range slices.Compact(keys) {
+		if record, found := tx.Get(key); found {
+			records = append(records, record)
+		}
+	}
+	return records
+}
+
+// Put sets the record under a key.
+func (tx *Tx[T]) Put(key string, record T) {
+	value, err := json.Marshal(record)
+	if err != nil {
+		tx.err = fmt.Errorf("record %s: %w", key, err)
+	}
+	tx.written[key] = value
+}
+
+// Delete removes the record under a key, if there is one.
+func (tx *Tx[T]) Delete(key string) { tx.written[key] = nil }

@@ -1,0 +1,74 @@
+// Package store keeps Berth's durable state: named tables of keys and values
+// that their users mirror in memory and change by compare-and-swap.
+package store
+
+import (
+	"context"
+	"errors"
+)
+
+// FormatVersion is the version of everything in a store. A store that was
+// written under a higher one is refused.
+const FormatVersion = 1
+
+// Errors that callers act on.
+var (
+	// ErrConflict means that the table has changed since the revision given.
+	ErrConflict = errors.New("the table has changed")
+	// ErrDeposed means that a tenure has ended, so nothing was written.
+	ErrDeposed = errors.New("another replica has taken over")
+	// ErrNewerFormat means that a later release wrote the store.
+	ErrNewerFormat = errors.New("the store was written by a newer release of berth")
+)
+
+// Revision identifies one state of a table. 0 stands for "nothing read yet",
+// and no table is ever at 0.
+type Revision int64
+
+// Change sets a key, or deletes it if Value is nil.
+type Change struct {
+	Key   string
+	Value []byte
+}
+
+// Delta takes a reader from the revision it has to Revision.
+type Delta struct {
+	Revision Revision
+	// Full says that Changes is the whole table, and replaces what the reader has.
+	Full    bool
+	Changes []Change
+}
+
+// Tables reads and writes tables, which come into being when first written.
+type Tables interface {
+	// Changes returns what has happened to a table since a revision. It may
+	// lag behind other replicas, but not behind a Commit that this process has
+	// seen succeed or conflict.
+	Changes(ctx context.Context, table string, since Revision) (Delta, error)
+	// Commit applies all the changes durably, or none, provided that the table
+	// is still at base; with no changes it only checks that. After any error
+	// but ErrConflict and ErrDeposed the outcome is unknown until Changes shows it.
+	Commit(ctx context.Context, table string, base Revision, changes []Change) (Revision, error)
+}
+
+// Store is the durable state that all replicas share.
+type Store interface {
+	Tables
+	// Own waits until no other replica has the role, and then runs work. The
+	// context given to work ends, and its tables refuse to commit, as soon as
+	// another replica could have taken over.
+	Own(ctx context.Context, role string, work func(context.Context, Tables) error) error
+	// Owner returns the URL of the replica that has the role, or "" if that is
+	// this one or none.
+	Owner(ctx context.Context, role string) (string, error)
+	Close() error
+}
+
+// alone gives a store that one process has to itself its ownership methods.
+type alone struct{ tables Tables }
+
+func (a alone) Own(ctx context.Context, _ string, work func(context.Context, Tables) error) error {
+	return work(ctx, a.tables)
+}
+
+func (alone) Owner(context.Context, string) (string, error) { return "", nil }
