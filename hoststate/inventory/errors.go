@@ -1,0 +1,157 @@
+package inventory
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"sort"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// fault is something wrong at a place in the file.
+type fault struct {
+	at    jsontext.Pointer
+	cause string
+}
+
+func (f *fault) Error() string { return f.cause }
+
+// faultAt blames a key of the entry at hand.
+func faultAt(key, format string, args ...any) error {
+	return within(&fault{cause: fmt.Sprintf(format, args...)}, key)
+}
+
+// within puts the keys and list positions that lead to a fault in front of its place.
+func within(err error, path ...any) error {
+	if f, ok := errors.AsType[*fault](err); ok {
+		var prefix jsontext.Pointer
+		for _, step := range path {
+			prefix = prefix.AppendToken(fmt.Sprint(step))
+		}
+		f.at = prefix + f.at
+	}
+	return err
+}
+
+// explain words an error as "file:line: hosts[3].vcpus.total: cause".
+func (d *document) explain(err error) error {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return d.errorAt(int(syntax.ByteOffset), syntax.JSONPointer, syntaxCause(syntax.Err))
+	}
+	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
+		return d.errorAt(d.offsetOf(semantic.JSONPointer), semantic.JSONPointer, semanticCause(semantic))
+	}
+	if f, ok := errors.AsType[*fault](err); ok {
+		return d.errorAt(d.offsetOf(f.at), f.at, f.cause)
+	}
+	return fmt.Errorf("%s: %w", d.name, err)
+}
+
+func syntaxCause(err error) string {
+	switch {
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		return "the key is given twice"
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return "the file ends too early"
+	}
+	return fmt.Sprintf("not valid JSON: %v", err)
+}
+
+func semanticCause(e *json.SemanticError) string {
+	var kind reflect.Kind
+	if e.GoType != nil {
+		kind = e.GoType.Kind()
+	}
+	switch {
+	case errors.Is(e.Err, json.ErrUnknownName) && kind == reflect.Struct:
+		return fmt.Sprintf("unknown key %.80q; known here: %s", e.JSONPointer.LastToken(), strings.Join(keysOf(e.GoType), ", "))
+	case kind == reflect.Array:
+		return "must be a list of three: architecture, hypervisor type, VM mode"
+	case e.Err != nil:
+		return e.Err.Error()
+	case kind == reflect.Struct:
+		return "must be a map with keys among " + strings.Join(keysOf(e.GoType), ", ")
+	case kind == reflect.Map:
+		return "must be a map of keys to values"
+	case kind == reflect.Slice:
+		return "must be a list"
+	case kind == reflect.Float64:
+		return "must be a number"
+	}
+	return "must be text"
+}
+
+func keysOf(t reflect.Type) []string {
+	var keys []string
+	for field := range t.Fields() {
+		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		keys = append(keys, key)
+	}
+	return keys
+}
+
+// offsetOf finds a place in the JSON; for a key that is missing, the entry that lacks it.
+func (d *document) offsetOf(at jsontext.Pointer) int {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(d.json))
+	offset := 0
+	for step := range at.Tokens() {
+		open, err := decoder.ReadToken()
+		if err != nil {
+			break
+		}
+		offset = int(decoder.InputOffset()) - 1
+		if !advance(decoder, open.Kind(), step) {
+			return offset
+		}
+		if offset = int(decoder.InputOffset()) - 1; decoder.StackPointer() != at || open.Kind() == '[' {
+			offset = len(d.json) - len(bytes.TrimLeft(d.json[offset+1:], ",: \t\r\n"))
+		}
+	}
+	return offset
+}
+
+// advance stops the decoder just before the value that a key or list position names.
+func advance(decoder *jsontext.Decoder, container jsontext.Kind, step string) bool {
+	for i := 0; container == '[' || container == '{'; i++ {
+		name := strconv.Itoa(i)
+		if container == '{' {
+			key, err := decoder.ReadToken()
+			if err != nil || key.Kind() != '"' {
+				return false
+			}
+			name = key.String()
+		}
+		if name == step {
+			return true
+		}
+		if decoder.SkipValue() != nil {
+			return false
+		}
+	}
+	return false
+}
+
+func (d *document) errorAt(offset int, at jsontext.Pointer, cause string) error {
+	line := 1 + bytes.Count(d.json[:min(offset, len(d.json))], []byte("\n"))
+	if after := sort.Search(len(d.lines), func(i int) bool { return d.lines[i].offset > offset }); after > 0 {
+		line = d.lines[after-1].line
+	}
+	var path strings.Builder
+	for step := range at.Tokens() {
+		if _, err := strconv.Atoi(step); err == nil {
+			path.WriteString("[" + step + "]")
+		} else {
+			path.WriteString("." + strings.Trim(strconv.Quote(step), `"`))
+		}
+	}
+	if path.Len() == 0 {
+		return fmt.Errorf("%s:%d: %s", d.name, line, cause)
+	}
+	return fmt.Errorf("%s:%d: %.200s: %s", d.name, line, strings.TrimPrefix(path.String(), "."), cause)
+}

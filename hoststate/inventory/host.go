@@ -1,0 +1,98 @@
+package inventory
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"regexp"
+	"slices"
+
+	"github.com/berth/berth/hoststate"
+)
+
+var resourceClass = regexp.MustCompile(`^[A-Z0-9_]{1,255}$`)
+
+func (b *builder) host(i int, h *host) (hoststate.Host, error) {
+	model := hoststate.Host{
+		Name: h.Name, HypervisorHostname: h.HypervisorHostname, ProviderID: h.ProviderID,
+		Enabled: h.Enabled.or(true), Up: h.Up.or(true), Traits: list(h.Traits), Instances: list(h.Instances),
+		HostIP: h.HostIP, HypervisorType: h.HypervisorType, HypervisorVersion: int64(h.HypervisorVersion),
+		CPUInfo: table(h.CPUInfo), SupportedInstances: list(h.SupportedInstances),
+		NumIOOps: int64(h.NumIOOps), FailedBuilds: int64(h.FailedBuilds), Metrics: table(h.Metrics),
+	}
+	err := cmp.Or(
+		b.hosts.add("name", h.Name, i),
+		checkOptionalName("hypervisor_hostname", h.HypervisorHostname),
+		h.VCPUs.into(&model.VCPUs, "vcpus"),
+		h.MemoryMB.into(&model.MemoryMB, "memory_mb"),
+		h.DiskGB.into(&model.DiskGB, "disk_gb"),
+		within(otherResources(h.Resources, &model), "resources"),
+		checkList("traits", h.Traits),
+		b.addInstances(h.Instances, i),
+		checkAddress(h.HostIP),
+	)
+	return model, err
+}
+
+func (r *resource) into(model *hoststate.Resource, key string) error {
+	switch {
+	case r.Total == nil:
+		return within(faultAt("total", "is required"), key)
+	case r.Reserved > *r.Total:
+		return within(faultAt("reserved", "%d is more than the total of %d", r.Reserved, *r.Total), key)
+	case r.AllocationRatio > maxRatio:
+		return within(faultAt("allocation_ratio", "must be at most %.0f", maxRatio), key)
+	}
+	*model = hoststate.Resource{
+		Total: int64(*r.Total), Reserved: int64(r.Reserved), Used: int64(r.Used),
+		AllocationRatio: float64(r.AllocationRatio), MaxUnit: int64(r.MaxUnit),
+	}
+	return nil
+}
+
+func otherResources(resources map[string]resource, model *hoststate.Host) error {
+	if len(resources) == 0 {
+		return nil
+	}
+	model.Resources = make(map[string]hoststate.Resource, len(resources))
+	for _, class := range slices.Sorted(maps.Keys(resources)) {
+		switch {
+		case class == hoststate.ClassVCPU || class == hoststate.ClassMemoryMB || class == hoststate.ClassDiskGB:
+			return faultAt(class, "belongs in the host's vcpus, memory_mb or disk_gb")
+		case !resourceClass.MatchString(class):
+			return faultAt(class, "a resource class is named in capitals, digits and '_', like CUSTOM_FPGA")
+		}
+		var converted hoststate.Resource
+		written := resources[class]
+		if err := written.into(&converted, class); err != nil {
+			return err
+		}
+		model.Resources[class] = converted
+	}
+	return nil
+}
+
+func (b *builder) addInstances(ids []string, host int) error {
+	for i, id := range ids {
+		err := checkName(id)
+		if first, twice := b.instances[id]; twice {
+			err = &fault{cause: fmt.Sprintf("%q is a duplicate: hosts[%d] already has it", id, first)}
+		}
+		if err != nil {
+			return within(err, "instances", i)
+		}
+		b.instances[id] = host
+	}
+	return nil
+}
+
+func checkAddress(text string) error {
+	if text == "" {
+		return nil
+	}
+	if _, err := netip.ParseAddr(text); err != nil {
+		return faultAt("host_ip", "must be an IP address, not %.60q", text)
+	}
+	return nil
+}

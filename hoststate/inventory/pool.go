@@ -1,0 +1,70 @@
+package inventory
+
+import (
+	"cmp"
+	"maps"
+
+	"github.com/berth/berth/hoststate"
+)
+
+// cinderDefaultRatio applies to a thin pool that states none.
+const cinderDefaultRatio = 20
+
+func (b *builder) pool(i int, p *pool) (hoststate.Pool, error) {
+	model := hoststate.Pool{
+		Name: p.Name, Total: p.Total.value, Free: p.Free.value,
+		ProvisionedGB: float64(*cmp.Or(p.Provisioned, &p.Allocated)), ReservedPercent: float64(p.ReservedPercent),
+		Thin: p.Thin.or(false), Closed: p.Closed, Zone: p.Zone, Protocol: p.Protocol,
+		LocationInfo: p.LocationInfo, Capabilities: p.capabilities(),
+	}
+	model.OverSubscription = overSubscription(p.OverSubscription, &model)
+	if p.Limits != nil {
+		model.Limits = &hoststate.PoolLimits{PromiseGB: float64(p.Limits.PromiseGB), KeepFreeGB: float64(p.Limits.KeepFreeGB)}
+	}
+	return model, cmp.Or(b.pools.add("name", p.Name, i), p.check())
+}
+
+func (p *pool) check() error {
+	switch {
+	case p.Total.value.Kind == hoststate.CapacityAbsent:
+		return faultAt("total_capacity_gb", "is required: a number, infinite or unknown")
+	case !p.Free.given:
+		return faultAt("free_capacity_gb", "is required: a number, infinite, unknown or null")
+	case p.ReservedPercent > 100:
+		return faultAt("reserved_percentage", "must be at most 100")
+	}
+	return nil
+}
+
+// overSubscription follows Cinder, where "auto" extrapolates from what is really used.
+func overSubscription(stated *autoRatio, p *hoststate.Pool) float64 {
+	measured := p.Total.Kind == hoststate.CapacityKnown && p.Free.Kind == hoststate.CapacityKnown
+	switch {
+	case stated != nil && *stated != ratioAuto:
+		return float64(*stated)
+	case !p.Thin:
+		return 1
+	case stated == nil || p.ProvisionedGB == 0 || !measured:
+		return cinderDefaultRatio
+	}
+	return min(1+p.ProvisionedGB/(max(p.Total.GB-p.Free.GB, 0)+1), maxNumber)
+}
+
+// capabilities is what volume types can match: the keys that the file states.
+func (p *pool) capabilities() map[string]any {
+	all := map[string]any{}
+	if p.Thin != nil {
+		all["thin_provisioning_support"] = bool(*p.Thin)
+	}
+	if p.Thick != nil {
+		all["thick_provisioning_support"] = bool(*p.Thick)
+	}
+	if p.BackendName != "" {
+		all["volume_backend_name"] = p.BackendName
+	}
+	if p.Protocol != "" {
+		all["storage_protocol"] = p.Protocol
+	}
+	maps.Copy(all, p.ExtraCapabilities)
+	return table(all)
+}

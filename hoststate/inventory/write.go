@@ -1,0 +1,109 @@
+package inventory
+
+import (
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/berth/berth/hoststate"
+)
+
+// Write writes the contents as JSON. What Load returned loads equal again.
+//
+// It leaves out what only a live source knows: Cloud's Live, ObservedAt and Gone,
+// a pool's ReportedAt and Volumes, and a volume's HostHidden. A pool with no
+// total gets 0, which likewise takes no volume.
+func Write(w io.Writer, c *Contents) error {
+	f := file{
+		Hosts:             each(c.Cloud.Hosts, writtenHost),
+		Aggregates:        each(c.Cloud.Aggregates, func(a *hoststate.Aggregate) aggregate { return aggregate(*a) }),
+		ServerGroups:      each(c.Cloud.Groups, writtenGroup),
+		Pools:             each(c.Cloud.Pools, writtenPool),
+		VolumeTypes:       each(c.VolumeTypes, func(t *hoststate.VolumeType) volumeType { return volumeType(*t) }),
+		DefaultVolumeType: c.DefaultVolumeType,
+		Volumes:           each(c.Volumes, writtenVolume),
+		Flavors:           each(c.Flavors, writtenFlavor),
+		Images:            each(c.Images, func(m *hoststate.Image) image { return image(*m) }),
+		DataFollows:       flag(c.Cloud.DataFollows),
+		UnknownFacts:      c.Cloud.Unknown,
+	}
+	return json.MarshalEncode(jsontext.NewEncoder(w, jsontext.WithIndent(" ")), &f, json.Deterministic(true))
+}
+
+func each[From, To any](from []From, one func(*From) To) []To {
+	to := make([]To, len(from))
+	for i := range from {
+		to[i] = one(&from[i])
+	}
+	return to
+}
+
+// unless returns nil for the value that an absent key means.
+func unless(value, absent bool) *flag {
+	if value == absent {
+		return nil
+	}
+	return new(flag(value))
+}
+
+func writtenHost(h *hoststate.Host) host {
+	resources := make(map[string]resource, len(h.Resources))
+	for class, r := range h.Resources {
+		resources[class] = writtenResource(r)
+	}
+	return host{
+		Name: h.Name, HypervisorHostname: h.HypervisorHostname, ProviderID: h.ProviderID,
+		Enabled: unless(h.Enabled, true), Up: unless(h.Up, true),
+		VCPUs: writtenResource(h.VCPUs), MemoryMB: writtenResource(h.MemoryMB), DiskGB: writtenResource(h.DiskGB),
+		Resources: resources, Traits: h.Traits, Instances: h.Instances,
+		HostIP: h.HostIP, HypervisorType: h.HypervisorType, HypervisorVersion: count(h.HypervisorVersion),
+		CPUInfo: h.CPUInfo, SupportedInstances: h.SupportedInstances,
+		NumIOOps: count(h.NumIOOps), FailedBuilds: count(h.FailedBuilds), Metrics: h.Metrics,
+	}
+}
+
+func writtenResource(r hoststate.Resource) resource {
+	return resource{
+		Total: new(count(r.Total)), Used: count(r.Used), Reserved: count(r.Reserved),
+		AllocationRatio: amount(r.AllocationRatio), MaxUnit: count(r.MaxUnit),
+	}
+}
+
+func writtenGroup(g *hoststate.Group) group {
+	written := group{ID: g.ID, ProjectID: g.ProjectID, Policy: g.Policy, Members: g.Members}
+	if g.MaxServersPerHost > 0 {
+		written.Rules.MaxServerPerHost = new(count(g.MaxServersPerHost))
+	}
+	return written
+}
+
+func writtenPool(p *hoststate.Pool) pool {
+	written := pool{
+		Name: p.Name, Total: capacity{value: p.Total}, Free: capacity{value: p.Free},
+		Provisioned: new(amount(p.ProvisionedGB)), ReservedPercent: amount(p.ReservedPercent),
+		Thin: unless(p.Thin, false), OverSubscription: new(autoRatio(p.OverSubscription)),
+		Zone: p.Zone, Protocol: p.Protocol, LocationInfo: p.LocationInfo, ExtraCapabilities: p.Capabilities, Closed: p.Closed,
+	}
+	if p.Total.Kind == hoststate.CapacityAbsent {
+		written.Total.value = hoststate.GB(0)
+	}
+	if p.Limits != nil {
+		written.Limits = &poolLimits{PromiseGB: amount(p.Limits.PromiseGB), KeepFreeGB: amount(p.Limits.KeepFreeGB)}
+	}
+	return written
+}
+
+func writtenVolume(v *hoststate.Volume) volume {
+	return volume{
+		ID: v.ID, Host: v.Host, SizeGB: amount(v.SizeGB), DataGB: amount(v.DataGB), ProjectID: v.ProjectID,
+		Type: v.Type, Cluster: v.Cluster, Replicas: v.Replicas, ImageProperties: v.ImageProperties,
+	}
+}
+
+func writtenFlavor(f *hoststate.Flavor) flavor {
+	return flavor{
+		ID: f.ID, Name: f.Name, VCPUs: count(f.VCPUs), MemoryMB: count(f.MemoryMB), RootGB: count(f.RootGB),
+		EphemeralGB: count(f.EphemeralGB), SwapMB: count(f.SwapMB), ExtraSpecs: f.ExtraSpecs,
+	}
+}
