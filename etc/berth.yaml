@@ -1,0 +1,61 @@
+# A sample configuration: berth serve --config berth.yaml
+#
+# The values that are set here are the defaults; those in comments are examples.
+# docs/configuration.md lists every key, and `berth check-config` shows what is in effect.
+
+# Overcommit of hosts that state no ratio of their own.
+ram_allocation_ratio: 1.0
+cpu_allocation_ratio: 4.0
+disk_allocation_ratio: 1.0
+
+# Where host state comes from: one of these three. With none, Berth serves a demo cloud.
+source:
+  # os_cloud: mycloud
+  # inventory: /etc/berth/inventory.yaml
+  # kubeconfig: /etc/berth/kubeconfig
+  refresh_interval: 5s
+  # With host state older than this, Berth answers 503 rather than guess.
+  max_age: 2m
+
+server:
+  # Any address but loopback needs Keystone or a token (BERTH_SERVER_TOKEN).
+  listen: 127.0.0.1:8780
+  # tls_cert_file: /etc/berth/tls.crt
+  # tls_key_file: /etc/berth/tls.key
+
+store:
+  # data_dir: /var/lib/berth
+
+filter_scheduler:
+  # The chain, in order. RAM, CPU, disk, zone and traits are checked first (required_filters).
+  enabled_filters:
+    - ComputeFilter
+    - ComputeCapabilitiesFilter
+    - ImagePropertiesFilter
+    - ServerGroupAntiAffinityFilter
+    - ServerGroupAffinityFilter
+    - VolumeAffinityFilter
+    - CapacityFilter
+  # Positive spreads, negative packs, and 0 turns the weigher off.
+  ram_weight_multiplier: 1.0
+  cpu_weight_multiplier: 1.0
+  disk_weight_multiplier: 1.0
+  host_subset_size: 1
+
+volume_affinity:
+  cache_size: 10000
+  # A migrated volume is noticed within this time.
+  cache_ttl: 30s
+  early_exit: true
+  # For a Cinder service whose name is not that of its compute host.
+  # host_map: {cinder-volume-worker: node1.example.org}
+  # For storage that is local to no host, where Berth cannot tell by itself.
+  # shared_backends: [san1]
+
+locality:
+  # strict-local, best-effort or disabled.
+  mode: best-effort
+
+log:
+  level: info
+  format: text
