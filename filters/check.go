@@ -9,8 +9,22 @@ func fixed(filter Filter) func(Options) (Filter, error) {
 	return func(Options) (Filter, error) { return filter, nil }
 }
 
+// facts lists what a check cannot do without.
+type facts []hoststate.Fact
+
+// Bind leaves the check to Nova if the source lacks one of the facts.
+func (f facts) Bind(s *hoststate.Snapshot) error {
+	for _, fact := range f {
+		if !s.Knows(fact) {
+			return &Delegated{Why: "the cloud does not expose " + string(fact)}
+		}
+	}
+	return nil
+}
+
 // facetCheck is a check that reads one facet of a host and nothing else.
 type facetCheck struct {
+	facts
 	facet  hoststate.Facet
 	passes func(*hoststate.Host) bool
 	reason func(*hoststate.Host) string

@@ -17,6 +17,8 @@ func Builtin() []Definition {
 		{Name: "ComputeFilter", New: fixed(compute)},
 		{Name: "AvailabilityZoneFilter", New: fixed(availabilityZone)},
 		{Name: "TraitsFilter", New: fixed(traits)},
+		{Name: "ComputeCapabilitiesFilter", New: fixed(computeCapabilities)},
+		{Name: "ImagePropertiesFilter", New: newImageProperties},
 		{Name: ServerGroupAffinity, New: fixed(groupAffinity)},
 		{Name: ServerGroupAntiAffinity, New: fixed(groupAntiAffinity)},
 		{Name: VolumeAffinity, New: newVolumeAffinity},

@@ -3,6 +3,7 @@
 package specmatch
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,6 +54,27 @@ func (r Requirement) Matches(value string) bool {
 		return haveErr == nil && wantErr == nil && compare(r.operator, have, want)
 	}
 	return value == r.text
+}
+
+// Range returns the inclusive bounds of the numbers that match, if the
+// requirement is of that kind.
+func (r Requirement) Range() (low, high float64, ok bool) {
+	if len(r.operands) == 0 {
+		return 0, 0, false
+	}
+	want, err := strconv.ParseFloat(r.operands[0], 64)
+	if err != nil || math.IsNaN(want) {
+		return 0, 0, false
+	}
+	switch r.operator {
+	case "=", ">=":
+		return want, math.Inf(1), true
+	case "<=":
+		return math.Inf(-1), want, true
+	case "==":
+		return want, want, true
+	}
+	return 0, 0, false
 }
 
 func compare[T string | float64](operator string, have, want T) bool {
