@@ -2,7 +2,8 @@
 GO ?= go
 GOTEST = $(GO) test $(if $(RACE),-race)
 
-FILES = git ls-files --cached --others --exclude-standard
+# devstack is a link to a directory, which awk cannot read.
+FILES = git ls-files --cached --others --exclude-standard ':!devstack'
 PYTHON_FILES = $(shell $(FILES) | xargs -r awk 'FILENAME ~ /\.py$$/ || /^#!.*python/ {print FILENAME} {nextfile}')
 PYTHON_TESTS = $(shell $(FILES) '*/test_*.py' '*_test.py')
 SHELL_FILES = $(shell $(FILES) | xargs -r awk '/^#!.*[ \/](ba)?sh$$|^# shellcheck shell=/ {print FILENAME} {nextfile}')
