@@ -18,14 +18,12 @@ func TestHintedBootsWithTheCLILandOnTheVolumesHost(t *testing.T) {
 	const boots = 30
 	env := cloudtest.New(t)
 	volumes := env.NewVolumes(t, env.Member)
-	openstack := env.Member.CLI(t, env.StartBerth(t, nil).Region(t))
+	create := memberCLI(t, env, env.StartBerth(t, nil))
 
 	// Runs of five, because Nova's own spreading would match a rotation by luck.
 	target := func(boot int) int { return boot / 5 % len(volumes) }
 	require.NoError(t, berthtest.Parallel(boots, 3, func(i int) error {
-		_, err := openstack("server", "create", "--flavor", env.Flavor, "--image", env.Image,
-			"--nic", "net-id="+env.Network, "--hint", "same_host_volume_id="+volumes[target(i)],
-			env.Name(fmt.Sprintf("%02d", i)))
+		_, err := create(fmt.Sprintf("%02d", i), beside(volumes[target(i)]))
 		return err
 	}))
 
@@ -45,14 +43,16 @@ func TestHintedBootsWithTheCLILandOnTheVolumesHost(t *testing.T) {
 func TestAMigratedVolumeIsSeenWithinTheCacheTTL(t *testing.T) {
 	const ttl = 2 * time.Second
 	env := cloudtest.New(t)
-	nova := env.StartBerth(t, berthtest.Config{"volume_affinity.cache_ttl": ttl.String()}).Nova(env.Member)
+	create := memberCLI(t, env, env.StartBerth(t, berthtest.Config{"volume_affinity.cache_ttl": ttl.String()}))
 	from, to := env.Hosts[0], env.Hosts[1]
 	volume := env.NewVolume(t, env.Member, from)
 
-	before := env.Boot("before").Beside(volume).Create(t, nova)
+	before, err := create("before", beside(volume))
+	require.NoError(t, err)
 	env.MigrateVolume(t, volume, to)
 	time.Sleep(ttl)
-	after := env.Boot("after").Beside(volume).Create(t, nova)
+	after, err := create("after", beside(volume))
+	require.NoError(t, err)
 
 	assert.Equal(t, from.Name, env.AwaitActive(t, before).Host)
 	assert.Equal(t, to.Name, env.AwaitActive(t, after).Host)

@@ -16,11 +16,15 @@ import (
 func TestOutageOfCinderStopsOnlyHintedBoots(t *testing.T) {
 	env := cloudtest.New(t)
 	host := env.Hosts[1]
-	hinted := env.Boot("hinted").Beside(env.NewVolume(t, env.Member, host))
-	nova := env.StartBerth(t, nil).Nova(env.Member)
+	volume := env.NewVolume(t, env.Member, host)
+	berth := env.StartBerth(t, nil)
+	nova, create := berth.Nova(env.Member), memberCLI(t, env, berth)
+	hinted := env.Boot("hinted").Beside(volume)
 
 	startCinder := cloudtest.StopService(t, "cinder-api")
 	novaFault(t, hinted.Post(t, nova), http.StatusServiceUnavailable, "serviceUnavailable")
+	_, err := create("hinted", beside(volume))
+	require.ErrorContains(t, err, "503")
 	require.Empty(t, env.Servers(t, ""))
 	env.AwaitActive(t, env.Boot("plain").Create(t, nova))
 

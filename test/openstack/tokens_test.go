@@ -3,6 +3,7 @@
 package openstack_test
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 	"testing"
@@ -34,9 +35,20 @@ func TestACallersDeadTokenIsRefused(t *testing.T) {
 	})
 	t.Run("expired, though still cached", func(t *testing.T) {
 		nova := env.StartBerth(t, berthtest.Config{"server.token_cache_ttl": "5m"}).Nova(user)
-		expiry := time.Now().Add(8 * time.Second).Truncate(time.Second)
-		nova = nova.With("X-Auth-Token", tokenUntil(t, user, expiry))
-		boot.Post(t, nova).Expect(t, http.StatusConflict)
+		var expiry time.Time
+		// On a slow machine a token can expire before its first use; then try a longer life.
+		for life := 4 * time.Second; ; life *= 2 {
+			require.Less(t, life, berthtest.Patience, "no token was accepted")
+			expiry = time.Now().Add(life).Truncate(time.Second)
+			token, err := tokenUntil(user, expiry)
+			if err == nil {
+				nova = nova.With("X-Auth-Token", token)
+				if answer := boot.Post(t, nova); answer.Status == http.StatusConflict {
+					break
+				}
+			}
+			require.True(t, time.Now().After(expiry), "a live token was refused: %v", err)
+		}
 
 		time.Sleep(time.Until(expiry.Add(time.Second)))
 		boot.Post(t, nova).Expect(t, http.StatusUnauthorized)
@@ -44,17 +56,22 @@ func TestACallersDeadTokenIsRefused(t *testing.T) {
 }
 
 // tokenUntil gets a short-lived token: one never outlives its application credential.
-func tokenUntil(t *testing.T, user *cloudtest.Account, expiry time.Time) string {
-	t.Helper()
-	var credential struct{ ID, Secret string }
-	user.Keystone.Call(t, http.MethodPost, "/users/"+user.UserID+"/application_credentials", object{
-		"application_credential": object{"name": "brief", "expires_at": expiry.UTC().Format(time.RFC3339)},
-	}).Expect(t, http.StatusCreated).DecodeKey(t, "application_credential", &credential)
-
-	return user.Keystone.Call(t, http.MethodPost, "/auth/tokens", object{"auth": object{"identity": object{
-		"methods":                []string{"application_credential"},
-		"application_credential": object{"id": credential.ID, "secret": credential.Secret},
-	}}}).Expect(t, http.StatusCreated).Header.Get("X-Subject-Token")
+func tokenUntil(user *cloudtest.Account, expiry time.Time) (string, error) {
+	var created map[string]struct{ ID, Secret string }
+	const kind = "application_credential"
+	if err := user.Keystone.Try(http.MethodPost, "/users/"+user.UserID+"/application_credentials", object{
+		kind: object{"name": expiry.String(), "expires_at": expiry.UTC().Format(time.RFC3339)},
+	}, &created); err != nil {
+		return "", err
+	}
+	answer, err := user.Keystone.Do(http.MethodPost, "/auth/tokens", object{"auth": object{"identity": object{
+		"methods": []string{kind},
+		kind:      object{"id": created[kind].ID, "secret": created[kind].Secret},
+	}}})
+	if err == nil && answer.Status != http.StatusCreated {
+		err = errors.New(answer.String())
+	}
+	return answer.Header.Get("X-Subject-Token"), err
 }
 
 func TestBerthLogsInAgainWhenItsTokenIsRevoked(t *testing.T) {
