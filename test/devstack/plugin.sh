@@ -52,7 +52,10 @@ function berth_add_cloud {
 # The region has the cloud's public endpoints, with Berth in Nova's place.
 function create_berth_region {
     local endpoints endpoint service url
-    berth_admin region show "$BERTH_REGION" || berth_admin region create "$BERTH_REGION"
+    # Not `region show`, which answers with the only region, whichever is asked for.
+    if ! grep -Fx "$BERTH_REGION" <<<"$(berth_admin region list -f value -c Region)"; then
+        berth_admin region create "$BERTH_REGION"
+    fi
     endpoints=$(berth_admin endpoint list --region "$REGION_NAME" --interface public -f value -c "Service Type" -c URL)
     mapfile -t endpoints <<<"$endpoints"
     for endpoint in "${endpoints[@]}"; do
