@@ -1,0 +1,56 @@
+package api
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+)
+
+// PathID returns a path parameter that must be an id.
+func PathID(r *http.Request, name string) (string, error) {
+	id, err := url.PathUnescape(chi.URLParam(r, name))
+	if err != nil || !isID(id) {
+		return "", Invalid(name, idForm)
+	}
+	return id, nil
+}
+
+// Query parses a query that may hold each of the known parameters once.
+func Query(r *http.Request, known ...string) (url.Values, error) {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, Invalid("query", "%s", clip(err.Error()))
+	}
+	if err := firstByKey(query, func(name string, values []string) *Error {
+		if !slices.Contains(known, name) {
+			return Invalid(clip(name), "unknown parameter; known here: %s", strings.Join(known, ", "))
+		}
+		if len(values) > 1 {
+			return Invalid(name, "given twice")
+		}
+		return checkName(name, values[0])
+	}); err != nil {
+		return nil, err
+	}
+	return query, nil
+}
+
+// Limit reads the size of a page. As in OpenStack, a larger one is cut down to most.
+func Limit(query url.Values, most int) (int, error) {
+	if query.Get("limit") == "" {
+		return most, nil
+	}
+	limit, err := strconv.Atoi(query.Get("limit"))
+	if errors.Is(err, strconv.ErrRange) {
+		return 0, Invalid("limit", "the number is out of range")
+	}
+	if limit < 1 {
+		return 0, Invalid("limit", "must be a whole number above 0")
+	}
+	return min(limit, most), nil
+}

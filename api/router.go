@@ -1,0 +1,87 @@
+// Package api is Berth's own HTTP API, and what its other front doors share:
+// the router, authentication, and JSON in and out. It serves the berth binary
+// and is not an interface for plugins. docs/api.md describes the routes.
+package api
+
+import (
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/berth/berth/internal/metrics"
+)
+
+// Options are what a [Router] needs. All but Auth must be set.
+type Options struct {
+	Log     *slog.Logger
+	Metrics *metrics.Metrics
+	Auth    Auth
+	// Ready returns why requests cannot be served now, or nil.
+	Ready func() error
+	// MaxConcurrent is how many requests may be in progress before new ones get 429.
+	MaxConcurrent int
+	// Timeout ends each request's context.
+	Timeout time.Duration
+}
+
+// Router gives every request an id, a deadline, a place in the concurrency
+// limit, metrics and a log line, and answers a panic with 500.
+type Router struct {
+	// Public routes do their own authentication, with [Auth.Identify].
+	Public chi.Router
+	// Operator routes need the admin or service role. Paths are given in full.
+	Operator chi.Router
+
+	options Options
+	slots   chan struct{}
+}
+
+// NewRouter returns a router that serves /healthz, /readyz and /metrics.
+func NewRouter(options Options) *Router {
+	mux := chi.NewRouter()
+	router := &Router{
+		Public: mux, Operator: mux.With(options.Auth.Operators),
+		options: options, slots: make(chan struct{}, options.MaxConcurrent),
+	}
+	mux.NotFound(Handle(func(_ http.ResponseWriter, r *http.Request) error {
+		return Errorf(http.StatusNotFound, "there is no %s", clip(r.URL.Path))
+	}))
+	mux.MethodNotAllowed(Handle(router.wrongMethod))
+	for _, method := range []string{http.MethodGet, http.MethodHead} {
+		mux.Method(method, "/healthz", Handle(healthy))
+		mux.Method(method, "/readyz", Handle(router.ready))
+	}
+	mux.Method(http.MethodGet, "/metrics", options.Metrics.Handler())
+	return router
+}
+
+// isProbe names the routes that must answer however busy the server is.
+func isProbe(path string) bool { return path == "/healthz" || path == "/readyz" || path == "/metrics" }
+
+func healthy(w http.ResponseWriter, _ *http.Request) error {
+	WriteJSON(w, http.StatusOK, map[string]string{"status": "ok"})
+	return nil
+}
+
+func (router *Router) ready(w http.ResponseWriter, r *http.Request) error {
+	if err := router.options.Ready(); err != nil {
+		return Errorf(http.StatusServiceUnavailable, "%v", err)
+	}
+	return healthy(w, r)
+}
+
+var methods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
+
+func (router *Router) wrongMethod(w http.ResponseWriter, r *http.Request) error {
+	var allowed []string
+	for _, method := range methods {
+		if router.Public.Match(chi.NewRouteContext(), method, r.URL.Path) {
+			allowed = append(allowed, method)
+		}
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	return Errorf(http.StatusMethodNotAllowed, "%s does not take %s", clip(r.URL.Path), clip(r.Method))
+}
