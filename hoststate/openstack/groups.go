@@ -1,0 +1,80 @@
+package openstack
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+
+	"github.com/berth/berth/hoststate"
+)
+
+type serverGroup struct {
+	ID        string           `json:"id"`
+	ProjectID string           `json:"project_id"`
+	Policy    hoststate.Policy `json:"policy"`
+	Members   []string         `json:"members"`
+	Rules     struct {
+		// Nova keeps this as it was given, which may be a string.
+		MaxServersPerHost json.Number `json:"max_server_per_host"`
+	} `json:"rules"`
+}
+
+// check insists on the project, because a group without one is open to all.
+func (g serverGroup) check() error { return need(g.ID, g.ProjectID) }
+
+func (g serverGroup) model() hoststate.Group {
+	limit, _ := strconv.Atoi(g.Rules.MaxServersPerHost.String()) // 0 if there is none
+	return hoststate.Group{ID: g.ID, ProjectID: g.ProjectID, Policy: g.Policy, Members: g.Members, MaxServersPerHost: limit}
+}
+
+// readGroups pages by offset, as Nova requires. A group that slips between two
+// pages is still found by [Source.Group].
+func readGroups(ctx context.Context, a api) ([]hoststate.Group, error) {
+	var groups []hoststate.Group
+	seen := map[string]bool{}
+	query := nova("os-server-groups").with("all_projects", "True")
+	offset := 0
+	for range maxPages {
+		page, err := get[listOf[serverGroup]](ctx, a, query.with("offset", strconv.Itoa(offset)), "server_groups")
+		if err != nil {
+			return nil, err
+		}
+		before := len(groups)
+		for _, group := range page {
+			if !seen[group.ID] {
+				seen[group.ID] = true
+				groups = append(groups, group.model())
+			}
+		}
+		if len(groups) == before {
+			return groups, nil
+		}
+		offset += len(page)
+	}
+	return nil, query.garbled("more than %d pages", maxPages)
+}
+
+// Group reads a server group afresh.
+func (s *Source) Group(ctx context.Context, id string) (*hoststate.Group, error) {
+	if !isUUID(id) {
+		return nil, notFound("server group", id)
+	}
+	found, err := get[serverGroup](ctx, s.api, nova("os-server-groups/"+id), "server_group")
+	if err != nil {
+		return nil, lookupError("server group", id, err)
+	}
+	return new(found.model()), nil
+}
+
+type aggregate struct {
+	Name     string            `json:"name"`
+	Hosts    []string          `json:"hosts"`
+	Metadata map[string]string `json:"metadata"`
+}
+
+func (a aggregate) check() error { return need(a.Name) }
+
+func readAggregates(ctx context.Context, a api) ([]hoststate.Aggregate, error) {
+	found, err := get[listOf[aggregate]](ctx, a, nova("os-aggregates"), "aggregates")
+	return convert(found, func(item aggregate) hoststate.Aggregate { return hoststate.Aggregate(item) }), err
+}

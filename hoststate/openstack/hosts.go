@@ -1,0 +1,105 @@
+package openstack
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/hoststate"
+)
+
+// hosts joins each service with its hypervisor and its tree of providers.
+func (r *reader) hosts() []hoststate.Host {
+	trees := r.providers.trees()
+	hosts := make([]hoststate.Host, 0, len(r.nodes.services))
+	for _, service := range r.nodes.services {
+		node := r.nodes.byHost[service.Host]
+		if node == nil || r.providers.byID[node.ID] == nil {
+			continue
+		}
+		host := hoststate.Host{
+			Name: service.Host, HypervisorHostname: node.Hostname, ProviderID: node.ID, Up: service.up(),
+			HostIP: node.HostIP, HypervisorType: node.Type, HypervisorVersion: node.Version, CPUInfo: node.CPUInfo,
+		}
+		for _, member := range trees[node.ID] {
+			for _, consumer := range member.consumers {
+				host.Instances = append(host.Instances, r.migrations.instanceOf(consumer))
+			}
+		}
+		host.Instances = sortedSet(host.Instances)
+		supply(&host, slices.Concat(trees[node.ID], r.providers.sharedWith[node.ID]))
+		host.Enabled = service.Status == "enabled" && !host.HasTrait(traitDisabled)
+		hosts = append(hosts, host)
+	}
+	slices.SortStableFunc(hosts, func(a, b hoststate.Host) int { return strings.Compare(a.Name, b.Name) })
+	// A host that was moved between cells can have a service in each.
+	return slices.CompactFunc(hosts, func(a, b hoststate.Host) bool { return a.Name == b.Name })
+}
+
+func sortedSet(items []string) []string {
+	slices.Sort(items)
+	return slices.Compact(items)
+}
+
+// supply gives a host the resources and traits of the providers it draws on.
+func supply(host *hoststate.Host, from []*provider) {
+	parts := map[string][]hoststate.Resource{}
+	for _, p := range from {
+		host.Traits = append(host.Traits, p.traits...)
+		for class, inventory := range p.inventories {
+			parts[class] = append(parts[class], inventory.resource(p.used[class]))
+		}
+	}
+	host.Traits = sortedSet(host.Traits)
+	for class, resources := range parts {
+		switch whole := combine(resources); class {
+		case hoststate.ClassVCPU:
+			host.VCPUs = whole
+		case hoststate.ClassMemoryMB:
+			host.MemoryMB = whole
+		case hoststate.ClassDiskGB:
+			host.DiskGB = whole
+		default:
+			if host.Resources == nil {
+				host.Resources = map[string]hoststate.Resource{}
+			}
+			host.Resources[class] = whole
+		}
+	}
+}
+
+func (i inventory) resource(used int64) hoststate.Resource {
+	r := hoststate.Resource{Total: i.Total, Reserved: i.Reserved, Used: used, AllocationRatio: i.Ratio, MaxUnit: min(i.MaxUnit, i.Total)}
+	if i.Ratio == 0 {
+		// To Placement this means no capacity; to a Snapshot, the default ratio.
+		r.Reserved, r.AllocationRatio = r.Total, 1
+	}
+	return r
+}
+
+// combine adds up one class across providers. An instance takes all that it
+// needs of a class from one of them, so the roomiest sets the limit for one.
+func combine(parts []hoststate.Resource) hoststate.Resource {
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	whole := hoststate.Resource{AllocationRatio: 1}
+	var capacity int64
+	for _, part := range parts {
+		whole.Total += part.Total
+		whole.Reserved += part.Reserved
+		whole.Used += part.Used
+		whole.MaxUnit = max(whole.MaxUnit, part.Room())
+		// A provider that is over its capacity takes no room from the others.
+		capacity += max(part.Capacity(), part.Used)
+	}
+	if usable := whole.Total - whole.Reserved; usable > 0 && capacity > 0 {
+		whole.AllocationRatio = float64(capacity) / float64(usable)
+		for whole.Capacity() < capacity {
+			whole.AllocationRatio = math.Nextafter(whole.AllocationRatio, math.Inf(1))
+		}
+	} else {
+		whole.Reserved = whole.Total
+	}
+	return whole
+}

@@ -1,0 +1,49 @@
+package openstack
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/cloudapi"
+)
+
+// imageFields are Glance's own. It puts an image's properties beside them.
+var imageFields = []string{
+	"checksum", "container_format", "created_at", "direct_url", "disk_format", "file", "id", "name",
+	"os_hash_algo", "os_hash_value", "owner", "schema", "self", "status", "stores", "updated_at", "visibility",
+}
+
+// Image returns an image of any project, with its properties. It is cached.
+func (s *Source) Image(ctx context.Context, id string) (*hoststate.Image, error) {
+	if !isUUID(id) {
+		return nil, notFound("image", id)
+	}
+	return s.images.get(ctx, id, s.readImage)
+}
+
+func (s *Source) readImage(ctx context.Context, id string) (*hoststate.Image, error) {
+	query := call{service: cloudapi.Glance, path: "images/" + id}
+	answer, err := s.api.fetch(ctx, query)
+	if err != nil {
+		return nil, lookupError("image", id, err)
+	}
+	image := &hoststate.Image{Properties: map[string]string{}}
+	for key, raw := range answer {
+		var text *string
+		switch err := json.Unmarshal(raw, &text); {
+		case err != nil || text == nil: // Every property is a string.
+		case key == "id":
+			image.ID = *text
+		case key == "name":
+			image.Name = *text
+		case !slices.Contains(imageFields, key):
+			image.Properties[key] = *text
+		}
+	}
+	if image.ID == "" {
+		return nil, lookupError("image", id, query.garbled("no id"))
+	}
+	return image, nil
+}

@@ -1,0 +1,136 @@
+package openstack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/cloudapi"
+)
+
+// defaultOverSubscription is Cinder's, for a backend that states no ratio.
+const defaultOverSubscription = 20
+
+// cinderTime is the form of Cinder's timestamps, which are in UTC.
+const cinderTime = "2006-01-02T15:04:05.999999"
+
+type storagePool struct {
+	Name         string       `json:"name"`
+	Capabilities capabilities `json:"capabilities"`
+}
+
+func (p storagePool) check() error { return need(p.Name) }
+
+type volumeService struct {
+	Host    string `json:"host"`
+	Cluster string `json:"cluster"`
+	Zone    string `json:"zone"`
+}
+
+func (s volumeService) check() error { return need(s.Host) }
+
+// readPools returns no pools, and no error, for a cloud without Cinder.
+func readPools(ctx context.Context, a api) ([]hoststate.Pool, error) {
+	found, err := get[listOf[storagePool]](ctx, a, cinder("scheduler-stats/get_pools").with("detail", "True"), "pools")
+	if errors.Is(err, cloudapi.ErrNoService) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	// From 3.7 a service names its cluster, under which its pools are listed.
+	services, err := get[listOf[volumeService]](ctx, a, cinder("os-services").with("binary", "cinder-volume").at("3.7"), "services")
+	if err != nil {
+		return nil, err
+	}
+	zones := map[string]string{}
+	for _, service := range services {
+		zones[cmp.Or(service.Cluster, service.Host)] = service.Zone
+	}
+	pools := convert(found, func(p storagePool) hoststate.Pool {
+		backend, _, _ := strings.Cut(p.Name, "#")
+		return p.model(zones[backend])
+	})
+	slices.SortFunc(pools, func(a, b hoststate.Pool) int { return strings.Compare(a.Name, b.Name) })
+	return pools, nil
+}
+
+func (p storagePool) model(zone string) hoststate.Pool {
+	c := p.Capabilities
+	pool := hoststate.Pool{
+		Name:            p.Name,
+		Total:           c.capacity("total_capacity_gb"),
+		Free:            c.capacity("free_capacity_gb"),
+		ProvisionedGB:   c.number("provisioned_capacity_gb", c.number("allocated_capacity_gb", 0)),
+		ReservedPercent: c.number("reserved_percentage", 0),
+		Thin:            c["thin_provisioning_support"] == true,
+		Zone:            zone,
+		Protocol:        c.text("storage_protocol"),
+		LocationInfo:    c.text("location_info"),
+		Capabilities:    c,
+	}
+	pool.OverSubscription = cmp.Or(c.number("max_over_subscription_ratio", 0), defaultOverSubscription)
+	if c.text("max_over_subscription_ratio") == "auto" {
+		pool.OverSubscription = automaticRatio(&pool)
+	}
+	if c.text("backend_state") == "down" {
+		pool.Closed = "its backend is down"
+	}
+	pool.ReportedAt, _ = time.Parse(cinderTime, c.text("timestamp")) // zero if there is none
+	return pool
+}
+
+// automaticRatio is the one that Cinder works out from how densely the pool's
+// volumes are packed so far.
+func automaticRatio(pool *hoststate.Pool) float64 {
+	switch {
+	case !pool.Thin || pool.Total.Kind != hoststate.CapacityKnown || pool.Free.Kind != hoststate.CapacityKnown:
+		return 1
+	case pool.ProvisionedGB == 0:
+		return defaultOverSubscription
+	}
+	return 1 + pool.ProvisionedGB/(max(pool.Total.GB-pool.Free.GB, 0)+1)
+}
+
+// capabilities come from a driver, so any of them may be missing or of any type.
+type capabilities map[string]any
+
+// text takes the first of a list, as some drivers give for their protocol.
+func (c capabilities) text(key string) string {
+	value := c[key]
+	if variants, _ := value.([]any); len(variants) > 0 {
+		value = variants[0]
+	}
+	text, _ := value.(string)
+	return text
+}
+
+func (c capabilities) number(key string, otherwise float64) float64 {
+	if amount := c.capacity(key); amount.Kind == hoststate.CapacityKnown {
+		return amount.GB
+	}
+	return otherwise
+}
+
+func (c capabilities) capacity(key string) hoststate.Capacity {
+	switch value := c[key].(type) {
+	case float64:
+		return hoststate.GB(value)
+	case string:
+		switch amount, err := strconv.ParseFloat(value, 64); {
+		case value == "infinite" || math.IsInf(amount, 1):
+			return hoststate.Capacity{Kind: hoststate.CapacityInfinite}
+		case value == "unknown":
+			return hoststate.Capacity{Kind: hoststate.CapacityUnknown}
+		case err == nil && !math.IsNaN(amount) && !math.IsInf(amount, -1):
+			return hoststate.GB(amount)
+		}
+	}
+	return hoststate.Capacity{}
+}

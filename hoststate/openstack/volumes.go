@@ -1,0 +1,152 @@
+package openstack
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/cloudapi"
+)
+
+// clusterMicroversion is the first in which a volume names its cluster.
+const clusterMicroversion = "3.61"
+
+// noProject owns a volume whose owner the service account may not see. No
+// project has this id, whereas an empty one would open the volume to all.
+const noProject = "(hidden)"
+
+type volume struct {
+	ID              string            `json:"id"`
+	ProjectID       string            `json:"os-vol-tenant-attr:tenant_id"`
+	Size            float64           `json:"size"`
+	Type            string            `json:"volume_type"`
+	Host            volumeHost        `json:"os-vol-host-attr:host"`
+	Cluster         string            `json:"cluster_name"`
+	ImageProperties map[string]string `json:"volume_image_metadata"`
+}
+
+// volumeHost is null while a volume is unplaced, and left out if policy hides it.
+type volumeHost struct {
+	shown bool
+	name  string
+}
+
+func (h *volumeHost) UnmarshalJSON(data []byte) error {
+	h.shown = true
+	return json.Unmarshal(data, &h.name)
+}
+
+func (v volume) check() error   { return need(v.ID) }
+func (v volume) marker() string { return v.ID }
+
+func (v volume) model() hoststate.Volume {
+	if v.ProjectID == "" {
+		v.ProjectID = noProject
+	}
+	return hoststate.Volume{
+		ID: v.ID, ProjectID: v.ProjectID, SizeGB: v.Size, Type: v.Type,
+		Host: v.Host.name, HostHidden: !v.Host.shown, Cluster: v.Cluster, ImageProperties: v.ImageProperties,
+	}
+}
+
+// withClusters makes a call at [clusterMicroversion], unless Cinder is too old.
+func withClusters[T any](s *Source, query call, read func(call) (T, error)) (T, error) {
+	if !s.oldCinder.Load() {
+		found, err := read(query.at(clusterMicroversion))
+		if cloudapi.Status(err) != http.StatusNotAcceptable {
+			return found, err
+		}
+		s.oldCinder.Store(true)
+	}
+	return read(query)
+}
+
+// Volume reads a volume of any project afresh.
+func (s *Source) Volume(ctx context.Context, id string) (*hoststate.Volume, error) {
+	if !isUUID(id) {
+		return nil, notFound("volume", id)
+	}
+	found, err := withClusters(s, cinder("volumes/"+id), func(query call) (volume, error) {
+		return get[volume](ctx, s.api, query, "volume")
+	})
+	if errors.Is(err, cloudapi.ErrNoService) {
+		return nil, notFound("volume", id)
+	}
+	if err != nil {
+		return nil, lookupError("volume", id, err)
+	}
+	return new(found.model()), nil
+}
+
+// Volumes lists the volumes of all projects.
+func (s *Source) Volumes(ctx context.Context) ([]hoststate.Volume, error) {
+	found, err := withClusters(s, cinder("volumes/detail").with("all_tenants", "True"), func(query call) ([]volume, error) {
+		return list[volume](ctx, s.api, query, "volumes")
+	})
+	return convert(found, volume.model), unlessNoCinder(err)
+}
+
+func unlessNoCinder(err error) error {
+	if errors.Is(err, cloudapi.ErrNoService) {
+		return nil
+	}
+	return err
+}
+
+type volumeType struct {
+	ID         string            `json:"id"`
+	Name       string            `json:"name"`
+	ExtraSpecs map[string]string `json:"extra_specs"`
+}
+
+func (t volumeType) check() error                { return need(t.ID) }
+func (t volumeType) marker() string              { return t.ID }
+func (t volumeType) model() hoststate.VolumeType { return hoststate.VolumeType(t) }
+
+// VolumeTypes lists all volume types, private ones too.
+func (s *Source) VolumeTypes(ctx context.Context) ([]hoststate.VolumeType, error) {
+	found, err := list[volumeType](ctx, s.api, cinder("types").with("is_public", "None"), "volume_types")
+	return convert(found, volumeType.model), unlessNoCinder(err)
+}
+
+// VolumeType returns a type by id or name, or for "" the cloud's default. It is cached.
+func (s *Source) VolumeType(ctx context.Context, name string) (*hoststate.VolumeType, error) {
+	if name == "" {
+		return s.volumeTypes.get(ctx, name, s.readDefaultType)
+	}
+	return s.volumeTypes.get(ctx, name, s.findType)
+}
+
+func (s *Source) readDefaultType(ctx context.Context, _ string) (*hoststate.VolumeType, error) {
+	found, err := get[volumeType](ctx, s.api, cinder("types/default"), "volume_type")
+	switch {
+	case missing(err) || errors.Is(err, cloudapi.ErrNoService):
+		return nil, nil
+	case err != nil:
+		return nil, lookupError("volume type", "default", err)
+	}
+	return new(found.model()), nil
+}
+
+// findType searches the list, since Cinder cannot fetch a type by name.
+func (s *Source) findType(ctx context.Context, name string) (*hoststate.VolumeType, error) {
+	all, err := s.VolumeTypes(ctx)
+	if err != nil {
+		return nil, lookupError("volume type", name, err)
+	}
+	var named *hoststate.VolumeType
+	for _, candidate := range all {
+		switch name {
+		case candidate.ID:
+			return &candidate, nil
+		case candidate.Name:
+			named = &candidate
+		}
+	}
+	if named == nil {
+		return nil, notFound("volume type", name)
+	}
+	return named, nil
+}
