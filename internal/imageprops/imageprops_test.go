@@ -1,0 +1,14 @@
+package imageprops
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestGet(t *testing.T) {
+	image := map[string]string{"architecture": "AMD64", "vm_mode": "pv", "hw_vm_mode": "HV", "os_distro": "Debian"}
+	for name, want := range map[string]string{"hw_architecture": "x86_64", "hw_vm_mode": "hvm", "os_distro": "Debian", "img_hv_type": ""} {
+		assert.Equal(t, want, Get(image, name), name)
+	}
+}

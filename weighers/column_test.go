@@ -1,0 +1,32 @@
+package weighers
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/berth/berth/hoststate"
+)
+
+func TestColumnWeighers(t *testing.T) {
+	busy := hoststate.Resource{Total: 10, Reserved: 2, Used: 12, AllocationRatio: 2}
+	idle := hoststate.Resource{Total: 10}
+	cloud := hoststate.Cloud{Hosts: []hoststate.Host{
+		{Name: "busy", VCPUs: busy, MemoryMB: busy, DiskGB: busy},
+		{Name: "idle", VCPUs: idle, MemoryMB: idle, DiskGB: idle},
+	}}
+	for name, c := range map[string]struct {
+		want     []float64
+		fromZero bool
+		needs    hoststate.Fact
+	}{
+		"RAMWeigher":  {want: []float64{-4, 10}, fromZero: true},
+		"CPUWeigher":  {want: []float64{6, 10}, fromZero: true},
+		"DiskWeigher": {want: []float64{-4096, 10240}, fromZero: true},
+	} {
+		scorer := prepare(t, name, Options{}, hoststate.Request{})
+		assert.Equal(t, c.want, scores(t, scorer, cloud), name)
+		assert.Equal(t, c.fromZero, definition(t, name).FromZero, name)
+		assert.Equal(t, c.needs, scorer.(FactScorer).Needs(), name)
+	}
+}
