@@ -31,6 +31,7 @@ type Config struct {
 	InitialCPUAllocationRatio  float64 `key:"initial_cpu_allocation_ratio" default:"4.0" min:"0" help:"Used when cpu_allocation_ratio is unset"`
 	InitialDiskAllocationRatio float64 `key:"initial_disk_allocation_ratio" default:"1.0" min:"0" help:"Used when disk_allocation_ratio is unset"`
 	DefaultAvailabilityZone    string  `key:"default_availability_zone" default:"nova" help:"Zone of hosts that no aggregate puts in one"`
+	DefaultScheduleZone        string  `key:"default_schedule_zone" help:"Zone of a boot that names none; any zone unless set"`
 
 	Scheduler       Scheduler       `key:"scheduler" nova:"true"`
 	FilterScheduler FilterScheduler `key:"filter_scheduler" nova:"true"`
@@ -159,7 +160,9 @@ type Claims struct {
 
 // BootAPI governs the Nova-compatible API.
 type BootAPI struct {
-	NovaURL string `key:"nova_url" form:"url" help:"Nova's real endpoint, when the catalog points at Berth"`
+	NovaURL     string `key:"nova_url" form:"url" help:"Nova's real endpoint, when the catalog points at Berth"`
+	PublicURL   string `key:"public_url" form:"url" help:"Berth's address in links, when a proxy in front of it changes the host or path"`
+	NoValidHost string `key:"no_valid_host" default:"refuse" oneof:"refuse,nova" help:"Answer 409 at once, or as Nova does: 202, then a server in ERROR"`
 }
 
 // Log governs the service's log.
