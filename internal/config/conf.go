@@ -27,6 +27,10 @@ type confReader struct {
 	layers *layers
 	last   map[confKey]confEntry
 	multi  map[*option][]string
+	// multiSecret says that a line in multi came from a secret, which later lines do not replace.
+	multiSecret bool
+	// expanded counts the bytes of all values so far, which $ references can multiply.
+	expanded int
 }
 
 func newConfReader(l *layers, docs []*document) *confReader {
@@ -96,7 +100,12 @@ func (r *confReader) set(o *option, e confEntry) error {
 	if err != nil {
 		return at.errorf(o.key(), "%w", err)
 	}
+	if r.expanded += len(text); r.expanded > maxFileBytes {
+		return at.errorf(o.key(), "the values expand past the limit of %d MiB in all", maxFileBytes>>20)
+	}
 	if o.is("multi") {
+		r.multiSecret = r.multiSecret || at.secret
+		at.secret = r.multiSecret
 		r.multi[o] = append(r.multi[o], splitList(text)...)
 		return r.layers.set(o, setting{r.multi[o], at})
 	}

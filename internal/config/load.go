@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -145,6 +146,7 @@ func (l *layers) bindOverrides() error {
 			}
 		}
 	}
+	l.warnOfStrayVariables()
 	for _, o := range l.options() {
 		errs = append(errs, l.viper.BindEnv(o.key(), o.variable()))
 		if flag := l.givenFlag(o); flag != nil {
@@ -152,6 +154,23 @@ func (l *layers) bindOverrides() error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// warnOfStrayVariables reports a variable that names a section but none of its keys.
+func (l *layers) warnOfStrayVariables() {
+	known := map[string]bool{}
+	for _, o := range l.options() {
+		known[o.variable()] = true
+	}
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(variable, "=")
+		inSection := func(o *option) bool {
+			return o.section != "" && strings.HasPrefix(name, "BERTH_"+strings.ToUpper(o.section)+"_")
+		}
+		if value != "" && !known[name] && slices.ContainsFunc(schema().options, inSection) {
+			l.warn(origin{place: name}, "names no setting, and is ignored")
+		}
+	}
 }
 
 // options lists every option that holds one setting.

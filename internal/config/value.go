@@ -15,7 +15,8 @@ import (
 )
 
 var (
-	plainKey   = regexp.MustCompile(`^[\w-]{1,100}$`)
+	// plainKey has no capitals: viper would fold RAM_weight_multiplier onto the real key.
+	plainKey   = regexp.MustCompile(`^[a-z0-9_-]{1,100}$`)
 	pluginName = regexp.MustCompile(`^[\w.-]{1,200}$`)
 	word       = regexp.MustCompile(`^[^\s=]+$`)
 	// showable is what an error may quote: too plain to be a URL or a stray "key = value" line.

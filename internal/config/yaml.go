@@ -4,14 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-)
 
-// quotedInYAMLError is the part of a parser's message that repeats the file, as for "token: *abc".
-var quotedInYAMLError = regexp.MustCompile(` '[^']{2,}'`)
+	"github.com/berth/berth/internal/yamlerror"
+)
 
 func (l *layers) addYAML(d *document) error {
 	decoder := yaml.NewDecoder(strings.NewReader(d.text))
@@ -21,7 +19,7 @@ func (l *layers) addYAML(d *document) error {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-			return fmt.Errorf("%s: %s", d.path, quotedInYAMLError.ReplaceAllString(err.Error(), ""))
+			return yamlerror.Explain(d.path, []byte(d.text), err, nil)
 		case isNull(root.Content[0]):
 			continue
 		case seen:
@@ -102,11 +100,20 @@ func (d *document) eachKey(node *yaml.Node, key string, visit func(name string, 
 			return d.at(line).errorf(joinKey(key, name), "already set on line %d", first)
 		}
 		lines[name] = line
+		if swallowed(node.Content[i+1]) {
+			return d.at(line).errorf(joinKey(key, name), "a value that starts with ! or & must be in quotes")
+		}
 		if err := visit(name, resolve(node.Content[i+1]), d.at(line)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// swallowed reports a value, such as the token !x7 or &x7, that YAML takes for a tag or an anchor.
+func swallowed(node *yaml.Node) bool {
+	customTag := node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!")
+	return customTag || node.Anchor != "" && isNull(node)
 }
 
 func resolve(node *yaml.Node) *yaml.Node {
