@@ -124,6 +124,9 @@ func (e *Editor) Put(update HostUpdate) {
 		e.reported.add(id, index)
 	}
 	for _, pool := range h.Pools {
+		if old := e.pools[pool.Name]; old != nil {
+			e.elsewhere = slices.DeleteFunc(e.elsewhere, func(p *Pool) bool { return p == old })
+		}
 		e.indexPool(pool)
 	}
 	e.names.add(h)
@@ -188,8 +191,13 @@ func (e *Editor) unlink(h *Host) {
 	}
 	for _, pool := range h.Pools {
 		backend, _, _ := strings.Cut(pool.Name, "#")
-		delete(e.pools, pool.Name)
-		delete(e.byBackend, backend)
+		// Another host may have taken over the name.
+		if e.pools[pool.Name] == pool {
+			delete(e.pools, pool.Name)
+		}
+		if e.byBackend[backend] == pool {
+			delete(e.byBackend, backend)
+		}
 	}
 	e.names.remove(h)
 }

@@ -29,7 +29,8 @@ type Resource struct {
 
 // Capacity is how much may be handed out in all, after reserve and ratio.
 func (r *Resource) Capacity() int64 {
-	return int64(math.Floor(float64(r.Total-r.Reserved) * r.AllocationRatio))
+	const most = 1 << 62 // A huge ratio must not wrap around to no room.
+	return int64(max(-most, min(most, math.Floor(float64(r.Total-r.Reserved)*r.AllocationRatio))))
 }
 
 // Room is the largest amount that one more instance may take. It is negative

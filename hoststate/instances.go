@@ -25,6 +25,9 @@ func (x *instanceIndex) remove(id string, host int) {
 	others := x.others[id]
 	at := slices.Index(others, int32(host))
 	if at < 0 {
+		if x.first[id] != int32(host) {
+			return
+		}
 		if len(others) == 0 {
 			delete(x.first, id)
 			return

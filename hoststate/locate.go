@@ -46,13 +46,17 @@ func ParseStorageName(text string) StorageName {
 }
 
 // Locate finds the compute host of a Cinder host string. cluster is the
-// volume's cluster name, if it has one.
+// volume's cluster name, if it has one, with or without the pool.
 func (s *Snapshot) Locate(text, cluster string) Location {
 	name := ParseStorageName(text)
 	backend, _, _ := strings.Cut(text, "#")
+	cluster, _, _ = strings.Cut(cluster, "#")
 	at := Location{Pool: s.pools[text]}
 	if at.Pool == nil && cluster != "" {
-		at.Pool = s.pools[cluster+"#"+name.Pool]
+		// Any member of a cluster may have handled the volume; the data is where the pool is.
+		if pool := s.pools[cluster+"#"+name.Pool]; pool != nil {
+			return s.Locate(pool.Name, "")
+		}
 	}
 	// A sibling pool still tells what kind of backend this is.
 	kind := at.Pool
@@ -99,7 +103,7 @@ func (s *Snapshot) whyShared(name StorageName, pool *Pool, aliases ...string) st
 		evidence, subject = "ceph", "location"
 	case pool != nil && pool.Protocol != "":
 		evidence, subject = pool.Protocol, "protocol"
-	case pool != nil && pool.Limits != nil:
+	case pool != nil && pool.Limits != nil, lvmHost(pool) != "":
 		return ""
 	case strings.Contains(name.Pool, ":/"):
 		return "its pool is a network share"

@@ -42,6 +42,10 @@ func (s *Snapshot) matchHosts(name string) []*Host {
 	}
 	rules := []func(*Host) bool{
 		func(h *Host) bool { return strings.EqualFold(h.Name, name) },
+		// A full name that the hypervisor bears is better evidence than a first label.
+		func(h *Host) bool {
+			return strings.Contains(name, ".") && strings.EqualFold(h.HypervisorHostname, name)
+		},
 		func(h *Host) bool {
 			oneIsShort := !strings.Contains(name, ".") || !strings.Contains(h.Name, ".")
 			return oneIsShort && shortName(h.Name) == shortName(name)
