@@ -15,11 +15,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const (
-	maxJSONBytes = 512 << 20
-	// YAML is parsed to a tree that is some fifty times its size.
-	maxYAMLBytes = 16 << 20
-)
+const maxFileBytes = 512 << 20
 
 // Load reads an inventory file. An error gives the file, the line, the key and the cause.
 func Load(path string) (*Inventory, error) {
@@ -30,24 +26,24 @@ func Load(path string) (*Inventory, error) {
 	defer f.Close() //nolint:errcheck // Only read.
 	var data bytes.Buffer
 	if info, err := f.Stat(); err == nil {
-		if info.Size() > maxJSONBytes {
+		if info.Size() > maxFileBytes {
 			return nil, tooLarge(path)
 		}
 		data.Grow(int(info.Size()) + bytes.MinRead)
 	}
-	if _, err := data.ReadFrom(io.LimitReader(f, maxJSONBytes+1)); err != nil {
+	if _, err := data.ReadFrom(io.LimitReader(f, maxFileBytes+1)); err != nil {
 		return nil, err
 	}
 	return Parse(path, data.Bytes())
 }
 
 func tooLarge(name string) error {
-	return fmt.Errorf("%s: larger than the limit of %d MiB", name, maxJSONBytes>>20)
+	return fmt.Errorf("%s: larger than the limit of %d MiB", name, maxFileBytes>>20)
 }
 
 // Parse is Load for a file that is in memory. Errors call it by name.
 func Parse(name string, data []byte) (*Inventory, error) {
-	if len(data) > maxJSONBytes {
+	if len(data) > maxFileBytes {
 		return nil, tooLarge(name)
 	}
 	doc, err := newDocument(name, data)
@@ -87,10 +83,8 @@ func newDocument(name string, data []byte) (*document, error) {
 		return nil, fmt.Errorf("%s: %w", name, errEmpty)
 	case strings.EqualFold(filepath.Ext(name), ".json"), text[0] == '{' && jsontext.Value(data).IsValid():
 		return &document{name: name, json: data}, nil
-	case len(data) > maxYAMLBytes:
-		return nil, fmt.Errorf("%s: larger than the limit of %d MiB for YAML; write it as JSON and name it *.json", name, maxYAMLBytes>>20)
 	}
-	return fromYAML(name, data)
+	return fromYAML(name, data, pieceBytes)
 }
 
 var errEmpty = errors.New("the file is empty; an inventory needs a list of hosts")

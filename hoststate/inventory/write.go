@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"io"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,7 +18,7 @@ import (
 func Write(w io.Writer, c *Contents) error {
 	f := file{
 		Hosts:             each(c.Cloud.Hosts, writtenHost),
-		Aggregates:        each(c.Cloud.Aggregates, func(a *hoststate.Aggregate) aggregate { return aggregate(*a) }),
+		Aggregates:        writtenAggregates(&c.Cloud),
 		ServerGroups:      each(c.Cloud.Groups, writtenGroup),
 		Pools:             each(c.Cloud.Pools, writtenPool),
 		VolumeTypes:       each(c.VolumeTypes, func(t *hoststate.VolumeType) volumeType { return volumeType(*t) }),
@@ -68,6 +69,18 @@ func writtenResource(r hoststate.Resource) resource {
 		Total: new(count(r.Total)), Used: count(r.Used), Reserved: count(r.Reserved),
 		AllocationRatio: amount(r.AllocationRatio), MaxUnit: count(r.MaxUnit),
 	}
+}
+
+// writtenAggregates leaves out members that are no hosts, which a live cloud can have and a file cannot.
+func writtenAggregates(cloud *hoststate.Cloud) []aggregate {
+	listed := make(map[string]bool, len(cloud.Hosts))
+	for i := range cloud.Hosts {
+		listed[cloud.Hosts[i].Name] = true
+	}
+	return each(cloud.Aggregates, func(a *hoststate.Aggregate) aggregate {
+		hosts := slices.DeleteFunc(slices.Clone(a.Hosts), func(name string) bool { return !listed[name] })
+		return aggregate{Name: a.Name, Hosts: hosts, Metadata: a.Metadata}
+	})
 }
 
 func writtenGroup(g *hoststate.Group) group {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/berth/berth/internal/yamlerror"
 )
 
 const (
@@ -20,24 +22,31 @@ const (
 // lineMark says that the JSON from offset on came from a line of the YAML.
 type lineMark struct{ offset, line int }
 
-func fromYAML(name string, data []byte) (*document, error) {
-	c := converter{document: document{name: name}, budget: 2*len(data) + maxExpansion}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+func fromYAML(name string, data []byte, pieceSize int) (*document, error) {
+	c := converter{document: document{name: name}, budget: 2*len(data) + maxExpansion, cuts: findCuts(data, pieceSize)}
+	if c.cuts.longestPiece(len(data)) > maxPieceBytes {
+		return nil, fmt.Errorf("%s: YAML over %d MiB must start each entry of its lists on a line with \"- \"; or write it as JSON and name it *.json", name, maxPieceBytes>>20)
+	}
+	decoder := yaml.NewDecoder(c.cuts.reader(data))
 	for {
 		var root yaml.Node
-		switch err := decoder.Decode(&root); {
+		err := decoder.Decode(&root)
+		switch {
 		case errors.Is(err, io.EOF) && c.json == nil:
 			return nil, fmt.Errorf("%s: %w", name, errEmpty)
 		case errors.Is(err, io.EOF):
 			return &c.document, nil
 		case err != nil:
-			return nil, fmt.Errorf("%s: %w", name, err)
+			return nil, yamlerror.Explain(name, data, err, c.cuts.fileLine)
 		case root.Content[0].ShortTag() == "!!null":
-			continue
-		case c.json != nil:
-			return nil, c.errorAt(&root, "a second YAML document; an inventory is one")
+		case c.json == nil:
+			err = c.value(root.Content[0], 0, false)
+		case c.cuts.startsPiece(root.Line):
+			err = c.resume(root.Content[0])
+		default:
+			err = c.errorAt(&root, "a second YAML document; an inventory is one")
 		}
-		if err := c.value(root.Content[0], 0, false); err != nil {
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -47,10 +56,23 @@ func fromYAML(name string, data []byte) (*document, error) {
 type converter struct {
 	document
 	budget int
+	cuts   cuts
+}
+
+// resume writes a piece whose first key goes on with the list that the last piece ended in.
+func (c *converter) resume(piece *yaml.Node) error {
+	c.json = append(bytes.TrimSuffix(c.json, []byte("]}")), ',')
+	if err := c.items(piece.Content[1], 1, false); err != nil {
+		return err
+	}
+	c.json = append(c.json, ',')
+	err := c.members(&yaml.Node{Content: piece.Content[2:]}, map[string]bool{}, 0, false)
+	c.close('}')
+	return err
 }
 
 func (c *converter) errorAt(n *yaml.Node, cause string) error {
-	return fmt.Errorf("%s:%d: %s", c.name, n.Line, cause)
+	return fmt.Errorf("%s:%d: %s", c.name, c.cuts.fileLine(n.Line), cause)
 }
 
 // spend bounds the work that aliases can cause.
@@ -65,8 +87,8 @@ func (c *converter) spend(n *yaml.Node, depth int) error {
 }
 
 func (c *converter) mark(n *yaml.Node) {
-	if len(c.lines) == 0 || c.lines[len(c.lines)-1].line != n.Line {
-		c.lines = append(c.lines, lineMark{len(c.json), n.Line})
+	if line := c.cuts.fileLine(n.Line); len(c.lines) == 0 || c.lines[len(c.lines)-1].line != line {
+		c.lines = append(c.lines, lineMark{len(c.json), line})
 	}
 }
 
@@ -86,17 +108,22 @@ func (c *converter) value(n *yaml.Node, depth int, freeForm bool) error {
 		return err
 	case yaml.SequenceNode:
 		c.json = append(c.json, '[')
-		for _, item := range n.Content {
-			if err := c.value(item, depth+1, freeForm); err != nil {
-				return err
-			}
-			c.json = append(c.json, ',')
-		}
-		c.close(']')
-		return nil
+		return c.items(n, depth, freeForm)
 	default:
 		return c.scalar(n, freeForm)
 	}
+}
+
+// items writes a list's entries and closes it.
+func (c *converter) items(n *yaml.Node, depth int, freeForm bool) error {
+	for _, item := range n.Content {
+		if err := c.value(item, depth+1, freeForm); err != nil {
+			return err
+		}
+		c.json = append(c.json, ',')
+	}
+	c.close(']')
+	return nil
 }
 
 func (c *converter) close(bracket byte) {

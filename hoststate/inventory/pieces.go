@@ -1,0 +1,104 @@
+package inventory
+
+import (
+	"bytes"
+	"io"
+	"regexp"
+	"sort"
+	"strings"
+)
+
+// The YAML parser builds a tree of a whole document, some fifty times its size. So
+// a large file is fed to it as several documents, cut between the entries of its
+// top-level lists. The parser keeps anchors from one document to the next. A cut that
+// falls inside quotes or brackets makes a syntax error, never another meaning.
+const (
+	pieceBytes    = 256 << 10
+	maxPieceBytes = 16 << 20
+	// addedLines is what a cut inserts: "---" and the list's key.
+	addedLines = 2
+)
+
+var listKey = regexp.MustCompile(`^(\w+|"\w+"):(\s+#.*)?\s*$`)
+
+type cut struct {
+	offset int
+	key    []byte
+	// line is that of the inserted "---", as the parser counts.
+	line int
+}
+
+type cuts []cut
+
+// findCuts cuts about every size bytes, for as long as the layout is plain.
+func findCuts(data []byte, size int) cuts {
+	if len(data) <= size || hasRareLineBreaks(data) {
+		return nil
+	}
+	var found cuts
+	var key, dash []byte // of the list at hand; dash has its indentation
+	offset, last, number := 0, 0, 0
+	for line := range bytes.Lines(data) {
+		number++
+		text := bytes.TrimLeft(line, " ")
+		isEntry := len(text) > 1 && text[0] == '-' && strings.IndexByte(" \r\n", text[1]) >= 0
+		switch indent := len(line) - len(text); {
+		case len(bytes.TrimSpace(text)) == 0 || text[0] == '#':
+		case isEntry && key != nil && dash == nil:
+			dash = line[:indent+1]
+		case isEntry && key != nil && indent+1 == len(dash) && offset-last >= size:
+			found, last = append(found, cut{offset, key, number + addedLines*len(found)}), offset
+		case indent == 0 && strings.IndexByte("<?!&*{[", text[0]) >= 0:
+			return found // Merges and the like concern the whole map.
+		case indent == 0 && !isEntry:
+			if key, dash = nil, nil; listKey.Match(line) {
+				key = line[:bytes.IndexByte(line, ':')+1]
+			}
+		case dash == nil || indent+1 < len(dash) || indent+1 == len(dash) && !isEntry:
+			key = nil
+		}
+		offset += len(line)
+	}
+	return found
+}
+
+// hasRareLineBreaks reports lines that the parser sees and bytes.Lines does not.
+func hasRareLineBreaks(data []byte) bool {
+	has := func(s string) bool { return bytes.Contains(data, []byte(s)) }
+	return bytes.Count(data, []byte("\r")) != bytes.Count(data, []byte("\r\n")) || has("\u0085") || has("\u2028") || has("\u2029")
+}
+
+func (cs cuts) longestPiece(total int) int {
+	longest, start := 0, 0
+	for _, c := range cs {
+		longest, start = max(longest, c.offset-start), c.offset
+	}
+	return max(longest, total-start)
+}
+
+// reader yields the file with the cuts made.
+func (cs cuts) reader(data []byte) io.Reader {
+	var parts []io.Reader
+	start := 0
+	for _, c := range cs {
+		parts = append(parts, bytes.NewReader(data[start:c.offset]), strings.NewReader("---\n"+string(c.key)+"\n"))
+		start = c.offset
+	}
+	return io.MultiReader(append(parts, bytes.NewReader(data[start:]))...)
+}
+
+// upTo counts the cuts at or before one of the parser's lines.
+func (cs cuts) upTo(line int) int {
+	return sort.Search(len(cs), func(i int) bool { return cs[i].line > line })
+}
+
+func (cs cuts) startsPiece(line int) bool { return cs.upTo(line) != cs.upTo(line-1) }
+
+// fileLine turns one of the parser's line numbers into the file's.
+func (cs cuts) fileLine(line int) int {
+	n := cs.upTo(line)
+	if n > 0 {
+		line = max(line, cs[n-1].line+addedLines)
+	}
+	return line - addedLines*n
+}
