@@ -85,6 +85,9 @@ func (d *document) read() error {
 		return fmt.Errorf("%s: larger than the limit of %d MiB", d.path, maxFileBytes>>20)
 	}
 	d.text = string(data)
+	if before, _, found := strings.Cut(d.text, "\x00"); found {
+		return fmt.Errorf("%s: not UTF-8 text; save the file as UTF-8", d.at(1+strings.Count(before, "\n")).place)
+	}
 	if d.isConf = isConf(d.path, d.text); !d.isConf {
 		return nil
 	}
@@ -95,7 +98,7 @@ func (d *document) read() error {
 	return err
 }
 
-var sectionHeader = regexp.MustCompile(`(?m)^\[[\w.:-]+\]\s*$`)
+var sectionHeader = regexp.MustCompile(`(?m)(^|\r)\[[\w.:-]+\][ \t]*(\r|$)`)
 
 // isConf goes by the extension, and for a name such as nova.conf.sample by the content.
 func isConf(path, text string) bool {
