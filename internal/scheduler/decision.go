@@ -21,6 +21,9 @@ type Decision struct {
 	// Delegated lists what bears on the request and only Nova can judge. If
 	// there is any, Nova must be left a choice of hosts.
 	Delegated []Delegation `json:"delegated,omitempty"`
+	// Strict says that a volume is hinted at boot or is strict-local, so that
+	// the choice of host must not be left to Nova.
+	Strict bool `json:"strict,omitempty"`
 	// Replayed says that every placement had been made before.
 	Replayed bool `json:"replayed,omitempty"`
 }

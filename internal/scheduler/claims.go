@@ -1,0 +1,151 @@
+package scheduler
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+)
+
+func noClaim(instanceID string) *Error {
+	return errorf(NotFound, "instance %q has no claim", instanceID[:min(len(instanceID), maxIDLength)])
+}
+
+// Release frees all that is held for an instance.
+func (s *Scheduler) Release(ctx context.Context, instanceID string) error {
+	return s.release(ctx, instanceID, false, true)
+}
+
+// ReleaseMove frees what is held for an instance's move, and nothing else.
+func (s *Scheduler) ReleaseMove(ctx context.Context, instanceID string) error {
+	return s.release(ctx, instanceID, true)
+}
+
+func (s *Scheduler) release(ctx context.Context, instanceID string, kinds ...bool) error {
+	if !validID(instanceID) {
+		return mustBe("instance_id", idRule)
+	}
+	return plain(s.submit(ctx, func(tx *transaction) *Error {
+		err := noClaim(instanceID)
+		for _, move := range kinds {
+			// A closed claim stays: it covers an instance that the cloud has shown.
+			if c := tx.get(claimKey(instanceID, move)); c != nil && c.open() {
+				tx.delete(c.key())
+				err = nil
+			}
+		}
+		return err
+	}))
+}
+
+// Amend adds to a claim. It also finds a claim that a request with HintClaim
+// has already given the amendment's InstanceID.
+func (s *Scheduler) Amend(ctx context.Context, instanceID string, a Amendment) error {
+	if !validID(instanceID) || a.InstanceID != "" && !validID(a.InstanceID) {
+		return mustBe("instance_id", idRule)
+	}
+	return plain(s.submit(ctx, func(tx *transaction) *Error {
+		c := tx.get(claimKey(instanceID, a.Move))
+		if a.InstanceID != "" && a.InstanceID != instanceID {
+			renamed := tx.get(claimKey(a.InstanceID, a.Move))
+			if c != nil {
+				tx.delete(c.key())
+			}
+			// Of two claims for one instance, the later knows where it really goes.
+			if renamed != nil {
+				c = renamed
+			}
+		}
+		if c == nil {
+			return noClaim(instanceID)
+		}
+		next := c.amended(a)
+		next.ExpiresAt = tx.expiry()
+		tx.put(next)
+		return nil
+	}))
+}
+
+func (c *Claim) amended(a Amendment) *Claim {
+	next := c.revised()
+	if a.InstanceID != "" {
+		next.InstanceID = a.InstanceID
+	}
+	next.Accepted = c.Accepted || a.Accepted
+	if len(a.Labels) > 0 {
+		next.Labels = maps.Collect(maps.All(c.Labels))
+		maps.Copy(next.Labels, a.Labels)
+	}
+	for _, v := range a.Volumes {
+		at := slices.IndexFunc(next.Pools, func(hold PoolHold) bool { return hold.Volume == v.Volume })
+		if at >= 0 && v.Elsewhere {
+			next.Pools = slices.Delete(next.Pools, at, at+1)
+		} else if at >= 0 {
+			next.Pools[at].VolumeID, next.Pools[at].CreatedAt = v.ID, v.At
+		}
+	}
+	return next
+}
+
+// Claim returns an instance's claim: that of its move, if it has one.
+func (s *Scheduler) Claim(ctx context.Context, instanceID string) (Claim, error) {
+	var found Claim
+	if !validID(instanceID) {
+		return found, mustBe("instance_id", idRule)
+	}
+	err := s.submit(ctx, func(tx *transaction) *Error {
+		c := tx.current(instanceID)
+		if c == nil {
+			return noClaim(instanceID)
+		}
+		found = *c
+		return nil
+	})
+	return found, plain(err)
+}
+
+func (l *ledger) current(instanceID string) *Claim {
+	for _, move := range [...]bool{true, false} {
+		if c := l.get(claimKey(instanceID, move)); c != nil && c.open() {
+			return c
+		}
+	}
+	return nil
+}
+
+// Claims returns, as Claim does, those of up to limit instances whose ids are
+// after marker, in id order. keep, unless nil, selects among them.
+func (s *Scheduler) Claims(ctx context.Context, marker string, limit int, keep func(*Claim) bool) ([]Claim, error) {
+	if limit <= 0 || limit > MaxClaimsPage {
+		limit = MaxClaimsPage
+	}
+	var page []*Claim
+	trim := func() {
+		slices.SortFunc(page, func(a, b *Claim) int { return strings.Compare(a.InstanceID, b.InstanceID) })
+		page = page[:min(len(page), limit)]
+	}
+	err := s.submit(ctx, func(tx *transaction) *Error {
+		page = nil
+		var beyond string // Once the page is full, no id from here on can be in it.
+		for _, e := range tx.entries {
+			id := e.InstanceID
+			if id <= marker || beyond != "" && id >= beyond || tx.current(id) != e.Claim || keep != nil && !keep(e.Claim) {
+				continue
+			}
+			if page = append(page, e.Claim); len(page) == 2*limit {
+				trim()
+				beyond = page[limit-1].InstanceID
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	trim()
+	claims := make([]Claim, len(page))
+	for i, c := range page {
+		claims[i] = *c
+	}
+	return claims, nil
+}
