@@ -19,6 +19,8 @@ type Volume struct {
 	Cluster string
 	// Replicas names further pools that hold a healthy copy, in Host's form.
 	Replicas []string
+	// Multiattach says that several servers may attach the volume at once.
+	Multiattach bool
 	// ImageProperties are those of the image that a bootable volume came from.
 	ImageProperties map[string]string
 }

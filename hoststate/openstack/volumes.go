@@ -24,6 +24,7 @@ type volume struct {
 	Type            string            `json:"volume_type"`
 	Host            volumeHost        `json:"os-vol-host-attr:host"`
 	Cluster         string            `json:"cluster_name"`
+	Multiattach     bool              `json:"multiattach"`
 	ImageProperties map[string]string `json:"volume_image_metadata"`
 }
 
@@ -46,7 +47,7 @@ func (v volume) model() hoststate.Volume {
 		v.ProjectID = noProject
 	}
 	return hoststate.Volume{
-		ID: v.ID, ProjectID: v.ProjectID, SizeGB: v.Size, Type: v.Type,
+		ID: v.ID, ProjectID: v.ProjectID, SizeGB: v.Size, Type: v.Type, Multiattach: v.Multiattach,
 		Host: v.Host.name, HostHidden: !v.Host.shown, Cluster: v.Cluster, ImageProperties: v.ImageProperties,
 	}
 }

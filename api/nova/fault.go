@@ -1,0 +1,67 @@
+package nova
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+
+	"github.com/berth/berth/internal/boot"
+	"github.com/berth/berth/internal/requestid"
+)
+
+type object = map[string]any
+
+// faultNames are the keys under which Nova reports each status.
+var faultNames = map[int]string{
+	http.StatusBadRequest:            "badRequest",
+	http.StatusUnauthorized:          "unauthorized",
+	http.StatusForbidden:             "forbidden",
+	http.StatusNotFound:              "itemNotFound",
+	http.StatusMethodNotAllowed:      "badMethod",
+	http.StatusConflict:              "conflictingRequest",
+	http.StatusRequestEntityTooLarge: "overLimit",
+	http.StatusUnsupportedMediaType:  "badMediaType",
+	http.StatusTooManyRequests:       "overLimit",
+	http.StatusNotImplemented:        "notImplemented",
+	http.StatusServiceUnavailable:    "serviceUnavailable",
+}
+
+// WriteFault answers with an error in Nova's shape.
+func WriteFault(w http.ResponseWriter, status int, message string) {
+	writeJSON(w, status, object{cmp.Or(faultNames[status], "computeFault"): object{"code": status, "message": message}})
+}
+
+func faultf(status int, format string, args ...any) *boot.Fault {
+	return &boot.Fault{Status: status, Message: fmt.Sprintf(format, args...)}
+}
+
+// fail shows the caller a [boot.Fault], and of any other error only that it happened.
+func fail(log *slog.Logger, w http.ResponseWriter, r *http.Request, err error) {
+	fault, ok := errors.AsType[*boot.Fault](err)
+	if !ok {
+		fault = &boot.Fault{Status: http.StatusInternalServerError, Message: "Unexpected error in Berth; its log has the cause.", Cause: err}
+	}
+	if fault.Status >= http.StatusInternalServerError && r.Context().Err() == nil {
+		log.ErrorContext(r.Context(), "compute request failed", "request_id", requestid.RequestID(r.Context()),
+			"status", fault.Status, "error", cmp.Or(fault.Cause, err))
+	}
+	WriteFault(w, fault.Status, fault.Message)
+}
+
+// handle lets a handler return its error.
+func handle(log *slog.Logger, handler func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := handler(w, r); err != nil {
+			fail(log, w, r, err)
+		}
+	}
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // Only a caller who has left can fail this.
+}

@@ -1,0 +1,114 @@
+// Package nova serves Nova's API: in front of a real Nova ([Live]), or from an
+// inventory ([Offline]). It is HTTP only; internal/boot has the rules, and
+// docs/boot-api.md describes them.
+package nova
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/boot"
+	"github.com/berth/berth/internal/requestid"
+)
+
+// Booter places and creates servers. [boot.Live] is one.
+type Booter interface {
+	Boot(ctx context.Context, call *boot.Call) (*boot.Answer, error)
+}
+
+// Interceptor returns the handler for a call that it wants to answer in Nova's
+// place, or nil. The handler may hand the call to next, which passes it through.
+type Interceptor func(r *http.Request, route Route, next http.Handler) http.Handler
+
+// Live stands in for Nova's endpoint.
+type Live struct {
+	Booter Booter
+	Auth   Identifier
+	// NovaURL and Transport reach the real Nova.
+	NovaURL   func(context.Context) (*url.URL, error)
+	Transport http.RoundTripper
+	// PublicURL, if set, replaces the request's own scheme and host in links.
+	PublicURL    string
+	Interceptors []Interceptor
+	Log          *slog.Logger
+}
+
+func (l *Live) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if looped(r) {
+		fail(l.Log, w, r, faultf(http.StatusLoopDetected, "Berth's address for Nova leads back to Berth. Set boot_api.nova_url to Nova's own endpoint."))
+		return
+	}
+	route := routeOf(r)
+	if r.Method == http.MethodPost && route.Is("servers") {
+		if err := l.create(w, r, route); err != nil {
+			fail(l.Log, w, r, err)
+		}
+		return
+	}
+	next := handle(l.Log, l.passThrough)
+	for _, intercept := range l.Interceptors {
+		if handler := intercept(r, route, next); handler != nil {
+			handler.ServeHTTP(w, r)
+			return
+		}
+	}
+	next.ServeHTTP(w, r)
+}
+
+// forwarded lists the caller's headers that go on with a create. Its own service
+// token is among them, and gives way to Berth's on a pinned one.
+var forwarded = []string{"User-Agent", "Accept-Language", "Origin", "X-Service-Token"}
+
+// relayed lists Nova's headers that come back from a create.
+var relayed = []string{
+	"Content-Type", "Content-Language", "Location", "Vary", "Retry-After", "Www-Authenticate",
+	"Openstack-Api-Version", "X-Openstack-Nova-Api-Version", "X-Compute-Request-Id", http.CanonicalHeaderKey(requestid.Header),
+}
+
+func (l *Live) create(w http.ResponseWriter, r *http.Request, route Route) error {
+	caller, err := identify(l.Auth, r)
+	if err != nil {
+		return err
+	}
+	if route.ProjectID != "" && route.ProjectID != caller.ProjectID {
+		return faultf(http.StatusBadRequest, "Malformed request URL: its project is not the token's.")
+	}
+	req, err := readBoot(w, r)
+	if err != nil {
+		return err
+	}
+	links, err := l.relinker(r)
+	if err != nil {
+		return err
+	}
+	call := &boot.Call{
+		Request: req, Token: api.Token(r), ProjectID: caller.ProjectID, ProjectInPath: route.ProjectID != "",
+		Header: http.Header{"X-Forwarded-For": {forwardedFor(r)}},
+	}
+	copyHeaders(call.Header, r.Header, func(name string) bool { return slices.Contains(forwarded, name) })
+	answer, err := l.Booter.Boot(r.Context(), call)
+	if err != nil {
+		return err
+	}
+	links.header(answer.Header)
+	keepOwnRequestID(w.Header(), answer.Header)
+	copyHeaders(w.Header(), answer.Header, func(name string) bool {
+		return slices.Contains(relayed, name) || strings.HasPrefix(name, "Access-Control-")
+	})
+	w.WriteHeader(answer.Status)
+	_, _ = w.Write(links.body(answer.Body)) // Only a caller who has left can fail this.
+	return nil
+}
+
+func copyHeaders(to, from http.Header, wanted func(name string) bool) {
+	for name, values := range from {
+		if wanted(name) {
+			to[name] = values
+		}
+	}
+}

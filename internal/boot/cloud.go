@@ -1,0 +1,80 @@
+package boot
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/berth/berth/hoststate"
+)
+
+// ErrNoAnswer is wrapped when a create was sent and its fate is unknown.
+var ErrNoAnswer = errors.New("no answer from Nova")
+
+// Cloud is what a boot needs of OpenStack. [OpenStack] is the real one.
+type Cloud interface {
+	// Create returns Nova's answer, whatever its status.
+	Create(ctx context.Context, call *Call, create Create) (*Answer, error)
+	Delete(ctx context.Context, call *Call, serverID string) error
+	// Siblings lists the ids of all the servers that one call created.
+	Siblings(ctx context.Context, call *Call, created Created) ([]string, error)
+	// Headroom is how many more servers of the flavor the caller's quota allows.
+	Headroom(ctx context.Context, call *Call, flavor *hoststate.Flavor) (int, error)
+	// CheckFlavor wraps hoststate.ErrNotFound if the caller cannot see the flavor.
+	CheckFlavor(ctx context.Context, call *Call) error
+	Port(ctx context.Context, id string) (Port, error)
+}
+
+// Port is what a Neutron port asks of a host.
+type Port struct {
+	WantsResources bool
+	// BindsToHost says that the port needs a device or a network segment.
+	BindsToHost bool
+}
+
+// Answer is Nova's answer to a create.
+type Answer struct {
+	Status int
+	Header http.Header
+	Body   []byte
+}
+
+// Created is what an accepted create tells: the first server, or the reservation.
+type Created struct {
+	ID            string
+	AdminPass     string
+	ReservationID string
+}
+
+func (a *Answer) accepted() bool { return a.Status/100 == 2 }
+
+// fromGateway says that something in front of Nova gave up waiting for it.
+func (a *Answer) fromGateway() bool {
+	return a.Status == http.StatusBadGateway || a.Status == http.StatusGatewayTimeout
+}
+
+func (a *Answer) overQuota() bool {
+	return a.Status == http.StatusForbidden && strings.Contains(strings.ToLower(a.message()), "quota")
+}
+
+func (a *Answer) created() Created {
+	var body struct {
+		Server        Created `json:"server"`
+		ReservationID string  `json:"reservation_id"`
+	}
+	_ = json.Unmarshal(a.Body, &body) // Any other shape tells nothing.
+	body.Server.ReservationID = body.ReservationID
+	return body.Server
+}
+
+// message returns the text of a fault.
+func (a *Answer) message() string {
+	var faults map[string]struct{ Message string }
+	_ = json.Unmarshal(a.Body, &faults) // Any other shape tells nothing.
+	for _, fault := range faults {
+		return fault.Message
+	}
+	return ""
+}

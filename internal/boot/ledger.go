@@ -1,0 +1,167 @@
+package boot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/scheduler"
+)
+
+// The labels by which a claim stands for a server. They are stored.
+const (
+	labelName        = "server.name"
+	labelFlavor      = "server.flavor"
+	labelImage       = "server.image"
+	labelReservation = "server.reservation"
+	// labelCount marks the servers of a multi-create, whose names are numbered.
+	labelCount = "server.count"
+)
+
+// Claims is what a [Ledger] needs of a [scheduler.Scheduler].
+type Claims interface {
+	Scheduler
+	Claim(ctx context.Context, instanceID string) (scheduler.Claim, error)
+	Claims(ctx context.Context, marker string, limit int, keep func(*scheduler.Claim) bool) ([]scheduler.Claim, error)
+}
+
+// Ledger boots servers on an inventory: each is a claim, and nothing is started.
+type Ledger struct {
+	Scheduler   Claims
+	Catalog     hoststate.Catalog
+	DefaultZone string
+}
+
+// Server is a claim, seen as a server.
+type Server struct {
+	ID, Name, Host    string
+	ProjectID         string
+	FlavorID, ImageID string
+	ReservationID     string
+	Volumes           []string
+	CreatedAt         time.Time
+}
+
+// Boot claims room for the servers, all or none, and returns the first.
+func (l *Ledger) Boot(ctx context.Context, req *Request, projectID string) (Created, error) {
+	ask, err := translate(ctx, anyImage{l.Catalog}, req, projectID)
+	if err != nil {
+		return Created{}, err
+	}
+	if ask.Count > scheduler.MaxInstances {
+		return Created{}, invalidf("Invalid input for field/attribute server.max_count: must be at most %d.", scheduler.MaxInstances)
+	}
+	if err := chooseHost(req, ask); err != nil {
+		return Created{}, err
+	}
+	ask.AvailabilityZone = cmp.Or(ask.AvailabilityZone, l.DefaultZone)
+	created := Created{ReservationID: "r-" + uuid.NewString()[:8]}
+	ask.Labels = map[string]string{labelName: req.Name, labelFlavor: ask.Flavor.ID, labelImage: req.ImageID, labelReservation: created.ReservationID}
+	if ask.Count > 1 {
+		ask.Labels[labelCount], ask.InstanceIDs = strconv.Itoa(ask.Count), numberedIDs(ask.Count)
+	}
+	decision, err := l.Scheduler.Schedule(ctx, ask)
+	if err != nil {
+		return Created{}, refusal(err)
+	}
+	created.ID = decision.Placements[0].InstanceID
+	return created, nil
+}
+
+// numberDigits is how many hex digits at the end of an id hold the server's
+// number. The claims of a multi-create share their labels, so this is what
+// gives each server its name in the same write that claims its room.
+const numberDigits = 3
+
+func numberedIDs(count int) []string {
+	ids := make([]string, count)
+	for i := range ids {
+		id := uuid.NewString()
+		ids[i] = fmt.Sprintf("%s%0*x", id[:len(id)-numberDigits], numberDigits, i+1)
+	}
+	return ids
+}
+
+// chooseHost applies host or zone:host. Every caller is an operator here.
+func chooseHost(req *Request, ask *scheduler.Request) error {
+	if !req.NamesHost {
+		return nil
+	}
+	zone, forced, _ := strings.Cut(req.Zone, ":")
+	host, _ := req.server["host"].(string)
+	_, byNode := req.server["hypervisor_hostname"]
+	if byNode || strings.Contains(forced, ":") || (host == "") == (forced == "") {
+		return invalidf("On an inventory, name a host either with host or with availability_zone as zone:host.")
+	}
+	ask.AvailabilityZone, ask.Hosts = zone, []string{cmp.Or(host, forced)}
+	return nil
+}
+
+// anyImage lets a boot name an image that the inventory does not list.
+type anyImage struct{ hoststate.Catalog }
+
+func (c anyImage) Image(ctx context.Context, id string) (*hoststate.Image, error) {
+	image, err := c.Catalog.Image(ctx, id)
+	if errors.Is(err, hoststate.ErrNotFound) {
+		return &hoststate.Image{ID: id}, nil
+	}
+	return image, err
+}
+
+// Server finds a server. An empty projectID stands for every project.
+func (l *Ledger) Server(ctx context.Context, id, projectID string) (Server, error) {
+	claim, err := l.Scheduler.Claim(ctx, id)
+	if code := scheduler.CodeOf(err); code == scheduler.NotFound || code == scheduler.BadRequest || err == nil && !isServer(&claim, projectID) {
+		return Server{}, &Fault{Status: http.StatusNotFound, Message: fmt.Sprintf("Instance %.128s could not be found.", id)}
+	}
+	return serverOf(&claim), refusal(err)
+}
+
+// Servers lists, in id order after marker, the servers that keep accepts.
+func (l *Ledger) Servers(ctx context.Context, projectID, marker string, limit int, keep func(Server) bool) ([]Server, error) {
+	claims, err := l.Scheduler.Claims(ctx, marker, limit, func(claim *scheduler.Claim) bool {
+		return isServer(claim, projectID) && keep(serverOf(claim))
+	})
+	servers := make([]Server, len(claims))
+	for i := range claims {
+		servers[i] = serverOf(&claims[i])
+	}
+	return servers, refusal(err)
+}
+
+// Delete frees all that a server held.
+func (l *Ledger) Delete(ctx context.Context, id, projectID string) error {
+	if _, err := l.Server(ctx, id, projectID); err != nil {
+		return err
+	}
+	if err := l.Scheduler.Release(ctx, id); scheduler.CodeOf(err) != scheduler.NotFound {
+		return refusal(err)
+	}
+	return nil
+}
+
+// isServer leaves out the claims that came through another door.
+func isServer(claim *scheduler.Claim, projectID string) bool {
+	return claim.Labels[labelName] != "" && !claim.Move && (projectID == "" || projectID == claim.ProjectID)
+}
+
+func serverOf(claim *scheduler.Claim) Server {
+	server := Server{
+		ID: claim.InstanceID, Name: claim.Labels[labelName], Host: claim.Host, ProjectID: claim.ProjectID,
+		FlavorID: claim.Labels[labelFlavor], ImageID: claim.Labels[labelImage], ReservationID: claim.Labels[labelReservation],
+		Volumes: claim.Volumes, CreatedAt: claim.CreatedAt,
+	}
+	if claim.Labels[labelCount] != "" {
+		number, _ := strconv.ParseInt(server.ID[max(0, len(server.ID)-numberDigits):], 16, 32)
+		server.Name = fmt.Sprintf("%s-%d", server.Name, number)
+	}
+	return server
+}

@@ -1,0 +1,72 @@
+package boot
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+// maxSplit bounds the calls to Nova that one request may turn into.
+const maxSplit = 32
+
+// split gives each server a call of its own, since one call can name only one host.
+func split(whole *order) ([]*order, error) {
+	req := whole.request
+	const because = "Servers that must stay next to their volumes on several hosts are created one by one, so "
+	switch {
+	case len(whole.placements) > maxSplit:
+		return nil, invalidf(because+"max_count must be at most %d.", maxSplit)
+	case req.WantsReservation:
+		return nil, invalidf(because + "they share no reservation id.")
+	case slices.ContainsFunc(req.Devices, func(d Device) bool { return d.Source == FromVolume }):
+		// Taking back the first server could delete the volume with it.
+		return nil, invalidf(because + "they cannot share a volume that exists.")
+	}
+	orders := make([]*order, len(whole.placements))
+	for i, placement := range whole.placements {
+		orders[i] = &order{
+			request: req, placements: whole.placements[i : i+1], host: placement.Host, forced: whole.forced,
+			changes: object{"name": fmt.Sprintf("%s-%d", req.Name, i+1), "min_count": 1, "max_count": 1},
+		}
+	}
+	return orders, nil
+}
+
+// carryOut sends the orders in turn and returns the answer to the first. If one
+// is refused it deletes the servers of those before, as Nova creates all or
+// none; but like Nova it settles for min_count when the quota runs out.
+func (l *Live) carryOut(ctx context.Context, call *Call, orders []*order) (*Answer, error) {
+	var answers []*Answer
+	for i, order := range orders {
+		if i > 0 && answers[0].created().AdminPass != "" {
+			order.changes["adminPass"] = answers[0].created().AdminPass
+		}
+		answer, err := l.submit(ctx, call, order)
+		if err == nil && answer.accepted() {
+			answers = append(answers, answer)
+			continue
+		}
+		for _, unsent := range orders[i+1:] {
+			l.release(ctx, unsent.placements)
+		}
+		if err == nil && answer.overQuota() && i >= call.Request.MinCount {
+			break
+		}
+		l.takeBack(ctx, call, answers)
+		return answer, err
+	}
+	return answers[0], nil
+}
+
+func (l *Live) takeBack(ctx context.Context, call *Call, answers []*Answer) {
+	ctx, cancel := l.detach(ctx)
+	defer cancel()
+	for _, answer := range answers {
+		id := answer.created().ID
+		if err := l.Cloud.Delete(ctx, call, id); err != nil {
+			l.log(ctx).ErrorContext(ctx, "a server of a failed multi-create could not be deleted", "server", id, "error", err)
+			continue
+		}
+		l.releaseID(ctx, id)
+	}
+}

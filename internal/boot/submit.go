@@ -1,0 +1,117 @@
+package boot
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/berth/berth/internal/scheduler"
+)
+
+// submit sends an order, and then hands its claims to Nova's servers or frees them.
+func (l *Live) submit(ctx context.Context, call *Call, o *order) (*Answer, error) {
+	volumes, err := l.makeVolumes(ctx, call, o)
+	if err != nil {
+		l.release(ctx, o.placements)
+		return nil, err
+	}
+	o.request = o.request.withVolumes(volumes)
+	answer, err := l.send(ctx, call, o)
+
+	ctx, cancel := l.detach(ctx)
+	defer cancel()
+	switch {
+	case errors.Is(err, ErrNoAnswer), err == nil && answer.fromGateway():
+		// The servers may exist, so the claims stay until they expire.
+	case err == nil && answer.accepted():
+		l.handOver(ctx, call, o.placements, answer)
+	default:
+		l.release(ctx, o.placements)
+		if len(volumes) > 0 {
+			l.Volumes.Discard(ctx, call, volumes)
+		}
+	}
+	return answer, err
+}
+
+func (l *Live) makeVolumes(ctx context.Context, call *Call, o *order) (map[int]string, error) {
+	if l.Volumes == nil || o.host == "" || len(o.placements) != 1 || len(o.placements[0].Pools) == 0 {
+		return nil, nil
+	}
+	return l.Volumes.Make(ctx, call, o.request.placed(), o.placements[0])
+}
+
+// send makes the call, and hides from the caller that it was lifted and pinned.
+func (l *Live) send(ctx context.Context, call *Call, o *order) (*Answer, error) {
+	create, err := o.encode()
+	if err != nil {
+		return nil, err
+	}
+	answer, err := l.Cloud.Create(ctx, call, create)
+	if errors.Is(err, ErrNoAnswer) {
+		return nil, &Fault{Status: http.StatusGatewayTimeout, Message: "Nova did not answer. The server may have been created.", Cause: err}
+	}
+	if err != nil {
+		return nil, unavailable("Nova cannot be reached. No server was created.", err)
+	}
+	if create.Version != o.request.Version && answer.Header.Get(versionHeader) != "" {
+		o.request.Version.Stamp(answer.Header)
+	}
+	if create.Vouched && refusesPin(answer, o.host) {
+		return nil, unavailable("Nova does not accept the host that Berth chose. The operator's log has the cause.", errors.New(answer.message()))
+	}
+	return answer, nil
+}
+
+// refusesPin recognises the refusals that are no fault of the caller's: Nova
+// lacks Berth's policy lines, or does not know the host.
+func refusesPin(answer *Answer, host string) bool {
+	message := answer.message()
+	switch answer.Status {
+	case http.StatusForbidden:
+		return strings.Contains(message, "create:requested_destination") || strings.Contains(message, "create:forced_host")
+	case http.StatusBadRequest:
+		return strings.HasPrefix(message, "Compute host "+host+" ")
+	}
+	return false
+}
+
+// handOver gives the claims the ids of Nova's servers. A claim that keeps its
+// provisional id is only counted twice until it expires, so the boot stands.
+func (l *Live) handOver(ctx context.Context, call *Call, placements []scheduler.Placement, answer *Answer) {
+	created := answer.created()
+	ids := []string{created.ID}
+	if len(placements) > 1 || created.ID == "" {
+		var err error
+		if ids, err = l.Cloud.Siblings(ctx, call, created); err != nil {
+			l.log(ctx).WarnContext(ctx, "the servers of a boot could not be listed, so its claims will expire", "error", err)
+			return
+		}
+	}
+	for i, placement := range placements {
+		if i >= len(ids) { // The quota allowed fewer.
+			l.releaseID(ctx, placement.InstanceID)
+			continue
+		}
+		err := l.Scheduler.Amend(ctx, placement.InstanceID, scheduler.Amendment{InstanceID: ids[i], Accepted: true})
+		// Nova's scheduler may have taken the claim over already.
+		if err != nil && scheduler.CodeOf(err) != scheduler.NotFound {
+			l.log(ctx).WarnContext(ctx, "a claim could not be given its server's id, so it will expire", "claim", placement.InstanceID, "error", err)
+		}
+	}
+}
+
+func (l *Live) release(ctx context.Context, placements []scheduler.Placement) {
+	ctx, cancel := l.detach(ctx)
+	defer cancel()
+	for _, placement := range placements {
+		l.releaseID(ctx, placement.InstanceID)
+	}
+}
+
+func (l *Live) releaseID(ctx context.Context, id string) {
+	if err := l.Scheduler.Release(ctx, id); err != nil && scheduler.CodeOf(err) != scheduler.NotFound {
+		l.log(ctx).WarnContext(ctx, "a claim could not be freed, so it will expire", "claim", id, "error", err)
+	}
+}
