@@ -80,6 +80,7 @@ func (s *fakeScheduler) Schedule(_ context.Context, req *scheduler.Request) (*sc
 		return nil, &scheduler.Error{Code: scheduler.NoValidHost, Message: "node1 is full", Public: "No valid host."}
 	}
 	decision := s.decision
+	decision.Strict = decision.Strict || len(req.Hints[hoststate.HintVolume]) > 0
 	for i, host := range s.hosts[:req.Count] {
 		id := fmt.Sprint("claim-", i+1)
 		s.claims[id] = host

@@ -143,7 +143,7 @@ func (l *Live) plan(req *Request, decision *scheduler.Decision, unseen needs) (o
 	}
 	spread := slices.ContainsFunc(placements, func(p scheduler.Placement) bool { return p.Host != placements[0].Host })
 	switch {
-	case decision.Strict, len(req.Hints[hoststate.HintVolume]) > 0:
+	case decision.Strict:
 	case why != "":
 		return []*order{whole}, why, nil
 	case spread:
