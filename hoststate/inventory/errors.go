@@ -59,6 +59,10 @@ func syntaxCause(err error) string {
 		return "the key is given twice"
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return "the file ends too early"
+	case strings.Contains(err.Error(), "invalid character ','"):
+		return "not valid JSON: a comma too many"
+	case strings.Contains(err.Error(), "invalid character '/'"):
+		return "not valid JSON: comments are not allowed"
 	}
 	return fmt.Sprintf("not valid JSON: %v", err)
 }
@@ -81,8 +85,6 @@ func semanticCause(e *json.SemanticError) string {
 		return "must be a map of keys to values"
 	case kind == reflect.Slice:
 		return "must be a list"
-	case kind == reflect.Float64:
-		return "must be a number"
 	}
 	return "must be text"
 }

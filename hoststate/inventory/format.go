@@ -31,6 +31,7 @@ type host struct {
 	Resources          map[string]resource `json:"resources,omitempty"`
 	Traits             []string            `json:"traits,omitempty"`
 	Instances          []string            `json:"instances,omitempty"`
+	MovingInstances    []string            `json:"moving_instances,omitempty"`
 	HostIP             string              `json:"host_ip,omitzero"`
 	HypervisorType     string              `json:"hypervisor_type,omitzero"`
 	HypervisorVersion  count               `json:"hypervisor_version,omitzero"`
@@ -38,7 +39,7 @@ type host struct {
 	SupportedInstances [][3]string         `json:"supported_instances,omitempty"`
 	NumIOOps           count               `json:"num_io_ops,omitzero"`
 	FailedBuilds       count               `json:"failed_builds,omitzero"`
-	Metrics            map[string]float64  `json:"metrics,omitempty"`
+	Metrics            map[string]metric   `json:"metrics,omitempty"`
 }
 
 type resource struct {

@@ -16,10 +16,10 @@ var resourceClass = regexp.MustCompile(`^[A-Z0-9_]{1,255}$`)
 func (b *builder) host(i int, h *host) (hoststate.Host, error) {
 	model := hoststate.Host{
 		Name: h.Name, HypervisorHostname: h.HypervisorHostname, ProviderID: h.ProviderID,
-		Enabled: h.Enabled.or(true), Up: h.Up.or(true), Traits: list(h.Traits), Instances: list(h.Instances),
+		Enabled: h.Enabled.or(true), Up: h.Up.or(true), Traits: list(h.Traits), Instances: list(append(h.Instances, h.MovingInstances...)),
 		HostIP: h.HostIP, HypervisorType: h.HypervisorType, HypervisorVersion: int64(h.HypervisorVersion),
 		CPUInfo: table(h.CPUInfo), SupportedInstances: list(h.SupportedInstances),
-		NumIOOps: int64(h.NumIOOps), FailedBuilds: int64(h.FailedBuilds), Metrics: table(h.Metrics),
+		NumIOOps: int64(h.NumIOOps), FailedBuilds: int64(h.FailedBuilds), Metrics: convertNumbers[float64](h.Metrics),
 	}
 	err := cmp.Or(
 		b.hosts.add("name", h.Name, i),
@@ -30,6 +30,7 @@ func (b *builder) host(i int, h *host) (hoststate.Host, error) {
 		within(otherResources(h.Resources, &model), "resources"),
 		checkList("traits", h.Traits),
 		b.addInstances(h.Instances, i),
+		b.checkMoving(h, i),
 		checkAddress(h.HostIP),
 	)
 	return model, err
@@ -85,6 +86,15 @@ func (b *builder) addInstances(ids []string, host int) error {
 		b.instances[id] = host
 	}
 	return nil
+}
+
+func (b *builder) checkMoving(h *host, position int) error {
+	for i, id := range h.MovingInstances {
+		if owner, listed := b.instances[id]; listed && owner == position {
+			return within(&fault{cause: fmt.Sprintf("%q is among this host's instances already", id)}, "moving_instances", i)
+		}
+	}
+	return checkList("moving_instances", h.MovingInstances)
 }
 
 func checkAddress(text string) error {

@@ -23,7 +23,7 @@ func Load(path string) (*Inventory, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close() //nolint:errcheck // Only read.
+	defer f.Close()
 	var data bytes.Buffer
 	if info, err := f.Stat(); err == nil {
 		if info.Size() > maxFileBytes {

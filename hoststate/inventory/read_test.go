@@ -38,8 +38,10 @@ func TestValuesAndDefaults(t *testing.T) {
 	assert.False(t, first.Enabled || first.Up)
 	assert.Equal(t, hoststate.Resource{Total: 32, Used: 4, Reserved: 2, AllocationRatio: 1.5, MaxUnit: 16}, first.VCPUs)
 	assert.Equal(t, map[string]any{"arch": "x86_64", "smt": true, "topology": map[string]any{"cores": 16.0}}, first.CPUInfo)
+	assert.Equal(t, map[string]float64{"cpu.percent": 0.25}, first.Metrics)
 	assert.Equal(t, hoststate.Host{
-		Name: "010", Enabled: true, Up: true, VCPUs: hoststate.Resource{Total: 8}, MemoryMB: hoststate.Resource{Total: 131072},
+		Name: "010", Enabled: true, Up: true, Instances: []string{"i2"},
+		VCPUs: hoststate.Resource{Total: 8}, MemoryMB: hoststate.Resource{Total: 131072},
 	}, inv.Cloud.Hosts[1])
 	assert.Equal(t, map[string]string{"availability_zone": "a", "ssd": "True", "ratio": "1.0"}, inv.Cloud.Aggregates[0].Metadata)
 	assert.Equal(t, 2, inv.Cloud.Groups[0].MaxServersPerHost)
@@ -117,13 +119,14 @@ func TestErrorsGiveFilePlaceAndCause(t *testing.T) {
 		{host("name: b, vcpus: {total: 1, reserved: 2}"), "a.yaml:3: hosts[1].vcpus.reserved: 2 is more than the total of 1"},
 		{host("up: maybe"), "a.yaml:3: hosts[1].up: must be true or false"},
 		{host("name: b, instances: [i, i], " + totals), `a.yaml:3: hosts[1].instances[1]: "i" is a duplicate`},
+		{host("name: b, instances: [i], moving_instances: [i], " + totals), `a.yaml:3: hosts[1].moving_instances[0]: "i" is among`},
 		{none + "aggregates:\n- name: x\n  hosts:\n  - b", `a.yaml:5: aggregates[0].hosts[0]: there is no host named "b"`},
 		{none + "server_groups: [{id: g, policy: near}]", "a.yaml:2: server_groups[0].policy: must be one of"},
 		{none + "pools: [{name: p, total_capacity_gb: 1}]", "a.yaml:2: pools[0].free_capacity_gb: is required"},
 		{none + "volumes: [{id: v, volume_type: t}]", `a.yaml:2: volumes[0].volume_type: volume_types does not list "t"`},
 		{none + "flavors: [{name: f}]", "a.yaml:2: flavors[0].vcpus: is required"},
 		{"{\"hosts\": [\n{\"name\":\n[]}]}", "a.json:2: hosts[0].name: must be a single value"},
-		{"{\"hosts\": [\n{},\n]}", "a.json:2: hosts: not valid JSON"},
+		{"{\"hosts\": [\n{},\n]}", "a.json:2: hosts: not valid JSON: a comma too many"},
 		{"{\"hosts\": [\n", "a.json:2: hosts: the file ends too early"},
 	} {
 		name, _, _ := strings.Cut(test[1], ":")

@@ -79,6 +79,30 @@ func (c *count) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	})
 }
 
+// metric is any finite number.
+type metric float64
+
+func (m *metric) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	return readScalar(d, m, func(text string) (metric, error) {
+		f, err := strconv.ParseFloat(text, 64)
+		if err != nil || math.IsNaN(f) || math.IsInf(f, 0) {
+			return 0, errors.New("must be a number")
+		}
+		return metric(f), nil
+	})
+}
+
+func convertNumbers[To, From ~float64](from map[string]From) map[string]To {
+	if len(from) == 0 {
+		return nil
+	}
+	to := make(map[string]To, len(from))
+	for name, value := range from {
+		to[name] = To(value)
+	}
+	return to
+}
+
 // flag is a boolean, in any of its usual spellings.
 type flag bool
 

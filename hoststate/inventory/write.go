@@ -10,14 +10,15 @@ import (
 	"github.com/berth/berth/hoststate"
 )
 
-// Write writes the contents as JSON. What Load returned loads equal again.
+// Write writes the contents as JSON. What Load returned loads equal again,
+// up to the order of a host's instances while some are moving.
 //
 // It leaves out what only a live source knows: Cloud's Live, ObservedAt and Gone,
 // a pool's ReportedAt and Volumes, and a volume's HostHidden. A pool with no
 // total gets 0, which likewise takes no volume.
 func Write(w io.Writer, c *Contents) error {
 	f := file{
-		Hosts:             each(c.Cloud.Hosts, writtenHost),
+		Hosts:             writtenHosts(c.Cloud.Hosts),
 		Aggregates:        writtenAggregates(&c.Cloud),
 		ServerGroups:      each(c.Cloud.Groups, writtenGroup),
 		Pools:             each(c.Cloud.Pools, writtenPool),
@@ -48,6 +49,23 @@ func unless(value, absent bool) *flag {
 	return new(flag(value))
 }
 
+// writtenHosts lists an instance that is on several hosts as moving, on all but the first.
+func writtenHosts(hosts []hoststate.Host) []host {
+	seen := map[string]bool{}
+	return each(hosts, func(h *hoststate.Host) host {
+		written := writtenHost(h)
+		for _, id := range h.Instances {
+			if seen[id] {
+				written.MovingInstances = append(written.MovingInstances, id)
+			} else {
+				written.Instances = append(written.Instances, id)
+			}
+			seen[id] = true
+		}
+		return written
+	})
+}
+
 func writtenHost(h *hoststate.Host) host {
 	resources := make(map[string]resource, len(h.Resources))
 	for class, r := range h.Resources {
@@ -57,10 +75,10 @@ func writtenHost(h *hoststate.Host) host {
 		Name: h.Name, HypervisorHostname: h.HypervisorHostname, ProviderID: h.ProviderID,
 		Enabled: unless(h.Enabled, true), Up: unless(h.Up, true),
 		VCPUs: writtenResource(h.VCPUs), MemoryMB: writtenResource(h.MemoryMB), DiskGB: writtenResource(h.DiskGB),
-		Resources: resources, Traits: h.Traits, Instances: h.Instances,
+		Resources: resources, Traits: h.Traits,
 		HostIP: h.HostIP, HypervisorType: h.HypervisorType, HypervisorVersion: count(h.HypervisorVersion),
 		CPUInfo: h.CPUInfo, SupportedInstances: h.SupportedInstances,
-		NumIOOps: count(h.NumIOOps), FailedBuilds: count(h.FailedBuilds), Metrics: h.Metrics,
+		NumIOOps: count(h.NumIOOps), FailedBuilds: count(h.FailedBuilds), Metrics: convertNumbers[metric](h.Metrics),
 	}
 }
 

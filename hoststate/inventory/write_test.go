@@ -18,7 +18,13 @@ func written(t require.TestingT, contents *Contents) string {
 }
 
 func requireRoundTrip(t require.TestingT, inv *Inventory) {
-	require.Equal(t, inv.Contents, mustParse(t, "a.json", written(t, &inv.Contents)).Contents)
+	again := mustParse(t, "a.json", written(t, &inv.Contents))
+	require.Len(t, again.Cloud.Hosts, len(inv.Cloud.Hosts))
+	for i, host := range inv.Cloud.Hosts {
+		require.ElementsMatch(t, host.Instances, again.Cloud.Hosts[i].Instances)
+		again.Cloud.Hosts[i].Instances = host.Instances
+	}
+	require.Equal(t, inv.Contents, again.Contents)
 }
 
 func TestWrittenFileLoadsEqual(t *testing.T) {
@@ -47,11 +53,12 @@ func TestAnyPoolAndMetadataSurviveWriting(t *testing.T) {
 
 func TestWhatOnlyALiveCloudHasStillLoads(t *testing.T) {
 	live := Contents{Cloud: hoststate.Cloud{
-		Hosts:      []hoststate.Host{{Name: "a"}},
+		Hosts:      []hoststate.Host{{Name: "a", Instances: []string{"i"}}, {Name: "b", Instances: []string{"i"}}},
 		Aggregates: []hoststate.Aggregate{{Name: "x", Hosts: []string{"deleted", "a"}}},
 		Pools:      []hoststate.Pool{{Name: "p", Free: hoststate.GB(5)}},
 	}}
 	cloud := mustParse(t, "a.json", written(t, &live)).Cloud
+	assert.Equal(t, live.Cloud.Hosts, cloud.Hosts)
 	assert.Equal(t, []string{"a"}, cloud.Aggregates[0].Hosts)
 	assert.Equal(t, "0 GB", cloud.Pools[0].Room(false).String())
 }

@@ -76,7 +76,7 @@ func (d *document) read() error {
 	if err != nil {
 		return err
 	}
-	defer file.Close() //nolint:errcheck // Only read.
+	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
 	if err != nil {
 		return fmt.Errorf("%s: %w", d.path, err)
@@ -114,6 +114,9 @@ func isConf(path, text string) bool {
 func (l *layers) addDocuments(docs []*document) error {
 	conf := newConfReader(l, docs)
 	for _, d := range docs {
+		if strings.TrimSpace(d.text) == "" {
+			l.warn(origin{place: d.path}, "the file is empty")
+		}
 		add := l.addYAML
 		if d.isConf {
 			add = conf.add

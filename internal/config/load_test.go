@@ -113,6 +113,8 @@ func TestErrorsGiveFilePlaceAndCause(t *testing.T) {
 		{"log: info", "a.yaml:1: log: must be a map"},
 		{"log: {}\n---\nlog: {}", "a.yaml:2: a second YAML document"},
 		{"log:\n\tlevel: info", "a.yaml:2: not valid YAML: found character that cannot start any token (line 2 is indented with a tab"},
+		{"log:\u00a0x\nlog:\n  level: info", "a.yaml:2: not valid YAML: mapping values are not allowed in this context (line 1 has a no-break space"},
+		{"```yaml\nlog: {}\n```", "a.yaml: not valid YAML: found character that cannot start any token (line 1 is a Markdown fence"},
 		{"log:\n# caf\xe9\n", "a.yaml:2: not UTF-8 text"},
 		{"server:\n  token: !x7", "a.yaml:2: server.token: a value that starts with ! or & must be in quotes"},
 		{"server:\n  token: &x7", "a.yaml:2: server.token: a value that starts with ! or & must be in quotes"},
@@ -127,6 +129,12 @@ func TestErrorsGiveFilePlaceAndCause(t *testing.T) {
 	}
 	_, _, err := Load([]string{"absent.yaml"}, nil)
 	assert.ErrorContains(t, err, "absent.yaml: no such file")
+}
+
+func TestEmptyFileIsAWarning(t *testing.T) {
+	_, warnings, err := Load(write(t, "a.yaml", "\n"), nil)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"a.yaml: the file is empty"}, warnings)
 }
 
 func TestLimits(t *testing.T) {

@@ -20,8 +20,8 @@ hosts:
     supported_instances: [[x86_64, kvm, hvm]]
     num_io_ops: 1
     failed_builds: 2
-    metrics: {cpu.percent: 0.25}
-  - {name: 010, vcpus: {total: 8}, memory_mb: *memory, disk_gb: {total: 0}}
+    metrics: {cpu.percent: "0.25"}
+  - {name: 010, vcpus: {total: 8}, memory_mb: *memory, disk_gb: {total: 0}, moving_instances: [i2]}
 aggregates:
   - {name: rack-a, hosts: [node1], metadata: {availability_zone: a, ssd: True, ratio: 1.0}}
 server_groups:
