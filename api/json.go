@@ -175,6 +175,14 @@ func clip(text string) string {
 	return strings.ToValidUTF8(text[:most], "") + "…"
 }
 
+// Encode writes v as an answer's body, which ends with a newline.
+func Encode(to *bytes.Buffer, v any, options ...json.Options) error {
+	if err := json.MarshalWrite(to, v, append(options, stable)...); err != nil {
+		return err
+	}
+	return to.WriteByte('\n')
+}
+
 // Shared by all answers: net/http does not change a header's values.
 var jsonType, noSniff = []string{"application/json"}, []string{"nosniff"}
 
@@ -183,10 +191,9 @@ var jsonType, noSniff = []string{"application/json"}, []string{"nosniff"}
 func WriteJSON(w http.ResponseWriter, status int, v any) {
 	buffer := buffers.Get().(*bytes.Buffer)
 	defer release(buffer)
-	if err := json.MarshalWrite(buffer, v, stable); err != nil {
+	if err := Encode(buffer, v); err != nil {
 		panic(err)
 	}
-	buffer.WriteByte('\n')
 	header := w.Header()
 	header["Content-Type"], header["X-Content-Type-Options"] = jsonType, noSniff
 	header["Content-Length"] = []string{strconv.Itoa(buffer.Len())}

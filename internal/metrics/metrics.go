@@ -23,7 +23,7 @@ type Metrics struct {
 	Registry *prometheus.Registry
 
 	requests, decisions, removed, calls, reloads *prometheus.CounterVec
-	requestSeconds, callSeconds                  *prometheus.HistogramVec
+	requestSeconds, callSeconds, refreshSeconds  *prometheus.HistogramVec
 	decisionSeconds                              prometheus.Histogram
 }
 
@@ -51,6 +51,7 @@ func New() *Metrics {
 		removed:        counter("berth_filter_hosts_removed_total", "Hosts that a filter removed.", "filter"),
 		calls:          counter("berth_cloud_calls_total", "Attempts at calls to OpenStack, by service and outcome.", "service", "outcome"),
 		callSeconds:    timer("berth_cloud_call_duration_seconds", "Time of one attempt at a call to OpenStack.", "service"),
+		refreshSeconds: timer("berth_host_state_refresh_duration_seconds", "Time of a refresh from a live source, by outcome.", "outcome"),
 		reloads:        counter("berth_config_reloads_total", "Reloads of the configuration, by outcome.", "outcome"),
 		decisionSeconds: with.NewHistogram(prometheus.HistogramOpts{
 			Name: "berth_decision_duration_seconds", Help: "Time to decide, with lookups and the claim's commit.", Buckets: seconds,
@@ -106,12 +107,18 @@ func (m *Metrics) CloudCall(service cloudapi.Service, outcome cloudapi.Outcome, 
 }
 
 // Reload counts an attempt to reload the configuration.
-func (m *Metrics) Reload(err error) {
-	outcome := "ok"
+func (m *Metrics) Reload(err error) { m.reloads.WithLabelValues(outcomeOf(err)).Inc() }
+
+// Refresh counts an attempt to read the host state.
+func (m *Metrics) Refresh(took time.Duration, err error) {
+	m.refreshSeconds.WithLabelValues(outcomeOf(err)).Observe(took.Seconds())
+}
+
+func outcomeOf(err error) string {
 	if err != nil {
-		outcome = "failed"
+		return "failed"
 	}
-	m.reloads.WithLabelValues(outcome).Inc()
+	return "ok"
 }
 
 // Gauge adds a gauge that is read at each scrape.

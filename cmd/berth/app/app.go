@@ -1,0 +1,111 @@
+// Package app is the berth command. A program in another module calls [Main]
+// to be a berth with filters and weighers of its own:
+//
+//	func main() {
+//		app.Main(app.Plugins{Filters: []filters.Definition{rack.Filter}})
+//	}
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/filters"
+	"github.com/berth/berth/weighers"
+)
+
+// Plugins are offered beside Berth's own. The configuration enables them by name.
+type Plugins struct {
+	Filters  []filters.Definition
+	Weighers []weighers.Definition
+}
+
+// Main runs the command line, and exits with its status.
+func Main(plugins Plugins) {
+	os.Exit(run(context.Background(), plugins, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+const (
+	exitFailed   = 1
+	exitBadInput = 2
+)
+
+// exitError is an error that chooses the exit status. Any other error of a
+// command gives exitFailed.
+type exitError struct {
+	error
+	status int
+}
+
+func (e *exitError) Unwrap() error { return e.error }
+
+// badInput marks an error as the fault of a flag or a file. It keeps nil.
+func badInput(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &exitError{err, exitBadInput}
+}
+
+func run(ctx context.Context, plugins Plugins, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:   "berth",
+		Short: "Berth places workloads next to their data",
+		Example: `  berth serve                              # a demo cloud on http://127.0.0.1:8780
+  berth serve --os-cloud prod --config /etc/nova/nova.conf
+  berth schedule --inventory cloud.yaml --request boot.json`,
+		Version:       buildVersion().Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(commands(plugins)...)
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	started := false
+	noteStart(root, &started)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(stderr, "berth:", err)
+	if !started {
+		fmt.Fprintf(stderr, "See '%s --help'.\n", cmd.CommandPath())
+		return exitBadInput
+	}
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		return exit.status
+	}
+	return exitFailed
+}
+
+// noteStart tells a command's own errors from cobra's, which are about usage.
+func noteStart(cmd *cobra.Command, started *bool) {
+	if body := cmd.RunE; body != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			*started = true
+			return body(cmd, args)
+		}
+	}
+	for _, child := range cmd.Commands() {
+		noteStart(child, started)
+	}
+}
+
+// group returns a command that only holds others. Unlike cobra's default, it
+// fails on a subcommand that it does not know.
+func group(use, short string, children ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: use, Short: short, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(children...)
+	return cmd
+}

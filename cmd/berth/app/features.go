@@ -1,0 +1,19 @@
+package app
+
+import "github.com/spf13/cobra"
+
+// features add routes and background work to a service that has its store,
+// source and scheduler. Each has a file, and returns nil if it does not apply.
+var features = []func(*service) error{
+	addPlacement,
+}
+
+func commands(plugins Plugins) []*cobra.Command {
+	return []*cobra.Command{
+		serveCommand(plugins),
+		scheduleCommand(plugins),
+		checkConfigCommand(plugins),
+		claimsCommand(),
+		versionCommand(),
+	}
+}

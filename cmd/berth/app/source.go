@@ -1,0 +1,63 @@
+package app
+
+import (
+	"errors"
+	"os"
+
+	"github.com/berth/berth/etc"
+	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/hoststate/inventory"
+	"github.com/berth/berth/internal/config"
+)
+
+// source is where hosts, and the things that a request names, come from.
+type source interface {
+	hoststate.Source
+	hoststate.Catalog
+}
+
+type sourceKind string
+
+const (
+	fromDemo       sourceKind = "demo"
+	fromInventory  sourceKind = "inventory"
+	fromOpenStack  sourceKind = "openstack"
+	fromKubernetes sourceKind = "kubernetes"
+)
+
+// kindOf lets OpenStack's own variables choose only if no setting does.
+func kindOf(cfg *config.Config) sourceKind {
+	switch {
+	case cfg.Source.Inventory != "":
+		return fromInventory
+	case cfg.Source.Kubeconfig != "":
+		return fromKubernetes
+	case cfg.Source.OSCloud != "" || openStackInEnvironment():
+		return fromOpenStack
+	}
+	return fromDemo
+}
+
+func openStackInEnvironment() bool {
+	return os.Getenv("OS_CLOUD") != "" || os.Getenv("OS_AUTH_URL") != ""
+}
+
+func (s *service) openSource() (_ source, err error) {
+	switch kindOf(s.config) {
+	case fromOpenStack:
+		return s.openOpenStack()
+	case fromKubernetes:
+		return nil, badInput(errors.New("source.kubeconfig: this release has no Kubernetes source"))
+	}
+	s.inventory, err = loadInventory(s.config)
+	return s.inventory, err
+}
+
+// loadInventory reads the configured file, or else the demo cloud.
+func loadInventory(cfg *config.Config) (*inventory.Inventory, error) {
+	if cfg.Source.Inventory == "" {
+		return inventory.Parse("the demo cloud", etc.DemoCloud)
+	}
+	loaded, err := inventory.Load(cfg.Source.Inventory)
+	return loaded, badInput(err)
+}

@@ -1,0 +1,41 @@
+package app
+
+import (
+	"fmt"
+	"io"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+const module = "github.com/berth/berth"
+
+type version struct {
+	Version  string `json:"version"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+}
+
+// buildVersion gives Berth's own version, also in another module's program.
+func buildVersion() version {
+	v := version{Version: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, m := range append(info.Deps, &info.Main) {
+			if m.Path == module && m.Version != "" {
+				v.Version = m.Version
+			}
+		}
+	}
+	return v
+}
+
+func versionCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "version", Short: "Print the version", Example: "  berth version -o json", Args: cobra.NoArgs}
+	out := newOutput(cmd)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		v := buildVersion()
+		return out.print(v, func(w io.Writer) { fmt.Fprintln(w, "berth", v.Version, v.Go, v.Platform) })
+	}
+	return cmd
+}
