@@ -1,0 +1,45 @@
+package app
+
+import (
+	"net/http"
+
+	"github.com/berth/berth/api/nova"
+	"github.com/berth/berth/internal/boot"
+	"github.com/berth/berth/internal/cloudapi"
+)
+
+// addNova serves the Nova-compatible boot API.
+func addNova(s *service) error {
+	var handler http.Handler
+	switch {
+	case s.cloud != nil:
+		handler = s.liveNova()
+	case s.inventory != nil:
+		handler = s.offlineNova()
+	default:
+		return nil
+	}
+	for _, pattern := range nova.Patterns {
+		s.routes.Public.Handle(pattern, handler)
+	}
+	return nil
+}
+
+func (s *service) liveNova() *nova.Live {
+	cfg := s.config
+	return &nova.Live{
+		Booter: &boot.Live{
+			Scheduler: s.scheduler, Catalog: s.catalog, Cloud: boot.OpenStack{Session: s.cloud}, Log: s.log,
+			DefaultZone: cfg.DefaultScheduleZone, FailInNova: cfg.BootAPI.NoValidHost == "nova", Timeout: cfg.Server.RequestTimeout,
+		},
+		Auth: s.auth, NovaURL: s.cloud.NovaURL, Transport: s.cloud.Transport(cloudapi.Nova),
+		PublicURL: cfg.BootAPI.PublicURL, Log: s.log,
+	}
+}
+
+func (s *service) offlineNova() *nova.Offline {
+	return &nova.Offline{
+		Ledger:  &boot.Ledger{Scheduler: s.scheduler, Catalog: s.catalog, DefaultZone: s.config.DefaultScheduleZone},
+		Flavors: s.inventory.Flavors, Auth: s.auth, PublicURL: s.config.BootAPI.PublicURL, Log: s.log,
+	}
+}
