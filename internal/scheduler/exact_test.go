@@ -1,0 +1,118 @@
+package scheduler_test
+
+import (
+	"context"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/berth/berth/filters"
+	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/hoststate/inventory"
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/weighers"
+)
+
+// plainCheck hides every shortcut that a check offers.
+type plainCheck struct{ filters.Check }
+
+func (c plainCheck) Bind(s *hoststate.Snapshot) error {
+	if binder, can := c.Check.(filters.Binder); can {
+		return binder.Bind(s)
+	}
+	return nil
+}
+
+type plainScorer struct{ weighers.Scorer }
+
+func (c plainScorer) Bind(s *hoststate.Snapshot) error {
+	if binder, can := c.Scorer.(filters.Binder); can {
+		return binder.Bind(s)
+	}
+	return nil
+}
+
+// hostByHost makes a chain ask every plugin about every host.
+func hostByHost(chain *scheduler.Chain) {
+	for i, f := range chain.Filters {
+		chain.Filters[i].Prepare = func(ctx context.Context, req *hoststate.Request) (filters.Check, error) {
+			check, err := f.Prepare(ctx, req)
+			if check == nil {
+				return nil, err
+			}
+			return plainCheck{check}, err
+		}
+	}
+	for i, w := range chain.Weighers {
+		chain.Weighers[i].Prepare = func(ctx context.Context, req *hoststate.Request) (weighers.Scorer, error) {
+			scorer, err := w.Prepare(ctx, req)
+			if scorer == nil {
+				return nil, err
+			}
+			return plainScorer{scorer}, err
+		}
+	}
+}
+
+func drawCloud(t *rapid.T) string {
+	size := rapid.SampledFrom([]int{1, 5, 64, 200}).Draw(t, "hosts")
+	text, pools, members := "hosts:\n", "pools:\n", [2]string{}
+	for i := range size {
+		kind := rapid.IntRange(0, 239).Draw(t, "kind")
+		text += fmt.Sprintf("  - {name: h%d, enabled: %t, vcpus: {total: %d}, memory_mb: {total: 8000, used: %d, allocation_ratio: 1.5}, disk_gb: {total: 100}, failed_builds: %d}\n",
+			i, kind%16 != 1, 4+kind%3*8, kind%5*2500, kind%7/6)
+		pools += pool(fmt.Sprintf("h%d@lvm#p", i), 10+kind%4*30)
+		members[kind%2] += fmt.Sprintf("h%d, ", i)
+	}
+	return text + pools + fmt.Sprintf(`aggregates:
+  - {name: even, hosts: [%s], metadata: {availability_zone: east}}
+  - {name: odd, hosts: [%s], metadata: {ram_weight_multiplier: "-2"}}
+server_groups: [{id: g0, policy: affinity}, {id: g1, policy: anti-affinity}, {id: g2, policy: soft-affinity}, {id: g3, policy: soft-anti-affinity}]
+volumes: [{id: vol, host: "h%d@lvm#p", size_gb: 20}]
+`, members[0], members[1], size/2)
+}
+
+func drawRequest(t *rapid.T, id string) *scheduler.Request {
+	req := ask(rapid.SampledFrom([]int64{1, 2000, 7000}).Draw(t, "memory"), id)
+	req.Flavor.VCPUs = rapid.Int64Range(0, 14).Draw(t, "vcpus")
+	switch rapid.IntRange(0, 6).Draw(t, "extra") {
+	case 0:
+		req.AvailabilityZone = "east"
+	case 1:
+		hinted(req, hoststate.HintVolume, "vol")
+	case 2:
+		req.Volumes = []hoststate.VolumeRequest{{ID: "vol"}}
+	case 3:
+		newVolumes(req, rapid.SampledFrom([]hoststate.Locality{hoststate.StrictLocal, hoststate.BestEffort}).Draw(t, "mode"), 35)
+	case 4, 5:
+		hinted(req, hoststate.HintGroup, fmt.Sprint("g", rapid.IntRange(0, 3).Draw(t, "group")))
+	}
+	return req
+}
+
+// The plain side also explains, so it ranks every host instead of the best few.
+func TestShortcutsNeverChangeAPlacement(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		inv, err := inventory.Parse("cloud.yaml", []byte(drawCloud(t)))
+		require.NoError(t, err)
+		fast := startOn(t, inv, setup{})
+		slow := startOn(t, inv, setup{chain: hostByHost, config: func(c *config.Config) { c.VolumeAffinity.EarlyExit = false }})
+		for i := range 12 {
+			req := drawRequest(t, fmt.Sprint("vm", i))
+			got, gotErr := fast.Schedule(context.Background(), req)
+			want, wantErr := slow.Schedule(context.Background(), with(req, func(q *scheduler.Request) { q.Explain = true }))
+			require.Equal(t, scheduler.CodeOf(wantErr), scheduler.CodeOf(gotErr))
+			if wantErr != nil {
+				require.Equal(t, scheduler.NoValidHost, scheduler.CodeOf(wantErr))
+				continue
+			}
+			require.Equal(t, want.Placements, got.Placements)
+			for rank, host := range append([]string{got.Placements[0].Host}, got.Placements[0].Alternates...) {
+				require.Equal(t, want.Hosts[rank].Name, host)
+			}
+		}
+	})
+}
