@@ -41,7 +41,7 @@ func (f flavor) check() error {
 	case f.VCPUs < 1 || f.MemoryMB < 1 || f.RootGB < 0 || f.EphemeralGB < 0 || f.Swap < 0:
 		return errors.New("a flavor has no valid size")
 	case f.ExtraSpecs == nil:
-		return errors.New("Nova's policy hides extra specs from the service account")
+		return errors.New("the policy hides extra specs from the service account")
 	}
 	return need(f.ID)
 }

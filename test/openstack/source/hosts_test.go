@@ -140,7 +140,9 @@ func TestAggregatesAndDisabledHosts(t *testing.T) {
 	t.Cleanup(func() { nova.Must(t, http.MethodDelete, path, nil, nil) })
 	nova.Must(t, http.MethodPost, path+"/action", object{"set_metadata": object{"metadata": object{"ssd": "true"}}}, nil)
 	nova.Must(t, http.MethodPost, path+"/action", object{"add_host": object{"host": name}}, nil)
-	t.Cleanup(func() { nova.Must(t, http.MethodPost, path+"/action", object{"remove_host": object{"host": name}}, nil) })
+	t.Cleanup(func() {
+		nova.Must(t, http.MethodPost, path+"/action", object{"remove_host": object{"host": name}}, nil)
+	})
 	service := object{"host": name, "binary": "nova-compute"}
 	nova.Must(t, http.MethodPut, "/os-services/disable", service, nil)
 	t.Cleanup(func() { nova.Must(t, http.MethodPut, "/os-services/enable", service, nil) })
