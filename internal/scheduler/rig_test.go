@@ -124,12 +124,12 @@ func (r *rig) place(req *scheduler.Request) scheduler.Placement {
 	return decision.Placements[0]
 }
 
-func (r *rig) fail(req *scheduler.Request, code scheduler.Code) *scheduler.Error {
+func (r *rig) fail(req *scheduler.Request, code scheduler.Code) scheduler.Error {
 	_, err := r.Schedule(context.Background(), req)
 	var failure *scheduler.Error
 	require.ErrorAs(r.t, err, &failure)
 	require.Equal(r.t, code, failure.Code, failure.Message)
-	return failure
+	return *failure
 }
 
 // claimed lists the ids that have claims. It also waits for any sweep that is due.
