@@ -13,9 +13,9 @@ SHELL_FILES = $(shell $(FILES) | xargs -r awk '/^#!.*[ \/](ba)?sh$$|^# shellchec
 build:
 	$(GO) build -o bin/berth ./cmd/berth
 
-# Serve the built-in demo cloud.
+# Serve the built-in demo cloud, even in a shell that has sourced an openrc file.
 run: build
-	bin/berth serve
+	OS_CLOUD= OS_AUTH_URL= bin/berth serve
 
 # Needs only Go.
 test:

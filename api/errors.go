@@ -76,7 +76,7 @@ func AsError(err error) *Error {
 	}
 	if failed, ok := errors.AsType[*scheduler.Error](err); ok {
 		status := cmp.Or(statuses[failed.Code], http.StatusInternalServerError)
-		return &Error{Status: status, Code: string(failed.Code), Message: failed.Message, cause: err, refused: failed.Decision}
+		return &Error{Status: status, Code: string(failed.Code), Message: failed.Message, Field: failed.Field, cause: err, refused: failed.Decision}
 	}
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
 		return Errorf(http.StatusServiceUnavailable, "the request ran out of time; its outcome is unknown").causedBy(err)

@@ -9,15 +9,17 @@ import (
 	"strings"
 
 	"github.com/go-chi/chi/v5"
+
+	"github.com/berth/berth/internal/scheduler"
 )
 
 // PathID returns a path parameter that must be an id.
 func PathID(r *http.Request, name string) (string, error) {
 	id, err := url.PathUnescape(chi.URLParam(r, name))
-	if err != nil || !isID(id) {
-		return "", Invalid(name, idForm)
+	if err != nil {
+		return "", Invalid(name, "is not properly escaped")
 	}
-	return id, nil
+	return id, scheduler.CheckID(name, id)
 }
 
 // Query parses a query that may hold each of the known parameters once.

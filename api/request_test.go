@@ -83,47 +83,47 @@ var badRequests = []struct{ body, message string }{
 	{`{"flavor": {"ram": 1}}`, "flavor.ram: unknown field"},
 	{`{"flavor": {"VCPUS": 1}}`, "flavor.VCPUS: unknown field"},
 	{`{"flavor": {"vcpus": 1, "vcpus": 2}}`, "flavor.vcpus: given twice"},
-	{`{"flavor": {"vcpus": -1}}`, "flavor.vcpus: must be from 0 to"},
+	{`{"flavor": {"vcpus": -1}}`, "flavor.vcpus must be between 0 and"},
 	{`{"flavor": {"vcpus": 1.5}}`, "flavor.vcpus: must be a whole number"},
 	{`{"flavor": {"vcpus": "1"}}`, "flavor.vcpus: must be a whole number"},
-	{`{"flavor": {"root_gb": 2147483648}}`, "flavor.root_gb: must be from 0 to"},
+	{`{"flavor": {"root_gb": 2147483648}}`, "flavor.root_gb must be between 0 and"},
 	{`{"flavor": {"memory_mb": 99999999999999999999}}`, "flavor.memory_mb: the number is out of range"},
 	{`{"flavor": {"vcpus": 1, "extra_specs": {"hw:x": null}}}`, "flavor.extra_specs.hw:x: must be a string"},
 	{`{"flavor": {"vcpus": 1, "extra_specs": {"hw:x": {}}}}`, "flavor.extra_specs.hw:x: must be a string"},
 	{small(`"dry_run": "yes"`), "dry_run: must be true or false"},
-	{small(`"num_instances": 0`), "num_instances: must be from 1 to 1000"},
-	{small(`"num_instances": 1001`), "num_instances: must be from 1 to 1000"},
-	{small(`"num_instances": 2, "instance_ids": ["a"]`), "instance_ids: has 1 ids"},
-	{small(`"instance_ids": ["a", "a"]`), "instance_ids[1]: repeats"},
-	{small(`"instance_ids": ["a", "a/b"]`), "instance_ids[1]: must be 1 to 128"},
-	{small(`"instance_ids": [null]`), "instance_ids[0]: must be 1 to 128"},
-	{small(`"move": true`), "instance_ids: is required for a move"},
+	{small(`"num_instances": 0`), "num_instances: must be between 1 and 1000"},
+	{small(`"num_instances": 1001`), "num_instances must be between 1 and 1000"},
+	{small(`"num_instances": 2, "instance_ids": ["a"]`), "instance_ids has 1 ids"},
+	{small(`"instance_ids": ["a", "a"]`), "instance_ids[1] repeats"},
+	{small(`"instance_ids": ["a", "a/b"]`), "instance_ids[1] must be an id"},
+	{small(`"instance_ids": [null]`), "instance_ids[0] must be an id"},
+	{small(`"move": true`), "a move needs instance_ids"},
 	{small(`"scheduler_hints": []`), "scheduler_hints: must be an object"},
 	{small(`"scheduler_hints": {"group": null}`), "scheduler_hints.group: must be a string or a list"},
 	{small(`"scheduler_hints": {"group": {"id": "g"}}`), "scheduler_hints.group: must be a string or a list"},
 	{small(`"scheduler_hints": {"x": 7}`), "scheduler_hints.x: must be a string or a list"},
 	{small(`"scheduler_hints": {"x": ["a", null]}`), "scheduler_hints.x[1]: must be a string"},
-	{small(`"scheduler_hints": {"group": ["a", "b"]}`), "scheduler_hints.group: takes one group"},
-	{small(`"scheduler_hints": {"same_host_volume_id": []}`), "scheduler_hints.same_host_volume_id: needs an id"},
-	{small(`"scheduler_hints": {"same_host_volume_id": ""}`), "scheduler_hints.same_host_volume_id: an id must"},
-	{small(`"scheduler_hints": {"same_host_volume_id": ".."}`), "scheduler_hints.same_host_volume_id: an id must"},
+	{small(`"scheduler_hints": {"group": ["a", "b"]}`), "scheduler_hints.group must be an id"},
+	{small(`"scheduler_hints": {"same_host_volume_id": []}`), "scheduler_hints.same_host_volume_id must be 1 to 64 ids"},
+	{small(`"scheduler_hints": {"same_host_volume_id": ""}`), "scheduler_hints.same_host_volume_id must be an id"},
+	{small(`"scheduler_hints": {"same_host_volume_id": ".."}`), "scheduler_hints.same_host_volume_id must be an id"},
 	{small(`"scheduler_hints": {"x": ` + strings.Repeat("[", 100) + `}`), "nested deeper than the limit of 16"},
 	{small(`"volumes": [{}]`), "volumes[0].size_gb: is required"},
-	{small(`"volumes": [{"id": "v"}, {"size_gb": -4}]`), "volumes[1].size_gb: must be above 0"},
+	{small(`"volumes": [{"id": "v"}, {"size_gb": -4}]`), "volumes[1].size_gb must be above 0"},
 	{small(`"volumes": [{"size_gb": 1e999}]`), "volumes[0].size_gb: the number is out of range"},
 	{small(`"volumes": [{"id": "v", "size_gb": 4}]`), "volumes[0].id: names a volume that exists"},
-	{small(`"volumes": [{"id": "v?all_tenants=1"}]`), "volumes[0].id: must be 1 to 128"},
-	{small(`"locality": "near"`), "locality: must be strict-local, best-effort or disabled"},
+	{small(`"volumes": [{"id": "v?all_tenants=1"}]`), "volumes[0].id must be an id"},
+	{small(`"locality": "near"`), "locality must be strict-local, best-effort or disabled"},
 	{small(`"ignore_hosts": "node1"`), "ignore_hosts: must be a list"},
 	{small(`"hosts": ["a", ""]`), "hosts[1]: must be a name"},
 }
 
 func TestBadRequestsNameTheField(t *testing.T) {
+	router := demo(t)
 	for _, c := range badRequests {
-		_, err := parse(c.body)
-		if assert.ErrorContains(t, err, c.message, c.body) {
-			assert.Equal(t, 400, AsError(err).Status, c.body)
-		}
+		failure := failureOf(t, call(router, "POST", "/v1/schedule", c.body), 400)
+		assert.Contains(t, failure.Message, c.message, c.body)
+		assert.True(t, strings.HasPrefix(failure.Message, failure.Field), "%+v", failure)
 	}
 }
 

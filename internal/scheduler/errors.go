@@ -30,6 +30,8 @@ type Error struct {
 	// Message is for operators, and Public for tenants: it names no host or pool.
 	Message string
 	Public  string
+	// Field, if set, is the part of the request that is at fault.
+	Field string
 	// Decision comes with NoValidHost, and has no placements.
 	Decision *Decision
 

@@ -22,7 +22,19 @@ func validID(id string) bool {
 	return id != "" && len(id) <= maxIDLength && id != "." && id != ".."
 }
 
-func mustBe(field, rule string) *Error { return errorf(BadRequest, "%s must be %s", field, rule) }
+// CheckID returns a BadRequest that names the field, unless id has an id's form.
+func CheckID(field, id string) error {
+	if !validID(id) {
+		return mustBe(field, idRule)
+	}
+	return nil
+}
+
+func mustBe(field, rule string) *Error {
+	err := errorf(BadRequest, "%s must be %s", field, rule)
+	err.Field = field
+	return err
+}
 
 // validate refuses what no cloud could make sense of. Fields have the API's names.
 func validate(req *Request) *Error {
