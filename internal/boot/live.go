@@ -81,6 +81,9 @@ func (l *Live) Boot(ctx context.Context, call *Call) (*Answer, error) {
 	ctx, cancel := l.detach(ctx)
 	defer cancel()
 	orders, why, err := l.plan(call.Request, decision, unseen)
+	if len(orders) > 1 {
+		orders, err = l.withinQuota(ctx, call, &ask.Flavor, orders)
+	}
 	if err != nil {
 		l.release(ctx, decision.Placements)
 		return nil, err

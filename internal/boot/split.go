@@ -3,7 +3,10 @@ package boot
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
+
+	"github.com/berth/berth/hoststate"
 )
 
 // maxSplit bounds the calls to Nova that one request may turn into.
@@ -30,6 +33,23 @@ func split(whole *order) ([]*order, error) {
 		}
 	}
 	return orders, nil
+}
+
+// withinQuota drops the orders that the quota has no room for. Nova would accept
+// them and fail them later, as it does not count a server until it is scheduled.
+func (l *Live) withinQuota(ctx context.Context, call *Call, flavor *hoststate.Flavor, orders []*order) ([]*order, error) {
+	allowed, err := l.Cloud.Headroom(ctx, call, flavor)
+	if err != nil {
+		return nil, unavailable("The quota cannot be looked up now.", err)
+	}
+	if least := call.Request.MinCount; allowed < least {
+		return nil, &Fault{Status: http.StatusForbidden, Message: fmt.Sprintf("Quota exceeded: %d servers are needed, and it has room for %d.", least, allowed)}
+	}
+	allowed = min(allowed, len(orders))
+	for _, dropped := range orders[allowed:] {
+		l.release(ctx, dropped.placements)
+	}
+	return orders[:allowed], nil
 }
 
 // carryOut sends the orders in turn and returns the answer to the first. If one

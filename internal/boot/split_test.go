@@ -46,6 +46,17 @@ func TestStrictServersThatSpreadAreSplit(t *testing.T) {
 	assert.Equal(t, map[string]string{"server-1": "node1", "server-2": "node2"}, r.scheduler.claims)
 }
 
+func TestASplitAsksForTheQuotaFirst(t *testing.T) {
+	r := newRig("node1", "node2", "node3")
+	r.cloud.headroom = 1
+	_, err := r.try(t, 1, body(`"min_count": 2, "max_count": 3`, hinted))
+	requireFault(t, err, http.StatusForbidden, "Quota exceeded")
+	assert.Empty(t, r.scheduler.claims)
+
+	r.boot(t, 1, body(`"max_count": 3`, hinted))
+	assert.Equal(t, map[string]string{"server-1": "node1"}, r.scheduler.claims)
+}
+
 func TestASplitThatFailsHalfway(t *testing.T) {
 	failing := func(counts string, refusal *Answer) (*rig, *Answer) {
 		r := newRig("node1", "node2", "node3")
