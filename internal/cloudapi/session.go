@@ -164,7 +164,7 @@ func (s *Session) authenticate(ctx context.Context) (*login, error) {
 	}
 	now := time.Now()
 	// The token's life is measured by Keystone's clock, which may not be ours.
-	life := body.ExpiresAt.Sub(cmp.Or(body.IssuedAt, now))
+	life := body.ExpiresAt.Sub(cmp.Or(body.IssuedAt.Time, now))
 	return &login{
 		token:     token,
 		projectID: body.Project.ID,

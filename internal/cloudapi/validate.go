@@ -55,8 +55,8 @@ type tokenBody struct {
 	System  struct {
 		All bool `json:"all"`
 	} `json:"system"`
-	IssuedAt  time.Time             `json:"issued_at"`
-	ExpiresAt time.Time             `json:"expires_at"`
+	IssuedAt  timestamp             `json:"issued_at"`
+	ExpiresAt timestamp             `json:"expires_at"`
 	Catalog   []tokens.CatalogEntry `json:"catalog"`
 }
 
@@ -140,7 +140,7 @@ func (s *Session) askKeystone(ctx context.Context, token string) (*Identity, err
 	identity := &Identity{
 		UserID: body.User.ID, UserName: body.User.Name,
 		ProjectID: body.Project.ID, ProjectName: body.Project.Name,
-		System: body.System.All, DomainID: body.Domain.ID, ExpiresAt: body.ExpiresAt,
+		System: body.System.All, DomainID: body.Domain.ID, ExpiresAt: body.ExpiresAt.Time,
 	}
 	for _, role := range body.Roles {
 		identity.Roles = append(identity.Roles, role.Name)
