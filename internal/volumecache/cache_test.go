@@ -89,9 +89,9 @@ func TestMigrationIsSeenWithinTheTTL(t *testing.T) {
 	withCache(t, func(t *testing.T, cache *Cache, behind *cinder) {
 		hostOf(t, cache, "a")
 		behind.host.Store("node2@lvm")
-		time.Sleep(ttl - latency - 1)
+		time.Sleep(ttl - latency - time.Nanosecond)
 		assert.Equal(t, "node1@lvm", hostOf(t, cache, "a"))
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		assert.Equal(t, "node2@lvm", hostOf(t, cache, "a"))
 	})
 }
