@@ -27,18 +27,20 @@ func TestConcurrentBootsKeepAnAntiAffinityGroupApart(t *testing.T) {
 	servers := burst(t, env, "anti-affinity")
 	assert.GreaterOrEqual(t, len(servers), min(burstSize, len(env.Hosts)), "a host that had room was left empty")
 	assert.Len(t, hostsOf(t, servers), len(servers))
+	t.Logf("%d of %d boots were accepted, each on a host of its own", len(servers), burstSize)
 }
 
 // burst boots into a brand-new group all at once, and returns the servers that came of it.
 // Each request must be either accepted or refused for want of a host.
 func burst(t *testing.T, env *cloudtest.Env, policy string) []cloudtest.Server {
 	t.Helper()
-	nova := env.StartBerth(t, nil).Nova(env.Member)
+	// Without a network to check and plug, the boots reach the scheduler closer together.
+	nova := cloudtest.Microversion(env.StartBerth(t, nil).Nova(env.Member), "2.37")
 	group := env.NewGroup(t, env.Member, policy)
 
 	answers := make([]berthtest.Response, burstSize)
 	require.NoError(t, berthtest.Parallel(burstSize, burstSize, func(i int) (err error) {
-		answers[i], err = nova.Do(http.MethodPost, "/servers", env.Boot(fmt.Sprint(i)).Hint("group", group))
+		answers[i], err = nova.Do(http.MethodPost, "/servers", env.Boot(fmt.Sprint(i)).With("networks", "none").Hint("group", group))
 		return err
 	}))
 	accepted := 0

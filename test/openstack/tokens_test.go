@@ -43,9 +43,11 @@ func TestACallersDeadTokenIsRefused(t *testing.T) {
 			token, err := tokenUntil(user, expiry)
 			if err == nil {
 				nova = nova.With("X-Auth-Token", token)
-				if answer := boot.Post(t, nova); answer.Status == http.StatusConflict {
+				answer := boot.Post(t, nova)
+				if answer.Status == http.StatusConflict {
 					break
 				}
+				err = errors.New(answer.String())
 			}
 			require.True(t, time.Now().After(expiry), "a live token was refused: %v", err)
 		}
