@@ -29,11 +29,6 @@ var faultNames = map[int]string{
 	http.StatusServiceUnavailable:    "serviceUnavailable",
 }
 
-// WriteFault answers with an error in Nova's shape.
-func WriteFault(w http.ResponseWriter, status int, message string) {
-	writeJSON(w, status, object{cmp.Or(faultNames[status], "computeFault"): object{"code": status, "message": message}})
-}
-
 func faultf(status int, format string, args ...any) *boot.Fault {
 	return &boot.Fault{Status: status, Message: fmt.Sprintf(format, args...)}
 }
@@ -48,7 +43,8 @@ func fail(log *slog.Logger, w http.ResponseWriter, r *http.Request, err error) {
 		log.ErrorContext(r.Context(), "compute request failed", "request_id", requestid.RequestID(r.Context()),
 			"status", fault.Status, "error", cmp.Or(fault.Cause, err))
 	}
-	WriteFault(w, fault.Status, fault.Message)
+	name := cmp.Or(faultNames[fault.Status], "computeFault")
+	writeJSON(w, fault.Status, object{name: object{"code": fault.Status, "message": fault.Message}})
 }
 
 // handle lets a handler return its error.

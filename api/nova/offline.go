@@ -11,11 +11,10 @@ import (
 	"github.com/berth/berth/internal/boot"
 )
 
-const (
-	// newest is the last microversion whose shapes Offline follows.
-	newest  boot.Microversion = 93
-	maxPage                   = 1000
-)
+// newest is the last microversion whose shapes Offline follows.
+const newest boot.Microversion = 93
+
+const maxPage = 1000
 
 // Offline answers for an inventory: flavors, and servers that are only claims.
 type Offline struct {

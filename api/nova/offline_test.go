@@ -95,6 +95,16 @@ func TestAServerHoldsItsRoomUntilItIsDeleted(t *testing.T) {
 	expect(t, 202, call(o, http.MethodPost, "/v2.1/servers", bootOf(`, "min_count": 2`)))
 }
 
+func TestOnlyAMappedVolumeShowsAsAttached(t *testing.T) {
+	o := newOffline(t)
+	shown := func(more string) string {
+		id := expect(t, 202, call(o, http.MethodPost, "/v2.1/servers", bootOf(more))).Server.ID
+		return call(o, http.MethodGet, "/v2.1/servers/"+id, "").Body.String()
+	}
+	assert.NotContains(t, shown(""), volumeID)
+	assert.Contains(t, shown(`, "block_device_mapping_v2": [{"source_type": "volume", "uuid": "`+volumeID+`"}]`), volumeID)
+}
+
 func TestAMultiCreateIsNumberedAndListedInPages(t *testing.T) {
 	o := newOffline(t)
 	expect(t, 202, call(o, http.MethodPost, "/v2.1/servers", aBoot))

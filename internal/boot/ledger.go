@@ -22,6 +22,8 @@ const (
 	labelFlavor      = "server.flavor"
 	labelImage       = "server.image"
 	labelReservation = "server.reservation"
+	// labelVolumes lists the attached volumes; a claim's own list has hinted ones too.
+	labelVolumes = "server.volumes"
 	// labelCount marks the servers of a multi-create, whose names are numbered.
 	labelCount = "server.count"
 )
@@ -64,7 +66,12 @@ func (l *Ledger) Boot(ctx context.Context, req *Request, projectID string) (Crea
 	}
 	ask.AvailabilityZone = cmp.Or(ask.AvailabilityZone, l.DefaultZone)
 	created := Created{ReservationID: "r-" + uuid.NewString()[:8]}
-	ask.Labels = map[string]string{labelName: req.Name, labelFlavor: ask.Flavor.ID, labelImage: req.ImageID, labelReservation: created.ReservationID}
+	ask.Labels = map[string]string{
+		labelName: req.Name, labelFlavor: ask.Flavor.ID, labelImage: req.ImageID, labelReservation: created.ReservationID,
+	}
+	for _, volume := range ask.Volumes {
+		ask.Labels[labelVolumes] = strings.TrimSpace(ask.Labels[labelVolumes] + " " + volume.ID)
+	}
 	if ask.Count > 1 {
 		ask.Labels[labelCount], ask.InstanceIDs = strconv.Itoa(ask.Count), numberedIDs(ask.Count)
 	}
@@ -157,7 +164,7 @@ func serverOf(claim *scheduler.Claim) Server {
 	server := Server{
 		ID: claim.InstanceID, Name: claim.Labels[labelName], Host: claim.Host, ProjectID: claim.ProjectID,
 		FlavorID: claim.Labels[labelFlavor], ImageID: claim.Labels[labelImage], ReservationID: claim.Labels[labelReservation],
-		Volumes: claim.Volumes, CreatedAt: claim.CreatedAt,
+		Volumes: strings.Fields(claim.Labels[labelVolumes]), CreatedAt: claim.CreatedAt,
 	}
 	if claim.Labels[labelCount] != "" {
 		number, _ := strconv.ParseInt(server.ID[max(0, len(server.ID)-numberDigits):], 16, 32)

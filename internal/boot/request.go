@@ -19,6 +19,8 @@ const (
 	hintsKey       = "os:scheduler_hints"
 	legacyHintsKey = "OS-SCH-HNT:scheduler_hints"
 	maxNameLength  = 255
+	maxHints       = 64
+	maxHintValues  = 1000
 )
 
 // Request is the body of POST /servers, read as Nova would read it. Fields that
@@ -134,6 +136,9 @@ func chooseHints(top fields) fields {
 		// Nova would ignore these, and with them perhaps a constraint.
 		top.fail(legacyHintsKey, "must not differ from %s", hintsKey)
 	}
+	if len(given.values) > maxHints {
+		top.fail(strings.TrimSuffix(given.path, "."), "must have at most %d hints", maxHints)
+	}
 	return given
 }
 
@@ -143,6 +148,9 @@ func readHints(given fields) hoststate.Hints {
 		list, isList := given.values[key].([]any)
 		if !isList {
 			list = []any{given.values[key]}
+		}
+		if len(list) > maxHintValues {
+			given.fail(key, "must have at most %d values", maxHintValues)
 		}
 		hints[key] = make([]string, len(list))
 		for i, item := range list {

@@ -1,6 +1,7 @@
 package boot
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -41,6 +42,8 @@ var badBodies = []struct {
 	{1, body("", `"os:scheduler_hints": null`), "os:scheduler_hints"},
 	{1, body("", `"os:scheduler_hints": {"group": null}`), "os:scheduler_hints.group"},
 	{1, body("", `"OS-SCH-HNT:scheduler_hints": {"a": [{}]}`), "OS-SCH-HNT:scheduler_hints.a"},
+	{1, body("", `"os:scheduler_hints": {"a": [`+strings.Repeat("1,", maxHintValues)+`1]}`), "at most 1000 values"},
+	{1, body("", `"os:scheduler_hints": `+manyHints(maxHints+1)), "at most 64 hints"},
 	{1, body("", hinted, `"OS-SCH-HNT:scheduler_hints": {"a": "b"}`), "must not differ"},
 	{1, body(`"block_device_mapping_v2": [{"source_type": "volume", "uuid": "x"}]`), "block_device_mapping_v2[0].uuid"},
 	{1, body(`"block_device_mapping_v2": [{"source_type": "blank", "destination_type": "volume", "volume_size": -1}]`), "volume_size"},
@@ -57,6 +60,14 @@ var badBodies = []struct {
 	{41, body(`"networks": [{"tag": "a"}]`), "server.networks[0].tag"},
 	{33, body(`"block_device_mapping_v2": [{"source_type": "blank", "tag": "a"}]`), "[0].tag"},
 	{66, body(`"networks": [], "block_device_mapping_v2": [{"source_type": "blank", "volume_type": "a"}]`), "[0].volume_type"},
+}
+
+func manyHints(count int) string {
+	hints := make([]string, count)
+	for i := range hints {
+		hints[i] = fmt.Sprintf(`"%d": ""`, i)
+	}
+	return "{" + strings.Join(hints, ",") + "}"
 }
 
 func TestABadBodyIsRefusedWithItsField(t *testing.T) {

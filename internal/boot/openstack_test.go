@@ -1,0 +1,93 @@
+package boot
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/cloudapi"
+)
+
+// cloudWith gives Berth the tokens service-1, service-2… and this Nova.
+func cloudWith(t *testing.T, nova http.HandlerFunc) (OpenStack, *httptest.Server) {
+	t.Helper()
+	var logins atomic.Int32
+	keystone := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("X-Subject-Token", fmt.Sprint("service-", logins.Add(1)))
+		w.WriteHeader(http.StatusCreated)
+		fmt.Fprintf(w, `{"token": {"expires_at": %q}}`, time.Now().Add(24*time.Hour).Format(time.RFC3339))
+	}))
+	server := httptest.NewServer(nova)
+	t.Cleanup(keystone.Close)
+	t.Cleanup(server.Close)
+	session, err := cloudapi.New(
+		cloudapi.Credentials{Auth: gophercloud.AuthOptions{IdentityEndpoint: keystone.URL, UserID: "berth", Password: "p"}},
+		cloudapi.Options{NovaURL: server.URL},
+	)
+	require.NoError(t, err)
+	return OpenStack{Session: session}, server
+}
+
+func TestTheServiceTokenGoesOnlyWithAVouchedCreate(t *testing.T) {
+	cloud, _ := cloudWith(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("X-Service-Token") == "service-1" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		fmt.Fprint(w, r.URL.Path, r.Header["X-Auth-Token"], r.Header["X-Service-Token"], r.Header.Values(legacyVersionHeader))
+	})
+	call := &Call{Token: "member", ProjectID: "alpha", ProjectInPath: true, Header: http.Header{"X-Service-Token": {"callers"}}}
+
+	answer, err := cloud.Create(t.Context(), call, Create{Version: 74, Vouched: true})
+	require.NoError(t, err)
+	assert.Equal(t, "/v2.1/alpha/servers[member] [service-2] [2.74]", string(answer.Body), "a refused service token is renewed")
+
+	answer, err = cloud.Create(t.Context(), call, Create{Version: 1})
+	require.NoError(t, err)
+	assert.Equal(t, "/v2.1/alpha/servers[member] [callers] [2.1]", string(answer.Body))
+}
+
+func TestALostAnswerIsToldFromAnUnsentCreate(t *testing.T) {
+	cloud, nova := cloudWith(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	_, err := cloud.Create(t.Context(), &Call{}, Create{Body: []byte("{}")})
+	assert.ErrorIs(t, err, ErrNoAnswer)
+
+	nova.Close()
+	_, err = cloud.Create(t.Context(), &Call{}, Create{Body: []byte("{}")})
+	require.Error(t, err)
+	assert.NotErrorIs(t, err, ErrNoAnswer)
+}
+
+func TestHeadroomIsThatOfTheTightestQuota(t *testing.T) {
+	cloud, _ := cloudWith(t, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"limits": {"absolute": {"maxTotalInstances": -1, "totalInstancesUsed": 4,
+			"maxTotalCores": 20, "totalCoresUsed": 5, "maxTotalRAMSize": 8192, "totalRAMUsed": 0}}}`)
+	})
+	room, err := cloud.Headroom(t.Context(), &Call{Token: "member"}, &hoststate.Flavor{VCPUs: 4, MemoryMB: 1024})
+	require.NoError(t, err)
+	assert.Equal(t, 3, room)
+}
+
+func TestSiblingsAreListedInPages(t *testing.T) {
+	cloud, _ := cloudWith(t, func(w http.ResponseWriter, r *http.Request) {
+		query := r.URL.Query()
+		_, _ = io.WriteString(w, map[string]string{
+			"/v2.1/servers/a  ":   `{"server": {"OS-EXT-SRV-ATTR:reservation_id": "r-1"}}`,
+			"/v2.1/servers r-1 ":  `{"servers": [{"id": "a"}], "servers_links": [{"rel": "next"}]}`,
+			"/v2.1/servers r-1 a": `{"servers": [{"id": "b"}]}`,
+		}[r.URL.Path+" "+query.Get("reservation_id")+" "+query.Get("marker")])
+	})
+	for _, created := range []Created{{ID: "a"}, {ReservationID: "r-1"}} {
+		ids, err := cloud.Siblings(t.Context(), &Call{}, created)
+		require.NoError(t, err)
+		assert.Equal(t, []string{"a", "b"}, ids)
+	}
+}
