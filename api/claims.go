@@ -66,11 +66,10 @@ func (p Placer) deleteClaim(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	release := p.Scheduler.Release
-	switch move := query.Get("move"); {
-	case move == "true":
+	if move, err := Switch(query, "move"); err != nil {
+		return err
+	} else if move {
 		release = p.Scheduler.ReleaseMove
-	case move != "false" && query.Has("move"):
-		return Invalid("move", "must be true or false")
 	}
 	if err := release(r.Context(), id); err != nil {
 		return err

@@ -56,3 +56,11 @@ func Limit(query url.Values, most int) (int, error) {
 	}
 	return min(limit, most), nil
 }
+
+// Switch reads a parameter that is true or false, and false if absent.
+func Switch(query url.Values, name string) (bool, error) {
+	if value := query.Get(name); query.Has(name) && value != "true" && value != "false" {
+		return false, Invalid(name, "must be true or false")
+	}
+	return query.Get(name) == "true", nil
+}

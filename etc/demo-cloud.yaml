@@ -364,6 +364,18 @@ volumes:
   - {id: 218e0b7b-d58d-4db4-ab44-68068b5ab3ee, host: null, size_gb: 10, volume_type: ssd, project_id: demo}
   # Belongs to another project.
   - {id: 5a9196f0-bd6b-481a-a8f6-e0bd0f977044, host: "node20@lvm#ssd", size_gb: 40, volume_type: ssd, project_id: other}
+  # Attached to a server on their own host.
+  - {id: 0d6f3a52-71c4-4e0b-9a38-5b2e8c1f4d67, host: "node07@lvm#ssd", size_gb: 60, volume_type: ssd, project_id: demo,
+     attached_to: [923a7369-94e3-4f91-9a61-dbe22e44158b]}
+  - {id: b18c47e9-2f05-4a7d-8c61-e93d0a5f72b4, host: "node15@lvm#ssd", size_gb: 40, volume_type: ssd, project_id: demo,
+     attached_to: [49952399-c4aa-4ac1-b7dc-76fb0f17a300]}
+  # Attached to servers on node01, node03 and node14, so `berth locality` lists them.
+  - {id: 52e9b7d0-c3a1-46f8-b024-7d1f6e8a93c5, host: "node04@lvm#ssd", size_gb: 120, volume_type: ssd, project_id: demo,
+     attached_to: [a6a3a450-6513-470e-a69e-0d37f2a74de4]}
+  - {id: e47a1c86-9b3d-4052-a7fe-28c5d60b19f3, host: "node05@lvm#ssd", size_gb: 30, volume_type: ssd, project_id: demo,
+     attached_to: [a09f76b5-a170-4338-b926-3059f28c105d]}
+  - {id: 8a30f5cb-46de-4917-93b2-c0e7a4d1586f, host: "node16@lvm#ssd", size_gb: 50, volume_type: ssd, project_id: demo,
+     attached_to: [b774eb52-48db-40af-b215-8370d269a9a5]}
 
 flavors:
   - {id: "1", name: small, vcpus: 1, memory_mb: 2048, root_gb: 20}

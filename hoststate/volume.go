@@ -21,6 +21,8 @@ type Volume struct {
 	Replicas []string
 	// Multiattach says that several servers may attach the volume at once.
 	Multiattach bool
+	// AttachedTo lists the instances that use the volume. Only an inventory tells.
+	AttachedTo []string
 	// ImageProperties are those of the image that a bootable volume came from.
 	ImageProperties map[string]string
 }

@@ -107,6 +107,7 @@ type volume struct {
 	Type            string            `json:"volume_type,omitzero"`
 	Cluster         string            `json:"cluster_name,omitzero"`
 	Replicas        []string          `json:"replicas,omitempty"`
+	AttachedTo      []string          `json:"attached_to,omitempty"`
 	ImageProperties map[string]string `json:"image_properties,omitempty"`
 }
 

@@ -45,7 +45,7 @@ func TestValuesAndDefaults(t *testing.T) {
 	}, inv.Cloud.Hosts[1])
 	assert.Equal(t, map[string]string{"availability_zone": "a", "ssd": "True", "ratio": "1.0"}, inv.Cloud.Aggregates[0].Metadata)
 	assert.Equal(t, 2, inv.Cloud.Groups[0].MaxServersPerHost)
-	assert.Equal(t, hoststate.Volume{ID: "v2"}, inv.Volumes[1])
+	assert.Equal(t, hoststate.Volume{ID: "v2", AttachedTo: []string{"i1"}}, inv.Volumes[1])
 }
 
 func TestCatalog(t *testing.T) {

@@ -128,7 +128,7 @@ func writtenPool(p *hoststate.Pool) pool {
 func writtenVolume(v *hoststate.Volume) volume {
 	return volume{
 		ID: v.ID, Host: v.Host, SizeGB: amount(v.SizeGB), DataGB: amount(v.DataGB), ProjectID: v.ProjectID,
-		Type: v.Type, Cluster: v.Cluster, Replicas: v.Replicas, ImageProperties: v.ImageProperties,
+		Type: v.Type, Cluster: v.Cluster, Replicas: v.Replicas, ImageProperties: v.ImageProperties, AttachedTo: v.AttachedTo,
 	}
 }
 

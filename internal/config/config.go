@@ -139,12 +139,13 @@ type Server struct {
 
 // Source says where host state comes from. At most one of the first three is set.
 type Source struct {
-	Inventory       string        `key:"inventory" flag:"inventory" help:"Inventory file, YAML or JSON"`
-	OSCloud         string        `key:"os_cloud" flag:"os-cloud" help:"Name of a cloud in clouds.yaml"`
-	Kubeconfig      string        `key:"kubeconfig" flag:"kubeconfig" help:"Kubeconfig file of a cluster"`
-	RefreshInterval time.Duration `key:"refresh_interval" default:"5s" min:"1ms" help:"Pause between refreshes of host state"`
-	MaxAge          time.Duration `key:"max_age" default:"2m" min:"1ms" help:"Older host state makes Berth answer 503"`
-	Timeout         time.Duration `key:"timeout" default:"30s" min:"1ms" help:"Longest time for one call to the cloud"`
+	Inventory        string        `key:"inventory" flag:"inventory" help:"Inventory file, YAML or JSON"`
+	OSCloud          string        `key:"os_cloud" flag:"os-cloud" help:"Name of a cloud in clouds.yaml"`
+	Kubeconfig       string        `key:"kubeconfig" flag:"kubeconfig" help:"Kubeconfig file of a cluster"`
+	RefreshInterval  time.Duration `key:"refresh_interval" default:"5s" min:"1ms" help:"Pause between refreshes of host state"`
+	MaxAge           time.Duration `key:"max_age" default:"2m" min:"1ms" help:"Older host state makes Berth answer 503"`
+	LocalityInterval time.Duration `key:"locality_interval" default:"1m" min:"1ms" help:"Pause between readings of all servers and volumes, for the locality report"`
+	Timeout          time.Duration `key:"timeout" default:"30s" min:"1ms" help:"Longest time for one call to the cloud"`
 }
 
 // Store says where durable state lives: in etcd if it has endpoints, else in DataDir.
@@ -160,9 +161,10 @@ type Claims struct {
 
 // BootAPI governs the Nova-compatible API.
 type BootAPI struct {
-	NovaURL     string `key:"nova_url" form:"url" help:"Nova's real endpoint, when the catalog points at Berth"`
-	PublicURL   string `key:"public_url" form:"url" help:"Berth's address in links, when a proxy in front of it changes the host or path"`
-	NoValidHost string `key:"no_valid_host" default:"refuse" oneof:"refuse,nova" help:"Answer 409 at once, or as Nova does: 202, then a server in ERROR"`
+	NovaURL       string        `key:"nova_url" form:"url" help:"Nova's real endpoint, when the catalog points at Berth"`
+	PublicURL     string        `key:"public_url" form:"url" help:"Berth's address in links, when a proxy in front of it changes the host or path"`
+	NoValidHost   string        `key:"no_valid_host" default:"refuse" oneof:"refuse,nova" help:"Answer 409 at once, or as Nova does: 202, then a server in ERROR"`
+	VolumeTimeout time.Duration `key:"volume_timeout" default:"50s" min:"0s" help:"How long a boot waits for the new volumes that Berth creates; 0 leaves them all to Nova"`
 }
 
 // Log governs the service's log.

@@ -6,6 +6,7 @@ import "github.com/spf13/cobra"
 // source and scheduler. Each has a file, and returns nil if it does not apply.
 var features = []func(*service) error{
 	addPlacement,
+	addLocality,
 	addNova,
 }
 
@@ -15,6 +16,7 @@ func commands(plugins Plugins) []*cobra.Command {
 		scheduleCommand(plugins),
 		checkConfigCommand(plugins),
 		claimsCommand(),
+		localityCommand(),
 		versionCommand(),
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/hoststate/openstack"
 	"github.com/berth/berth/internal/cloudapi"
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/locality"
 	"github.com/berth/berth/internal/metrics"
 	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/scheduler"
@@ -37,6 +38,8 @@ type service struct {
 	openstack *openstack.Source
 	// inventory is nil unless the source is a file or the demo.
 	inventory *inventory.Inventory
+	// locality is set by addLocality, if the source has volumes.
+	locality *locality.Monitor
 
 	// draining is closed when shutdown begins, for handlers that wait.
 	draining chan struct{}
