@@ -36,3 +36,27 @@ func (c facetCheck) Reason(h *hoststate.Host) string { return c.reason(h) }
 func (c facetCheck) Narrow(s *hoststate.Snapshot, set *hoststate.Set) {
 	s.KeepByFacet(set, c.facet, c.passes)
 }
+
+// hostList passes the hosts inside a set, or those outside it.
+type hostList struct {
+	listed hoststate.Set
+	inside bool
+}
+
+func (l *hostList) Passes(h *hoststate.Host) bool { return l.listed.Has(h.Index) == l.inside }
+
+func (l *hostList) Narrow(_ *hoststate.Snapshot, set *hoststate.Set) {
+	if l.inside {
+		set.Intersect(&l.listed)
+	} else {
+		set.Subtract(&l.listed)
+	}
+}
+
+// soleHint returns the value of a hint that takes only one, or "".
+func soleHint(req *hoststate.Request, key string) (string, error) {
+	if n := len(req.Hints[key]); n > 1 {
+		return "", badRequestf("scheduler hint %s takes one value, not %d", key, n)
+	}
+	return req.Hints.First(key), nil
+}

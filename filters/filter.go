@@ -110,6 +110,7 @@ type Options struct {
 	ImageIsolationNamespace string
 	ImageIsolationSeparator string
 	MetricsWeightSetting    []string
+	TenantAggregateRequired bool
 	VolumeAffinityEarlyExit bool
 	MaxThinFillPercent      float64
 	// Plugin holds the plugin_options section, for filters from other modules.

@@ -112,6 +112,21 @@ func withImage(properties texts) request {
 	return request{Image: hoststate.Image{Properties: properties}}
 }
 
+func withHint(key string, values ...string) request {
+	return request{Hints: hoststate.Hints{key: values}}
+}
+
+// aggregated returns a cloud in which each host has an aggregate of its own for each set of metadata.
+func aggregated(metadata map[string][]texts) (cloud hoststate.Cloud) {
+	for name, sets := range metadata {
+		cloud.Hosts = append(cloud.Hosts, host{Name: name})
+		for _, set := range sets {
+			cloud.Aggregates = append(cloud.Aggregates, hoststate.Aggregate{Hosts: []string{name}, Metadata: set})
+		}
+	}
+	return cloud
+}
+
 func unexposed(fact hoststate.Fact) error {
 	return &Delegated{Why: "the cloud does not expose " + string(fact)}
 }

@@ -51,7 +51,9 @@ func TestNarrowAgreesWithPasses(t *testing.T) {
 }
 
 // hostByHost lists the filters that have no Narrow.
-var hostByHost = []string{Capacity}
+var hostByHost = []string{
+	Capacity, "AllHostsFilter", "JsonFilter", "MetricsFilter", "NUMATopologyFilter", "PciPassthroughFilter", "SimpleCIDRAffinityFilter",
+}
 
 type dice struct{ *rand.Rand }
 
@@ -79,7 +81,7 @@ func (d dice) host(i int) host {
 		Name: hostName(i), Enabled: d.IntN(4) > 0, Up: d.IntN(4) > 0,
 		VCPUs: d.resource(), MemoryMB: d.resource(), DiskGB: d.resource(),
 		Resources:      map[string]hoststate.Resource{"CUSTOM_FPGA": d.resource()},
-		Traits:         oneOf(d, nil, []string{"A"}, []string{"A", "B"}, []string{"B", "A"}),
+		Traits:         oneOf(d, nil, []string{"A"}, []string{"A", "B"}, []string{"B", "A", "COMPUTE_IMAGE_TYPE_RAW"}),
 		HypervisorType: oneOf(d, "", "QEMU"), HypervisorVersion: oneOf[int64](d, 0, 6002000, 7002000),
 		CPUInfo:            oneOf(d, nil, map[string]any{"vendor": "AMD"}),
 		SupportedInstances: [][3]string{{oneOf(d, "x86_64", "aarch64"), "kvm", "hvm"}},
@@ -93,13 +95,16 @@ func (d dice) host(i int) host {
 
 var (
 	someMetadata = map[string][]string{
-		"availability_zone": {"a", "b"},
+		"availability_zone": {"a", "b"}, "tier": {"gold", "gold, silver"}, "filter_tenant_id": {"p", "q"}, "instance_type": {"small", "large"},
+		"hw_architecture": {"x86_64"}, "trait:A": {"required"},
+		"max_io_ops_per_host": {"1", "3", "2.5", "many"}, "max_instances_per_host": {"1", "2", "3.0", "-1"},
 	}
 	someSpecs = map[string][]string{
 		"trait:A": {"required", "forbidden"}, "trait:B": {"required"},
 		"free_ram_mb": {">= 2", "<= 0", "== 1", "!= 1", "3", ">= inf", "<= -inf", "<= inf", "== nan"}, "vcpus_total": {"= 4"},
 		"num_instances": {"<= 1", "<or> 0 <or> 3"}, "hypervisor_type": {"QEMU"}, "hypervisor_version": {">= 7000000"},
 		"capabilities:cpu_info:vendor": {"AMD"}, "capabilities:service:disabled": {"False"}, "host": {"<in> 1"},
+		"tier": {"gold", "s!= gold"},
 	}
 	someProperties = map[string][]string{
 		"hw_architecture": {"x86_64", "aarch64"}, "img_hv_type": {"kvm"}, "img_hv_requested_version": {">=7.0"},
@@ -142,7 +147,12 @@ func (d dice) subset(s *hoststate.Snapshot) *hoststate.Set {
 	return &set
 }
 
-func (d dice) options() Options { return Options{VolumeAffinityEarlyExit: true} }
+func (d dice) options() Options {
+	return Options{
+		VolumeAffinityEarlyExit: true, MaxIOOpsPerHost: d.IntN(4), MaxInstancesPerHost: d.IntN(4),
+		IsolatedHosts: []string{"node0", "node70"}, IsolatedImages: oneOf(d, nil, []string{"image"}), RestrictIsolatedHosts: d.IntN(2) == 0,
+	}
+}
 
 func (d dice) request(s *hoststate.Snapshot) *request {
 	hosts := slices.Collect(s.Hosts())
@@ -150,8 +160,10 @@ func (d dice) request(s *hoststate.Snapshot) *request {
 	member := anyHost()
 	volume := &hoststate.Volume{Host: anyHost().Name + "@lvm#p", Replicas: []string{anyHost().Name}}
 	return &request{
-		Flavor:           hoststate.Flavor{ExtraSpecs: d.some(someSpecs)},
-		Image:            hoststate.Image{Properties: d.some(someProperties)},
+		Flavor:           hoststate.Flavor{Name: "small", ExtraSpecs: d.some(someSpecs)},
+		Image:            hoststate.Image{ID: "image", DiskFormat: "raw", Properties: d.some(someProperties)},
+		ProjectID:        "p",
+		Hints:            hoststate.Hints{hintSameHost: {anyHost().Name + "-0", anyHost().Name + "-3"}, hintDifferentHost: {anyHost().Name + "-0"}},
 		AvailabilityZone: oneOf(d, "a", "nova"),
 		Resources:        map[string]int64{"VCPU": d.Int64N(4), "MEMORY_MB": d.Int64N(4), "DISK_GB": d.Int64N(4), oneOf(d, "VCPU", "CUSTOM_FPGA"): 1},
 		Volumes:          []hoststate.VolumeRequest{{Existing: volume, Locality: hoststate.StrictLocal}},

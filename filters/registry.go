@@ -1,5 +1,11 @@
 package filters
 
+import (
+	"context"
+
+	"github.com/berth/berth/hoststate"
+)
+
 // Names that the scheduler refers to.
 const (
 	VolumeAffinity          = "VolumeAffinityFilter"
@@ -11,17 +17,43 @@ const (
 // Builtin returns Berth's own filters.
 func Builtin() []Definition {
 	return []Definition{
+		{Name: VolumeAffinity, New: newVolumeAffinity},
+		{Name: Capacity, New: newCapacity},
+
+		// What Placement does for Nova.
 		{Name: "RamFilter", New: fixed(ram)},
 		{Name: "CoreFilter", New: fixed(core)},
 		{Name: "DiskFilter", New: fixed(disk)},
-		{Name: "ComputeFilter", New: fixed(compute)},
 		{Name: "AvailabilityZoneFilter", New: fixed(availabilityZone)},
 		{Name: "TraitsFilter", New: fixed(traits)},
+		{Name: "PlacementTenantFilter", New: newPlacementTenant},
+		{Name: "PlacementIsolationFilter", New: fixed(placementIsolation)},
+		{Name: "PlacementImageTypeFilter", New: fixed(placementImageType)},
+
+		// Nova's filters.
+		{Name: "AggregateImagePropertiesIsolation", New: newImageIsolation},
+		{Name: "AggregateInstanceExtraSpecsFilter", New: fixed(aggregateSpecs)},
+		{Name: "AggregateIoOpsFilter", New: newIOOps("max_io_ops_per_host")},
+		{Name: "AggregateMultiTenancyIsolation", New: fixed(tenantIsolation)},
+		{Name: "AggregateNumInstancesFilter", New: newNumInstances("max_instances_per_host")},
+		{Name: "AggregateTypeAffinityFilter", New: fixed(typeAffinity)},
+		{Name: "AllHostsFilter", New: fixed(allHosts)},
 		{Name: "ComputeCapabilitiesFilter", New: fixed(computeCapabilities)},
+		{Name: "ComputeFilter", New: fixed(compute)},
+		{Name: "DifferentHostFilter", Hints: []string{hintDifferentHost}, New: fixed(differentHost)},
 		{Name: "ImagePropertiesFilter", New: newImageProperties},
+		{Name: "IoOpsFilter", New: newIOOps("")},
+		{Name: "IsolatedHostsFilter", New: newIsolatedHosts},
+		{Name: "JsonFilter", Hints: []string{hintQuery}, New: fixed(jsonQuery)},
+		{Name: "MetricsFilter", New: newMetrics},
+		{Name: "NUMATopologyFilter", New: fixed(numaTopology)},
+		{Name: "NumInstancesFilter", New: newNumInstances("")},
+		{Name: "PciPassthroughFilter", New: fixed(pciPassthrough)},
+		{Name: "SameHostFilter", Hints: []string{hintSameHost}, New: fixed(sameHost)},
 		{Name: ServerGroupAffinity, New: fixed(groupAffinity)},
 		{Name: ServerGroupAntiAffinity, New: fixed(groupAntiAffinity)},
-		{Name: VolumeAffinity, New: newVolumeAffinity},
-		{Name: Capacity, New: newCapacity},
+		{Name: "SimpleCIDRAffinityFilter", Hints: []string{hintNearIP, hintCIDR}, New: fixed(cidrAffinity)},
 	}
 }
+
+func allHosts(context.Context, *hoststate.Request) (Check, error) { return nil, nil }

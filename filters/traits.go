@@ -15,7 +15,7 @@ import (
 // class that no other filter counts.
 func traits(_ context.Context, req *hoststate.Request) (Check, error) {
 	c := &traitsCheck{amounts: req.Resources}
-	for _, specs := range []map[string]string{req.Flavor.ExtraSpecs, req.Image.Properties} {
+	for i, specs := range []map[string]string{req.Flavor.ExtraSpecs, req.Image.Properties} {
 		for key, value := range specs {
 			trait, isTrait := strings.CutPrefix(key, "trait:")
 			switch {
@@ -24,7 +24,7 @@ func traits(_ context.Context, req *hoststate.Request) (Check, error) {
 				c.required = append(c.required, trait)
 			case value == "forbidden":
 				c.forbidden = append(c.forbidden, trait)
-			default:
+			case i == 0: // Nova ignores any other word on an image.
 				return nil, badRequestf("%s must be \"required\" or \"forbidden\", not %q", key, value)
 			}
 		}

@@ -23,6 +23,7 @@ func TestTraitsFilter(t *testing.T) {
 		"custom class":          {req: request{Resources: map[string]int64{"CUSTOM_FPGA": 1}}, pass: []string{"fpga"}},
 		"custom class used up": {req: request{Resources: map[string]int64{"CUSTOM_FPGA": 2}}, pass: nobody,
 			reasons: texts{"fpga": "needs 2 CUSTOM_FPGA, has 1 usable", "plain": "needs 2 CUSTOM_FPGA, has 0 usable"}},
+		"other word on an image": {req: withImage(texts{"trait:CUSTOM_LAB": "yes"})},
 		"neither word": {req: withSpecs(texts{"trait:CUSTOM_LAB": "yes"}),
 			err: &BadRequest{`trait:CUSTOM_LAB must be "required" or "forbidden", not "yes"`}},
 	})

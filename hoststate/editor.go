@@ -144,6 +144,7 @@ func (e *Editor) normalize(h Host) Host {
 		h.Resources[class] = resource
 	}
 	h.Instances = slices.Clone(h.Instances)
+	h.ImageProperties = maps.Clone(h.ImageProperties)
 	h.Membership = cmp.Or(e.memberships[h.Name], e.unaggregated)
 	h.Pools = nil
 	return h
@@ -213,6 +214,8 @@ type Usage struct {
 	InstanceID string
 	Resources  map[string]int64
 	IOOps      int64
+	// ImageProperties lists keys of Host.ImageProperties.
+	ImageProperties []string
 }
 
 // Take counts a usage on a host.
@@ -238,6 +241,14 @@ func (e *Editor) count(h *Host, usage Usage, sign int64) {
 		} else if resource, has := h.Resources[class]; has {
 			resource.Used += sign * amount
 			h.Resources[class] = resource
+		}
+	}
+	for _, pair := range usage.ImageProperties {
+		if h.ImageProperties == nil {
+			h.ImageProperties = map[string]int64{}
+		}
+		if h.ImageProperties[pair] += sign; h.ImageProperties[pair] == 0 {
+			delete(h.ImageProperties, pair)
 		}
 	}
 	h.NumIOOps += sign * usage.IOOps

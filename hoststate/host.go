@@ -74,6 +74,8 @@ type Host struct {
 	NumIOOps           int64
 	FailedBuilds       int64
 	Metrics            map[string]float64
+	// ImageProperties counts the instances whose image has each name=value.
+	ImageProperties map[string]int64
 
 	// The Snapshot derives the rest; sources leave them empty.
 

@@ -17,6 +17,8 @@ type Image struct {
 	ID         string
 	Name       string
 	Properties map[string]string
+	// DiskFormat is Glance's disk_format, such as qcow2, or empty if not known.
+	DiskFormat string
 }
 
 // Hints are scheduler hints. As in Nova, every value is a list.

@@ -18,6 +18,7 @@ const (
 	FactIOOps              Fact = "num_io_ops"
 	FactFailedBuilds       Fact = "failed_builds"
 	FactMetrics            Fact = "metrics"
+	FactImageProperties    Fact = "image_properties"
 	// FactStats is the rest of what a compute node tells only Nova.
 	FactStats Fact = "stats"
 )

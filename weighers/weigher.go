@@ -13,6 +13,8 @@ import (
 // Definition makes a weigher available under a name.
 type Definition struct {
 	Name string
+	// Hints lists the scheduler hints that the weigher reads.
+	Hints []string
 	// Multiplier names the option, and the aggregate metadata key that
 	// overrides it, such as "ram_weight_multiplier". Unset, it is 1.
 	Multiplier string

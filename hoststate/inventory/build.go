@@ -198,13 +198,13 @@ func (b *builder) flavor(i int, f *flavor) (hoststate.Flavor, error) {
 }
 
 func (b *builder) image(i int, m *image) (hoststate.Image, error) {
-	return hoststate.Image{ID: m.ID, Name: m.Name, Properties: table(m.Properties)}, b.images.add("id", m.ID, i)
+	return hoststate.Image{ID: m.ID, Name: m.Name, Properties: table(m.Properties), DiskFormat: m.DiskFormat}, b.images.add("id", m.ID, i)
 }
 
 func fact(_ int, f *hoststate.Fact) (hoststate.Fact, error) {
 	facts := []hoststate.Fact{
 		hoststate.FactHostIP, hoststate.FactHypervisor, hoststate.FactCPUInfo, hoststate.FactSupportedInstances,
-		hoststate.FactIOOps, hoststate.FactFailedBuilds, hoststate.FactMetrics, hoststate.FactStats,
+		hoststate.FactIOOps, hoststate.FactFailedBuilds, hoststate.FactMetrics, hoststate.FactImageProperties, hoststate.FactStats,
 	}
 	if !slices.Contains(facts, *f) {
 		return "", &fault{cause: fmt.Sprintf("must be one of %q", facts)}

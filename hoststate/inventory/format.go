@@ -40,6 +40,7 @@ type host struct {
 	NumIOOps           count               `json:"num_io_ops,omitzero"`
 	FailedBuilds       count               `json:"failed_builds,omitzero"`
 	Metrics            map[string]metric   `json:"metrics,omitempty"`
+	ImageProperties    map[string]count    `json:"image_properties,omitempty"`
 }
 
 type resource struct {
@@ -126,4 +127,5 @@ type image struct {
 	ID         string            `json:"id"`
 	Name       string            `json:"name,omitzero"`
 	Properties map[string]string `json:"properties,omitempty"`
+	DiskFormat string            `json:"disk_format,omitzero"`
 }

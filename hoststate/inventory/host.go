@@ -20,6 +20,7 @@ func (b *builder) host(i int, h *host) (hoststate.Host, error) {
 		HostIP: h.HostIP, HypervisorType: h.HypervisorType, HypervisorVersion: int64(h.HypervisorVersion),
 		CPUInfo: table(h.CPUInfo), SupportedInstances: list(h.SupportedInstances),
 		NumIOOps: int64(h.NumIOOps), FailedBuilds: int64(h.FailedBuilds), Metrics: convertNumbers[float64](h.Metrics),
+		ImageProperties: convertNumbers[int64](h.ImageProperties),
 	}
 	err := cmp.Or(
 		b.hosts.add("name", h.Name, i),

@@ -39,6 +39,8 @@ func TestValuesAndDefaults(t *testing.T) {
 	assert.Equal(t, hoststate.Resource{Total: 32, Used: 4, Reserved: 2, AllocationRatio: 1.5, MaxUnit: 16}, first.VCPUs)
 	assert.Equal(t, map[string]any{"arch": "x86_64", "smt": true, "topology": map[string]any{"cores": 16.0}}, first.CPUInfo)
 	assert.Equal(t, map[string]float64{"cpu.percent": 0.25}, first.Metrics)
+	assert.Equal(t, map[string]int64{"os_distro=debian": 2}, first.ImageProperties)
+	assert.Equal(t, "raw", inv.Images[0].DiskFormat)
 	assert.Equal(t, hoststate.Host{
 		Name: "010", Enabled: true, Up: true, Instances: []string{"i2"},
 		VCPUs: hoststate.Resource{Total: 8}, MemoryMB: hoststate.Resource{Total: 131072},

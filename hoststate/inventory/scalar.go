@@ -92,7 +92,7 @@ func (m *metric) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	})
 }
 
-func convertNumbers[To, From ~float64](from map[string]From) map[string]To {
+func convertNumbers[To, From ~float64 | ~int64](from map[string]From) map[string]To {
 	if len(from) == 0 {
 		return nil
 	}

@@ -79,6 +79,7 @@ func writtenHost(h *hoststate.Host) host {
 		HostIP: h.HostIP, HypervisorType: h.HypervisorType, HypervisorVersion: count(h.HypervisorVersion),
 		CPUInfo: h.CPUInfo, SupportedInstances: h.SupportedInstances,
 		NumIOOps: count(h.NumIOOps), FailedBuilds: count(h.FailedBuilds), Metrics: convertNumbers[metric](h.Metrics),
+		ImageProperties: convertNumbers[count](h.ImageProperties),
 	}
 }
 

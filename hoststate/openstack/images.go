@@ -11,7 +11,7 @@ import (
 
 // imageFields are Glance's own. It puts an image's properties beside them.
 var imageFields = []string{
-	"checksum", "container_format", "created_at", "direct_url", "disk_format", "file", "id", "name",
+	"checksum", "container_format", "created_at", "direct_url", "file", "id", "name",
 	"os_hash_algo", "os_hash_value", "owner", "schema", "self", "status", "stores", "updated_at", "visibility",
 }
 
@@ -38,6 +38,8 @@ func (s *Source) readImage(ctx context.Context, id string) (*hoststate.Image, er
 			image.ID = *text
 		case key == "name":
 			image.Name = *text
+		case key == "disk_format":
+			image.DiskFormat = *text
 		case !slices.Contains(imageFields, key):
 			image.Properties[key] = *text
 		}

@@ -2,6 +2,7 @@ package openstack
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/hoststate"
@@ -10,8 +11,11 @@ import (
 // unknownFacts are what compute nodes tell Nova's scheduler but not its API.
 var unknownFacts = []hoststate.Fact{
 	hoststate.FactSupportedInstances, hoststate.FactIOOps, hoststate.FactFailedBuilds,
-	hoststate.FactMetrics, hoststate.FactStats,
+	hoststate.FactMetrics, hoststate.FactImageProperties, hoststate.FactStats,
 }
+
+// Exposes reports whether OpenStack's APIs give a fact about hosts.
+func Exposes(fact hoststate.Fact) bool { return !slices.Contains(unknownFacts, fact) }
 
 // reader reads the compute side of a cloud. Its parts remember what they last
 // saw, so that a refresh asks only for what may have changed.

@@ -12,3 +12,10 @@ func TestGet(t *testing.T) {
 		assert.Equal(t, want, Get(image, name), name)
 	}
 }
+
+func TestPairs(t *testing.T) {
+	assert.Equal(t, []string{"hw_boot_menu=False", "hw_cpu_cores=4", "hw_pmu=True", "os_distro=rhel", "os_type=linux"}, Pairs(map[string]string{
+		"hw_boot_menu": "never", "hw_pmu": "Yes", "hw_cpu_cores": "04", "hw_video_ram": "much",
+		"vmware_ostype": "rhel", "os_type": "Linux", "colour": "red",
+	}))
+}

@@ -14,6 +14,9 @@ type Chain struct {
 	Filters  []ChainFilter
 	Weighers []ChainWeigher
 
+	// LeftToNova tells operators what the configuration asks for and Nova applies.
+	LeftToNova []Delegation
+
 	// HostSubsetSize, ShuffleBest and MaxAttempts are Nova's options; 0 means 1.
 	HostSubsetSize int
 	ShuffleBest    bool
@@ -49,11 +52,12 @@ func (c *Chain) hasWeigher(name string) bool {
 	return slices.ContainsFunc(c.Weighers, func(w ChainWeigher) bool { return w.Definition.Name == name })
 }
 
-// readsHint reports whether the scheduler itself or an enabled filter reads a hint.
+// readsHint reports whether the scheduler itself or an enabled plugin reads a hint.
 func (c *Chain) readsHint(key string) bool {
 	switch key {
 	case hoststate.HintGroup, hoststate.HintVolume, hoststate.HintLocality, HintClaim:
 		return true
 	}
-	return slices.ContainsFunc(c.Filters, func(f ChainFilter) bool { return slices.Contains(f.Hints, key) })
+	return slices.ContainsFunc(c.Filters, func(f ChainFilter) bool { return slices.Contains(f.Hints, key) }) ||
+		slices.ContainsFunc(c.Weighers, func(w ChainWeigher) bool { return slices.Contains(w.Definition.Hints, key) })
 }

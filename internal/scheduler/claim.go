@@ -33,6 +33,9 @@ type Claim struct {
 	// Volumes lists the ids of the existing volumes that the request named.
 	Volumes []string `json:"volumes,omitempty"`
 
+	// ImageProperties is kept only while ImagePropertiesWeigher is on.
+	ImageProperties []string `json:"image_properties,omitempty"`
+
 	// A repeat of the request, known by its Fingerprint, gets the same answer.
 	Fingerprint string   `json:"fingerprint"`
 	Weight      float64  `json:"weight"`

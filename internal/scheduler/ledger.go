@@ -94,7 +94,7 @@ func (l *ledger) index(e *entry, change func(multimap, string, *entry), sign int
 }
 
 func (l *ledger) usage(e *entry) hoststate.Usage {
-	usage := hoststate.Usage{InstanceID: e.InstanceID, Resources: e.Resources}
+	usage := hoststate.Usage{InstanceID: e.InstanceID, Resources: e.Resources, ImageProperties: e.ImageProperties}
 	if l.live { // On an inventory nothing is ever being built.
 		usage.IOOps = 1
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/imageprops"
+	"github.com/berth/berth/weighers"
 )
 
 // place finds a host for each instance in turn, and claims it in tx. A dry run
@@ -64,6 +66,9 @@ func (p *pass) claim(tx *transaction, hosts []ranked) *Claim {
 		ProjectID: p.req.ProjectID, Resources: p.req.Resources, Labels: p.ask.Labels,
 		Fingerprint: p.fingerprint, Weight: hosts[0].weight,
 		CreatedAt: tx.now, ExpiresAt: tx.expiry(),
+	}
+	if slices.ContainsFunc(p.scorers, func(sc scorer) bool { return sc.Definition.Name == weighers.ImageProperties }) {
+		c.ImageProperties = imageprops.Pairs(p.req.Image.Properties)
 	}
 	if p.req.Group != nil {
 		c.GroupID = p.req.Group.ID

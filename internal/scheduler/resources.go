@@ -12,7 +12,8 @@ import (
 
 // novaOnly matches the extra specs and image properties that ask for topology
 // or devices. Nova's API does not tell which hosts can give them.
-var novaOnly = regexp.MustCompile(`^(hw[:_](numa_|mem_page_size|mem_encryption|cpu_thread_policy|pmem|tpm_)` +
+var novaOnly = regexp.MustCompile(`^(hw[:_](numa_|mem_page_size|mem_encryption|cpu_thread_policy|pmem|tpm_` +
+	`|maxphysaddr_|ephemeral_encryption|firmware_stateless|virtio_packed_ring|sound_model|pci_numa_)|os[:_]secure_boot` +
 	`|pci_passthrough:alias|accel:device_profile|(resources|trait)[\w-]+:)`)
 
 // resolveResources works out what one instance takes, as Nova does for Placement.

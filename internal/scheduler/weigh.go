@@ -182,7 +182,7 @@ func (p *pass) shares(index int) map[string]float64 {
 	}
 	shares := make(map[string]float64, len(p.terms))
 	for i := range p.terms {
-		shares[p.terms[i].name] = p.terms[i].share(index)
+		shares[p.terms[i].name] += p.terms[i].share(index)
 	}
 	return shares
 }

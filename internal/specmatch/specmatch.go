@@ -118,13 +118,14 @@ func (r Requirement) MatchesCapability(capability any) bool {
 	}
 	switch r.operator {
 	case "<is>":
-		return len(r.operands) > 0 && isTrue(text) == isTrue(r.operands[0])
+		return len(r.operands) > 0 && IsTrue(text) == IsTrue(r.operands[0])
 	case "=", "==", "!=", ">=", "<=":
 		return r.Matches(text)
 	}
 	return r.operator == "s!=" && len(r.operands) > 0
 }
 
-func isTrue(text string) bool {
+// IsTrue reads a boolean as OpenStack does.
+func IsTrue(text string) bool {
 	return slices.Contains([]string{"1", "t", "true", "on", "y", "yes"}, strings.ToLower(strings.TrimSpace(text)))
 }

@@ -21,6 +21,7 @@ hosts:
     num_io_ops: 1
     failed_builds: 2
     metrics: {cpu.percent: "0.25"}
+    image_properties: {os_distro=debian: 2}
   - {name: 010, vcpus: {total: 8}, memory_mb: *memory, disk_gb: {total: 0}, moving_instances: [i2]}
 aggregates:
   - {name: rack-a, hosts: [node1], metadata: {availability_zone: a, ssd: True, ratio: 1.0}}
@@ -51,6 +52,6 @@ volumes:
 flavors:
   - {id: 1, name: small, vcpus: 1, memory_mb: 2048, root_gb: 20, ephemeral_gb: 5, swap_mb: 512, extra_specs: {"hw:cpu_policy": shared}}
 images:
-  - {id: m1, name: debian, properties: {hw_architecture: x86_64}}
+  - {id: m1, name: debian, properties: {hw_architecture: x86_64}, disk_format: raw}
 data_follows: true
 unknown_facts: [metrics]
