@@ -55,6 +55,13 @@ type Config struct {
 // Scheduler is Nova's [scheduler] section.
 type Scheduler struct {
 	MaxAttempts int `key:"max_attempts" default:"3" min:"1" help:"Hosts offered for an instance: the chosen one and its alternates"`
+
+	LimitTenantsToPlacementAggregate         bool `key:"limit_tenants_to_placement_aggregate" default:"false" help:"Confine a project to the aggregates that name it"`
+	PlacementAggregateRequiredForTenants     bool `key:"placement_aggregate_required_for_tenants" default:"false" help:"With that, refuse a project that no aggregate names"`
+	EnableIsolatedAggregateFiltering         bool `key:"enable_isolated_aggregate_filtering" default:"false" help:"Keep aggregates that demand traits for requests that require them"`
+	QueryPlacementForImageTypeSupport        bool `key:"query_placement_for_image_type_support" default:"false" help:"Keep to hosts that boot the image's disk format"`
+	ImageMetadataPrefilter                   bool `key:"image_metadata_prefilter" default:"false" help:"Keep to hosts that have the image's device models; applied by Nova"`
+	QueryPlacementForRoutedNetworkAggregates bool `key:"query_placement_for_routed_network_aggregates" default:"false" help:"Keep to hosts on the network's segments; applied by Nova"`
 }
 
 // FilterScheduler is Nova's [filter_scheduler] section, with Berth's additions.

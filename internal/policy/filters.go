@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	keyRequired = "filter_scheduler.required_filters"
-	keyEnabled  = "filter_scheduler.enabled_filters"
-	keyExtra    = "filter_scheduler.extra_filters"
+	keyRequired  = "filter_scheduler.required_filters"
+	keyEnabled   = "filter_scheduler.enabled_filters"
+	keyExtra     = "filter_scheduler.extra_filters"
+	keyDelegated = "filter_scheduler.delegated_filters"
 )
 
 func (b *builder) filters(extra []filters.Definition) ([]scheduler.ChainFilter, error) {
@@ -22,30 +23,59 @@ func (b *builder) filters(extra []filters.Definition) ([]scheduler.ChainFilter, 
 			return nil, err
 		}
 	}
+	if err := b.addExpressionFilters(known); err != nil {
+		return nil, err
+	}
 	var chain []scheduler.ChainFilter
 	var errs []error
-	for _, e := range filterOrder(&b.cfg.FilterScheduler) {
-		definition, found := known[e.name]
-		if !found {
-			errs = append(errs, b.errorf(e.key, "unknown filter %q; known filters: %s", e.name, known.names()))
-			continue
+	order := b.filterOrder()
+	for _, e := range order {
+		switch definition, found := known[e.name]; {
+		case slices.Contains(shimFilter, e.name):
+			b.checkShimHasVolumeAffinity(e, order)
+		case slices.Contains(b.cfg.FilterScheduler.DelegatedFilters, e.name):
+			chain = append(chain, b.delegation(e.name, "it is in delegated_filters, so Nova applies it, to every request", everyRequest))
+		case found:
+			filter, err := b.enable(e, definition)
+			chain, errs = append(chain, filter), append(errs, err)
+		case retired[e.name] != "":
+			b.warnf(e.key, "%s is retired and has no effect: %s", e.name, retired[e.name])
+		default:
+			errs = append(errs, b.errorf(e.key, "unknown filter %q; known filters: %s. List one that only Nova has in %s",
+				e.name, known.names(), keyDelegated))
 		}
-		prepare, err := definition.New(filterOptions(b.cfg))
-		if err != nil {
-			errs = append(errs, b.errorf(e.key, "%s: %w", e.name, err))
-		}
-		chain = append(chain, scheduler.ChainFilter{Name: e.name, Hints: definition.Hints, Prepare: prepare})
 	}
-	return chain, errors.Join(errs...)
+	return append(chain, b.placementDelegations()...), errors.Join(errs...)
 }
 
-// filterOrder lists each filter once: the required ones that the chain does not
-// name, then the chain.
-func filterOrder(fs *config.FilterScheduler) []entry {
+func (b *builder) enable(e entry, definition filters.Definition) (scheduler.ChainFilter, error) {
+	if e.key == keyEnabled && slices.Contains(retiredFromNova, e.name) && novaConfLine.MatchString(b.cfg.Origin(e.key)) {
+		b.warnf(e.key, "%s is retired: Berth applies it, but current Nova does not start with it", e.name)
+	}
+	b.mention(e.name)
+	prepare, err := definition.New(filterOptions(b.cfg))
+	if err != nil {
+		err = b.errorf(e.key, "%s: %w", e.name, err)
+	}
+	return scheduler.ChainFilter{Name: e.name, Hints: definition.Hints, Prepare: prepare}, err
+}
+
+func (b *builder) checkShimHasVolumeAffinity(shim entry, order []entry) {
+	if !slices.ContainsFunc(order, func(e entry) bool { return e.name == filters.VolumeAffinity }) {
+		b.warnf(shim.key, "Nova calls Berth, but %s is off, so volume hints are refused; add it to %s", filters.VolumeAffinity, keyExtra)
+	}
+}
+
+// filterOrder lists each filter once: Placement's that the chain does not name,
+// the chain, then expressions and delegated filters that it does not name.
+func (b *builder) filterOrder() []entry {
+	fs := &b.cfg.FilterScheduler
 	listed := slices.Concat(fs.EnabledFilters, fs.ExtraFilters)
-	required := slices.DeleteFunc(slices.Clone(fs.RequiredFilters), func(name string) bool { return slices.Contains(listed, name) })
+	first := slices.DeleteFunc(append(entries(keyRequired, fs.RequiredFilters), b.placementEntries()...),
+		func(e entry) bool { return slices.Contains(listed, e.name) })
 	var order []entry
-	for _, e := range slices.Concat(entries(keyRequired, required), entries(keyEnabled, fs.EnabledFilters), entries(keyExtra, fs.ExtraFilters)) {
+	for _, e := range slices.Concat(first, entries(keyEnabled, fs.EnabledFilters), entries(keyExtra, fs.ExtraFilters),
+		b.filterExpressions(), entries(keyDelegated, fs.DelegatedFilters)) {
 		if !slices.ContainsFunc(order, func(earlier entry) bool { return earlier.name == e.name }) {
 			order = append(order, e)
 		}
@@ -65,6 +95,7 @@ func filterOptions(cfg *config.Config) filters.Options {
 		ImageIsolationNamespace: fs.AggregateImagePropertiesIsolationNamespace,
 		ImageIsolationSeparator: fs.AggregateImagePropertiesIsolationSeparator,
 		MetricsWeightSetting:    cfg.Metrics.WeightSetting,
+		TenantAggregateRequired: cfg.Scheduler.PlacementAggregateRequiredForTenants,
 		VolumeAffinityEarlyExit: cfg.VolumeAffinity.EarlyExit,
 		MaxThinFillPercent:      cfg.Locality.MaxThinFillPercent,
 		Plugin:                  cfg.PluginOptions,

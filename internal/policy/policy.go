@@ -28,6 +28,7 @@ func Build(cfg *config.Config, extraFilters []filters.Definition, extraWeighers 
 	return &scheduler.Chain{
 		Filters:            chainFilters,
 		Weighers:           chainWeighers,
+		LeftToNova:         b.leftToNova,
 		HostSubsetSize:     cfg.FilterScheduler.HostSubsetSize,
 		ShuffleBest:        cfg.FilterScheduler.ShuffleBestSameWeighedHosts,
 		MaxAttempts:        cfg.Scheduler.MaxAttempts,
@@ -49,8 +50,9 @@ func Settings(cfg *config.Config) hoststate.Settings {
 }
 
 type builder struct {
-	cfg      *config.Config
-	warnings []string
+	cfg        *config.Config
+	warnings   []string
+	leftToNova []scheduler.Delegation
 }
 
 // entry is a plugin's name and the setting that lists it.

@@ -3,8 +3,11 @@ package policy
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -152,4 +155,19 @@ func TestSettings(t *testing.T) {
 		CPURatio: 4, RAMRatio: 1.5, DiskRatio: 1, DefaultZone: "nova",
 		HostMap: map[string]string{"store1": "node1"}, SharedBackends: []string{"san"},
 	}, Settings(cfg))
+}
+
+func TestTheManualListsEveryName(t *testing.T) {
+	page, err := os.ReadFile("../../docs/filters.md")
+	require.NoError(t, err)
+	all := slices.Concat(novaOnlyWeighers, slices.Collect(maps.Keys(retired)))
+	for _, definition := range filters.Builtin() {
+		all = append(all, definition.Name)
+	}
+	for _, definition := range weighers.Builtin() {
+		all = append(all, definition.Name)
+	}
+	for _, name := range all {
+		assert.True(t, strings.Contains(string(page), "`"+name+"`"), "docs/filters.md lacks %s", name)
+	}
 }

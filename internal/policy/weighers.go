@@ -25,40 +25,69 @@ func (b *builder) weighers(extra []weighers.Definition) ([]scheduler.ChainWeighe
 			return nil, err
 		}
 	}
+	if err := b.addExpressionWeighers(known); err != nil {
+		return nil, err
+	}
 	var chain []scheduler.ChainWeigher
 	var errs []error
-	for _, name := range weigherOrder(b.cfg.FilterScheduler.WeightClasses, all) {
-		definition, found := known[name]
-		if !found {
-			errs = append(errs, b.errorf(keyWeighers, "unknown weigher %q; known weighers: %s, %s", name, known.names(), allWeighers))
-			continue
+	for _, name := range b.weigherOrder(all) {
+		switch definition, found := known[name]; {
+		case slices.Contains(shimWeigher, name), b.isDelegatedWeigher(name):
+		case found:
+			weigher, err := b.enableWeigher(definition)
+			chain, errs = append(chain, weigher), append(errs, err)
+		case slices.Contains(novaOnlyWeighers, name):
+			b.mention(name)
+		default:
+			errs = append(errs, b.errorf(keyWeighers, "unknown weigher %q; known weighers: %s, %s. List one that only Nova has in %s",
+				name, known.names(), allWeighers, keyDelegated))
 		}
-		prepare, err := definition.New(weigherOptions(b.cfg))
-		if err != nil {
-			errs = append(errs, b.errorf(keyWeighers, "%s: %w", name, err))
-		}
-		chain = append(chain, scheduler.ChainWeigher{Definition: definition, Prepare: prepare, Multiplier: b.multiplier(definition)})
 	}
 	b.warnOfUnreadMultipliers(chain)
 	return chain, errors.Join(errs...)
 }
 
-// weigherOrder lists each weigher once, by its short name.
-func weigherOrder(classes []string, all []weighers.Definition) []string {
-	var order []string
-	add := func(name string) {
-		if !slices.Contains(order, name) {
-			order = append(order, name)
+// isDelegatedWeigher reports whether delegated_filters names the weigher, which
+// puts a link in the chain of filters that leaves every choice to Nova.
+func (b *builder) isDelegatedWeigher(name string) bool {
+	return slices.ContainsFunc(b.cfg.FilterScheduler.DelegatedFilters, func(class string) bool {
+		return shortName(class) == name || strings.HasSuffix(name, "."+class)
+	})
+}
+
+func (b *builder) enableWeigher(definition weighers.Definition) (scheduler.ChainWeigher, error) {
+	weigher := scheduler.ChainWeigher{Definition: definition, Multiplier: b.multiplier(definition)}
+	if idle := definition.Name == "MetricsWeigher" && len(b.cfg.Metrics.WeightSetting) == 0; weigher.Multiplier != 0 && !idle {
+		b.mention(definition.Name)
+	}
+	var err error
+	if weigher.Prepare, err = definition.New(weigherOptions(b.cfg)); err != nil {
+		err = b.errorf(keyWeighers, "%s: %w", definition.Name, err)
+	}
+	return weigher, err
+}
+
+// weigherOrder lists the weighers by their short names. Each counts once, except
+// that, as in Nova, one of Nova's class paths counts each time it is given.
+func (b *builder) weigherOrder(all []weighers.Definition) []string {
+	var everyWeigher, order []string
+	for _, definition := range all {
+		if !definition.OptIn {
+			everyWeigher = append(everyWeigher, definition.Name)
 		}
 	}
+	classes := slices.Clone(b.cfg.FilterScheduler.WeightClasses)
+	for _, e := range b.weigherExpressions() {
+		classes = append(classes, e.name)
+	}
 	for _, class := range classes {
-		if name := shortName(class); name != allWeighers {
-			add(name)
-			continue
+		names := []string{shortName(class)}
+		if names[0] == allWeighers {
+			names = slices.Concat(everyWeigher, novaOnlyWeighers)
 		}
-		for _, definition := range all {
-			if !definition.OptIn {
-				add(definition.Name)
+		for _, name := range names {
+			if strings.HasPrefix(class, novaPackage) || !slices.Contains(order, name) {
+				order = append(order, name)
 			}
 		}
 	}

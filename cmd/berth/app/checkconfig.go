@@ -35,6 +35,7 @@ Exit status: 0 valid, 2 not valid.`,
 		printWarnings(cmd, loaded.warnings)
 		report := loaded.config.Effective()
 		report["chain"] = map[string][]string{"filters": loaded.filterNames(), "weighers": loaded.weigherNames()}
+		report["left_to_nova"] = append([]scheduler.Delegation{}, loaded.chain.LeftToNova...)
 		report["warnings"] = loaded.warnings
 		return out.print(report, loaded.printTo)
 	}
@@ -66,4 +67,8 @@ func (s *settings) printTo(w io.Writer) {
 	printTable(w, "WEIGHER\tMULTIPLIER", s.chain.Weighers, func(c scheduler.ChainWeigher) []any {
 		return []any{c.Definition.Name, c.Multiplier}
 	})
+	if len(s.chain.LeftToNova) > 0 {
+		fmt.Fprintln(w)
+		printTable(w, "LEFT TO NOVA\tHOW", s.chain.LeftToNova, func(d scheduler.Delegation) []any { return []any{d.Name, d.Why} })
+	}
 }

@@ -72,6 +72,9 @@ func logSettings(log *slog.Logger, message string, loaded *settings) {
 		log.Warn(warning)
 	}
 	log.Info(message, "filters", strings.Join(loaded.filterNames(), ","), "weighers", strings.Join(loaded.weigherNames(), ","))
+	for _, left := range loaded.chain.LeftToNova {
+		log.Info("left to Nova", "name", left.Name, "how", left.Why)
+	}
 }
 
 // run serves until ctx ends or a worker fails. Each layer then stops before the
