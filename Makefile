@@ -8,7 +8,7 @@ PYTHON_FILES = $(shell $(FILES) | xargs -r awk 'FILENAME ~ /\.py$$/ || /^#!.*pyt
 PYTHON_TESTS = $(shell $(FILES) '*/test_*.py' '*_test.py')
 SHELL_FILES = $(shell $(FILES) | xargs -r awk '/^#!.*[ \/](ba)?sh$$|^# shellcheck shell=/ {print FILENAME} {nextfile}')
 
-.PHONY: build run test test-openstack lint lint-go lint-python lint-shell
+.PHONY: build run test test-openstack test-parity lint lint-go lint-python lint-shell
 
 build:
 	$(GO) build -o bin/berth ./cmd/berth
@@ -26,6 +26,11 @@ test:
 test-openstack:
 	$(if $(BERTH_TEST_CLOUDS_YAML),,test/lab/openstack with) \
 		$(GOTEST) -tags openstack -count=1 -p 1 -timeout 20m $(TESTFLAGS) ./test/openstack/...
+
+# Compares decisions with those of the installed OpenStack code (Debian's python3-nova).
+PARITY_SEED ?= 1
+test-parity:
+	PARITY_SEED=$(PARITY_SEED) $(GOTEST) -tags parity -count=1 $(TESTFLAGS) ./test/parity/...
 
 lint: lint-go lint-python lint-shell
 

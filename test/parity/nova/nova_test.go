@@ -1,0 +1,124 @@
+//go:build parity
+
+// Package nova compares berth's decisions with those of the installed Nova
+// (Debian's python3-nova), on seeded random clouds, nova.conf files and requests.
+package nova
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/test/berthtest"
+)
+
+const clouds, requestsEach = 50, 40
+
+type object = map[string]any
+
+type cloud struct {
+	Inventory object   `json:"inventory"`
+	Conf      string   `json:"conf"`
+	Requests  []object `json:"requests"`
+}
+
+// weights holds the hosts that pass.
+type weights map[string]float64
+
+func TestSameDecisionsAsNova(t *testing.T) {
+	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("PARITY_SEED"), "1"), 10, 64)
+	require.NoError(t, err, "PARITY_SEED")
+	all := make([]cloud, clouds)
+	for i := range all {
+		g := newGenerator(rand.New(rand.NewPCG(seed, uint64(i))))
+		all[i] = cloud{Inventory: g.inventory(), Conf: filepath.Join(t.TempDir(), "nova.conf")}
+		require.NoError(t, os.WriteFile(all[i].Conf, []byte(g.conf(i)), 0o600))
+		for range requestsEach {
+			all[i].Requests = append(all[i].Requests, g.request())
+		}
+	}
+	answers := askNova(t, all)
+
+	mattered := map[string]int{}
+	for i, c := range all {
+		t.Run(fmt.Sprint("cloud ", i), func(t *testing.T) { compare(t, c, answers[i], mattered) })
+	}
+	t.Logf("hosts rejected or weighed: %v", mattered)
+	for _, name := range slices.Concat(selectiveFilters, slices.Collect(maps.Keys(weigherModules))) {
+		assert.Positive(t, mattered[name], "%s never made a difference, so it was not compared", name)
+	}
+}
+
+func askNova(t *testing.T, all []cloud) (answers [][]weights) {
+	question, err := json.Marshal(all)
+	require.NoError(t, err)
+	var complaints bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), "/usr/bin/python3", "reference.py")
+	cmd.Stdin, cmd.Stderr = bytes.NewReader(question), &complaints
+	out, err := cmd.Output()
+	require.NoError(t, err, "python3-nova must be installed\n%s", &complaints)
+	require.NoError(t, json.Unmarshal(out, &answers))
+	return answers
+}
+
+type decision struct {
+	Placements []struct{ Host string }
+	Hosts      []struct {
+		Name       string
+		Passed     bool
+		Weight     float64
+		Weights    map[string]float64
+		RejectedBy string `json:"rejected_by"`
+	}
+}
+
+func compare(t *testing.T, c cloud, answers []weights, mattered map[string]int) {
+	inventory := filepath.Join(t.TempDir(), "cloud.json")
+	text, err := json.Marshal(c.Inventory)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(inventory, text, 0o600))
+	conf, err := os.ReadFile(c.Conf)
+	require.NoError(t, err)
+	server := berthtest.NewServer(t, "--inventory", inventory, "--config", c.Conf)
+	server.Start(t)
+
+	for i, request := range c.Requests {
+		want, status := answers[i], http.StatusOK
+		if len(want) == 0 {
+			status = http.StatusConflict
+		}
+		response := server.Client().Call(t, http.MethodPost, "/v1/schedule", request)
+		var d decision
+		response.Decode(t, &d)
+		got := weights{}
+		for _, h := range d.Hosts {
+			if mattered[h.RejectedBy]++; h.Passed {
+				got[h.Name] = h.Weight
+			}
+			for name, share := range h.Weights {
+				if share != 0 {
+					mattered[name]++
+				}
+			}
+		}
+		where := fmt.Sprintf("request %v\n%s", request, conf)
+		require.Equal(t, slices.Sorted(maps.Keys(want)), slices.Sorted(maps.Keys(got)), where)
+		require.InDeltaMapValues(t, want, got, 1e-6, where)
+		if response.Expect(t, status); len(want) > 0 {
+			require.InDelta(t, slices.Max(slices.Collect(maps.Values(want))), want[d.Placements[0].Host], 1e-6, where)
+		}
+	}
+}
