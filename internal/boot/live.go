@@ -43,6 +43,9 @@ type Live struct {
 	FailInNova bool
 	// Timeout bounds what must be finished even if the caller leaves.
 	Timeout time.Duration
+	// Named, unless nil, is told the ids that Nova gave to a request's servers,
+	// each with its provisional id, or "" if it was not placed.
+	Named func(requestID string, servers map[string]string)
 }
 
 // VolumeMaker creates a pinned server's new volumes on the pools claimed for them.
@@ -124,7 +127,11 @@ func (l *Live) schedule(ctx context.Context, call *Call, ask *scheduler.Request)
 func (l *Live) noValidHost(ctx context.Context, call *Call, cause error) (*Answer, error) {
 	l.log(ctx).InfoContext(ctx, "no valid host", "reason", cause)
 	if l.FailInNova {
-		return l.send(ctx, call, &order{request: call.Request, host: nowhere, forced: true})
+		answer, err := l.send(ctx, call, &order{request: call.Request, host: nowhere, forced: true})
+		if err == nil && answer.accepted() {
+			l.announce(ctx, []string{answer.created().ID}, nil)
+		}
+		return answer, err
 	}
 	// The reason tells the flavor's size, and Berth can see other projects' flavors.
 	if err := l.Cloud.CheckFlavor(ctx, call); err != nil {

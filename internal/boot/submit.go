@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/berth/berth/internal/requestid"
 	"github.com/berth/berth/internal/scheduler"
 )
 
@@ -89,6 +90,7 @@ func (l *Live) handOver(ctx context.Context, call *Call, placements []scheduler.
 			return
 		}
 	}
+	l.announce(ctx, ids, placements)
 	for i, placement := range placements {
 		if i >= len(ids) { // The quota allowed fewer.
 			l.releaseID(ctx, placement.InstanceID)
@@ -100,6 +102,20 @@ func (l *Live) handOver(ctx context.Context, call *Call, placements []scheduler.
 			l.log(ctx).WarnContext(ctx, "a claim could not be given its server's id, so it will expire", "claim", placement.InstanceID, "error", err)
 		}
 	}
+}
+
+func (l *Live) announce(ctx context.Context, ids []string, placements []scheduler.Placement) {
+	if l.Named == nil {
+		return
+	}
+	servers := make(map[string]string, len(ids))
+	for i, id := range ids {
+		if servers[id] = ""; i < len(placements) {
+			servers[id] = placements[i].InstanceID
+		}
+	}
+	delete(servers, "") // Nova answered with a reservation's id.
+	l.Named(requestid.RequestID(ctx), servers)
 }
 
 func (l *Live) release(ctx context.Context, placements []scheduler.Placement) {

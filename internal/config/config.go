@@ -42,6 +42,7 @@ type Config struct {
 	Source          Source          `key:"source"`
 	Store           Store           `key:"store"`
 	Claims          Claims          `key:"claims"`
+	Decisions       Decisions       `key:"decisions"`
 	BootAPI         BootAPI         `key:"boot_api"`
 	Log             Log             `key:"log"`
 
@@ -164,6 +165,12 @@ type Store struct {
 // Claims governs the resources held for placements.
 type Claims struct {
 	TTL time.Duration `key:"ttl" default:"5m" min:"1ms" help:"On a live cloud, how long a claim waits for its instance to appear"`
+}
+
+// Decisions bounds the record of recent decisions. Dry runs get as much again.
+type Decisions struct {
+	Keep  int `key:"keep" default:"10000" min:"0" max:"1000000" help:"Recent decisions kept in memory, and as many dry runs; 0 keeps none"`
+	MaxMB int `key:"max_mb" default:"32" min:"1" max:"2047" help:"Memory for those decisions, and as much for the dry runs"`
 }
 
 // BootAPI governs the Nova-compatible API.

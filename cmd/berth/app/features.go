@@ -6,6 +6,7 @@ import "github.com/spf13/cobra"
 // source and scheduler. Each has a file, and returns nil if it does not apply.
 var features = []func(*service) error{
 	addPlacement,
+	addDecisions,
 	addLocality,
 	addNova,
 }
@@ -16,6 +17,7 @@ func commands(plugins Plugins) []*cobra.Command {
 		scheduleCommand(plugins),
 		checkConfigCommand(plugins),
 		claimsCommand(),
+		explainCommand(),
 		localityCommand(),
 		versionCommand(),
 	}

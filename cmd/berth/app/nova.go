@@ -31,6 +31,7 @@ func (s *service) liveNova() *nova.Live {
 		Booter: &boot.Live{
 			Scheduler: s.scheduler, Catalog: s.catalog, Cloud: boot.OpenStack{Session: s.cloud}, Log: s.log,
 			DefaultZone: cfg.DefaultScheduleZone, FailInNova: cfg.BootAPI.NoValidHost == "nova", Timeout: cfg.Server.RequestTimeout,
+			Named: s.decisions.Name,
 		},
 		Auth: s.auth, NovaURL: s.cloud.NovaURL, Transport: s.cloud.Transport(cloudapi.Nova),
 		PublicURL: cfg.BootAPI.PublicURL, Log: s.log,

@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/hoststate/openstack"
 	"github.com/berth/berth/internal/cloudapi"
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/decisions"
 	"github.com/berth/berth/internal/locality"
 	"github.com/berth/berth/internal/metrics"
 	"github.com/berth/berth/internal/policy"
@@ -30,6 +31,7 @@ type service struct {
 	store     store.Store
 	catalog   *volumecache.Cache
 	scheduler *scheduler.Scheduler
+	decisions *decisions.Log
 	auth      api.Auth
 	routes    *api.Router
 
