@@ -32,6 +32,25 @@ PARITY_SEED ?= 1
 test-parity:
 	PARITY_SEED=$(PARITY_SEED) $(GOTEST) -tags parity -count=1 $(TESTFLAGS) ./test/parity/...
 
+# Needs the program etcd (Debian: etcd-server). Runs the tests with Etcd in their name, wherever a file has the tag.
+.PHONY: test-etcd test-faults fuzz
+ETCD_PACKAGES = $(sort $(dir $(shell $(FILES) '*_test.go' | xargs grep -l '^//go:build etcd$$')))
+test-etcd:
+	$(GOTEST) -tags etcd -count=1 -run Etcd $(TESTFLAGS) $(addprefix ./,$(ETCD_PACKAGES))
+
+# Kills, pauses and starves the real binary (test/faults/README.md). Needs etcd too.
+test-faults:
+	$(GOTEST) -tags faults -count=1 -timeout 30m $(TESTFLAGS) ./test/faults
+
+# Runs every fuzz target for FUZZTIME. Minimizing a large input would use up that time.
+FUZZTIME ?= 10s
+fuzz:
+	@$(FILES) '*_test.go' | xargs grep -Ho '^func Fuzz[[:alnum:]_]*' | { status=0; \
+		while IFS=': ' read -r file _ name; do \
+			echo "=== $$name in $$file"; \
+			$(GO) test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x "./$${file%/*}" || status=1; \
+		done; exit $$status; }
+
 lint: lint-go lint-python lint-shell
 
 lint-go:

@@ -136,6 +136,7 @@ type Locality struct {
 // Server is the HTTP listener.
 type Server struct {
 	Listen                string        `key:"listen" flag:"listen" form:"address" default:"127.0.0.1:8780" help:"Address to serve on"`
+	AdvertiseURL          string        `key:"advertise_url" form:"url" help:"Where other replicas reach this one; made from the listen address unless set"`
 	Token                 string        `key:"token" secret:"true" help:"Token that callers must present when there is no Keystone"`
 	TLSCertFile           string        `key:"tls_cert_file" help:"PEM certificate chain; turns TLS on"`
 	TLSKeyFile            string        `key:"tls_key_file" help:"PEM private key"`
@@ -160,6 +161,14 @@ type Source struct {
 type Store struct {
 	DataDir       string   `key:"data_dir" flag:"data-dir" help:"Directory for durable state; berth under the XDG state directory unless set"`
 	EtcdEndpoints []string `key:"etcd_endpoints" flag:"etcd" form:"word" help:"etcd URLs, to share state between replicas"`
+
+	EtcdPrefix   string        `key:"etcd_prefix" default:"/berth" form:"word" help:"Start of every key; deployments that share a cluster need one each"`
+	EtcdCAFile   string        `key:"etcd_ca_file" help:"PEM certificates that etcd's must chain to; the system's unless set"`
+	EtcdCertFile string        `key:"etcd_cert_file" help:"PEM client certificate for etcd"`
+	EtcdKeyFile  string        `key:"etcd_key_file" help:"PEM private key of that certificate"`
+	EtcdUsername string        `key:"etcd_username" help:"User in etcd"`
+	EtcdPassword string        `key:"etcd_password" secret:"true" help:"That user's password"`
+	EtcdLeaseTTL time.Duration `key:"etcd_lease_ttl" default:"10s" min:"2s" max:"1h" help:"How long background work waits for a replica that has gone silent"`
 }
 
 // Claims governs the resources held for placements.

@@ -21,6 +21,10 @@ func (c *Config) settle() error {
 		c.keepOneOf("store.data_dir", "store.etcd_endpoints"),
 		c.needBoth("server.tls_cert_file", "server.tls_key_file"),
 		c.needBoth("server.tls_key_file", "server.tls_cert_file"),
+		c.needBoth("store.etcd_cert_file", "store.etcd_key_file"),
+		c.needBoth("store.etcd_key_file", "store.etcd_cert_file"),
+		c.needBoth("store.etcd_username", "store.etcd_password"),
+		c.needBoth("store.etcd_password", "store.etcd_username"),
 		c.checkMaxAge(),
 	)
 	c.Store.DataDir = cmp.Or(c.Store.DataDir, defaultDataDir())

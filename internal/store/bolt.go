@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strconv"
+	"strings"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -34,19 +36,48 @@ func OpenBolt(dir string) (Store, error) {
 		return nil, fmt.Errorf("data directory: %w", err)
 	}
 	path := filepath.Join(dir, boltFile)
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
+	b := &bolt{}
+	b.alone = alone{b}
+	err := guard(func() (err error) {
+		b.db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
+		return err
+	})
 	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, fmt.Errorf("data directory %s is in use by another berth process", dir)
+		return nil, fmt.Errorf("data directory %s is %w", dir, ErrInUse)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	if err := errors.Join(checkFormat(db), syncDir(dir)); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
+	if err := errors.Join(b.checkFormat(), syncDir(dir)); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), b.Close())
 	}
-	b := &bolt{db: db}
-	b.alone = alone{b}
 	return b, nil
+}
+
+// HasBolt reports whether a data directory holds a store.
+func HasBolt(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, boltFile))
+	return !errors.Is(err, os.ErrNotExist)
+}
+
+// guard makes an error of what bbolt does with a damaged file: it panics, or
+// follows a pointer out of its memory map.
+func guard(use func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v", ErrDamaged, cause)
+		}
+	}()
+	return use()
+}
+
+func (b *bolt) view(read func(*bbolt.Tx) error) error {
+	return guard(func() error { return b.db.View(read) })
+}
+
+func (b *bolt) update(write func(*bbolt.Tx) error) error {
+	return guard(func() error { return b.db.Update(write) })
 }
 
 // syncDir makes a new file's name as durable as its contents.
@@ -59,38 +90,29 @@ func syncDir(dir string) error {
 }
 
 // checkFormat stamps a new store, and writes nothing to any other.
-func checkFormat(db *bbolt.DB) error {
-	var stamp string
-	err := db.View(func(tx *bbolt.Tx) error {
-		if meta := tx.Bucket([]byte(metaBucket)); meta != nil {
-			stamp = string(meta.Get([]byte(formatKey)))
+func (b *bolt) checkFormat() error {
+	var blank bool
+	err := b.view(func(tx *bbolt.Tx) error {
+		first, _ := tx.Cursor().First()
+		if blank = first == nil; blank {
+			return nil
 		}
-		return nil
+		meta := tx.Bucket([]byte(metaBucket))
+		if meta == nil {
+			return fmt.Errorf("%w, or is not berth's: it has no format version", ErrDamaged)
+		}
+		return acceptFormat(string(meta.Get([]byte(formatKey))))
 	})
-	if err != nil {
+	if err != nil || !blank {
 		return err
 	}
-	if stamp != "" {
-		return acceptFormat(stamp)
-	}
-	return db.Update(func(tx *bbolt.Tx) error {
-		meta, err := tx.CreateBucketIfNotExists([]byte(metaBucket))
+	return b.update(func(tx *bbolt.Tx) error {
+		meta, err := tx.CreateBucket([]byte(metaBucket))
 		if err != nil {
 			return err
 		}
 		return meta.Put([]byte(formatKey), []byte(strconv.Itoa(FormatVersion)))
 	})
-}
-
-func acceptFormat(stamp string) error {
-	version, err := strconv.Atoi(stamp)
-	if err != nil || version < 1 {
-		return fmt.Errorf("%q is not a format version", stamp)
-	}
-	if version > FormatVersion {
-		return fmt.Errorf("%w: it has format %d, and this release reads up to %d", ErrNewerFormat, version, FormatVersion)
-	}
-	return nil
 }
 
 func revisionOf(bucket *bbolt.Bucket) Revision {
@@ -100,23 +122,34 @@ func revisionOf(bucket *bbolt.Bucket) Revision {
 	return Revision(bucket.Sequence()) + 1
 }
 
+func rowsOf(bucket *bbolt.Bucket) (changes []Change) {
+	if bucket == nil {
+		return nil
+	}
+	cursor := bucket.Cursor()
+	for key, value := cursor.First(); key != nil; key, value = cursor.Next() {
+		changes = append(changes, Change{Key: string(key), Value: bytes.Clone(value)})
+	}
+	return changes
+}
+
 func (b *bolt) Changes(_ context.Context, table string, since Revision) (Delta, error) {
 	var delta Delta
-	err := b.db.View(func(tx *bbolt.Tx) error {
+	err := b.view(func(tx *bbolt.Tx) error {
 		bucket := tx.Bucket([]byte(tablePrefix + table))
 		delta.Revision = revisionOf(bucket)
-		if delta.Full = since != delta.Revision; !delta.Full || bucket == nil {
-			return nil
+		if delta.Full = since != delta.Revision; delta.Full {
+			delta.Changes = rowsOf(bucket)
 		}
-		return bucket.ForEach(func(key, value []byte) error {
-			delta.Changes = append(delta.Changes, Change{Key: string(key), Value: bytes.Clone(value)})
-			return nil
-		})
+		return nil
 	})
 	return delta, err
 }
 
 func (b *bolt) Commit(_ context.Context, table string, base Revision, changes []Change) (Revision, error) {
+	if err := checkKeys(changes); err != nil {
+		return 0, err
+	}
 	name := []byte(tablePrefix + table)
 	current := func(tx *bbolt.Tx) error {
 		if revisionOf(tx.Bucket(name)) != base {
@@ -125,9 +158,9 @@ func (b *bolt) Commit(_ context.Context, table string, base Revision, changes []
 		return nil
 	}
 	if len(changes) == 0 {
-		return base, b.db.View(current)
+		return base, b.view(current)
 	}
-	return base + 1, b.db.Update(func(tx *bbolt.Tx) error {
+	return base + 1, b.update(func(tx *bbolt.Tx) error {
 		if err := current(tx); err != nil {
 			return err
 		}
@@ -146,6 +179,20 @@ func (b *bolt) Commit(_ context.Context, table string, base Revision, changes []
 			}
 		}
 		return bucket.SetSequence(uint64(base))
+	})
+}
+
+func (b *bolt) Dump(context.Context) (map[string][]Change, error) {
+	tables := map[string][]Change{}
+	return tables, b.view(func(tx *bbolt.Tx) error {
+		return tx.ForEach(func(name []byte, bucket *bbolt.Bucket) error {
+			if table, ok := strings.CutPrefix(string(name), tablePrefix); ok {
+				if changes := rowsOf(bucket); len(changes) > 0 {
+					tables[table] = changes
+				}
+			}
+			return nil
+		})
 	})
 }
 

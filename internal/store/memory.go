@@ -14,7 +14,7 @@ type memory struct {
 
 type memoryTable struct {
 	revision Revision
-	values   map[string][]byte
+	values   rows
 }
 
 // NewMemory returns a store that is not durable.
@@ -26,7 +26,7 @@ func NewMemory() Store {
 
 func (m *memory) table(name string) *memoryTable {
 	if m.tables[name] == nil {
-		m.tables[name] = &memoryTable{revision: 1, values: map[string][]byte{}}
+		m.tables[name] = &memoryTable{revision: 1, values: rows{}}
 	}
 	return m.tables[name]
 }
@@ -37,31 +37,38 @@ func (m *memory) Changes(_ context.Context, table string, since Revision) (Delta
 	t := m.table(table)
 	delta := Delta{Revision: t.revision, Full: since != t.revision}
 	if delta.Full {
-		for key, value := range t.values {
-			delta.Changes = append(delta.Changes, Change{Key: key, Value: value})
-		}
+		delta.Changes = t.values.changes()
 	}
 	return delta, nil
 }
 
 func (m *memory) Commit(_ context.Context, table string, base Revision, changes []Change) (Revision, error) {
+	if err := checkKeys(changes); err != nil {
+		return 0, err
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	t := m.table(table)
 	if base != t.revision {
 		return 0, ErrConflict
 	}
-	for _, change := range changes {
-		if change.Value == nil {
-			delete(t.values, change.Key)
-		} else {
-			t.values[change.Key] = change.Value
-		}
-	}
+	t.values.apply(changes)
 	if len(changes) > 0 {
 		t.revision++
 	}
 	return t.revision, nil
+}
+
+func (m *memory) Dump(context.Context) (map[string][]Change, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	tables := map[string][]Change{}
+	for name, t := range m.tables {
+		if len(t.values) > 0 {
+			tables[name] = t.values.changes()
+		}
+	}
+	return tables, nil
 }
 
 func (*memory) Close() error { return nil }

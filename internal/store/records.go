@@ -18,19 +18,19 @@ type Records[T any] struct {
 
 	mu       sync.Mutex
 	revision Revision
-	values   map[string][]byte
+	values   rows
 }
 
 // NewRecords returns a view of a table.
 func NewRecords[T any](tables Tables, table string) *Records[T] {
-	return &Records[T]{tables: tables, table: table, values: map[string][]byte{}}
+	return &Records[T]{tables: tables, table: table, values: rows{}}
 }
 
 // Tx reads one state of a table and collects changes to it. Values are copies,
 // and reads see the Tx's own writes.
 type Tx[T any] struct {
-	values  map[string][]byte
-	written map[string][]byte
+	values  rows
+	written rows
 	err     error
 }
 
@@ -50,7 +50,7 @@ func (r *Records[T]) Update(ctx context.Context, change func(*Tx[T]) error) erro
 		}
 		r.apply(delta)
 
-		tx := &Tx[T]{values: r.values, written: map[string][]byte{}}
+		tx := &Tx[T]{values: r.values, written: rows{}}
 		refusal := change(tx)
 		if tx.err != nil {
 			return fmt.Errorf("table %s: %w", r.table, tx.err)
@@ -58,9 +58,7 @@ func (r *Records[T]) Update(ctx context.Context, change func(*Tx[T]) error) erro
 		// A refusal too must be one that the current state gives.
 		var changes []Change
 		if refusal == nil {
-			for key, value := range tx.written {
-				changes = append(changes, Change{Key: key, Value: value})
-			}
+			changes = tx.written.changes()
 		}
 		revision, err := r.tables.Commit(ctx, r.table, r.revision, changes)
 		if err == nil {
@@ -77,13 +75,7 @@ func (r *Records[T]) apply(delta Delta) {
 	if delta.Full {
 		clear(r.values)
 	}
-	for _, change := range delta.Changes {
-		if change.Value == nil {
-			delete(r.values, change.Key)
-		} else {
-			r.values[change.Key] = change.Value
-		}
-	}
+	r.values.apply(delta.Changes)
 	r.revision = delta.Revision
 }
 

@@ -2,7 +2,7 @@ package berthtest
 
 import "syscall"
 
-// dieWithParent keeps a test that panics or times out from leaving its server running.
-func dieWithParent() *syscall.SysProcAttr {
+// DieWithParent keeps a test that panics or times out from leaving its server running.
+func DieWithParent() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 }

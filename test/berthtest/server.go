@@ -110,7 +110,7 @@ func (s *Server) Launch(t testing.TB) {
 	defer log.Close()
 
 	cmd, exited := exec.Command(Binary(t), args...), make(chan struct{})
-	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = Environ(s.Env...), log, log, dieWithParent()
+	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = Environ(s.Env...), log, log, DieWithParent()
 	require.NoError(t, cmd.Start())
 	s.cmd, s.exited = cmd, exited
 	go func() {

@@ -1,0 +1,156 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+// campaignPause is how often a replica looks whether a role is free.
+const campaignPause = 250 * time.Millisecond
+
+// tenure is one replica's time in a role. Its commits are conditional on the
+// role's key being the one that it created, whatever its own clock says.
+type tenure struct {
+	*etcd
+	key   string
+	since int64
+	lease clientv3.LeaseID
+	// until is the earliest moment at which the lease could expire.
+	until time.Time
+
+	term   context.Context
+	depose context.CancelFunc
+}
+
+func (e *etcd) Owner(ctx context.Context, role string) (string, error) {
+	found, err := e.get(ctx, clientv3.OpGet(e.key("owners/"+role)))
+	if err != nil || found[0].value() == e.options.URL {
+		return "", err
+	}
+	return found[0].value(), nil
+}
+
+func (e *etcd) Own(ctx context.Context, role string, work func(context.Context, Tables) error) error {
+	for {
+		// An outage is reported by those who need the store now; here it only means waiting.
+		t, err := e.campaign(ctx, e.key("owners/"+role))
+		if errors.Is(err, ErrNewerFormat) || errors.Is(err, ErrDamaged) {
+			return err
+		}
+		if t != nil {
+			e.options.Logger.Info("this replica has taken a role", "role", role)
+			return t.serve(ctx, work)
+		}
+		if err := pause(ctx, campaignPause); err != nil {
+			return err
+		}
+	}
+}
+
+// campaign returns nil if the role is taken.
+func (e *etcd) campaign(ctx context.Context, key string) (*tenure, error) {
+	if found, err := e.get(ctx, clientv3.OpGet(key)); err != nil || len(found[0]) > 0 {
+		return nil, err
+	}
+	t := &tenure{etcd: e, key: key}
+	err := e.cluster.call(ctx, func(ctx context.Context, client *clientv3.Client) error {
+		asked := time.Now()
+		lease, err := client.Grant(ctx, int64(math.Ceil(e.options.LeaseTTL.Seconds())))
+		if err == nil {
+			t.lease, t.until = lease.ID, asked.Add(time.Duration(lease.TTL)*time.Second)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	free, read := clientv3.Compare(clientv3.CreateRevision(key), "=", 0), clientv3.OpGet(key)
+	take := clientv3.OpPut(key, e.options.URL, clientv3.WithLease(t.lease))
+	response, err := e.cluster.txn(ctx, []clientv3.Cmp{free}, []clientv3.Op{take, read}, []clientv3.Op{read})
+	if err == nil {
+		holder := response.Responses[len(response.Responses)-1].GetResponseRange().GetKvs()[0]
+		if clientv3.LeaseID(holder.Lease) == t.lease {
+			t.since = holder.CreateRevision
+			return t, nil
+		}
+	}
+	t.resign(ctx)
+	return nil, err
+}
+
+// serve runs work for as long as the tenure lasts.
+func (t *tenure) serve(ctx context.Context, work func(context.Context, Tables) error) error {
+	t.term, t.depose = context.WithCancel(context.WithoutCancel(ctx))
+	expiry := time.AfterFunc(time.Until(t.until), t.depose)
+	renewed := make(chan struct{})
+	go func() {
+		defer close(renewed)
+		t.renew(expiry)
+	}()
+	defer func() {
+		t.depose()
+		<-renewed
+		expiry.Stop()
+		t.resign(ctx)
+	}()
+	// The term outlasts ctx, so that work can record where it stopped.
+	working, stop := context.WithCancel(t.term)
+	defer stop()
+	defer context.AfterFunc(ctx, stop)()
+	err := work(working, t)
+	if t.term.Err() != nil && ctx.Err() == nil {
+		return ErrDeposed
+	}
+	return err
+}
+
+func (t *tenure) renew(expiry *time.Timer) {
+	for pause(t.term, t.options.LeaseTTL/5) == nil {
+		err := t.cluster.call(t.term, func(ctx context.Context, client *clientv3.Client) error {
+			asked := time.Now()
+			lease, err := client.KeepAliveOnce(ctx, t.lease)
+			if err != nil {
+				return err
+			}
+			// A leader that has been cut off still renews leases, but cannot read.
+			holder, err := client.Get(ctx, t.key)
+			if err == nil && !t.holds(holder.Kvs) {
+				t.depose()
+			} else if err == nil {
+				expiry.Reset(time.Duration(lease.TTL)*time.Second - time.Since(asked))
+			}
+			return err
+		})
+		if errors.Is(err, rpctypes.ErrLeaseNotFound) {
+			t.depose()
+		}
+	}
+}
+
+// resign spares the next owner the wait for the lease to expire.
+func (t *tenure) resign(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), memberTimeout)
+	defer cancel()
+	_ = t.cluster.call(ctx, func(ctx context.Context, client *clientv3.Client) error {
+		_, err := client.Revoke(ctx, t.lease)
+		return err
+	})
+}
+
+func (t *tenure) holds(owner pairs) bool { return len(owner) > 0 && owner[0].CreateRevision == t.since }
+
+func (t *tenure) Commit(ctx context.Context, table string, base Revision, changes []Change) (Revision, error) {
+	if t.term.Err() != nil {
+		return 0, ErrDeposed
+	}
+	revision, err := t.table(table).commit(ctx, t, base, changes)
+	if errors.Is(err, ErrDeposed) {
+		t.depose()
+	}
+	return revision, err
+}
