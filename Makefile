@@ -51,6 +51,11 @@ fuzz:
 			$(GO) test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x "./$${file%/*}" || status=1; \
 		done; exit $$status; }
 
+# The Nova shim's unit tests, on Debian's Python and Nova.
+.PHONY: test-shim
+test-shim:
+	etc/nova-shim/tests/run
+
 lint: lint-go lint-python lint-shell
 
 lint-go:

@@ -9,6 +9,7 @@ var features = []func(*service) error{
 	addDecisions,
 	addLocality,
 	addNova,
+	addShim,
 }
 
 func commands(plugins Plugins) []*cobra.Command {
