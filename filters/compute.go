@@ -7,7 +7,10 @@ import (
 )
 
 // compute keeps hosts whose compute service is enabled and up.
-func compute(context.Context, *hoststate.Request) (Check, error) {
+func compute(_ context.Context, req *hoststate.Request) (Check, error) {
+	if req.AnyStatus {
+		return nil, nil
+	}
 	return facetCheck{
 		facet:  hoststate.FacetStatus,
 		passes: func(h *hoststate.Host) bool { return h.Enabled && h.Up },

@@ -82,6 +82,8 @@ type PoolLimits struct {
 	// KeepFreeGB is the real space that must still be exceeded once a
 	// volume's data has been copied in.
 	KeepFreeGB float64
+	// MaxVolumeGB, unless 0, is the largest that one volume may be.
+	MaxVolumeGB float64
 }
 
 // Room returns the size of the largest volume that the pool takes, by the rule
@@ -92,6 +94,8 @@ func (p *Pool) Room(thick bool) Capacity {
 	switch {
 	case p.Closed != "":
 		return GB(0)
+	case p.Limits != nil && p.Limits.MaxVolumeGB > 0:
+		return GB(min(p.Limits.PromiseGB-promised, p.Limits.MaxVolumeGB))
 	case p.Limits != nil:
 		return GB(p.Limits.PromiseGB - promised)
 	case p.Free.Kind != CapacityKnown:

@@ -72,6 +72,8 @@ type Request struct {
 	BootFromVolume bool
 	// Move says that the instance exists and is looking for another host.
 	Move bool
+	// AnyStatus says that the caller has judged by its own rules whether hosts are enabled and up.
+	AnyStatus bool
 
 	// The scheduler fills in the rest.
 

@@ -19,6 +19,10 @@ type Volume struct {
 	Cluster string
 	// Replicas names further pools that hold a healthy copy, in Host's form.
 	Replicas []string
+	// Unfinished names pools that count a copy which is still being made.
+	Unfinished []string
+	// Follows says that the storage copies the volume to its user's host.
+	Follows bool
 	// Multiattach says that several servers may attach the volume at once.
 	Multiattach bool
 	// AttachedTo lists the instances that use the volume. Only an inventory tells.

@@ -9,13 +9,20 @@ import (
 )
 
 // newPoolSpace scores a host by the room in its best pool for the request's
-// largest new volume. A host with no measured room ranks last.
+// largest volume that is new or follows. A host with no measured room ranks last.
 func newPoolSpace(options Options) (Weigher, error) {
 	return func(_ context.Context, req *hoststate.Request) (Scorer, error) {
 		var largest *hoststate.VolumeRequest
+		var largestGB float64
 		for i, v := range req.Volumes {
-			if v.Existing == nil && v.Locality != hoststate.LocalityDisabled && (largest == nil || v.SizeGB > largest.SizeGB) {
-				largest = &req.Volumes[i]
+			if v.Locality == hoststate.LocalityDisabled || v.Existing != nil && !v.Existing.Follows {
+				continue
+			}
+			if v.Existing != nil {
+				v.SizeGB = v.Existing.SizeGB
+			}
+			if largest == nil || v.SizeGB > largestGB {
+				largest, largestGB = &req.Volumes[i], v.SizeGB
 			}
 		}
 		if largest == nil {

@@ -15,7 +15,13 @@ func (p *pass) verdicts() []Verdict {
 	if !p.ask.Verdicts && !p.ask.Explain {
 		return nil
 	}
-	verdicts := make([]Verdict, 0, p.snapshot.All().Len())
+	size := p.snapshot.All().Len()
+	if len(p.indexes) > 0 && p.ask.PassedOnly {
+		size = len(p.indexes)
+	} else if p.ask.Hosts != nil && !p.ask.Explain {
+		size = p.candidates.Len()
+	}
+	verdicts := make([]Verdict, 0, size)
 	if len(p.indexes) > 0 {
 		passed := p.best(len(p.indexes))
 		for i := range passed {
@@ -27,6 +33,9 @@ func (p *pass) verdicts() []Verdict {
 		}
 	}
 	passed := len(verdicts)
+	if passed > 0 && p.ask.PassedOnly {
+		return verdicts
+	}
 	for _, removed := range p.removals {
 		// A caller that names its candidates has no use for all the other hosts.
 		if removed.stage == StageCandidates && p.ask.Hosts != nil && !p.ask.Explain {

@@ -38,10 +38,13 @@ func fingerprint(req *Request, resources map[string]int64) string {
 // earlier returns the answer that an instance has had before, if that still
 // stands. If it does not, its claim is dropped to make way for a new one.
 func (j *job) earlier(tx *transaction, id string) (*Claim, *Error) {
+	key := claimKey(id, j.req.Move)
 	if j.ask.DryRun {
+		if j.ask.Replace && tx.get(key) != nil {
+			tx.delete(key)
+		}
 		return nil, nil
 	}
-	key := claimKey(id, j.req.Move)
 	provisional := j.req.Hints[HintClaim]
 	if j.req.Move {
 		provisional = nil

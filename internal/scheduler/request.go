@@ -37,12 +37,15 @@ type Request struct {
 	// each weigher's share.
 	Verdicts bool
 	Explain  bool
+	// PassedOnly leaves rejected hosts out of the verdicts, except on a refusal.
+	PassedOnly bool
 
 	// Shortlist says that someone else makes the last choice. The claim then
 	// holds the alternates as well, except where a group, pool space or a host's
 	// last room is at stake; Placement.Held tells.
 	Shortlist bool
 	// Replace decides anew even if the instance has a claim, and replaces that.
+	// A dry run then disregards that claim.
 	Replace bool
 	// Labels are stored with each claim, for the caller's own use.
 	Labels map[string]string

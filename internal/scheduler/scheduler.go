@@ -100,6 +100,13 @@ func (s *Scheduler) Schedule(ctx context.Context, req *Request) (*Decision, erro
 	return decision, plain(err)
 }
 
+// Probe is a dry run that is not observed, for polling.
+func (s *Scheduler) Probe(ctx context.Context, req Request) (*Decision, error) {
+	req.DryRun = true
+	decision, err := s.schedule(ctx, &req)
+	return decision, plain(err)
+}
+
 func (s *Scheduler) schedule(ctx context.Context, req *Request) (decision *Decision, err *Error) {
 	defer s.recoverInto(&err)
 	if err := validate(req); err != nil {
@@ -128,10 +135,10 @@ func (s *Scheduler) schedule(ctx context.Context, req *Request) (decision *Decis
 }
 
 // dryRun needs the state to itself only for several instances, each of which
-// must see what those before it took.
+// must see what those before it took, or to set a claim aside.
 func (s *Scheduler) dryRun(j *job) (*Decision, *Error) {
 	tx := s.begin()
-	if len(j.ids) == 1 {
+	if len(j.ids) == 1 && !j.ask.Replace {
 		s.mu.RLock()
 		defer s.mu.RUnlock()
 		return j.place(tx)

@@ -17,12 +17,32 @@ const searchLimit = 20_000
 
 // Fits reports whether all the volumes fit together on the host's pools.
 func Fits(h *hoststate.Host, needs []*Need) bool {
+	if len(needs) == 0 || fitInTurn(h, needs) {
+		return true
+	}
+	if len(needs) == 1 {
+		return false
+	}
 	for _, need := range needs {
 		if !slices.ContainsFunc(h.Pools, func(pool *hoststate.Pool) bool { return need.fits(pool) && need.Suits(pool) }) {
 			return false
 		}
 	}
-	return len(needs) <= 1 || Assign(h, needs) != nil
+	return Assign(h, needs) != nil
+}
+
+// fitInTurn fills one pool after another. It settles most hosts without allocating.
+func fitInTurn(h *hoststate.Host, needs []*Need) bool {
+	for _, pool := range h.Pools {
+		trial := *pool
+		for needs[0].fits(&trial) && needs[0].Suits(pool) {
+			needs[0].charge(&trial)
+			if needs = needs[1:]; len(needs) == 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Assign returns a pool of the host for each need, or nil if they do not fit
@@ -71,7 +91,7 @@ func (p *packing) place(step int) bool {
 		}
 		pool := &p.trial[i]
 		held, data := pool.HeldGB, pool.HeldDataGB
-		pool.HeldGB, pool.HeldDataGB = held+need.SizeGB, data+need.dataGB
+		need.charge(pool)
 		p.chosen[p.order[step]] = p.real[i]
 		if p.place(step + 1) {
 			return true

@@ -60,3 +60,20 @@ func TestWhyNot(t *testing.T) {
 	assert.Equal(t, "volumes of 40 GB + 40 GB + 40 GB do not fit together in pools with room for 70 GB, 50 GB",
 		WhyNot(hostWith(70, 50), needsOf(40, 40, 40)))
 }
+
+func TestAnUnfinishedCopyIsNotChargedAgain(t *testing.T) {
+	h, needs := hostWith(30), needsOf(80, 30)
+	h.Pools[0].Name = "a@longhorn#1"
+	assert.False(t, Fits(h, needs))
+	needs[0].unfinished = []string{"a@longhorn#1"}
+	assert.True(t, Fits(h, needs))
+	assert.Len(t, Assign(h, needs), 2)
+}
+
+func TestALimitOnOneVolumeIsNoLimitOnTheirSum(t *testing.T) {
+	h := hostWith(100)
+	h.Pools[0].Limits = &hoststate.PoolLimits{PromiseGB: 100, MaxVolumeGB: 40}
+	assert.False(t, Fits(h, needsOf(41)))
+	assert.True(t, Fits(h, needsOf(40, 40)))
+	assert.False(t, Fits(h, needsOf(40, 40, 40)))
+}

@@ -3,6 +3,7 @@
 package storage
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -10,7 +11,8 @@ import (
 	"github.com/berth/berth/internal/specmatch"
 )
 
-// Need is the room that one volume asks of a pool.
+// Need is the room that one volume asks of a pool. It serves one goroutine, and
+// one look at a snapshot.
 type Need struct {
 	Volume *hoststate.VolumeRequest
 	SizeGB float64
@@ -21,6 +23,16 @@ type Need struct {
 	specs  []capabilitySpec
 	// maxFill is the percentage of real use past which a thin pool is refused.
 	maxFill float64
+	// unfinished names the pools that already count the volume.
+	unfinished []string
+	// matched remembers the latest answers, as like pools often share their capabilities.
+	matched [4]capabilityMatch
+	oldest  int
+}
+
+type capabilityMatch struct {
+	capabilities uintptr
+	matches      bool
 }
 
 type capabilitySpec struct {
@@ -33,7 +45,7 @@ type capabilitySpec struct {
 func NewNeed(s *hoststate.Snapshot, req *hoststate.Request, v *hoststate.VolumeRequest, maxThinFillPercent float64) *Need {
 	n := &Need{Volume: v, SizeGB: v.SizeGB, maxFill: maxThinFillPercent}
 	if v.Existing != nil {
-		n.SizeGB, n.dataGB = v.Existing.SizeGB, v.Existing.DataGB
+		n.SizeGB, n.dataGB, n.unfinished = v.Existing.SizeGB, v.Existing.DataGB, v.Existing.Unfinished
 	}
 	// Many clouds give their storage no zones to match those of the hosts.
 	if s.HasStorageZone(req.AvailabilityZone) {
@@ -68,8 +80,23 @@ func (n *Need) Suits(pool *hoststate.Pool) bool {
 	if n.zones != nil && pool.Zone != "" && !slices.Contains(n.zones, pool.Zone) {
 		return false
 	}
+	if len(n.specs) == 0 || pool.Capabilities == nil {
+		return len(n.specs) == 0
+	}
+	identity := reflect.ValueOf(pool.Capabilities).Pointer()
+	for _, known := range n.matched {
+		if known.capabilities == identity {
+			return known.matches
+		}
+	}
+	matches := n.matches(pool.Capabilities)
+	n.matched[n.oldest], n.oldest = capabilityMatch{identity, matches}, (n.oldest+1)%len(n.matched)
+	return matches
+}
+
+func (n *Need) matches(capabilities map[string]any) bool {
 	for _, spec := range n.specs {
-		var capability any = pool.Capabilities
+		var capability any = capabilities
 		for _, key := range spec.path {
 			nested, _ := capability.(map[string]any)
 			capability = nested[key]
@@ -93,7 +120,19 @@ func (n *Need) Room(pool *hoststate.Pool) hoststate.Capacity {
 	return pool.Room(n.thick)
 }
 
+func (n *Need) countedIn(pool *hoststate.Pool) bool { return slices.Contains(n.unfinished, pool.Name) }
+
+// charge takes the volume's room in a copy of a pool.
+func (n *Need) charge(trial *hoststate.Pool) {
+	if !n.countedIn(trial) {
+		trial.HeldGB, trial.HeldDataGB = trial.HeldGB+n.SizeGB, trial.HeldDataGB+n.dataGB
+	}
+}
+
 func (n *Need) fits(pool *hoststate.Pool) bool {
+	if n.countedIn(pool) {
+		return true
+	}
 	room := n.Room(pool)
 	return room.Kind != hoststate.CapacityAbsent && (room.Kind != hoststate.CapacityKnown || room.GB >= n.SizeGB)
 }

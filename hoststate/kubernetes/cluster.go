@@ -1,0 +1,174 @@
+package kubernetes
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/berth/berth/hoststate"
+)
+
+// cluster is what is kept of the API's objects, and which hosts each bears on.
+type cluster struct {
+	mu sync.RWMutex
+
+	nodes             *table[node]
+	pods              *table[pod]
+	claims            *table[claim]
+	persistentVolumes *table[persistentVolume]
+	classes           *table[class]
+	capacities        *table[capacity]
+	storageNodes      *table[storageNode]
+	volumes           *table[volume]
+	replicas          *table[replica]
+	settings          *table[string]
+
+	// By node.
+	podsOn     links[string]
+	claimsFor  links[*claim]
+	segmentsOn links[*segment]
+	// By label.
+	nodesWith, segmentsWith sets
+	// By class.
+	reach        map[string]classReach
+	spareVolumes map[string]int
+
+	replicasOf   links[*replica]
+	segments     map[string]*segment
+	capabilities map[diskKind]map[string]any
+
+	// dirty and gone are what the sink has yet to be told; news signals that there may be some.
+	dirty map[string]struct{}
+	gone  []string
+	news  chan struct{}
+}
+
+func newCluster() *cluster {
+	c := &cluster{
+		podsOn: links[string]{}, claimsFor: links[*claim]{}, segmentsOn: links[*segment]{}, nodesWith: sets{}, segmentsWith: sets{},
+		reach: map[string]classReach{}, spareVolumes: map[string]int{}, replicasOf: links[*replica]{}, segments: map[string]*segment{},
+		capabilities: map[diskKind]map[string]any{}, dirty: map[string]struct{}{}, news: make(chan struct{}, 1),
+	}
+	c.nodes = newTable(c.locked, func(name string, old, next *node) {
+		c.relabel(name, orZero(old).labels, orZero(next).labels)
+		c.touch(name)
+	})
+	c.pods = newTable(c.locked, c.podChanged)
+	c.claims = newTable(c.locked, func(_ string, old, next *claim) {
+		c.claimsFor.move(orZero(old).selectedNode, old, orZero(next).selectedNode, next)
+	})
+	c.persistentVolumes = newTable(c.locked, c.persistentVolumeChanged)
+	c.classes = newTable(c.locked, c.classChanged)
+	c.capacities = newTable(c.locked, c.capacityChanged)
+	c.storageNodes = newTable(c.locked, func(name string, _, _ *storageNode) { c.touch(name) })
+	c.volumes = newTable[volume](c.locked, nil)
+	c.replicas = newTable(c.locked, c.replicaChanged)
+	c.settings = newTable(c.locked, func(string, *string, *string) {
+		for name := range c.storageNodes.rows {
+			c.touch(name)
+		}
+	})
+	return c
+}
+
+func (c *cluster) locked(change func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change()
+	if len(c.dirty)+len(c.gone) > 0 {
+		select {
+		case c.news <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (c *cluster) touch(nodeName string) {
+	if nodeName != "" {
+		c.dirty[nodeName] = struct{}{}
+	}
+}
+
+func (c *cluster) podChanged(_ string, old, next *pod) {
+	old, next = orZero(old), orZero(next)
+	if old.uid != "" && old.uid != next.uid {
+		c.gone = append(c.gone, old.uid)
+	}
+	c.podsOn.move(old.node, old.uid, next.node, next.uid)
+	c.touch(old.node)
+	c.touch(next.node)
+}
+
+func (c *cluster) persistentVolumeChanged(_ string, old, next *persistentVolume) {
+	if old != nil && old.spare {
+		c.spareVolumes[old.class]--
+	}
+	if next != nil && next.spare {
+		c.spareVolumes[next.class]++
+	}
+}
+
+func (c *cluster) classChanged(name string, old, next *class) {
+	if orZero(old).longhorn == orZero(next).longhorn {
+		return
+	}
+	for _, s := range c.segments {
+		if s.class == name {
+			c.touch(s.node)
+		}
+	}
+}
+
+func (c *cluster) replicaChanged(_ string, old, next *replica) {
+	if old != nil {
+		c.replicasOf.move(old.volume.Value(), old, "", nil)
+		c.touch(old.node.Value())
+	}
+	if next != nil {
+		c.replicasOf.move("", nil, next.volume.Value(), next)
+		c.touch(next.node.Value())
+	}
+}
+
+// takeChange returns what has changed since the last call.
+func (c *cluster) takeChange() hoststate.Change {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change := hoststate.Change{Gone: c.gone, Hosts: make([]hoststate.HostUpdate, 0, len(c.dirty))}
+	for name := range c.dirty {
+		if n := c.nodes.rows[name]; n != nil {
+			change.Hosts = append(change.Hosts, c.host(name, n))
+		} else {
+			change.Removed = append(change.Removed, name)
+		}
+	}
+	// A map that was once large stays slow to walk, so it is not reused.
+	c.dirty, c.gone = map[string]struct{}{}, nil
+	return change
+}
+
+// host has no CPU or memory: those are Kubernetes' own business.
+func (c *cluster) host(name string, n *node) hoststate.HostUpdate {
+	update := hoststate.HostUpdate{Host: hoststate.Host{
+		Name: name, ProviderID: n.uid, Enabled: !n.cordoned, Up: n.ready, Instances: slices.Clone(c.podsOn[name]),
+	}}
+	disks := orZero(c.storageNodes.rows[name]).disks
+	update.Pools = make([]hoststate.Pool, 0, len(disks)+len(c.segmentsOn[name]))
+	for i := range disks {
+		update.Pools = append(update.Pools, c.diskPool(name, &disks[i]))
+	}
+	for _, s := range c.segmentsOn[name] {
+		// Longhorn may publish capacities too, which its own objects tell better.
+		if !orZero(c.classes.rows[s.class]).longhorn {
+			update.Pools = append(update.Pools, c.segmentPool(s))
+		}
+	}
+	slices.SortFunc(update.Pools, func(a, b hoststate.Pool) int { return strings.Compare(a.Name, b.Name) })
+	for i := range update.Pools {
+		if !n.ready {
+			update.Pools[i].Closed = cmp.Or(update.Pools[i].Closed, nodeNotReady)
+		}
+	}
+	return update
+}

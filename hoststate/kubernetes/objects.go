@@ -1,0 +1,191 @@
+package kubernetes
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unique"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// This file has what is read, and what is kept, of Kubernetes' own objects.
+
+const gib = 1 << 30
+
+type condition struct {
+	Type    string `json:"type"`
+	Status  string `json:"status"`
+	Message string `json:"message"`
+}
+
+func holds(conditions []condition, kind string) bool {
+	return slices.ContainsFunc(conditions, func(c condition) bool { return c.Type == kind && c.Status == "True" })
+}
+
+// label is "key=value". Most are the same on thousands of nodes.
+type label = unique.Handle[string]
+
+func labelsOf(labels map[string]string) []label {
+	pairs := make([]label, 0, len(labels))
+	for key, value := range labels {
+		pairs = append(pairs, unique.Make(key+"="+value))
+	}
+	slices.SortFunc(pairs, func(a, b label) int { return strings.Compare(a.Value(), b.Value()) })
+	return pairs
+}
+
+type node struct {
+	uid             string
+	ready, cordoned bool
+	labels          []label
+}
+
+type nodeJSON struct {
+	Metadata struct {
+		metadata
+		Labels map[string]string `json:"labels"`
+	} `json:"metadata"`
+	Spec struct {
+		Unschedulable bool `json:"unschedulable"`
+	} `json:"spec"`
+	Status struct {
+		Conditions []condition `json:"conditions"`
+	} `json:"status"`
+}
+
+func (j nodeJSON) reduce() (string, string, *node) {
+	return j.Metadata.Name, j.Metadata.ResourceVersion, &node{
+		uid: j.Metadata.UID, ready: holds(j.Status.Conditions, "Ready"), cordoned: j.Spec.Unschedulable, labels: labelsOf(j.Metadata.Labels),
+	}
+}
+
+// claim is a PersistentVolumeClaim.
+type claim struct {
+	uid, class string
+	// volume names the PV once the claim is bound.
+	volume string
+	// selectedNode is where the scheduler had the volume made.
+	selectedNode string
+	bytes        int64
+	many         bool
+}
+
+// newVolumeID is the name that a CSI provisioner gives the claim's volume.
+func (c *claim) newVolumeID() string { return "pvc-" + c.uid }
+
+type claimJSON struct {
+	Metadata struct {
+		metadata
+		Annotations struct {
+			SelectedNode string `json:"volume.kubernetes.io/selected-node"`
+			Class        string `json:"volume.beta.kubernetes.io/storage-class"`
+		} `json:"annotations"`
+	} `json:"metadata"`
+	Spec struct {
+		StorageClassName string   `json:"storageClassName"`
+		VolumeName       string   `json:"volumeName"`
+		AccessModes      []string `json:"accessModes"`
+		Resources        struct {
+			Requests storageAmount `json:"requests"`
+		} `json:"resources"`
+	} `json:"spec"`
+}
+
+type storageAmount struct {
+	Storage resource.Quantity `json:"storage"`
+}
+
+func (j claimJSON) reduce() (string, string, *claim) {
+	notes := j.Metadata.Annotations
+	return j.Metadata.key(), j.Metadata.ResourceVersion, &claim{
+		uid: j.Metadata.UID, class: cmp.Or(notes.Class, j.Spec.StorageClassName), volume: j.Spec.VolumeName, selectedNode: notes.SelectedNode,
+		bytes: j.Spec.Resources.Requests.Storage.Value(), many: slices.Contains(j.Spec.AccessModes, "ReadWriteMany"),
+	}
+}
+
+type persistentVolume struct {
+	class string
+	// longhornName is empty for another driver's volume.
+	longhornName string
+	bytes        int64
+	// pinned says that node affinity decides where it can be used; spare, that a claim may yet take it.
+	pinned, spare bool
+}
+
+type persistentVolumeJSON struct {
+	Metadata metadata `json:"metadata"`
+	Spec     struct {
+		StorageClassName string        `json:"storageClassName"`
+		Capacity         storageAmount `json:"capacity"`
+		NodeAffinity     *struct{}     `json:"nodeAffinity"`
+		ClaimRef         *struct{}     `json:"claimRef"`
+		CSI              struct {
+			Driver       string `json:"driver"`
+			VolumeHandle string `json:"volumeHandle"`
+		} `json:"csi"`
+	} `json:"spec"`
+}
+
+func (j persistentVolumeJSON) reduce() (string, string, *persistentVolume) {
+	spec := &j.Spec
+	pv := &persistentVolume{class: spec.StorageClassName, bytes: spec.Capacity.Storage.Value(), pinned: spec.NodeAffinity != nil, spare: spec.ClaimRef == nil}
+	if isLonghorn(spec.CSI.Driver) {
+		pv.longhornName = spec.CSI.VolumeHandle
+	}
+	return j.Metadata.Name, j.Metadata.ResourceVersion, pv
+}
+
+type class struct {
+	longhorn   bool
+	parameters map[string]string
+}
+
+type classJSON struct {
+	Metadata    metadata          `json:"metadata"`
+	Provisioner string            `json:"provisioner"`
+	Parameters  map[string]string `json:"parameters"`
+}
+
+func (j classJSON) reduce() (string, string, *class) {
+	return j.Metadata.Name, j.Metadata.ResourceVersion, &class{longhorn: isLonghorn(j.Provisioner), parameters: j.Parameters}
+}
+
+// capacity is a CSIStorageCapacity.
+type capacity struct {
+	class string
+	// topology is empty if the storage is not picked out by labels alone.
+	topology []label
+	// largest is 0 if the driver states no limit to one volume.
+	bytes, largest int64
+}
+
+type capacityJSON struct {
+	Metadata          metadata           `json:"metadata"`
+	StorageClassName  string             `json:"storageClassName"`
+	Capacity          *resource.Quantity `json:"capacity"`
+	MaximumVolumeSize *resource.Quantity `json:"maximumVolumeSize"`
+	NodeTopology      *struct {
+		MatchLabels      map[string]string `json:"matchLabels"`
+		MatchExpressions []struct{}        `json:"matchExpressions"`
+	} `json:"nodeTopology"`
+}
+
+func (j capacityJSON) reduce() (string, string, *capacity) {
+	if j.NodeTopology == nil { // No node can reach it.
+		return j.Metadata.key(), j.Metadata.ResourceVersion, nil
+	}
+	c := &capacity{class: j.StorageClassName}
+	if len(j.NodeTopology.MatchExpressions) == 0 {
+		c.topology = labelsOf(j.NodeTopology.MatchLabels)
+	}
+	if j.Capacity != nil {
+		c.bytes = j.Capacity.Value()
+	}
+	if j.MaximumVolumeSize != nil {
+		if c.largest = j.MaximumVolumeSize.Value(); j.Capacity == nil || c.largest == 0 {
+			c.bytes = c.largest
+		}
+	}
+	return j.Metadata.key(), j.Metadata.ResourceVersion, c
+}

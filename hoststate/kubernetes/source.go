@@ -1,0 +1,136 @@
+// Package kubernetes reads host state from a Kubernetes cluster: its nodes, with
+// Longhorn's disks and other drivers' CSIStorageCapacity as their pools, and the
+// pods that have claims as their instances. docs/kubernetes.md has the mapping.
+package kubernetes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/rest"
+
+	"github.com/berth/berth/hoststate"
+)
+
+const (
+	coreGroup     = "/api/v1"
+	storageGroup  = "/apis/storage.k8s.io/v1"
+	longhornGroup = "/apis/longhorn.io/v1beta2"
+)
+
+var errNotLoaded = errors.New("the cluster has not been read yet")
+
+// Options adjust a [Source]. Each has a default.
+type Options struct {
+	LonghornNamespace string
+	// RefreshInterval is how often the state is vouched for, and a Longhorn that is not installed looked for.
+	RefreshInterval time.Duration
+	// Timeout bounds each call but the watches.
+	Timeout time.Duration
+	Logger  *slog.Logger
+}
+
+// Source follows a cluster. It is a [hoststate.Source] and a [hoststate.Catalog].
+type Source struct {
+	client  *rest.RESTClient
+	options Options
+	cluster *cluster
+	feeds   []*feed
+	loaded  atomic.Bool
+}
+
+// New returns a source that reads through a client from [Connect], once it is run.
+func New(client *rest.RESTClient, options Options) *Source {
+	options.RefreshInterval = cmp.Or(options.RefreshInterval, 5*time.Second)
+	options.Timeout = cmp.Or(options.Timeout, 30*time.Second)
+	options.Logger = cmp.Or(options.Logger, slog.Default())
+	c, within := newCluster(), "namespaces/"+cmp.Or(options.LonghornNamespace, "longhorn-system")+"/"
+	pods := feedOf[podJSON](c.pods, coreGroup, "pods")
+	pods.fieldSelector = "status.phase!=Succeeded,status.phase!=Failed"
+	s := &Source{client: client, options: options, cluster: c, feeds: []*feed{
+		pods,
+		feedOf[nodeJSON](c.nodes, coreGroup, "nodes"),
+		feedOf[claimJSON](c.claims, coreGroup, "persistentvolumeclaims"),
+		feedOf[persistentVolumeJSON](c.persistentVolumes, coreGroup, "persistentvolumes"),
+		feedOf[classJSON](c.classes, storageGroup, "storageclasses"),
+		feedOf[capacityJSON](c.capacities, storageGroup, "csistoragecapacities"),
+		feedOf[storageNodeJSON](c.storageNodes, longhornGroup, within+"nodes"),
+		feedOf[volumeJSON](c.volumes, longhornGroup, within+"volumes"),
+		feedOf[replicaJSON](c.replicas, longhornGroup, within+"replicas"),
+		feedOf[settingJSON](c.settings, longhornGroup, within+"settings"),
+	}}
+	for _, f := range s.feeds {
+		if f.client, f.log, f.timeout = client, options.Logger, options.Timeout; f.group == longhornGroup {
+			f.recheck = options.RefreshInterval
+		}
+	}
+	return s
+}
+
+// Client returns the client, for those who act on the cluster.
+func (s *Source) Client() *rest.RESTClient { return s.client }
+
+// Run publishes the cluster once every resource has been listed, and then each
+// change. The state grows old whenever any watch is broken.
+func (s *Source) Run(ctx context.Context, sink hoststate.Sink) error {
+	ctx = logr.NewContextWithSlogLogger(ctx, s.options.Logger)
+	var feeds sync.WaitGroup
+	defer feeds.Wait()
+	for _, f := range s.feeds {
+		feeds.Go(func() { f.run(ctx) })
+	}
+	for !s.current() {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+	s.publishAll(sink)
+
+	heartbeat := time.NewTicker(min(s.options.RefreshInterval, time.Second))
+	defer heartbeat.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-s.cluster.news:
+		case <-heartbeat.C:
+		}
+		var observedAt time.Time
+		if s.current() {
+			observedAt = time.Now()
+		}
+		change := s.cluster.takeChange()
+		change.ObservedAt = observedAt
+		sink.Update(change)
+	}
+}
+
+func (s *Source) current() bool {
+	return !slices.ContainsFunc(s.feeds, func(f *feed) bool { return !f.current.Load() })
+}
+
+func (s *Source) publishAll(sink hoststate.Sink) {
+	cloud := &hoststate.Cloud{Live: true, DataFollows: true, ObservedAt: time.Now(), Unknown: []hoststate.Fact{
+		hoststate.FactHostIP, hoststate.FactHypervisor, hoststate.FactCPUInfo, hoststate.FactSupportedInstances,
+		hoststate.FactIOOps, hoststate.FactFailedBuilds, hoststate.FactMetrics, hoststate.FactStats,
+	}}
+	all := s.cluster.takeChange()
+	slices.SortFunc(all.Hosts, func(a, b hoststate.HostUpdate) int { return strings.Compare(a.Host.Name, b.Host.Name) })
+	cloud.Gone, cloud.Hosts = all.Gone, make([]hoststate.Host, len(all.Hosts))
+	for i := range all.Hosts {
+		cloud.Hosts[i], cloud.Pools = all.Hosts[i].Host, append(cloud.Pools, all.Hosts[i].Pools...)
+	}
+	s.loaded.Store(true)
+	sink.Replace(cloud)
+	s.options.Logger.Info("the cluster is read", "nodes", len(cloud.Hosts), "pools", len(cloud.Pools))
+}
