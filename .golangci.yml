@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [openstack, kubernetes, etcd, parity, browser, faults]
+  build-tags: [openstack, kubernetes, etcd, parity, browser, faults, tempest]
 
 linters:
   default: standard

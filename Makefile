@@ -56,6 +56,11 @@ fuzz:
 test-shim:
 	etc/nova-shim/tests/run
 
+# Not in CI. Needs Debian's package tempest; see test/openstack/README.md.
+.PHONY: test-tempest
+test-tempest:
+	test/lab/openstack with $(GOTEST) -tags tempest -count=1 -timeout 30m -v ./test/tempest
+
 lint: lint-go lint-python lint-shell
 
 lint-go:

@@ -60,12 +60,11 @@ func decisionsQuery(r *http.Request) (query decisions.Query, limit int, err erro
 			return query, 0, Invalid("marker", "must be the next_marker of a page")
 		}
 	}
-	switch dryRun := values.Get("dry_run"); dryRun {
-	case "":
-	case "true", "false":
-		query.DryRun = new(dryRun == "true")
-	default:
-		return query, 0, Invalid("dry_run", "must be true or false")
+	if values.Has("dry_run") {
+		query.DryRun = new(bool)
+		if *query.DryRun, err = Switch(values, "dry_run"); err != nil {
+			return query, 0, err
+		}
 	}
 	limit, err = Limit(values, maxDecisionsPage)
 	return query, limit, err

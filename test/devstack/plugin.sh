@@ -35,6 +35,21 @@ function configure_nova_for_berth {
     iniset "$NOVA_CONF" keystone_authtoken service_token_roles_required True
 }
 
+# Berth's filter and weigher must be the last. Credentials are those of [placement].
+function configure_nova_shim {
+    local filters weighers
+    filters=$(iniget "$NOVA_CONF" filter_scheduler enabled_filters)
+    weighers=$(iniget "$NOVA_CONF" filter_scheduler weight_classes)
+    pip_install "$BERTH_DIR/etc/nova-shim"
+    iniset_multiline "$NOVA_CONF" filter_scheduler available_filters \
+        nova.scheduler.filters.all_filters berth_nova.filter.BerthFilter
+    iniset "$NOVA_CONF" filter_scheduler enabled_filters "${filters:-$NOVA_FILTERS},BerthFilter"
+    iniset "$NOVA_CONF" filter_scheduler weight_classes \
+        "${weighers:-nova.scheduler.weights.all_weighers},berth_nova.weigher.BerthWeigher"
+    iniset "$NOVA_CONF" berth url "$berth_url"
+    if [[ $BERTH_NOVA_SHIM == shadow ]]; then iniset "$NOVA_CONF" berth shadow True; fi
+}
+
 function configure_cinder_for_berth {
     iniset "$CINDER_CONF" DEFAULT scheduler_default_filters \
         "$(iniget "$BERTH_DIR/etc/cinder/berth.conf" DEFAULT scheduler_default_filters)"
@@ -99,6 +114,11 @@ if is_service_enabled berth; then
             echo_summary "Configuring Berth"
             configure_berth
             configure_nova_for_berth
+            case $BERTH_NOVA_SHIM in
+                True | shadow) configure_nova_shim ;;
+                False) ;;
+                *) die "$LINENO" "BERTH_NOVA_SHIM must be True, False or shadow" ;;
+            esac
             configure_cinder_for_berth
             ;;
         "stack extra")
