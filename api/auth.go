@@ -85,12 +85,16 @@ func (a Auth) Operators(next http.Handler) http.Handler {
 		if e := exchangeOf(r.Context()); e != nil {
 			e.caller = identity
 		}
-		if !identity.HasRole("admin") && !identity.HasRole("service") {
+		if !isOperator(identity) {
 			return Errorf(http.StatusForbidden, "this needs the admin or service role")
 		}
 		next.ServeHTTP(w, r)
 		return nil
 	})
+}
+
+func isOperator(identity *cloudapi.Identity) bool {
+	return identity.HasRole("admin") || identity.HasRole("service")
 }
 
 // Caller returns whom [Auth.Operators] admitted, or nil.

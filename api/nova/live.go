@@ -70,6 +70,10 @@ var relayed = []string{
 	"Openstack-Api-Version", "X-Openstack-Nova-Api-Version", "X-Compute-Request-Id", http.CanonicalHeaderKey(requestid.Header),
 }
 
+func isRelayed(header string) bool {
+	return slices.Contains(relayed, header) || strings.HasPrefix(header, "Access-Control-")
+}
+
 func (l *Live) create(w http.ResponseWriter, r *http.Request, route Route) error {
 	caller, err := identify(l.Auth, r)
 	if err != nil {
@@ -97,9 +101,7 @@ func (l *Live) create(w http.ResponseWriter, r *http.Request, route Route) error
 	}
 	links.header(answer.Header)
 	keepOwnRequestID(w.Header(), answer.Header)
-	copyHeaders(w.Header(), answer.Header, func(name string) bool {
-		return slices.Contains(relayed, name) || strings.HasPrefix(name, "Access-Control-")
-	})
+	copyHeaders(w.Header(), answer.Header, isRelayed)
 	w.WriteHeader(answer.Status)
 	_, _ = w.Write(links.body(answer.Body)) // Only a caller who has left can fail this.
 	return nil

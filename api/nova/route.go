@@ -65,12 +65,20 @@ func readBoot(w http.ResponseWriter, r *http.Request) (*boot.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, boot.MaxBodyBytes))
+	body, err := readBody(w, r, boot.MaxBodyBytes)
+	if err != nil {
+		return nil, err
+	}
+	return boot.Parse(body, version)
+}
+
+func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return nil, faultf(http.StatusRequestEntityTooLarge, "The request body is over %d bytes.", boot.MaxBodyBytes)
+		return nil, faultf(http.StatusRequestEntityTooLarge, "The request body is over %d bytes.", limit)
 	}
 	if err != nil {
 		return nil, faultf(http.StatusBadRequest, "The request body could not be read.")
 	}
-	return boot.Parse(body, version)
+	return body, nil
 }

@@ -44,6 +44,7 @@ type Config struct {
 	Claims          Claims          `key:"claims"`
 	Decisions       Decisions       `key:"decisions"`
 	BootAPI         BootAPI         `key:"boot_api"`
+	Attach          Attach          `key:"attach"`
 	Log             Log             `key:"log"`
 
 	ExpressionFilters  map[string]string `key:"expression_filters" help:"Filters written in CEL, by name"`
@@ -188,6 +189,18 @@ type BootAPI struct {
 	PublicURL     string        `key:"public_url" form:"url" help:"Berth's address in links, when a proxy in front of it changes the host or path"`
 	NoValidHost   string        `key:"no_valid_host" default:"refuse" oneof:"refuse,nova" help:"Answer 409 at once, or as Nova does: 202, then a server in ERROR"`
 	VolumeTimeout time.Duration `key:"volume_timeout" default:"50s" min:"0s" help:"How long a boot waits for the new volumes that Berth creates; 0 leaves them all to Nova"`
+}
+
+// Attach governs the queues of volume attaches and detaches.
+type Attach struct {
+	Merge        bool          `key:"merge" default:"true" help:"Merge the operations that wait for a target; off runs them one by one"`
+	QueueDepth   int           `key:"queue_depth" default:"128" min:"1" max:"10000" help:"Operations that may wait for one target before new ones get 429"`
+	QueueServers bool          `key:"queue_servers" default:"true" help:"Queue the attaches and detaches of /v2.1; off passes them straight to Nova"`
+	Hook         string        `key:"hook" secret:"true" help:"Program or webhook URL that connects volumes on nodes that Nova does not manage"`
+	HookTimeout  time.Duration `key:"hook_timeout" default:"2m" min:"1ms" help:"Longest time for one call of the hook"`
+	Concurrency  int           `key:"concurrency" default:"16" min:"1" max:"1000" help:"Calls to Cinder at a time for one node"`
+	Retention    time.Duration `key:"retention" default:"24h" min:"1s" help:"How long a finished operation can be polled"`
+	MaxRecords   int           `key:"max_records" default:"10000" min:"1" max:"1000000" help:"Finished operations kept; the oldest go first"`
 }
 
 // Log governs the service's log.

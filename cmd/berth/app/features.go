@@ -8,6 +8,7 @@ var features = []func(*service) error{
 	addPlacement,
 	addDecisions,
 	addLocality,
+	addAttachments,
 	addNova,
 	addShim,
 }
@@ -20,6 +21,7 @@ func commands(plugins Plugins) []*cobra.Command {
 		claimsCommand(),
 		explainCommand(),
 		localityCommand(),
+		attachmentsCommand(),
 		versionCommand(),
 	}
 }

@@ -34,7 +34,7 @@ func (s *service) liveNova() *nova.Live {
 			Named: s.decisions.Name,
 		},
 		Auth: s.auth, NovaURL: s.cloud.NovaURL, Transport: s.cloud.Transport(cloudapi.Nova),
-		PublicURL: cfg.BootAPI.PublicURL, Log: s.log,
+		PublicURL: cfg.BootAPI.PublicURL, Interceptors: s.interceptors, Log: s.log,
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/api/nova"
 	"github.com/berth/berth/hoststate/inventory"
 	"github.com/berth/berth/hoststate/openstack"
 	"github.com/berth/berth/internal/cloudapi"
@@ -42,6 +43,9 @@ type service struct {
 	inventory *inventory.Inventory
 	// locality is set by addLocality, if the source has volumes.
 	locality *locality.Monitor
+
+	// interceptors answer some of Nova's calls in its place.
+	interceptors []nova.Interceptor
 
 	// draining is closed when shutdown begins, for handlers that wait.
 	draining chan struct{}

@@ -1,0 +1,80 @@
+package nova
+
+import (
+	"context"
+	"net/http"
+	"sync"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/berth/berth/internal/attach"
+)
+
+const maxKnownCallers = 10_000
+
+// door stands before the servers' queues. It keeps out callers who could only
+// fill one, and lets the others in as they arrived, however long their checks take.
+type door struct {
+	lookups singleflight.Group
+
+	mu sync.Mutex
+	// last is closed when all who have come for a server have passed.
+	last  map[string]chan struct{}
+	known map[string]bool
+}
+
+// line takes a place for a server. ahead is closed when all before it have
+// passed. pass must be called, and may be called again.
+func (d *door) line(server string) (ahead <-chan struct{}, pass func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.last == nil {
+		d.last = map[string]chan struct{}{}
+	}
+	before, mine := d.last[server], make(chan struct{})
+	if before == nil {
+		before = make(chan struct{})
+		close(before)
+	}
+	d.last[server] = mine
+	return before, sync.OnceFunc(func() {
+		go func() {
+			<-before
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			close(mine)
+			if d.last[server] == mine {
+				delete(d.last, server)
+			}
+		}()
+	})
+}
+
+// admits reports whether the server may exist for the caller. That grants only a
+// place in the queue, where Nova judges each request, so a yes never expires.
+func (d *door) admits(ctx context.Context, nova attach.Nova, request *attach.Request) bool {
+	key := request.Caller.UserID + "/" + request.Caller.ProjectID + "/" + request.Target.Name
+	d.mu.Lock()
+	known := d.known[key]
+	d.mu.Unlock()
+	if known {
+		return true
+	}
+	admitted, _, _ := d.lookups.Do(key, func() (any, error) {
+		reply, err := nova.Call(ctx, request, http.MethodGet, "", nil)
+		if err == nil && reply.Status == http.StatusOK {
+			d.remember(key)
+		}
+		return err != nil || reply.Status != http.StatusNotFound, nil
+	})
+	return admitted.(bool)
+}
+
+func (d *door) remember(key string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.known == nil || len(d.known) >= maxKnownCallers {
+		d.known = map[string]bool{}
+	}
+	d.known[key] = true
+}

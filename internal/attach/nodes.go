@@ -1,0 +1,203 @@
+package attach
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+
+	"github.com/berth/berth/internal/hook"
+	"github.com/berth/berth/internal/store"
+)
+
+// NodeOptions say how a volume is attached to a node.
+type NodeOptions struct {
+	// Mode is "rw" or "ro".
+	Mode string
+	// Connector describes the node to Cinder's driver.
+	Connector map[string]any
+}
+
+func (o NodeOptions) digest() string {
+	canonical, _ := json.Marshal([]any{o.Mode, o.Connector}) // The connector was read as JSON.
+	return fmt.Sprintf("%.16x", sha256.Sum256(canonical))
+}
+
+// Hook connects and disconnects volumes on a node. [hook.Hook] is one.
+type Hook interface {
+	Run(ctx context.Context, call hook.Call) (hook.Result, error)
+}
+
+// Nodes is the [Executor] and [Repairer] for nodes that Nova does not manage.
+type Nodes struct {
+	Cinder Cinder
+	Hook   Hook
+	// Concurrency bounds one node's calls to Cinder.
+	Concurrency int
+	Log         *slog.Logger
+
+	ledger ledger
+}
+
+// Load implements [Repairer].
+func (n *Nodes) Load(ctx context.Context, tables store.Tables, abort func(error)) error {
+	return n.ledger.load(ctx, tables, abort)
+}
+
+// Unsettled implements [Repairer].
+func (n *Nodes) Unsettled() []string { return n.ledger.unsettled() }
+
+// Connections lists a node's, also those on their way in or out.
+func (n *Nodes) Connections(node string) []Connection { return n.ledger.of(node) }
+
+// lane is the steps that are left for one volume.
+type lane struct {
+	steps []*Step
+	// change is set while the first step waits for the hook.
+	change *Connection
+}
+
+// finish ends the first step.
+func (l *lane) finish(outcome Outcome) {
+	l.steps, l.change = slices.Concat(l.steps[0].Finish(outcome), l.steps[1:]), nil
+}
+
+// Execute needs one round, and so one call of the hook, unless a volume has to be
+// disconnected before it can be connected in another way.
+func (n *Nodes) Execute(ctx context.Context, node string, steps []*Step) {
+	var lanes []*lane
+	for _, step := range steps {
+		if i := slices.IndexFunc(lanes, func(l *lane) bool { return l.steps[0].VolumeID == step.VolumeID }); i >= 0 {
+			lanes[i].steps = append(lanes[i].steps, step)
+		} else {
+			lanes = append(lanes, &lane{steps: []*Step{step}})
+		}
+	}
+	for ctx.Err() == nil {
+		each(lanes, n.Concurrency, func(l *lane) { n.advance(ctx, l) })
+		if lanes = slices.DeleteFunc(lanes, func(l *lane) bool { return l.change == nil }); len(lanes) == 0 {
+			return
+		}
+		n.apply(ctx, node, lanes)
+	}
+}
+
+// advance finishes a lane's steps up to one that needs the hook.
+func (n *Nodes) advance(ctx context.Context, l *lane) {
+	for len(l.steps) > 0 && l.change == nil && ctx.Err() == nil {
+		if l.steps[0].Action == Attach {
+			n.prepareAttach(ctx, l)
+		} else {
+			n.prepareDetach(ctx, l)
+		}
+	}
+}
+
+func (n *Nodes) prepareAttach(ctx context.Context, l *lane) {
+	step := l.steps[0]
+	held, found := n.ledger.held(step.Target.Name, step.VolumeID)
+	if !found {
+		n.create(ctx, l)
+		return
+	}
+	switch stands, err := n.stands(ctx, step, held); {
+	case err != nil:
+		l.finish(failed(err))
+	case !stands:
+		n.ledger.drop(ctx, held)
+	case held.Digest != step.Options.digest():
+		l.finish(failed(failuref(http.StatusConflict, codeConflict, "the volume is attached to this node with another mode or connector; detach it first")))
+	default:
+		l.finish(held.already())
+	}
+}
+
+func (c Connection) already() Outcome {
+	outcome := c.outcome()
+	outcome.Saved = Already
+	return outcome
+}
+
+// stands authorises a step on a held volume, and tells whether Cinder still has
+// the attachment, which someone else may have deleted.
+func (n *Nodes) stands(ctx context.Context, step *Step, held Connection) (bool, error) {
+	volume, err := n.Cinder.Volume(step.traced(ctx), step.Caller, step.VolumeID)
+	if err == nil && slices.Contains(volume.AttachmentIDs, held.AttachmentID) {
+		return true, nil
+	}
+	if err == nil || statusOf(err) == http.StatusNotFound {
+		if _, err := n.Cinder.Attachment(ctx, held.AttachmentID); statusOf(err) == http.StatusNotFound {
+			return false, nil
+		}
+	}
+	return true, err
+}
+
+// create makes the attachment with the caller's token, which authorises the step.
+func (n *Nodes) create(ctx context.Context, l *lane) {
+	step := l.steps[0]
+	serves := step.operationIDs()
+	c := Connection{
+		Mark: serves[0], Node: step.Target.Name, VolumeID: step.VolumeID, Phase: creating,
+		Mode: step.Options.Mode, Digest: step.Options.digest(), Serves: serves,
+	}
+	if !n.ledger.save(ctx, c) {
+		return
+	}
+	attachment, err := n.Cinder.Create(step.traced(ctx), step.Request, c.Mark)
+	if err != nil {
+		n.abandon(ctx, c, err)
+		l.finish(failed(err))
+		return
+	}
+	c.AttachmentID, c.info = attachment.ID, attachment.Info
+	l.change = new(c.in(connecting))
+}
+
+func (n *Nodes) prepareDetach(ctx context.Context, l *lane) {
+	step := l.steps[0]
+	held, found := n.ledger.held(step.Target.Name, step.VolumeID)
+	step.Undone = slices.DeleteFunc(step.Undone, func(attach *Step) bool {
+		err := n.wouldAttach(ctx, attach, found)
+		if err != nil {
+			attach.Finish(failed(err))
+		}
+		return err != nil
+	})
+	if !found {
+		if _, err := n.Cinder.Volume(step.traced(ctx), step.Caller, step.VolumeID); err != nil {
+			l.finish(failed(err))
+		} else {
+			l.finish(Outcome{Saved: Already})
+		}
+		return
+	}
+	switch stands, err := n.stands(ctx, step, held); {
+	case err != nil:
+		l.finish(failed(err))
+	case stands && n.restores(ctx, l.steps[1:], held):
+		l.finish(Outcome{Saved: Undone})
+		l.finish(held.already())
+	default:
+		held.Serves = step.operationIDs()
+		l.change = new(held.in(disconnecting))
+	}
+}
+
+// wouldAttach authorises an attach that will not be run.
+func (n *Nodes) wouldAttach(ctx context.Context, attach *Step, held bool) error {
+	volume, err := n.Cinder.Volume(attach.traced(ctx), attach.Caller, attach.VolumeID)
+	if err == nil && !held && !volume.attachable() {
+		return failuref(http.StatusBadRequest, codeRefused, "the volume cannot be attached while it is %s", volume.Status)
+	}
+	return err
+}
+
+// restores reports whether the next step would put a connection back as it is.
+func (n *Nodes) restores(ctx context.Context, next []*Step, held Connection) bool {
+	return len(next) > 0 && next[0].Action == Attach && next[0].Options.digest() == held.Digest &&
+		n.wouldAttach(ctx, next[0], true) == nil
+}

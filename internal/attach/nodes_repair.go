@@ -1,0 +1,114 @@
+package attach
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+)
+
+const (
+	// createWindow is how long Cinder may still act on a create that went
+	// unanswered: twice its default timeout for a call to a volume service.
+	createWindow = 2 * time.Minute
+	repairPause  = 10 * time.Second
+)
+
+// Repair implements [Repairer].
+func (n *Nodes) Repair(ctx context.Context, node string) map[string]Outcome {
+	var mu sync.Mutex
+	outcomes := map[string]Outcome{}
+	tell := func(c Connection, outcome Outcome) {
+		mu.Lock()
+		defer mu.Unlock()
+		for _, id := range c.Serves {
+			outcomes[id] = outcome
+		}
+	}
+	each(n.ledger.of(node, creating, completing, releasing), n.Concurrency, func(c Connection) {
+		switch {
+		case time.Now().Before(c.retryAt):
+		case c.Phase == creating:
+			n.sweep(ctx, c)
+		case c.Phase == completing:
+			_ = n.complete(ctx, c) // A failure leaves it for undo.
+		default:
+			n.release(ctx, c, func(err error) { tell(c, released(err)) })
+		}
+	})
+	n.undo(ctx, node)
+	for _, c := range n.ledger.of(node, attached) {
+		tell(c, c.outcome())
+	}
+	return outcomes
+}
+
+// undo takes back the changes of which it is not known whether the hook made
+// them: it calls the hook with the opposite ones, and deletes the new attachments.
+// Those go even if the hook fails again, since its next call will not list them.
+func (n *Nodes) undo(ctx context.Context, node string) {
+	doubtful := n.ledger.of(node, connecting, disconnecting)
+	if len(doubtful) == 0 || ctx.Err() != nil {
+		return
+	}
+	opposite := map[Phase]Phase{connecting: disconnecting, disconnecting: connecting}
+	var changes []Connection
+	for _, c := range doubtful {
+		changes = append(changes, c.in(opposite[c.Phase]))
+	}
+	verdicts := n.callHook(ctx, node, changes)
+	each(doubtful, n.Concurrency, func(c Connection) {
+		said := verdicts(c.VolumeID)
+		if said.failure != nil && ctx.Err() == nil {
+			n.Log.Warn("the hook did not confirm a rollback; check the node", "node", node, "volume", c.VolumeID)
+		}
+		if c.Phase == connecting {
+			n.rollBack(ctx, c)
+			return
+		}
+		if said.device != "" {
+			c.Device = said.device
+		}
+		n.ledger.save(ctx, c.keep())
+	})
+}
+
+// abandon clears up after a create that failed. Cinder may have reserved the
+// volume before its driver failed, and without an answer may do so yet.
+func (n *Nodes) abandon(ctx context.Context, c Connection, cause error) {
+	switch statusOf(cause) {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
+		n.ledger.drop(ctx, c)
+		return
+	case 0:
+		c.doubted = time.Now()
+	}
+	n.sweep(ctx, c)
+}
+
+// sweep deletes the attachment of a create that was given up, if there is one.
+func (n *Nodes) sweep(ctx context.Context, c Connection) {
+	found, err := n.Cinder.Find(ctx, c.VolumeID, c.Mark)
+	switch age := time.Since(c.doubted); {
+	case err != nil:
+		n.putOff(ctx, c, err)
+	case age < createWindow && (found.ID == "" || found.Status == "reserved"):
+		// Deleting one that the driver is still working on would strand its volume.
+		c.retryAt = time.Now().Add(age / 2)
+		n.ledger.note(c)
+	case found.ID == "":
+		n.ledger.drop(ctx, c)
+	default:
+		c.AttachmentID = found.ID
+		n.rollBack(ctx, c)
+	}
+}
+
+func (n *Nodes) putOff(ctx context.Context, c Connection, cause error) {
+	if ctx.Err() == nil {
+		n.Log.Warn("an attachment could not be cleared from Cinder, and will be tried again",
+			"node", c.Node, "volume", c.VolumeID, "status", statusOf(cause))
+	}
+	c.retryAt = time.Now().Add(repairPause)
+	n.ledger.note(c)
+}

@@ -1,0 +1,120 @@
+package attach
+
+import (
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/internal/boot"
+)
+
+// The microversions at which an attach changes.
+const (
+	sinceMultiattach boot.Microversion = 60
+	sinceTagShown    boot.Microversion = 70
+	sinceDeleteFlag  boot.Microversion = 79
+)
+
+// NovaCall is the rest of a request that came through Nova's API.
+type NovaCall struct {
+	Version       boot.Microversion
+	ProjectInPath string
+	// Header goes on to Nova, and has no bearing on the outcome.
+	Header http.Header
+	// Fields are an attach's volumeAttachment, unchecked: Nova judges them.
+	Fields map[string]json.RawMessage
+}
+
+func (c NovaCall) sameAs(other NovaCall) bool {
+	return c.Version == other.Version && c.ProjectInPath == other.ProjectInPath && string(c.body("")) == string(other.body(""))
+}
+
+// body is the attach's, for any volume.
+func (c NovaCall) body(volumeID string) []byte {
+	fields := object{}
+	for name, value := range c.Fields {
+		fields[name] = value
+	}
+	fields["volumeId"] = volumeID
+	body, _ := json.Marshal(object{"volumeAttachment": fields}) // The fields were read as JSON.
+	return body
+}
+
+// mapping is what an attach asks for, or what Nova shows of one.
+type mapping struct {
+	Device              string `json:"device"`
+	Tag                 string `json:"tag"`
+	DeleteOnTermination truth  `json:"delete_on_termination"`
+}
+
+// truth reads the spellings that Nova takes for a boolean.
+type truth bool
+
+func (t *truth) UnmarshalJSON(data []byte) error {
+	word := strings.ToLower(strings.Trim(string(data), `"`))
+	parsed, _ := strconv.ParseBool(word) // Nova has refused any other word.
+	*t = truth(parsed || word == "on" || word == "yes")
+	return nil
+}
+
+func mappingIn(body []byte) mapping {
+	var document struct{ VolumeAttachment mapping }
+	_ = json.Unmarshal(body, &document) // Any other shape tells nothing.
+	return document.VolumeAttachment
+}
+
+// grants reports whether an existing mapping is what was asked for.
+func (m mapping) grants(asked mapping) bool {
+	if asked.Device == "" {
+		asked.Device = m.Device
+	}
+	return m == asked
+}
+
+// StandIn words the success of a request as Nova would have, for one that Nova
+// did not carry out itself.
+func StandIn(request *Request, device string) *Reply {
+	call := request.Nova
+	reply := &Reply{Status: http.StatusAccepted, Header: http.Header{
+		"Content-Type": {"application/json"}, "Vary": {"OpenStack-API-Version", "X-OpenStack-Nova-API-Version"},
+	}}
+	if call.Version != boot.Latest {
+		call.Version.Stamp(reply.Header)
+	}
+	if request.Action == Detach {
+		return reply
+	}
+	asked := mappingIn(call.body(""))
+	fields := object{"id": request.VolumeID, "volumeId": request.VolumeID, "serverId": request.Target.Name, "device": orNull(device)}
+	if call.Version >= sinceTagShown {
+		fields["tag"] = orNull(asked.Tag)
+	}
+	if call.Version >= sinceDeleteFlag {
+		fields["delete_on_termination"] = asked.DeleteOnTermination
+	}
+	reply.Status = http.StatusOK
+	reply.Body, _ = json.Marshal(object{"volumeAttachment": fields}) // Strings and booleans.
+	return reply
+}
+
+func orNull(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
+}
+
+// refuses reports whether the reply is an error with this status and these words.
+// Nova has no error codes, so its words are all that tells its errors apart.
+func (r *Reply) refuses(status int, words string) bool {
+	return r.Status == status && strings.Contains(faultMessage(r.Body), words)
+}
+
+// outcome passes Nova's answer on as it is.
+func (r *Reply) outcome() Outcome {
+	if r.Status/100 == 2 {
+		return Outcome{Reply: r, Device: mappingIn(r.Body).Device}
+	}
+	return Outcome{Reply: r, Failure: failuref(r.Status, codeRefused, "Nova answered %d: %s", r.Status, faultMessage(r.Body))}
+}
