@@ -69,10 +69,12 @@ func (a *Answer) created() Created {
 	return body.Server
 }
 
-// message returns the text of a fault.
-func (a *Answer) message() string {
+func (a *Answer) message() string { return FaultMessage(a.Body) }
+
+// FaultMessage returns the text of an error of Nova's or Cinder's.
+func FaultMessage(body []byte) string {
 	var faults map[string]struct{ Message string }
-	_ = json.Unmarshal(a.Body, &faults) // Any other shape tells nothing.
+	_ = json.Unmarshal(body, &faults) // Any other shape tells nothing.
 	for _, fault := range faults {
 		return fault.Message
 	}

@@ -48,15 +48,6 @@ type Live struct {
 	Named func(requestID string, servers map[string]string)
 }
 
-// VolumeMaker creates a pinned server's new volumes on the pools claimed for them.
-type VolumeMaker interface {
-	// Make returns the volumes' ids by PoolChoice.Volume; a volume left out is
-	// left to Nova. On an error it leaves nothing behind.
-	Make(ctx context.Context, call *Call, devices []Device, placement scheduler.Placement) (map[int]string, error)
-	// Discard is called when Nova has refused the server.
-	Discard(ctx context.Context, call *Call, volumes map[int]string)
-}
-
 // Boot returns Nova's answer, which may be a refusal, or a [*Fault].
 func (l *Live) Boot(ctx context.Context, call *Call) (*Answer, error) {
 	if call.ProjectID == "" {
@@ -89,6 +80,10 @@ func (l *Live) Boot(ctx context.Context, call *Call) (*Answer, error) {
 	}
 	if err != nil {
 		l.release(ctx, decision.Placements)
+		return nil, err
+	}
+	if err := l.makeVolumes(ctx, call, orders, decision.Strict); err != nil {
+		l.drop(ctx, orders...)
 		return nil, err
 	}
 	if why != "" {
@@ -152,11 +147,13 @@ func (l *Live) plan(req *Request, decision *scheduler.Decision, unseen needs) (o
 		why = decision.Delegated[0].Name
 	}
 	spread := slices.ContainsFunc(placements, func(p scheduler.Placement) bool { return p.Host != placements[0].Host })
+	// A call that attaches a volume can create only one server.
+	ownVolumes := len(placements) > 1 && slices.ContainsFunc(placements, l.makesVolumes) && (decision.Strict || splittable(whole) == nil)
 	switch {
 	case decision.Strict:
 	case why != "":
 		return []*order{whole}, why, nil
-	case spread:
+	case spread && !ownVolumes:
 		return []*order{whole}, "the servers are to spread", nil
 	}
 
@@ -167,7 +164,7 @@ func (l *Live) plan(req *Request, decision *scheduler.Decision, unseen needs) (o
 		return nil, "", invalidf("A boot with personality cannot be kept next to its volume, because only Nova can judge %s.", why)
 	}
 	whole.host, whole.forced = placements[0].Host, req.injectsFiles
-	if spread {
+	if spread || ownVolumes {
 		orders, err = split(whole)
 		return orders, "", err
 	}

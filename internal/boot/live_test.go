@@ -162,24 +162,3 @@ func TestAClaimIsHandedOverAfterTheCallerLeaves(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"server-1": "node1"}, r.scheduler.claims)
 }
-
-type fakeMaker struct{ discarded map[int]string }
-
-func (*fakeMaker) Make(_ context.Context, _ *Call, _ []Device, placement scheduler.Placement) (map[int]string, error) {
-	return map[int]string{placement.Pools[0].Volume: ownVolume}, nil
-}
-
-func (m *fakeMaker) Discard(_ context.Context, _ *Call, volumes map[int]string) {
-	m.discarded = volumes
-}
-
-func TestAVolumeMakersVolumesReplaceTheNewOnes(t *testing.T) {
-	r, maker := newRig("node1"), &fakeMaker{}
-	r.Volumes, r.scheduler.pools = maker, []scheduler.PoolChoice{{Volume: 0}}
-	r.cloud.reply = func(int) (*Answer, error) { return novaRefusal(400, "no"), nil }
-	call := r.boot(t, 74, body(`"block_device_mapping_v2": [{"no_device": true},
-		{"source_type": "image", "destination_type": "volume", "uuid": "plain", "volume_size": 1, "volume_type": "fast"}]`))
-	assert.Equal(t, object{"source_type": "volume", "destination_type": "volume", "uuid": ownVolume, "volume_size": 1.0},
-		call.Server[devicesKey].([]any)[1])
-	assert.Equal(t, map[int]string{0: ownVolume}, maker.discarded)
-}

@@ -20,6 +20,8 @@ type order struct {
 	forced bool
 	// changes replace members of the request's server.
 	changes object
+	// made is nil unless Berth has created the server's new volumes.
+	made MadeVolumes
 }
 
 // Create is a create call, ready to be sent.

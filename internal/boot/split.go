@@ -12,19 +12,28 @@ import (
 // maxSplit bounds the calls to Nova that one request may turn into.
 const maxSplit = 32
 
-// split gives each server a call of its own, since one call can name only one host.
-func split(whole *order) ([]*order, error) {
+// splittable returns why the servers cannot each have a call of their own, or nil.
+func splittable(whole *order) error {
 	req := whole.request
-	const because = "Servers that must stay next to their volumes on several hosts are created one by one, so "
+	const because = "Servers that must stay next to their volumes are created one by one, so "
 	switch {
 	case len(whole.placements) > maxSplit:
-		return nil, invalidf(because+"max_count must be at most %d.", maxSplit)
+		return invalidf(because+"max_count must be at most %d.", maxSplit)
 	case req.WantsReservation:
-		return nil, invalidf(because + "they share no reservation id.")
+		return invalidf(because + "they share no reservation id.")
 	case slices.ContainsFunc(req.Devices, func(d Device) bool { return d.Source == FromVolume }):
 		// Taking back the first server could delete the volume with it.
-		return nil, invalidf(because + "they cannot share a volume that exists.")
+		return invalidf(because + "they cannot share a volume that exists.")
 	}
+	return nil
+}
+
+// split gives each server a call of its own, since one call can name only one host.
+func split(whole *order) ([]*order, error) {
+	if err := splittable(whole); err != nil {
+		return nil, err
+	}
+	req := whole.request
 	orders := make([]*order, len(whole.placements))
 	for i, placement := range whole.placements {
 		orders[i] = &order{
@@ -46,9 +55,7 @@ func (l *Live) withinQuota(ctx context.Context, call *Call, flavor *hoststate.Fl
 		return nil, &Fault{Status: http.StatusForbidden, Message: fmt.Sprintf("Quota exceeded: %d servers are needed, and it has room for %d.", least, allowed)}
 	}
 	allowed = min(allowed, len(orders))
-	for _, dropped := range orders[allowed:] {
-		l.release(ctx, dropped.placements)
-	}
+	l.drop(ctx, orders[allowed:]...)
 	return orders[:allowed], nil
 }
 
@@ -66,27 +73,26 @@ func (l *Live) carryOut(ctx context.Context, call *Call, orders []*order) (*Answ
 			answers = append(answers, answer)
 			continue
 		}
-		for _, unsent := range orders[i+1:] {
-			l.release(ctx, unsent.placements)
-		}
+		l.drop(ctx, orders[i+1:]...)
 		if err == nil && answer.overQuota() && i >= call.Request.MinCount {
 			break
 		}
-		l.takeBack(ctx, call, answers)
+		l.takeBack(ctx, call, orders, answers)
 		return answer, err
 	}
 	return answers[0], nil
 }
 
-func (l *Live) takeBack(ctx context.Context, call *Call, answers []*Answer) {
+func (l *Live) takeBack(ctx context.Context, call *Call, orders []*order, answers []*Answer) {
 	ctx, cancel := l.detach(ctx)
 	defer cancel()
-	for _, answer := range answers {
+	for i, answer := range answers {
 		id := answer.created().ID
 		if err := l.Cloud.Delete(ctx, call, id); err != nil {
 			l.log(ctx).ErrorContext(ctx, "a server of a failed multi-create could not be deleted", "server", id, "error", err)
 			continue
 		}
+		orders[i].volumes().Discard(ctx)
 		l.releaseID(ctx, id)
 	}
 }

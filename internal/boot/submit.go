@@ -12,12 +12,7 @@ import (
 
 // submit sends an order, and then hands its claims to Nova's servers or frees them.
 func (l *Live) submit(ctx context.Context, call *Call, o *order) (*Answer, error) {
-	volumes, err := l.makeVolumes(ctx, call, o)
-	if err != nil {
-		l.release(ctx, o.placements)
-		return nil, err
-	}
-	o.request = o.request.withVolumes(volumes)
+	o.request = o.request.withVolumes(o.volumes().IDs())
 	answer, err := l.send(ctx, call, o)
 
 	ctx, cancel := l.detach(ctx)
@@ -27,20 +22,11 @@ func (l *Live) submit(ctx context.Context, call *Call, o *order) (*Answer, error
 		// The servers may exist, so the claims stay until they expire.
 	case err == nil && answer.accepted():
 		l.handOver(ctx, call, o.placements, answer)
+		o.volumes().HandOver(ctx, answer.created().ID)
 	default:
-		l.release(ctx, o.placements)
-		if len(volumes) > 0 {
-			l.Volumes.Discard(ctx, call, volumes)
-		}
+		l.drop(ctx, o)
 	}
 	return answer, err
-}
-
-func (l *Live) makeVolumes(ctx context.Context, call *Call, o *order) (map[int]string, error) {
-	if l.Volumes == nil || o.host == "" || len(o.placements) != 1 || len(o.placements[0].Pools) == 0 {
-		return nil, nil
-	}
-	return l.Volumes.Make(ctx, call, o.request.placed(), o.placements[0])
 }
 
 // send makes the call, and hides from the caller that it was lifted and pinned.

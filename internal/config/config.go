@@ -188,7 +188,7 @@ type BootAPI struct {
 	NovaURL       string        `key:"nova_url" form:"url" help:"Nova's real endpoint, when the catalog points at Berth"`
 	PublicURL     string        `key:"public_url" form:"url" help:"Berth's address in links, when a proxy in front of it changes the host or path"`
 	NoValidHost   string        `key:"no_valid_host" default:"refuse" oneof:"refuse,nova" help:"Answer 409 at once, or as Nova does: 202, then a server in ERROR"`
-	VolumeTimeout time.Duration `key:"volume_timeout" default:"50s" min:"0s" help:"How long a boot waits for the new volumes that Berth creates; 0 leaves them all to Nova"`
+	VolumeTimeout time.Duration `key:"volume_timeout" default:"45s" min:"0s" help:"How long a boot waits for the new volumes that Berth creates; 0 leaves them all to Nova"`
 }
 
 // Attach governs the queues of volume attaches and detaches.

@@ -29,7 +29,7 @@ func (s *service) liveNova() *nova.Live {
 	cfg := s.config
 	return &nova.Live{
 		Booter: &boot.Live{
-			Scheduler: s.scheduler, Catalog: s.catalog, Cloud: boot.OpenStack{Session: s.cloud}, Log: s.log,
+			Scheduler: s.scheduler, Catalog: s.catalog, Cloud: boot.OpenStack{Session: s.cloud}, Volumes: s.volumeMaker(), Log: s.log,
 			DefaultZone: cfg.DefaultScheduleZone, FailInNova: cfg.BootAPI.NoValidHost == "nova", Timeout: cfg.Server.RequestTimeout,
 			Named: s.decisions.Name,
 		},
