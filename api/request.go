@@ -26,6 +26,7 @@ type ScheduleRequest struct {
 	DryRun           bool               `json:"dry_run"`
 	Explain          bool               `json:"explain"`
 	Verdicts         bool               `json:"verdicts"`
+	Focus            *scheduler.Focus   `json:"focus"`
 	Shortlist        bool               `json:"shortlist"`
 	Replace          bool               `json:"replace"`
 	Labels           map[string]text    `json:"labels"`
@@ -116,7 +117,7 @@ func (q *ScheduleRequest) convert() *scheduler.Request {
 			Locality: q.Locality, BootFromVolume: q.BootFromVolume, Move: q.Move,
 		},
 		Count: orZero(q.NumInstances), InstanceIDs: q.InstanceIDs, Hosts: q.Hosts, IgnoreHosts: q.IgnoreHosts,
-		DryRun: q.DryRun, Explain: q.Explain, Verdicts: q.Verdicts,
+		DryRun: q.DryRun, Explain: q.Explain, Verdicts: q.Verdicts, Focus: q.Focus,
 		Shortlist: q.Shortlist, Replace: q.Replace, Labels: plain(q.Labels),
 	}
 	if len(q.Hints) > 0 {

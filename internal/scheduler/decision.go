@@ -80,6 +80,8 @@ type Verdict struct {
 	Weights    map[string]float64 `json:"weights,omitempty"`
 	RejectedBy string             `json:"rejected_by,omitempty"`
 	Reason     string             `json:"reason,omitempty"`
+	// Rank counts from 1, among the hosts that passed. Only a Focus sets it.
+	Rank int `json:"rank,omitempty"`
 }
 
 // Delegation names a filter or need that is left to Nova.

@@ -12,6 +12,9 @@ import (
 
 // verdicts lists every host, or nothing if the request does not ask.
 func (p *pass) verdicts() []Verdict {
+	if p.ask.Focus != nil {
+		return p.focusedVerdicts()
+	}
 	if !p.ask.Verdicts && !p.ask.Explain {
 		return nil
 	}

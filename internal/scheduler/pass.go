@@ -87,7 +87,7 @@ func (p *pass) stage(name string, narrow func(*hoststate.Set), reason func(*host
 		p.counts = append(p.counts, FilterCount{Name: name, In: in, Out: in})
 		return
 	}
-	if p.ask.Verdicts || p.ask.Explain {
+	if p.ask.Verdicts || p.ask.Explain || p.ask.Focus != nil {
 		removed := removal{stage: name, reason: reason}
 		removed.hosts.CopyFrom(&p.left)
 		narrow(&p.left)

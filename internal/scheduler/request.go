@@ -37,6 +37,8 @@ type Request struct {
 	// each weigher's share.
 	Verdicts bool
 	Explain  bool
+	// Focus, unless nil, explains only a few hosts.
+	Focus *Focus
 	// PassedOnly leaves rejected hosts out of the verdicts, except on a refusal.
 	PassedOnly bool
 

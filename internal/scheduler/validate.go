@@ -38,7 +38,7 @@ func mustBe(field, rule string) *Error {
 
 // validate refuses what no cloud could make sense of. Fields have the API's names.
 func validate(req *Request) *Error {
-	for _, check := range []func(*Request) *Error{validateFlavor, validateInstances, validateVolumes, validateHints} {
+	for _, check := range []func(*Request) *Error{validateFlavor, validateInstances, validateVolumes, validateHints, validateFocus} {
 		if err := check(req); err != nil {
 			return err
 		}

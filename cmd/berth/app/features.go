@@ -7,6 +7,7 @@ import "github.com/spf13/cobra"
 var features = []func(*service) error{
 	addPlacement,
 	addDecisions,
+	addUI,
 	addLocality,
 	addAttachments,
 	addNova,

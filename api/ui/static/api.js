@@ -1,0 +1,65 @@
+// Calls to /v1. The token lasts as long as the tab, and goes nowhere else.
+import {el, empty, fill, notice} from './dom.js';
+
+const patience = 60_000;
+
+export const token = {
+  get: () => sessionStorage.getItem('berth.token'),
+  set: value => sessionStorage.setItem('berth.token', value),
+  forget: () => sessionStorage.removeItem('berth.token'),
+};
+
+// Refusal is an answer other than 2xx.
+export class Refusal extends Error {
+  constructor(status, answer) {
+    super(answer?.error?.message ?? `The answer was HTTP ${status}, and not Berth's.`);
+    Object.assign(this, {status, answer});
+  }
+}
+
+// call leaves empty parameters out. A refusal that another token could mend is
+// also raised as the window's event "denied".
+export async function call(path, {params = {}, body, signal}) {
+  const query = new URLSearchParams(Object.entries(params).filter(([, value]) => value));
+  const headers = {'Content-Type': 'application/json', ...token.get() && {'X-Auth-Token': token.get()}};
+  const response = await fetch(`../v1/${path}?${query}`, {
+    method: body ? 'POST' : 'GET', body: body && JSON.stringify(body), headers, cache: 'no-store', redirect: 'error',
+    signal: AbortSignal.any([signal, AbortSignal.timeout(patience)]),
+  }).catch(() => { throw new Error('Berth does not answer.'); });
+  const answer = await response.json().catch(() => null);
+  signal.throwIfAborted();
+  if (response.ok && answer) return answer;
+  const refusal = new Refusal(response.status, answer);
+  if (response.status === 401 || response.status === 403 && token.get()) dispatchEvent(new CustomEvent('denied', {detail: refusal}));
+  throw refusal;
+}
+
+// live draws what load(signal) returns, and again when that changes, until the
+// signal ends. A hidden tab asks nothing. status shows loading and failure; a
+// failure leaves the last drawing in place. absent is shown for a 404.
+export function live({signal, seconds, load, draw, absent}) {
+  const status = el('div.status', {role: 'status'}, empty('Loading…'));
+  let timer, attempt, drawn, failure;
+  async function refresh() {
+    clearTimeout(timer);
+    attempt?.abort();
+    attempt = new AbortController();
+    const wanted = AbortSignal.any([signal, attempt.signal]);
+    if (wanted.aborted) return;
+    try {
+      const data = await load(wanted), text = JSON.stringify(data);
+      if (text !== drawn) draw(data);
+      [drawn, failure] = [text, null];
+      fill(status);
+    } catch (error) {
+      if (wanted.aborted) return;
+      if (error.status === 404 && absent) return void fill(status, absent);
+      if (failure !== error.message) fill(status, notice('bad', error.message, el('br'), el('small', drawn ? 'What is shown is out of date. Trying again…' : 'Trying again…')));
+      failure = error.message;
+    }
+    timer = setTimeout(() => document.hidden || refresh(), 1000 * (failure ? Math.min(seconds, 3) : seconds));
+  }
+  document.addEventListener('visibilitychange', () => document.hidden || refresh(), {signal});
+  refresh();
+  return {status, refresh() { drawn &&= 'stale'; refresh(); }};
+}

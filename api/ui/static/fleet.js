@@ -1,0 +1,95 @@
+import {call, live} from './api.js';
+import {address, card, choice, el, empty, fill, name, stat} from './dom.js';
+import {count, gigabytes, megabytes, number, percent} from './format.js';
+import {Heatmap} from './heatmap.js';
+import {hostPanel} from './host.js';
+import {legend, meter} from './pictures.js';
+
+const measures = {ram: 'RAM', cpu: 'CPU', pool: 'Pool'};
+const steps = [20, 40, 60, 75, 90, 100, Infinity];
+const tones = [
+  ...steps.map((below, i) => [`heat${i}`, below === Infinity ? 'full' : `${steps[i - 1] ?? 0}–${below - 1}%`]),
+  ['unmeasured', 'no figure'], ['out', 'down or disabled'],
+];
+// More zones than this would leave no room for cells between their headings.
+const mostZones = 12;
+const figure = value => value === null ? '–' : `${value}%`;
+
+function totals({names, down, disabled, totals}) {
+  const use = (title, amount, unit) => stat(title, percent(amount.used, amount.capacity), meter(amount),
+    el('small', amount.capacity > 0 ? `${unit(amount.used)} of ${unit(amount.capacity)}` : 'None reported'));
+  return [
+    stat('Hosts', number(names.length), el('small', `${count(totals.instances, 'instance')} · ${number(down.length)} down · ${number(disabled.length)} disabled`)),
+    use('RAM', totals.memory_mb, megabytes), use('vCPUs', totals.vcpus, number), use('Local pools', totals.pool_gb, gigabytes),
+  ];
+}
+
+// groupsOf sorts the positions of the hosts whose names hold the text into zones.
+function groupsOf(data, {text, order, measure}) {
+  const zoned = data.zones.length <= mostZones, values = data[measure];
+  const groups = (zoned ? data.zones : ['All zones']).map(zone => ({zone, items: []}));
+  data.names.forEach((host, i) => host.toLowerCase().includes(text) && groups[zoned ? data.zone[i] : 0].items.push(i));
+  if (order === 'use') for (const {items} of groups) items.sort((a, b) => (values[b] ?? -1) - (values[a] ?? -1));
+  return groups.filter(({items}) => items.length > 0).map(({zone, items}) =>
+    ({items, title: `${zoned ? 'Zone ' : ''}\u2068${zone}\u2069 · ${count(items.length, 'host')}`}));
+}
+
+export function fleet({params, signal}) {
+  const shown = {measure: 'ram', order: 'name', text: ''};
+  let data, outOfService, groups, selected = params.get('host');
+  const stats = el('div.stats'), key = el('div'), nothing = el('div.status');
+  const readout = el('small.readout'), spoken = el('span', {'aria-live': 'polite'}), panel = hostPanel(signal);
+  const map = new Heatmap({
+    label: 'Heat map of hosts. Arrow keys move between hosts, Page Up and Page Down between zones.', signal, select,
+    hover: i => fill(readout, i === undefined ? spoken : describe(i)),
+  });
+
+  function describe(i) {
+    return [name(data.names[i]), Object.entries(measures).map(([measure, label]) => ` · ${label} ${figure(data[measure][i])}`),
+      outOfService.has(i) && ` · ${outOfService.get(i)}`];
+  }
+
+  function select(i) {
+    selected = data.names[i];
+    map.mark(i);
+    fill(readout, fill(spoken, describe(i)));
+    panel.show(selected, () => history.replaceState(null, '', address('fleet', {host: selected})));
+  }
+
+  function draw() {
+    const values = data[shown.measure], counts = tones.map(() => 0);
+    const swatch = i => outOfService.has(i) ? steps.length + 1 : values[i] === null ? steps.length : steps.findIndex(below => values[i] < below);
+    groups = groupsOf(data, shown);
+    for (const {items} of groups) for (const i of items) counts[swatch(i)]++;
+    fill(key, legend(tones.map(([tone, label], i) => [tone, label, ' ', el('span.faint', `(${number(counts[i])})`)])));
+    fill(nothing, groups.length === 0 && (data.names.length > 0 ? empty('No host has such a name') : empty('No hosts', 'The source lists none.')));
+    map.node.hidden = groups.length === 0;
+    map.show(groups, {swatches: [...key.querySelectorAll('.swatch')], swatch, name: i => data.names[i], figure: i => outOfService.get(i) ?? figure(values[i])});
+    map.mark(data.names.indexOf(selected));
+  }
+
+  const change = setting => value => { shown[setting] = value; draw(); };
+  const search = el('input', {
+    type: 'search', placeholder: 'Find a host', 'aria-label': 'Find a host',
+    oninput: () => change('text')(search.value.trim().toLowerCase()),
+    onkeydown: event => {
+      if (event.key !== 'Enter' || groups.length === 0) return;
+      const exact = data.names.indexOf(search.value.trim());
+      select(exact >= 0 ? exact : groups[0].items[0]);
+      map.node.focus();
+    },
+  });
+  const content = el('div.stack', {hidden: ''}, stats, el('div.split', card(null,
+    el('div.row.spread', el('div.row', choice('Measure', measures, change('measure')), choice('Order', {name: 'By name', use: 'Fullest first'}, change('order'))), search),
+    nothing, map.node, fill(readout, fill(spoken, 'Click a host, or move with the arrow keys.')), key), panel.node));
+
+  const {status} = live({signal, seconds: 10, load: signal => call('fleet', {signal}), draw(next) {
+    data = next;
+    outOfService = new Map([...data.disabled.map(i => [i, 'disabled']), ...data.down.map(i => [i, 'down'])]);
+    content.hidden = false;
+    fill(stats, totals(data));
+    draw();
+    if (selected) panel.show(selected);
+  }});
+  return [status, content];
+}
