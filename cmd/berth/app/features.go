@@ -19,6 +19,7 @@ func commands(plugins Plugins) []*cobra.Command {
 		serveCommand(plugins),
 		scheduleCommand(plugins),
 		checkConfigCommand(plugins),
+		doctorCommand(plugins),
 		claimsCommand(),
 		explainCommand(),
 		localityCommand(),
