@@ -45,6 +45,7 @@ type Config struct {
 	Decisions       Decisions       `key:"decisions"`
 	BootAPI         BootAPI         `key:"boot_api"`
 	Attach          Attach          `key:"attach"`
+	Extender        Extender        `key:"extender"`
 	Log             Log             `key:"log"`
 
 	ExpressionFilters  map[string]string `key:"expression_filters" help:"Filters written in CEL, by name"`
@@ -149,13 +150,14 @@ type Server struct {
 
 // Source says where host state comes from. At most one of the first three is set.
 type Source struct {
-	Inventory        string        `key:"inventory" flag:"inventory" help:"Inventory file, YAML or JSON"`
-	OSCloud          string        `key:"os_cloud" flag:"os-cloud" help:"Name of a cloud in clouds.yaml"`
-	Kubeconfig       string        `key:"kubeconfig" flag:"kubeconfig" help:"Kubeconfig file of a cluster"`
-	RefreshInterval  time.Duration `key:"refresh_interval" default:"5s" min:"1ms" help:"Pause between refreshes of host state"`
-	MaxAge           time.Duration `key:"max_age" default:"2m" min:"1ms" help:"Older host state makes Berth answer 503"`
-	LocalityInterval time.Duration `key:"locality_interval" default:"1m" min:"1ms" help:"Pause between readings of all servers and volumes, for the locality report"`
-	Timeout          time.Duration `key:"timeout" default:"30s" min:"1ms" help:"Longest time for one call to the cloud"`
+	Inventory         string        `key:"inventory" flag:"inventory" help:"Inventory file, YAML or JSON"`
+	OSCloud           string        `key:"os_cloud" flag:"os-cloud" help:"Name of a cloud in clouds.yaml"`
+	Kubeconfig        string        `key:"kubeconfig" flag:"kubeconfig" help:"Kubeconfig file of a cluster, or in-cluster"`
+	LonghornNamespace string        `key:"longhorn_namespace" default:"longhorn-system" help:"Where Longhorn keeps its objects"`
+	RefreshInterval   time.Duration `key:"refresh_interval" default:"5s" min:"1ms" help:"Pause between refreshes of host state"`
+	MaxAge            time.Duration `key:"max_age" default:"2m" min:"1ms" help:"Older host state makes Berth answer 503"`
+	LocalityInterval  time.Duration `key:"locality_interval" default:"1m" min:"1ms" help:"Pause between readings of all servers and volumes, for the locality report"`
+	Timeout           time.Duration `key:"timeout" default:"30s" min:"1ms" help:"Longest time for one call to the cloud"`
 }
 
 // Store says where durable state lives: in etcd if it has endpoints, else in DataDir.
@@ -201,6 +203,12 @@ type Attach struct {
 	Concurrency  int           `key:"concurrency" default:"16" min:"1" max:"1000" help:"Calls to Cinder at a time for one node"`
 	Retention    time.Duration `key:"retention" default:"24h" min:"1s" help:"How long a finished operation can be polled"`
 	MaxRecords   int           `key:"max_records" default:"10000" min:"1" max:"1000000" help:"Finished operations kept; the oldest go first"`
+}
+
+// Extender governs the routes for kube-scheduler.
+type Extender struct {
+	ClientCAFile string   `key:"client_ca_file" help:"PEM authorities; callers of /extender then need a client certificate, not a token"`
+	ClientNames  []string `key:"client_names" help:"Common names of the certificates that are admitted; any unless set"`
 }
 
 // Log governs the service's log.

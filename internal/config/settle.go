@@ -25,6 +25,8 @@ func (c *Config) settle() error {
 		c.needBoth("store.etcd_key_file", "store.etcd_cert_file"),
 		c.needBoth("store.etcd_username", "store.etcd_password"),
 		c.needBoth("store.etcd_password", "store.etcd_username"),
+		c.needBoth("extender.client_ca_file", "server.tls_cert_file"),
+		c.needBoth("extender.client_names", "extender.client_ca_file"),
 		c.checkMaxAge(),
 	)
 	c.Store.DataDir = cmp.Or(c.Store.DataDir, defaultDataDir())

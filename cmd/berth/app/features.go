@@ -11,6 +11,7 @@ var features = []func(*service) error{
 	addLocality,
 	addAttachments,
 	addNova,
+	addExtender,
 	addShim,
 }
 

@@ -73,6 +73,9 @@ func listen(cfg *config.Config, log *slog.Logger) (*listener, error) {
 			MinVersion:     tls.VersionTLS12,
 			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return l.certificate.Load(), nil },
 		}
+		if cfg.Extender.ClientCAFile != "" {
+			l.TLSConfig.ClientAuth = tls.RequestClientCert // Only the extender's routes need one, and they check it.
+		}
 	} else if !address.IP.IsLoopback() {
 		log.Warn("tokens will cross the network in the clear: set server.tls_cert_file and server.tls_key_file")
 	}

@@ -20,9 +20,9 @@ func serveCommand(plugins Plugins) *cobra.Command {
 		Short: "Run the placement service",
 		Long: `Run the placement service.
 
-Host state comes from an inventory file, or from the OpenStack cloud that
---os-cloud or the OS_* variables name. With neither, Berth serves a built-in
-demo cloud from memory.
+Host state comes from an inventory file, from the OpenStack cloud that
+--os-cloud or the OS_* variables name, or from the Kubernetes cluster that
+--kubeconfig names. With none, Berth serves a built-in demo cloud from memory.
 
 SIGHUP reloads the filters, the weighers, the log level and the TLS certificate.
 SIGTERM and SIGINT let requests finish, then exit.`,

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/api/nova"
 	"github.com/berth/berth/hoststate/inventory"
+	"github.com/berth/berth/hoststate/kubernetes"
 	"github.com/berth/berth/hoststate/openstack"
 	"github.com/berth/berth/internal/cloudapi"
 	"github.com/berth/berth/internal/config"
@@ -39,6 +40,8 @@ type service struct {
 	// cloud and openstack are nil unless the source is OpenStack.
 	cloud     *cloudapi.Session
 	openstack *openstack.Source
+	// kubernetes is nil unless the source is a cluster.
+	kubernetes *kubernetes.Source
 	// inventory is nil unless the source is a file or the demo.
 	inventory *inventory.Inventory
 	// locality is set by addLocality, if the source has volumes.

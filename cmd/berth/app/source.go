@@ -1,7 +1,6 @@
 package app
 
 import (
-	"errors"
 	"os"
 
 	"github.com/berth/berth/etc"
@@ -47,7 +46,7 @@ func (s *service) openSource() (_ source, err error) {
 	case fromOpenStack:
 		return s.openOpenStack()
 	case fromKubernetes:
-		return nil, badInput(errors.New("source.kubeconfig: this release has no Kubernetes source"))
+		return s.openKubernetes()
 	}
 	s.inventory, err = loadInventory(s.config)
 	return s.inventory, err
