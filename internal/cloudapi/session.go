@@ -47,6 +47,8 @@ type Session struct {
 
 	current atomic.Pointer[login]
 	logins  singleflight.Group
+	// backoff belongs to the one login that is in flight.
+	backoff loginBackoff
 }
 
 type login struct {
@@ -142,10 +144,14 @@ func (s *Session) relogin(ctx context.Context, stale string) <-chan singleflight
 		if current := s.current.Load(); current != nil && current.token != stale {
 			return current, nil
 		}
+		if err := s.backoff.waiting(time.Now()); err != nil {
+			return nil, err
+		}
 		fresh, err := s.authenticate(context.WithoutCancel(ctx))
 		if err != nil {
-			return nil, &loginError{err}
+			return nil, s.backoff.failed(time.Now(), err)
 		}
+		s.backoff = loginBackoff{}
 		s.current.Store(fresh)
 		return fresh, nil
 	})

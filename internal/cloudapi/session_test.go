@@ -103,6 +103,7 @@ func TestAFailedLoginIsNotTheCallsAnswer(t *testing.T) {
 	assert.Zero(t, Status(err))
 
 	c.refuseLogins.Store(false)
+	time.Sleep(firstBackoff)
 	assert.NoError(t, c.call(t.Context(), http.MethodGet))
 }
 
