@@ -76,8 +76,8 @@ func Status(err error) int {
 	return 0
 }
 
-// Do sends body as JSON, and decodes the answer; either may be nil. The caller
-// escapes what it puts in path.
+// Do sends body as JSON, and decodes the answer; either may be nil. An answer
+// that is an io.Writer gets the bytes as they are. The caller escapes what it puts in path.
 func (c *Client) Do(ctx context.Context, method, path string, body, answer any) error {
 	request, err := c.request(ctx, method, path, body)
 	if err != nil {
@@ -88,6 +88,10 @@ func (c *Client) Do(ctx context.Context, method, path string, body, answer any) 
 		return fmt.Errorf("no answer from Berth at %s: %w", c.options.URL, errors.Unwrap(err))
 	}
 	defer response.Body.Close()
+	if to, raw := answer.(io.Writer); raw && response.StatusCode/100 == 2 {
+		_, err := io.Copy(to, response.Body)
+		return err
+	}
 	data, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxAnswerBytes))
 	if err == nil && response.StatusCode/100 != 2 {
 		return failure(response, data)

@@ -67,7 +67,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 	defer ticker.Stop()
 	var batch []*operation
 	for {
-		if err := s.runBatch(ctx, batch); errors.Is(err, errUnreadable) {
+		if err := s.runBatch(ctx, batch); incurable(err) {
 			return err
 		}
 		batch = batch[:0]
@@ -80,6 +80,10 @@ func (s *Scheduler) Run(ctx context.Context) error {
 			batch = s.gather(batch, op)
 		}
 	}
+}
+
+func incurable(err error) bool {
+	return errors.Is(err, errUnreadable) || errors.Is(err, store.ErrDamaged) || errors.Is(err, store.ErrNewerFormat)
 }
 
 // gather takes what is waiting now, and waits for nothing more.

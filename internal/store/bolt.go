@@ -48,7 +48,7 @@ func OpenBolt(dir string) (Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	if err := errors.Join(b.checkFormat(), syncDir(dir)); err != nil {
+	if err := errors.Join(b.checkFormat(), SyncDir(dir)); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), b.Close())
 	}
 	return b, nil
@@ -80,8 +80,8 @@ func (b *bolt) update(write func(*bbolt.Tx) error) error {
 	return guard(func() error { return b.db.Update(write) })
 }
 
-// syncDir makes a new file's name as durable as its contents.
-func syncDir(dir string) error {
+// SyncDir makes a new file's name as durable as its contents.
+func SyncDir(dir string) error {
 	file, err := os.Open(dir)
 	if err != nil {
 		return err

@@ -44,6 +44,7 @@ func conform(t *testing.T, open opener) {
 		"a commit may be large":       commitMayBeLarge,
 		"a bad key writes nothing":    badKeyWritesNothing,
 		"tables are apart":            tablesAreApart,
+		"import overwrites nothing":   importOverwritesNothing,
 		"no update is lost":           noUpdateIsLost,
 		"an owner's work is its own":  ownerWorks,
 		"records read their own work": recordsWork,

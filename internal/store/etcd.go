@@ -42,6 +42,8 @@ type EtcdOptions struct {
 	// LeaseTTL is how long a silent replica keeps its roles. Default 10 s.
 	LeaseTTL time.Duration
 	Logger   *slog.Logger
+	// MustExist refuses a prefix that holds no store, instead of making one.
+	MustExist bool
 }
 
 type etcd struct {
@@ -69,20 +71,27 @@ func OpenEtcd(ctx context.Context, options EtcdOptions) (Store, error) {
 	options.Logger = cmp.Or(options.Logger, slog.Default())
 	e := &etcd{options: options, cluster: newCluster(options), id: rand.Text(), tables: map[string]*etcdTable{}}
 	e.life, e.end = context.WithCancel(context.Background())
-
-	key := e.key(formatKey)
-	absent := []clientv3.Cmp{clientv3.Compare(clientv3.CreateRevision(key), "=", 0)}
-	found, err := e.cluster.get(ctx, clientv3.OpGet(key))
-	if err == nil && len(found[0]) == 0 {
-		_, err = e.cluster.txn(ctx, absent, []clientv3.Op{clientv3.OpPut(key, strconv.Itoa(FormatVersion))}, nil)
-	}
-	if err == nil {
-		_, err = e.get(ctx)
-	}
-	if err != nil {
+	if err := e.checkFormat(ctx); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
 	return e, nil
+}
+
+// checkFormat stamps a new store, and writes nothing to any other.
+func (e *etcd) checkFormat(ctx context.Context) error {
+	key := e.key(formatKey)
+	found, err := e.cluster.get(ctx, clientv3.OpGet(key))
+	switch {
+	case err != nil:
+		return err
+	case len(found[0]) > 0:
+		return acceptFormat(found[0].value())
+	case e.options.MustExist:
+		return fmt.Errorf("there is no store under %s in etcd", e.options.Prefix)
+	}
+	absent := clientv3.Compare(clientv3.CreateRevision(key), "=", 0)
+	_, err = e.cluster.txn(ctx, []clientv3.Cmp{absent}, []clientv3.Op{clientv3.OpPut(key, strconv.Itoa(FormatVersion))}, nil)
+	return err
 }
 
 func (e *etcd) key(name string) string { return e.options.Prefix + name }

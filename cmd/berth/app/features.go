@@ -6,6 +6,7 @@ import "github.com/spf13/cobra"
 // source and scheduler. Each has a file, and returns nil if it does not apply.
 var features = []func(*service) error{
 	addPlacement,
+	addBackup,
 	addDecisions,
 	addUI,
 	addLocality,
@@ -22,6 +23,7 @@ func commands(plugins Plugins) []*cobra.Command {
 		checkConfigCommand(plugins),
 		doctorCommand(plugins),
 		claimsCommand(),
+		storeCommand(),
 		explainCommand(),
 		localityCommand(),
 		attachmentsCommand(),

@@ -23,18 +23,29 @@ func (s *service) openStore() (store.Store, error) {
 		return store.NewMemory(), nil
 	}
 	s.log.Info("opening the store", "at", storePlace(cfg))
-	return openDurable(context.Background(), cfg, s.log)
+	opened, err := openDurable(context.Background(), cfg, true, s.log)
+	if err != nil {
+		return nil, err
+	}
+	if err := store.CheckFinished(context.Background(), opened); err != nil {
+		return nil, errors.Join(err, opened.Close())
+	}
+	return opened, nil
 }
 
 func storePlace(cfg *config.Config) string {
 	return cmp.Or(strings.Join(cfg.Store.EtcdEndpoints, ","), cfg.Store.DataDir)
 }
 
-func openDurable(ctx context.Context, cfg *config.Config, log *slog.Logger) (store.Store, error) {
+// openDurable makes a store where there is none only if told to create.
+func openDurable(ctx context.Context, cfg *config.Config, create bool, log *slog.Logger) (store.Store, error) {
 	settings := cfg.Store
 	if len(settings.EtcdEndpoints) == 0 {
 		if settings.DataDir == "" {
 			return nil, badInput(errors.New("this user has no home directory; give --data-dir"))
+		}
+		if !create && !store.HasBolt(settings.DataDir) {
+			return nil, badInput(fmt.Errorf("there is no store in %s", settings.DataDir))
 		}
 		return store.OpenBolt(settings.DataDir)
 	}
@@ -45,7 +56,7 @@ func openDurable(ctx context.Context, cfg *config.Config, log *slog.Logger) (sto
 	return store.OpenEtcd(ctx, store.EtcdOptions{
 		Endpoints: settings.EtcdEndpoints, Prefix: settings.EtcdPrefix, TLS: secure,
 		Username: settings.EtcdUsername, Password: settings.EtcdPassword,
-		URL: advertisedURL(cfg.Server), LeaseTTL: settings.EtcdLeaseTTL, Logger: log,
+		URL: advertisedURL(cfg.Server), LeaseTTL: settings.EtcdLeaseTTL, Logger: log, MustExist: !create,
 	})
 }
 
