@@ -35,17 +35,21 @@ function configure_nova_for_berth {
     iniset "$NOVA_CONF" keystone_authtoken service_token_roles_required True
 }
 
-# Berth's filter and weigher must be the last. Credentials are those of [placement].
+# append_for_shim OPTION: end Nova's list, or else its default, as the shim's sample does.
+function append_for_shim {
+    local own sample
+    own=$(iniget "$NOVA_CONF" filter_scheduler "$1")
+    sample=$(iniget "$BERTH_DIR/etc/nova-shim/nova.conf" filter_scheduler "$1")
+    iniset "$NOVA_CONF" filter_scheduler "$1" "${own:-${sample%,*}},${sample##*,}"
+}
+
+# Its credentials are those of [placement].
 function configure_nova_shim {
-    local filters weighers
-    filters=$(iniget "$NOVA_CONF" filter_scheduler enabled_filters)
-    weighers=$(iniget "$NOVA_CONF" filter_scheduler weight_classes)
     pip_install "$BERTH_DIR/etc/nova-shim"
     iniset_multiline "$NOVA_CONF" filter_scheduler available_filters \
         nova.scheduler.filters.all_filters berth_nova.filter.BerthFilter
-    iniset "$NOVA_CONF" filter_scheduler enabled_filters "${filters:-$NOVA_FILTERS},BerthFilter"
-    iniset "$NOVA_CONF" filter_scheduler weight_classes \
-        "${weighers:-nova.scheduler.weights.all_weighers},berth_nova.weigher.BerthWeigher"
+    append_for_shim enabled_filters
+    append_for_shim weight_classes
     iniset "$NOVA_CONF" berth url "$berth_url"
     if [[ $BERTH_NOVA_SHIM == shadow ]]; then iniset "$NOVA_CONF" berth shadow True; fi
 }

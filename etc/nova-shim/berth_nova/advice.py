@@ -72,7 +72,7 @@ class Adviser:
             LOG.warning(
                 "Shadow mode: Nova's choice of %s stands. Berth's answer: %r",
                 choice,
-                answer.refusal or answer.preferred[:1],
+                answer.refusal or answer.preferred[0],
                 instance_uuid=spec.instance_uuid,
             )
 

@@ -29,8 +29,9 @@ def look_up(instance_uuid: str) -> Server:
         cell = None
     if cell is None:  # It was deleted while it waited for a host.
         return Server()
-    with context.target_cell(admin, cell) as in_cell:
-        devices = objects.BlockDeviceMappingList.get_by_instance_uuid(in_cell, instance_uuid)
+    # Not target_cell, whose copy would take the request's place in Nova's logs.
+    context.set_target_cell(admin, cell)
+    devices = objects.BlockDeviceMappingList.get_by_instance_uuid(admin, instance_uuid)
     return _server(devices, move=True)
 
 

@@ -1,0 +1,139 @@
+//go:build openstack
+
+// Package shim tests Berth inside the lab's nova-scheduler. Clients talk straight to Nova.
+package shim
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/internal/decisions"
+	"github.com/berth/berth/test/berthtest"
+	"github.com/berth/berth/test/openstack/cloudtest"
+)
+
+type object = cloudtest.Object
+
+type rig struct {
+	*cloudtest.Env
+	berth *cloudtest.Berth
+	// volumes has one for each of Hosts.
+	volumes []string
+	// lastAction is the id that Nova gave the last request of act.
+	lastAction string
+}
+
+// newRig starts Berth. When the test ends, nova-scheduler runs without the shim again.
+func newRig(t *testing.T) *rig {
+	if os.Getenv("BERTH_TEST_CLOUDS_YAML") != "" {
+		t.Skip("only the lab's nova-scheduler can be reconfigured")
+	}
+	env := cloudtest.New(t)
+	t.Cleanup(func() { lab(t, "shim", "off") })
+	return &rig{Env: env, berth: env.StartBerth(t, nil), volumes: env.NewVolumes(t, env.Member)}
+}
+
+func lab(t *testing.T, args ...string) {
+	t.Helper()
+	out, err := exec.Command(filepath.Join(berthtest.Root(t), "test", "lab", "openstack"), args...).CombinedOutput()
+	require.NoError(t, err, "lab %v: %s", args, out)
+}
+
+// useShim restarts nova-scheduler with the shim and this line of [berth].
+func (r *rig) useShim(t *testing.T, setting string) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "shim.conf")
+	require.NoError(t, os.WriteFile(path, fmt.Appendf(nil, "[berth]\nurl = %s\ntimeout = 50\n%s\n", r.berth.URL(), setting), 0o600))
+	lab(t, "shim", path)
+}
+
+// bare boots a server without a port, which is much quicker, and returns its id.
+func (r *rig) bare(t *testing.T, boot cloudtest.Boot, through berthtest.Client) string {
+	t.Helper()
+	return boot.With("networks", "none").Create(t, cloudtest.Microversion(through, "2.37"))
+}
+
+// act runs a server action as an admin, and returns the server once that is done.
+func (r *rig) act(t *testing.T, id, action string, arguments any, wantStatus string) cloudtest.Server {
+	t.Helper()
+	answer := cloudtest.Microversion(r.Admin.Nova, "2.56").Call(t, http.MethodPost, "/servers/"+id+"/action", object{action: arguments})
+	require.Less(t, answer.Status, http.StatusMultipleChoices, "%s: %s", action, answer)
+	r.lastAction = answer.Header.Get("X-OpenStack-Request-ID")
+	var server cloudtest.Server
+	berthtest.Eventually(t, action+" is done", func() error {
+		server = r.AwaitServer(t, id)
+		require.NotEqual(t, "ERROR", server.Status, "%s: %+v", action, server)
+		if server.Status != wantStatus {
+			return fmt.Errorf("the server is %s", server.Status)
+		}
+		return nil
+	})
+	return server
+}
+
+// liveMigrate leaves the choice to the scheduler if host is nil.
+func (r *rig) liveMigrate(t *testing.T, id string, host any) string {
+	t.Helper()
+	server := r.act(t, id, "os-migrateLive", object{"host": host, "block_migration": "auto"}, "ACTIVE")
+	berthtest.Eventually(t, "the migration is recorded", func() error {
+		var migrations []struct{ Status string }
+		r.Admin.Nova.Call(t, http.MethodGet, "/os-migrations?instance_uuid="+id, nil).DecodeKey(t, "migrations", &migrations)
+		if slices.ContainsFunc(migrations, func(m struct{ Status string }) bool { return m.Status == "running" }) {
+			return fmt.Errorf("%v", migrations)
+		}
+		return nil
+	})
+	return server.Host
+}
+
+func (r *rig) decisionsOn(t *testing.T, id string) (found []decisions.Record) {
+	t.Helper()
+	r.berth.V1(r.Admin).Call(t, http.MethodGet, "/decisions/"+id, nil).Expect(t, http.StatusOK).DecodeKey(t, "decisions", &found)
+	return found
+}
+
+// awaitNoClaims shows that claims were settled: in these tests none expires.
+func (r *rig) awaitNoClaims(t *testing.T) {
+	t.Helper()
+	berthtest.Eventually(t, "every claim is settled", func() error {
+		if claims := r.berth.Claims(t); len(claims) > 0 {
+			return fmt.Errorf("left: %+v", claims)
+		}
+		return nil
+	})
+}
+
+func (r *rig) shadowCount(t *testing.T, outcome string) int {
+	t.Helper()
+	metrics := r.berth.Client().Call(t, http.MethodGet, "/metrics", nil).Body
+	match := regexp.MustCompile(`berth_shadow_decisions_total\{outcome="` + outcome + `"\} (\d+)`).FindSubmatch(metrics)
+	require.NotNil(t, match)
+	count, err := strconv.Atoi(string(match[1]))
+	require.NoError(t, err)
+	return count
+}
+
+func hostsOf(t *testing.T, servers []cloudtest.Server) (hosts []string) {
+	t.Helper()
+	for _, server := range servers {
+		require.Equal(t, "ACTIVE", server.Status, "%+v", server)
+		hosts = append(hosts, server.Host)
+	}
+	return hosts
+}
+
+func (r *rig) hostNames() (names []string) {
+	for _, host := range r.Hosts {
+		names = append(names, host.Name)
+	}
+	return names
+}
