@@ -2,6 +2,7 @@ package hoststate
 
 import (
 	"iter"
+	"math"
 	"math/bits"
 	"slices"
 )
@@ -84,7 +85,8 @@ func (s *Set) All() iter.Seq[int] {
 	}
 }
 
-// KeepAtLeast removes the hosts whose value in a Snapshot's column is below least.
+// KeepAtLeast removes the hosts whose value in a Snapshot's column is below
+// least. A column holds no NaN.
 func (s *Set) KeepAtLeast(column []float64, least float64) {
 	for i, word := range s.words {
 		if word != 0 {
@@ -102,21 +104,30 @@ func (s *Set) KeepBelow(column []float64, limit float64) {
 	}
 }
 
-// atLeast has no branch on the data, which a processor could not predict.
-func atLeast(values *[64]float64, least float64) uint64 {
-	var mask uint64
+// atLeast returns a bit for each value. It has no branch on the data, which a
+// processor could not predict.
+func atLeast(values *[64]float64, least float64) (mask uint64) {
+	if !(least > 0) {
+		for i, value := range values {
+			if value >= least {
+				mask |= 1 << i
+			}
+		}
+		return mask
+	}
+	// Against a positive bound, floats compare as their bits do once the sign is
+	// flipped. The borrow of each comparison is then added straight into the mask.
+	const sign = 1 << 63
+	bound := math.Float64bits(least) ^ sign
+	shiftIn := func(below uint64, value float64) uint64 {
+		_, borrow := bits.Sub64(math.Float64bits(value)^sign, bound, 0)
+		below, _ = bits.Add64(below, below, borrow)
+		return below
+	}
 	for i := 56; i >= 0; i -= 8 {
 		v := (*[8]float64)(values[i:])
-		mask = mask<<8 |
-			bit(v[0] >= least) | bit(v[1] >= least)<<1 | bit(v[2] >= least)<<2 | bit(v[3] >= least)<<3 |
-			bit(v[4] >= least)<<4 | bit(v[5] >= least)<<5 | bit(v[6] >= least)<<6 | bit(v[7] >= least)<<7
+		mask = shiftIn(shiftIn(shiftIn(shiftIn(mask, v[7]), v[6]), v[5]), v[4])
+		mask = shiftIn(shiftIn(shiftIn(shiftIn(mask, v[3]), v[2]), v[1]), v[0])
 	}
-	return mask
-}
-
-func bit(set bool) uint64 {
-	if set {
-		return 1
-	}
-	return 0
+	return ^mask
 }

@@ -1,6 +1,7 @@
 package hoststate
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -21,7 +22,8 @@ func TestSetAgreesWithAList(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		indexes := rapid.SliceOfN(rapid.IntRange(0, size-1), 0, 150)
 		a, b := indexes.Draw(t, "a"), indexes.Draw(t, "b")
-		column := rapid.SliceOfN(rapid.SampledFrom([]float64{-1, 0, 1, 2}), size, size).Draw(t, "column")
+		numbers := rapid.SampledFrom([]float64{math.Inf(-1), -2, -1, math.Copysign(0, -1), 0, 0.5, 1, 2, 1e300, math.Inf(1)})
+		column, bound := rapid.SliceOfN(numbers, size, size).Draw(t, "column"), numbers.Draw(t, "bound")
 		check := func(change func(*Set), stays func(int) bool) {
 			s := setOf(b)
 			s.CopyFrom(setOf(a))
@@ -42,8 +44,8 @@ func TestSetAgreesWithAList(t *testing.T) {
 		check(func(s *Set) { s.KeepOnly(b) }, inB)
 		check(func(s *Set) { s.Subtract(setOf(b)) }, func(i int) bool { return !inB(i) })
 		check(func(s *Set) { s.Remove(64) }, func(i int) bool { return i != 64 })
-		check(func(s *Set) { s.KeepAtLeast(column, 1) }, func(i int) bool { return column[i] >= 1 })
-		check(func(s *Set) { s.KeepBelow(column, 1) }, func(i int) bool { return column[i] < 1 })
+		check(func(s *Set) { s.KeepAtLeast(column, bound) }, func(i int) bool { return column[i] >= bound })
+		check(func(s *Set) { s.KeepBelow(column, bound) }, func(i int) bool { return column[i] < bound })
 		check((*Set).Clear, func(int) bool { return false })
 	})
 }

@@ -16,8 +16,9 @@ import (
 // job is a request with everything looked up and every plugin prepared, so that
 // placing it needs no I/O.
 type job struct {
-	ask   *Request
-	chain *Chain
+	ask       *Request
+	chain     *Chain
+	scratches scratchPool
 	// req is what plugins see.
 	req hoststate.Request
 	ids []string
@@ -47,7 +48,7 @@ type scorer struct {
 }
 
 func (s *Scheduler) newJob(ctx context.Context, ask *Request) (*job, *Error) {
-	j := &job{ask: ask, chain: s.chain.Load(), req: ask.Request, ids: ask.InstanceIDs}
+	j := &job{ask: ask, chain: s.chain.Load(), scratches: s.scratches, req: ask.Request, ids: ask.InstanceIDs}
 	for range max(ask.Count, 1) - min(len(ask.InstanceIDs), max(ask.Count, 1)) {
 		// Ids that ascend keep the store's writes close together.
 		j.ids = append(j.ids, uuid.Must(uuid.NewV7()).String())

@@ -1,8 +1,6 @@
 package scheduler
 
 import (
-	"sync"
-
 	"github.com/berth/berth/filters"
 	"github.com/berth/berth/hoststate"
 )
@@ -19,19 +17,9 @@ type pass struct {
 	// removals is kept only if the request wants verdicts.
 	removals []removal
 	terms    []term
+	// scored counts the terms whose scores are in the scratch.
+	scored int
 }
-
-// scratch is the memory that grows with the cloud, reused from pass to pass.
-type scratch struct {
-	// candidates is what the request allows; left is what still passes.
-	candidates, left hoststate.Set
-	// indexes lists left for weighing, and weights has a weight for each.
-	indexes []int32
-	weights []float64
-	scores  [][]float64
-}
-
-var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 // removal is the hosts that one stage removed.
 type removal struct {

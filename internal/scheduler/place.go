@@ -12,8 +12,8 @@ import (
 // of one instance writes nothing. After an error the caller rolls tx back.
 func (j *job) place(tx *transaction) (*Decision, *Error) {
 	decision := &Decision{Placements: make([]Placement, 0, len(j.ids)), Filters: []FilterCount{}, Replayed: true}
-	memory := scratches.Get().(*scratch)
-	defer scratches.Put(memory)
+	memory := j.scratches.get()
+	defer j.scratches.put(memory)
 	for nth, id := range j.ids {
 		earlier, err := j.earlier(tx, id)
 		if err != nil {

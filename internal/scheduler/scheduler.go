@@ -43,8 +43,9 @@ type Options struct {
 // Scheduler places instances. It is safe for concurrent use, and is the
 // hoststate.Sink of its source.
 type Scheduler struct {
-	options Options
-	chain   atomic.Pointer[Chain]
+	options   Options
+	chain     atomic.Pointer[Chain]
+	scratches scratchPool
 
 	mu     sync.RWMutex
 	ledger ledger
@@ -69,10 +70,11 @@ func New(options Options) *Scheduler {
 		options.Now = time.Now
 	}
 	s := &Scheduler{
-		options: options,
-		ledger:  newLedger(),
-		queue:   make(chan *operation, cmp.Or(options.QueueSize, 4096)),
-		stopped: make(chan struct{}),
+		options:   options,
+		scratches: newScratchPool(),
+		ledger:    newLedger(),
+		queue:     make(chan *operation, cmp.Or(options.QueueSize, 4096)),
+		stopped:   make(chan struct{}),
 	}
 	if options.Store == nil {
 		s.options.Store = store.NewMemory()

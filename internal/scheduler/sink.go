@@ -5,6 +5,7 @@ import "github.com/berth/berth/hoststate"
 // Replace makes a cloud the host state, and counts the claims on it anew.
 func (s *Scheduler) Replace(cloud *hoststate.Cloud) {
 	editor := hoststate.NewEditor(cloud, s.options.Settings)
+	s.scratches.reserve(slots(&editor.Snapshot))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l := &s.ledger

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"math"
-	"slices"
 
 	"github.com/berth/berth/filters"
 	"github.com/berth/berth/hoststate"
@@ -33,7 +32,7 @@ func (p *pass) weigh() *Error {
 	for index := range p.left.All() {
 		p.indexes = append(p.indexes, int32(index))
 	}
-	p.weights = slices.Grow(p.weights[:0], len(p.indexes))[:len(p.indexes)]
+	p.weights = resized(p.weights, len(p.indexes))
 	clear(p.weights)
 	if len(p.indexes) < 2 { // As in Nova, a lone host is not weighed.
 		return nil
@@ -73,7 +72,8 @@ func (p *pass) score(t *term, sc weighers.Scorer) error {
 		t.scores = p.snapshot.Column(column.Column())
 		return nil
 	}
-	t.scores = p.spareScores()
+	t.scores = p.scoresFor(p.scored, slots(p.snapshot))
+	p.scored++
 	set := func(index int, score float64) {
 		t.scores[index] = max(-scoreLimit, min(score, scoreLimit))
 		t.unranked = t.unranked || math.IsNaN(score)
@@ -94,16 +94,6 @@ func (p *pass) score(t *term, sc weighers.Scorer) error {
 		return failer.Err()
 	}
 	return nil
-}
-
-// spareScores returns room for the next term's scores, with any contents.
-func (p *pass) spareScores() []float64 {
-	slot, size := len(p.terms), len(p.snapshot.Column(hoststate.NumInstances))
-	for len(p.scores) <= slot {
-		p.scores = append(p.scores, nil)
-	}
-	p.scores[slot] = slices.Grow(p.scores[slot][:0], size)[:size]
-	return p.scores[slot]
 }
 
 // scale finds the range of the hosts' scores. NaN takes no part in it.
@@ -186,3 +176,6 @@ func (p *pass) shares(index int) map[string]float64 {
 	}
 	return shares
 }
+
+// slots is the length of a list that has a place for every Host.Index.
+func slots(s *hoststate.Snapshot) int { return len(s.Column(hoststate.NumInstances)) }

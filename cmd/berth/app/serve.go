@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -86,6 +87,7 @@ func (s *service) run(ctx context.Context, front *listener) error {
 	workers := startCrew(fail, s.workers...)
 	if s.inventory != nil {
 		s.awaitReady(ctx)
+		runtime.GC() // Loading leaves much garbage, which the first callers should not wait on.
 	}
 	front.Handler = s.routes
 	server := startCrew(fail, worker{"HTTP", func(context.Context) error {

@@ -50,7 +50,7 @@ func TestSameDecisionsAsNova(t *testing.T) {
 			all[i].Requests = append(all[i].Requests, g.request())
 		}
 	}
-	answers := askNova(t, all)
+	answers := askNova[weights](t, all)
 
 	mattered := map[string]int{}
 	for i, c := range all {
@@ -62,11 +62,11 @@ func TestSameDecisionsAsNova(t *testing.T) {
 	}
 }
 
-func askNova(t *testing.T, all []cloud) (answers [][]weights) {
+func askNova[T any](t testing.TB, all []cloud, flags ...string) (answers [][]T) {
 	question, err := json.Marshal(all)
 	require.NoError(t, err)
 	var complaints bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), "/usr/bin/python3", "reference.py")
+	cmd := exec.CommandContext(t.Context(), "/usr/bin/python3", append([]string{"reference.py"}, flags...)...)
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(question), &complaints
 	out, err := cmd.Output()
 	require.NoError(t, err, "python3-nova must be installed\n%s", &complaints)
@@ -85,15 +85,20 @@ type decision struct {
 	}
 }
 
-func compare(t *testing.T, c cloud, answers []weights, mattered map[string]int) {
+func serve(t testing.TB, c cloud) *berthtest.Server {
 	inventory := filepath.Join(t.TempDir(), "cloud.json")
 	text, err := json.Marshal(c.Inventory)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(inventory, text, 0o600))
-	conf, err := os.ReadFile(c.Conf)
-	require.NoError(t, err)
 	server := berthtest.NewServer(t, "--inventory", inventory, "--config", c.Conf)
 	server.Start(t)
+	return server
+}
+
+func compare(t *testing.T, c cloud, answers []weights, mattered map[string]int) {
+	conf, err := os.ReadFile(c.Conf)
+	require.NoError(t, err)
+	server := serve(t, c)
 
 	for i, request := range c.Requests {
 		want, status := answers[i], http.StatusOK

@@ -2,11 +2,13 @@
 
 Reads a JSON list of clouds on standard input: an inventory in Berth's format, the path
 of a nova.conf, and requests. Writes, for each request, the hosts that pass and their weights.
+With --time it writes instead the seconds that filtering and weighing took.
 """
 
 import json
 import logging
 import sys
+import time
 import warnings
 from typing import Any
 
@@ -115,7 +117,17 @@ def request_spec(inventory: Json, request: Json) -> Any:
     )
 
 
-def answer(cloud: Json) -> list[dict[str, float]]:
+def fits(host: Json, flavor: Json) -> bool:
+    """Placement's part, which comes before Nova's loop."""
+    for name, asked in ("vcpus", "vcpus"), ("memory_mb", "memory_mb"), ("disk_gb", "root_gb"):
+        r = host[name]
+        room = int((r["total"] - r["reserved"]) * r["allocation_ratio"]) - r["used"]
+        if flavor[asked] > min(room, r["total"]):
+            return False
+    return True
+
+
+def answer(cloud: Json, timing: bool) -> list[dict[str, float] | float]:
     nova.conf.CONF(["--config-file", cloud["conf"]], default_config_dirs=[])
     settings = nova.conf.CONF.filter_scheduler
     filtering, weighing = filters.HostFilterHandler(), weights.HostWeightHandler()
@@ -125,21 +137,26 @@ def answer(cloud: Json) -> list[dict[str, float]]:
     chain = [classes[name]() for name in settings.enabled_filters]
     weighers = [cls() for cls in weighing.get_matching_classes(settings.weight_classes)]
     inventory = cloud["inventory"]
+    for aggregate in inventory["aggregates"]:
+        aggregate["hosts"] = set(aggregate["hosts"])
     states = [host_state(host, inventory["aggregates"]) for host in inventory["hosts"]]
 
-    answers = []
+    answers: list[dict[str, float] | float] = []
     for request in cloud["requests"]:
         spec = request_spec(inventory, request)
-        passed = filtering.get_filtered_objects(chain, states, spec) or []
-        answers.append(
-            {
-                host.obj.host: host.weight
-                for host in weighing.get_weighed_objects(weighers, passed, spec)
-            }
-        )
+        candidates = [
+            state
+            for state, host in zip(states, inventory["hosts"], strict=True)
+            if not timing or fits(host, request["flavor"])
+        ]
+        began = time.perf_counter()
+        passed = filtering.get_filtered_objects(chain, candidates, spec) or []
+        weighed = weighing.get_weighed_objects(weighers, passed, spec)
+        took = time.perf_counter() - began
+        answers.append(took if timing else {host.obj.host: host.weight for host in weighed})
     return answers
 
 
 if __name__ == "__main__":
     logging.disable(logging.CRITICAL)
-    json.dump([answer(cloud) for cloud in json.load(sys.stdin)], sys.stdout)
+    json.dump([answer(cloud, "--time" in sys.argv) for cloud in json.load(sys.stdin)], sys.stdout)

@@ -1,0 +1,128 @@
+// Package bench measures the real binary over HTTP, on generated clouds.
+// docs/performance.md has the figures.
+package bench
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/berth/berth/hoststate/inventory"
+	"github.com/berth/berth/internal/synthetic"
+	"github.com/berth/berth/test/berthtest"
+)
+
+// cloudOf prepares a server whose hosts have as many instances and volumes as
+// those of synthetic.Large. It also returns some volumes on hosts that are in service.
+func cloudOf(b *testing.B, hosts int) (*berthtest.Server, []string) {
+	large := synthetic.Large
+	contents := synthetic.Generate(synthetic.Spec{
+		Seed: 1, Hosts: hosts, Instances: large.Instances * hosts / large.Hosts, Volumes: large.Volumes * hosts / large.Hosts,
+	})
+	path := filepath.Join(b.TempDir(), "cloud.json")
+	file, err := os.Create(path)
+	require.NoError(b, err)
+	require.NoError(b, inventory.Write(file, contents))
+	require.NoError(b, file.Close())
+
+	inService := map[string]bool{}
+	for i, h := range contents.Cloud.Hosts {
+		inService[contents.Cloud.Pools[i].Name] = h.Enabled && h.Up
+	}
+	var volumes []string
+	for _, v := range contents.Volumes[:200] {
+		if inService[v.Host] {
+			volumes = append(volumes, v.ID)
+		}
+	}
+	return berthtest.NewServer(b, "--inventory", path), volumes
+}
+
+func bySize(b *testing.B, sizes []int, run func(b *testing.B, hosts int)) {
+	for _, hosts := range sizes {
+		b.Run(fmt.Sprint(hosts, " hosts"), func(b *testing.B) { run(b, hosts) })
+	}
+}
+
+func BenchmarkHinted(b *testing.B) {
+	bySize(b, []int{1000, 60_000}, func(b *testing.B, hosts int) {
+		server, volumes := cloudOf(b, hosts)
+		server.Start(b)
+		ask := func(volume string) {
+			const body = `{"flavor": {"vcpus": 1, "memory_mb": 512}, "dry_run": true, "scheduler_hints": {"same_host_volume_id": %q}}`
+			server.Client().Must(b, http.MethodPost, "/v1/schedule", fmt.Sprintf(body, volume), nil)
+		}
+		for _, volume := range volumes {
+			ask(volume)
+		}
+		for n := 0; b.Loop(); n++ {
+			ask(volumes[n%len(volumes)])
+		}
+	})
+}
+
+// BenchmarkClaims has 64 callers make claims, each on disk before it is answered.
+func BenchmarkClaims(b *testing.B) {
+	const callers, each = 64, 500
+	server, _ := cloudOf(b, 1000)
+	server.Start(b)
+	client := server.Client()
+	client.Transport = &http.Transport{MaxIdleConnsPerHost: callers}
+	var made atomic.Int64
+	for b.Loop() {
+		var group errgroup.Group
+		for range callers {
+			group.Go(func() (err error) {
+				for i := 0; i < each && err == nil; i++ {
+					err = client.Try(http.MethodPost, "/v1/schedule", `{"flavor": {"vcpus": 1, "memory_mb": 512, "root_gb": 1}}`, nil)
+					made.Add(1)
+				}
+				return err
+			})
+		}
+		require.NoError(b, group.Wait())
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(made.Load())/b.Elapsed().Seconds(), "claims/s")
+}
+
+// BenchmarkStart times a process from its launch until it is ready.
+func BenchmarkStart(b *testing.B) {
+	bySize(b, []int{6000, 60_000}, func(b *testing.B, hosts int) {
+		server, _ := cloudOf(b, hosts)
+		berthtest.Binary(b)
+		var took time.Duration
+		var peak float64
+		for b.Loop() {
+			began := time.Now()
+			server.Launch(b)
+			for server.Client().Try(http.MethodGet, "/readyz", nil, nil) != nil {
+				require.True(b, server.Running())
+				time.Sleep(5 * time.Millisecond)
+			}
+			took += time.Since(began)
+			peak = max(peak, peakMiB(b, server.PID()))
+			server.Stop(b)
+		}
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(took.Seconds()/float64(b.N), "s-to-ready")
+		b.ReportMetric(peak, "peak-MiB")
+	})
+}
+
+func peakMiB(b *testing.B, pid int) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	require.NoError(b, err, "memory is read from Linux's /proc")
+	kib, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+	require.NoError(b, err)
+	return kib / 1024
+}
