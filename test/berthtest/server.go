@@ -129,6 +129,9 @@ func (s *Server) Running() bool {
 	}
 }
 
+// PID is the id of the process that was last launched.
+func (s *Server) PID() int { return s.cmd.Process.Pid }
+
 // Signal sends a signal to the process, unless it has exited.
 func (s *Server) Signal(t testing.TB, signal os.Signal) {
 	t.Helper()

@@ -28,13 +28,16 @@ enabled_filters = AvailabilityZoneFilter,ComputeFilter,ComputeCapabilitiesFilter
 weight_classes = nova.scheduler.weights.ram.RAMWeigher,nova.scheduler.weights.cpu.CPUWeigher,nova.scheduler.weights.disk.DiskWeigher,nova.scheduler.weights.io_ops.IoOpsWeigher,nova.scheduler.weights.compute.BuildFailureWeigher,nova.scheduler.weights.affinity.ServerGroupSoftAffinityWeigher,nova.scheduler.weights.affinity.ServerGroupSoftAntiAffinityWeigher
 `
 
-const speedRequests = 20
+const speedRequests, hardwareKinds = 20, 100
 
 // largeCloud has ordinary requests, and groups of ordinary size.
 func (g *generator) largeCloud(b *testing.B, size int) cloud {
 	var hosts, groups []object
 	for i := range size {
 		hosts = append(hosts, g.host(i))
+		for _, key := range []string{"cpu_info", "hypervisor_type", "hypervisor_version", "supported_instances"} {
+			hosts[i][key] = hosts[g.IntN(min(i+1, hardwareKinds))][key]
+		}
 	}
 	plugins := slices.Sorted(maps.Keys(policies))
 	for _, plugin := range plugins {
