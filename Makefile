@@ -61,6 +61,18 @@ test-shim:
 test-tempest:
 	test/lab/openstack with $(GOTEST) -tags tempest -count=1 -timeout 30m -v ./test/tempest
 
+# Not in CI; run them on an idle machine. docs/performance.md has the figures.
+.PHONY: bench bench-binary bench-nova
+BENCH = $(GO) test -run '^$$' -count=1 -timeout 30m
+bench: bench-binary bench-nova
+
+bench-binary:
+	$(BENCH) -bench . -benchtime 3s ./test/bench
+
+# Needs Debian's python3-nova.
+bench-nova:
+	$(BENCH) -tags parity -bench AgainstNova -benchtime 2000x ./test/parity/nova
+
 lint: lint-go lint-python lint-shell
 
 lint-go:

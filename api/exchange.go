@@ -87,11 +87,18 @@ func (router *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		case router.slots <- struct{}{}:
 			defer func() { <-router.slots }()
 		default:
-			WriteError(e, r, Errorf(http.StatusTooManyRequests, "%d requests are in progress, which is the limit", cap(router.slots)))
+			router.refuse(e, r)
 			return
 		}
 	}
 	router.Public.ServeHTTP(e, r)
+}
+
+func (router *Router) refuse(e *exchange, r *http.Request) {
+	message := fmt.Sprintf("%d requests are in progress, which is the limit", cap(router.slots))
+	if router.Busy == nil || !router.Busy(e, r, message) {
+		WriteError(e, r, Errorf(http.StatusTooManyRequests, "%s", message))
+	}
 }
 
 func answerPanic(e *exchange, r *http.Request) {

@@ -35,6 +35,10 @@ type Router struct {
 	// Operator routes need the admin or service role. Paths are given in full.
 	Operator chi.Router
 
+	// Busy, if set, may answer a request past the concurrency limit in another
+	// API's error shape. It reports whether it did.
+	Busy func(w http.ResponseWriter, r *http.Request, message string) bool
+
 	options Options
 	slots   chan struct{}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 
 	"github.com/berth/berth/internal/boot"
 	"github.com/berth/berth/internal/requestid"
@@ -43,8 +44,21 @@ func fail(log *slog.Logger, w http.ResponseWriter, r *http.Request, err error) {
 		log.ErrorContext(r.Context(), "compute request failed", "request_id", requestid.RequestID(r.Context()),
 			"status", fault.Status, "error", cmp.Or(fault.Cause, err))
 	}
-	name := cmp.Or(faultNames[fault.Status], "computeFault")
-	writeJSON(w, fault.Status, object{name: object{"code": fault.Status, "message": fault.Message}})
+	writeFault(w, fault.Status, fault.Message)
+}
+
+func writeFault(w http.ResponseWriter, status int, message string) {
+	writeJSON(w, status, object{cmp.Or(faultNames[status], "computeFault"): object{"code": status, "message": message}})
+}
+
+// Busy answers 429 in Nova's shape, if the request is for Nova's API.
+func Busy(w http.ResponseWriter, r *http.Request, message string) bool {
+	if !strings.HasPrefix(r.URL.Path, "/v2") {
+		return false
+	}
+	w.Header().Set("Retry-After", "1")
+	writeFault(w, http.StatusTooManyRequests, message)
+	return true
 }
 
 // handle lets a handler return its error.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -102,6 +103,7 @@ func (n *nodes) index(all []hypervisor) {
 			n.unsupported[node.Service.Host] = true
 		}
 		n.byHost[node.Service.Host] = &all[i]
+		sortFeatures(node.CPUInfo)
 	}
 	for host := range n.unsupported {
 		delete(n.byHost, host)
@@ -109,4 +111,15 @@ func (n *nodes) index(all []hypervisor) {
 			n.logger.Warn("leaving out a compute service that has bare-metal or several nodes", "host", host)
 		}
 	}
+}
+
+// sortFeatures makes equal CPUs compare equal, so that a filter judges them once.
+// Each node lists its features in an order of its own.
+func sortFeatures(cpuInfo map[string]any) {
+	features, _ := cpuInfo["features"].([]any)
+	slices.SortFunc(features, func(a, b any) int {
+		first, _ := a.(string)
+		second, _ := b.(string)
+		return strings.Compare(first, second)
+	})
 }

@@ -37,6 +37,7 @@ type fakeCatalog struct{ hoststate.Catalog }
 func (fakeCatalog) Flavor(_ context.Context, id string) (*hoststate.Flavor, error) {
 	return lookUp(map[string]hoststate.Flavor{
 		"small":  {ID: "small", VCPUs: 1, MemoryMB: 512},
+		"metal":  {ID: "metal", ExtraSpecs: map[string]string{"resources:VCPU": "0", "resources:MEMORY_MB": "0", "resources:CUSTOM_GOLD": "1"}},
 		"numa":   {ID: "numa", ExtraSpecs: map[string]string{"hw:numa_nodes": "2"}},
 		"shared": {ID: "shared", ExtraSpecs: map[string]string{"hw:cpu_policy": "shared"}},
 	}, id)

@@ -60,6 +60,9 @@ func (l *Live) Boot(ctx context.Context, call *Call) (*Answer, error) {
 	if err != nil {
 		return nil, err
 	}
+	if bareMetal(&ask.Flavor) {
+		return l.relay(ctx, call)
+	}
 	ask.AvailabilityZone = cmp.Or(ask.AvailabilityZone, l.DefaultZone)
 	unseen := l.unseenNeeds(ctx, call, ask)
 	ask.Shortlist = unseen.what != ""
@@ -92,12 +95,12 @@ func (l *Live) Boot(ctx context.Context, call *Call) (*Answer, error) {
 	return l.carryOut(ctx, call, orders)
 }
 
-// relay sends on a boot whose caller chose the host. Nova's policy decides
-// whether the caller may, so Berth does not vouch for it.
+// relay sends on a boot that is not Berth's to place. Nova's policy decides
+// whether the caller may choose a host, so Berth does not vouch for it.
 func (l *Live) relay(ctx context.Context, call *Call) (*Answer, error) {
 	hints := call.Request.Hints
 	if len(hints[hoststate.HintVolume]) > 0 || hints.First(hoststate.HintLocality) == string(hoststate.StrictLocal) {
-		return nil, invalidf("A boot that names a host cannot also ask for %s or %s.", hoststate.HintVolume, hoststate.StrictLocal)
+		return nil, invalidf("A boot that names a host, or is on bare metal, cannot also ask for %s or %s.", hoststate.HintVolume, hoststate.StrictLocal)
 	}
 	return l.send(ctx, call, &order{request: call.Request})
 }

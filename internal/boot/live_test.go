@@ -111,6 +111,12 @@ func TestWhatOnlyNovaCanSeeIsPinnedOnlyIfStrict(t *testing.T) {
 	}
 }
 
+func TestBareMetalIsLeftToNova(t *testing.T) {
+	call := newRig().boot(t, 72, strings.Replace(body(`"networks": []`), "small", "metal", 1))
+	assert.False(t, call.Vouched)
+	assert.Nil(t, call.Server["host"])
+}
+
 func TestNoValidHost(t *testing.T) {
 	r := newRig()
 	_, err := r.try(t, 1, body("", hinted))

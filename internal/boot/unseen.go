@@ -2,19 +2,9 @@ package boot
 
 import (
 	"context"
-	"strings"
 
+	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler"
-)
-
-// The starts of the extra specs and image properties that ask for a NUMA
-// topology or a device. Only Nova knows which hosts can give one.
-var (
-	unseenSpecs = []string{
-		"hw:numa_", "hw:mem_page_size", "hw:cpu_policy", "hw:cpu_dedicated_mask", "hw:pmem",
-		"resources:PCPU", "pci_passthrough:alias", "accel:device_profile",
-	}
-	unseenProperties = []string{"hw_numa_", "hw_mem_page_size", "hw_cpu_policy"}
 )
 
 // needs is what a boot depends on that Berth cannot see.
@@ -38,11 +28,8 @@ func (l *Live) unseenNeeds(ctx context.Context, call *Call, ask *scheduler.Reque
 			found.what = "a port that only some hosts can bind"
 		}
 	}
-	if key := keyStartingWith(ask.Flavor.ExtraSpecs, unseenSpecs); key != "" {
-		found.what = "the flavor's " + key
-	}
-	if key := keyStartingWith(ask.Image.Properties, unseenProperties); key != "" {
-		found.what = "the image's " + key
+	if asked := scheduler.OnlyNovaJudges(&ask.Request); len(asked) > 0 {
+		found.what = asked[0].Name
 	}
 	if root := call.Request.root(); root != nil && root.Source == FromSnapshot && call.Request.ImageID == "" {
 		found.what = "the image properties of a snapshot"
@@ -50,14 +37,8 @@ func (l *Live) unseenNeeds(ctx context.Context, call *Call, ask *scheduler.Reque
 	return found
 }
 
-// keyStartingWith skips a CPU policy of "shared", which asks for nothing.
-func keyStartingWith(values map[string]string, prefixes []string) string {
-	for _, prefix := range prefixes {
-		for key, value := range values {
-			if strings.HasPrefix(key, prefix) && value != "shared" {
-				return key
-			}
-		}
-	}
-	return ""
+// bareMetal knows such a flavor as Nova's documentation has operators write it.
+// Berth's host state leaves out the nodes that could take one.
+func bareMetal(flavor *hoststate.Flavor) bool {
+	return flavor.ExtraSpecs["resources:VCPU"] == "0" && flavor.ExtraSpecs["resources:MEMORY_MB"] == "0"
 }

@@ -35,26 +35,37 @@ func (j *job) resolveResources() {
 			j.warnf("extra spec %s is ignored, as in Nova: %q is not an amount", key, value)
 		}
 	}
-	if amounts["PCPU"] > 0 || pinsCPUs(flavor.ExtraSpecs["hw:cpu_policy"]) || pinsCPUs(j.req.Image.Properties["hw_cpu_policy"]) {
+	if pinsCPUs(&j.req) {
 		// Nova takes these from PCPU, or from VCPU on hosts that report none.
 		delete(amounts, hoststate.ClassVCPU)
-		j.delegate("CPU pinning", "only Nova knows which dedicated CPUs are free")
 	}
 	maps.DeleteFunc(amounts, func(_ string, amount int64) bool { return amount == 0 })
-	j.req.Resources = amounts
+	j.req.Resources, j.delegated = amounts, OnlyNovaJudges(&j.req)
+}
 
-	var keys []string
-	for _, specs := range [...]map[string]string{flavor.ExtraSpecs, j.req.Image.Properties} {
+// OnlyNovaJudges lists what a request's flavor and image ask that Berth cannot
+// see. A Decision's Delegated begins with it.
+func OnlyNovaJudges(req *hoststate.Request) (needs []Delegation) {
+	if pinsCPUs(req) {
+		needs = append(needs, Delegation{Name: "CPU pinning", Why: "only Nova knows which dedicated CPUs are free"})
+	}
+	for _, specs := range [...]map[string]string{req.Flavor.ExtraSpecs, req.Image.Properties} {
 		for key := range specs {
 			if novaOnly.MatchString(key) {
-				keys = append(keys, key)
+				needs = append(needs, Delegation{Name: key, Why: "only Nova knows the hosts' topology and devices"})
 			}
 		}
 	}
-	slices.Sort(keys)
-	for _, key := range keys {
-		j.delegate(key, "only Nova knows the hosts' topology and devices")
-	}
+	slices.SortFunc(needs, func(a, b Delegation) int { return strings.Compare(a.Name, b.Name) })
+	return slices.Compact(needs)
 }
 
-func pinsCPUs(policy string) bool { return policy == "dedicated" || policy == "mixed" }
+func pinsCPUs(req *hoststate.Request) bool {
+	for _, policy := range [...]string{req.Flavor.ExtraSpecs["hw:cpu_policy"], req.Image.Properties["hw_cpu_policy"]} {
+		if policy == "dedicated" || policy == "mixed" {
+			return true
+		}
+	}
+	dedicated := req.Flavor.ExtraSpecs["resources:PCPU"]
+	return dedicated != "" && dedicated != "0"
+}

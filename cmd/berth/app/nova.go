@@ -19,6 +19,7 @@ func addNova(s *service) error {
 	default:
 		return nil
 	}
+	s.routes.Busy = nova.Busy
 	for _, pattern := range nova.Patterns {
 		s.routes.Public.Handle(pattern, handler)
 	}
