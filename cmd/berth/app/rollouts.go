@@ -1,0 +1,62 @@
+package app
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/hook"
+	"github.com/berth/berth/internal/replica"
+	"github.com/berth/berth/internal/rollout"
+	"github.com/berth/berth/internal/rollout/driver"
+)
+
+// withSwitchedHosts lays what rollouts have enabled and disabled over an inventory.
+func (s *service) withSwitchedHosts(from source) source {
+	if s.inventory == nil {
+		return from
+	}
+	s.switchboard = driver.NewSwitchboard(s.inventory, s.store)
+	return s.switchboard
+}
+
+// addRollouts serves /v1/rollouts, and runs them whenever this replica has the role.
+func addRollouts(s *service) (err error) {
+	cfg := s.config.Rollout
+	engine := &rollout.Engine{
+		Scheduler: s.scheduler, Poll: cfg.PollInterval, MoveTimeout: cfg.MoveTimeout, ResolveTimeout: cfg.ResolveTimeout,
+		MaxThinFillPercent: s.config.Locality.MaxThinFillPercent, Log: s.log,
+	}
+	switch {
+	case s.openstack != nil:
+		engine.Cloud = driver.OpenStack{Session: s.cloud, Source: s.openstack, Forget: s.catalog.Forget, Poll: cfg.PollInterval}
+	case s.inventory != nil:
+		engine.Cloud = driver.Inventory{Switchboard: s.switchboard, Scheduler: s.scheduler}
+	default:
+		return nil
+	}
+	if engine.Hook, err = s.rolloutHook("rollout.hook", cfg.Hook); err != nil {
+		return err
+	}
+	if engine.JoinHook, err = s.rolloutHook("rollout.join_hook", cfg.JoinHook); err != nil {
+		return err
+	}
+	forwarder, err := s.forwarder()
+	if err != nil {
+		return err
+	}
+	api.Rollouts{Engine: engine, Forwarder: forwarder}.Mount(s.routes)
+	s.background("rollouts", func(ctx context.Context) error { return replica.Keep(ctx, s.store, rollout.Role, s.log, engine.Run) })
+	return nil
+}
+
+func (s *service) rolloutHook(key, target string) (none rollout.Hook, _ error) {
+	if target == "" {
+		return none, nil
+	}
+	h, err := hook.New(target, s.config.Rollout.HookTimeout)
+	if err != nil {
+		return none, badInput(fmt.Errorf("%s: %w", key, err))
+	}
+	return h, nil
+}

@@ -1,0 +1,184 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/berth/berth/internal/scheduler"
+)
+
+// startGrace is how long a request waits for this replica to take the role.
+const startGrace = 2 * time.Second
+
+// with runs change on the state, and returns once that is stored.
+func (e *Engine) with(ctx context.Context, change func(t *tenure) error) error {
+	t := e.current.Load()
+	for began := time.Now(); t == nil; t = e.current.Load() {
+		if time.Since(began) > startGrace || !sleep(ctx, startGrace/100) {
+			return refuse(scheduler.Unavailable, "no replica is in charge of rollouts yet")
+		}
+	}
+	return t.update(ctx, func() error { return change(t) })
+}
+
+// unavailable words a failure to read the cloud.
+func unavailable(err error) error {
+	if _, worded := errors.AsType[*scheduler.Error](err); worded || err == nil {
+		return err
+	}
+	return refuse(scheduler.Unavailable, "the cloud cannot be read: %v", err)
+}
+
+// draft checks a request against the cloud, and returns it as a rollout.
+func (e *Engine) draft(ctx context.Context, spec Spec) (*rollout, *facts, error) {
+	if err := spec.settle(); err != nil {
+		return nil, nil, err
+	}
+	if err := e.checkAbilities(&spec); err != nil {
+		return nil, nil, err
+	}
+	id := uuid.Must(uuid.NewV7()).String()
+	f, err := e.survey(ctx, map[string]*Spec{id: &spec})
+	if err != nil {
+		return nil, nil, unavailable(err)
+	}
+	if why := f.unknownHost(&spec, spec.hosts()); why != "" {
+		return nil, nil, invalid("hosts", "%s", why)
+	}
+	items := f.machinesOf(&spec)
+	if spec.Action == Repair {
+		servers, err := e.drifted(ctx, &spec)
+		if err != nil {
+			return nil, nil, unavailable(err)
+		}
+		clear(items)
+		for _, server := range servers {
+			items[server.ID] = nil
+		}
+	}
+	return newRollout(id, spec, items, time.Now().UTC()), f, nil
+}
+
+func (e *Engine) checkAbilities(spec *Spec) error {
+	_, evicts := e.Cloud.(Evictor)
+	_, movesVolumes := e.Cloud.(VolumeMover)
+	switch {
+	case spec.Action == Repair && evicts:
+		return invalid("action", "repair is not for Kubernetes, where the storage follows the pod")
+	case spec.SoleCopy == Migrate && !movesVolumes:
+		return invalid("sole_copy", "only OpenStack's volumes can be migrated")
+	case len(spec.QuorumLabels) > 0 && !evicts:
+		return invalid("quorum_labels", "only Kubernetes has pod labels")
+	}
+	return nil
+}
+
+// Start stores a new rollout, which begins at once if it is approved.
+func (e *Engine) Start(ctx context.Context, spec Spec) (status Status, _ error) {
+	r, _, err := e.draft(ctx, spec)
+	if err != nil {
+		return status, err
+	}
+	err = e.with(ctx, func(t *tenure) error {
+		if err := t.all.admits(r); err != nil {
+			return err
+		}
+		t.all, status = append(t.all, r), r.status(true)
+		t.nudge()
+		return nil
+	})
+	return status, err
+}
+
+// admits refuses a rollout that has a host, or a server, of an open one.
+func (all rollouts) admits(r *rollout) error {
+	open := slices.DeleteFunc(slices.Clone(all), func(r *rollout) bool { return r.State.Ended() })
+	if len(open) >= maxOpen {
+		return refuse(scheduler.Conflict, "%d rollouts are open, which is the limit; cancel one", maxOpen)
+	}
+	owner := map[string]string{}
+	for it := range open.items(Unapproved, Running) {
+		for _, name := range append([]string{it.Name}, it.Hosts...) {
+			if !it.Step.Ended() {
+				owner[name] = it.of.ID
+			}
+		}
+	}
+	for _, it := range r.items {
+		for _, name := range append([]string{it.Name}, it.Hosts...) {
+			if owner[name] != "" {
+				return refuse(scheduler.Conflict, "%s is in rollout %s, which has not ended", name, owner[name])
+			}
+		}
+	}
+	return nil
+}
+
+// change applies edit to one rollout, and returns its status.
+func (e *Engine) change(ctx context.Context, id string, edit func(*tenure, *rollout) error) (status Status, _ error) {
+	err := e.with(ctx, func(t *tenure) error {
+		r := t.all.find(id)
+		if r == nil {
+			return refuse(scheduler.NotFound, "there is no rollout %s", id)
+		}
+		err := edit(t, r)
+		status = r.status(true)
+		return err
+	})
+	return status, err
+}
+
+// steer is change for a rollout that has not ended.
+func (e *Engine) steer(ctx context.Context, id string, edit func(*rollout)) (Status, error) {
+	return e.change(ctx, id, func(t *tenure, r *rollout) error {
+		if r.State.Ended() {
+			return refuse(scheduler.Conflict, "rollout %s has ended: it is %s", id, r.State)
+		}
+		edit(r)
+		r.dirty = true
+		t.nudge()
+		return nil
+	})
+}
+
+// Status returns a rollout in full.
+func (e *Engine) Status(ctx context.Context, id string) (Status, error) {
+	return e.change(ctx, id, func(*tenure, *rollout) error { return nil })
+}
+
+// List returns all rollouts, newest first, without events, moves and hooks.
+func (e *Engine) List(ctx context.Context) (list []Status, _ error) {
+	err := e.with(ctx, func(t *tenure) error {
+		for _, r := range slices.Backward(t.all) {
+			list = append(list, r.status(false))
+		}
+		return nil
+	})
+	return list, err
+}
+
+// Approve lets a rollout begin.
+func (e *Engine) Approve(ctx context.Context, id string) (Status, error) {
+	return e.steer(ctx, id, func(r *rollout) { r.State = Running })
+}
+
+// SetBudget takes no slot away: under a lower budget none is given until enough are free.
+func (e *Engine) SetBudget(ctx context.Context, id string, budget int) (Status, error) {
+	if err := checkCount("budget", &budget); err != nil {
+		return Status{}, err
+	}
+	return e.steer(ctx, id, func(r *rollout) { r.Budget = budget })
+}
+
+// Cancel begins no more hosts and puts back those that are draining. A host
+// whose hook has begun goes on to its end.
+func (e *Engine) Cancel(ctx context.Context, id string) (Status, error) {
+	return e.steer(ctx, id, func(r *rollout) {
+		r.Ending = Cancelled
+		windDown(r, time.Now().UTC())
+	})
+}

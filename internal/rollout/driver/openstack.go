@@ -1,0 +1,172 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/hoststate/openstack"
+	"github.com/berth/berth/internal/cloudapi"
+	"github.com/berth/berth/internal/rollout"
+)
+
+// OpenStack is the [rollout.Cloud] of Nova and Cinder, as the service account.
+type OpenStack struct {
+	Session *cloudapi.Session
+	Source  *openstack.Source
+	// Forget drops a volume that has moved from the scheduler's cache.
+	Forget func(volumeID string)
+	// Poll is the pause between looks at something that moves.
+	Poll time.Duration
+}
+
+var (
+	_ rollout.ServerMover = OpenStack{}
+	_ rollout.VolumeMover = OpenStack{}
+)
+
+const disabledReason = "berth: host rollout"
+
+type computeService struct {
+	ID        string `json:"id"`
+	Host      string `json:"host"`
+	Status    string `json:"status"`
+	State     string `json:"state"`
+	UpdatedAt string `json:"updated_at"`
+}
+
+// service is empty for a host that Nova does not know.
+func (d OpenStack) service(ctx context.Context, host string) (computeService, error) {
+	var answer struct {
+		Services []computeService `json:"services"`
+	}
+	err := d.get(ctx, cloudapi.Nova, "os-services?"+url.Values{"binary": {"nova-compute"}, "host": {host}}.Encode(), &answer)
+	if at := slices.IndexFunc(answer.Services, func(s computeService) bool { return s.Host == host && s.ID != "" }); at >= 0 {
+		return answer.Services[at], err
+	}
+	return computeService{}, err
+}
+
+// SetEnabled leaves a service that is so already, and its reason, alone.
+func (d OpenStack) SetEnabled(ctx context.Context, host string, enabled bool) error {
+	want := map[string]string{"status": "enabled"}
+	if !enabled {
+		want = map[string]string{"status": "disabled", "disabled_reason": disabledReason}
+	}
+	service, err := d.service(ctx, host)
+	if err != nil || service.Status == want["status"] {
+		return err
+	}
+	if service.ID == "" {
+		return fmt.Errorf("there is no nova-compute service on %s", host)
+	}
+	return d.send(ctx, cloudapi.Nova, http.MethodPut, "os-services/"+url.PathEscape(service.ID), want)
+}
+
+// Pulse is the time of the service's last heartbeat.
+func (d OpenStack) Pulse(ctx context.Context, host string) (string, error) {
+	service, err := d.service(ctx, host)
+	return service.UpdatedAt, err
+}
+
+// Ties is empty: Cinder does not tell where replicas are.
+func (OpenStack) Ties(context.Context, []string) (rollout.Ties, error) { return rollout.Ties{}, nil }
+
+// Volumes lists those of all projects.
+func (d OpenStack) Volumes(ctx context.Context) ([]hoststate.Volume, error) {
+	volumes, err := d.Source.Volumes(ctx)
+	if slices.ContainsFunc(volumes, func(v hoststate.Volume) bool { return v.HostHidden }) {
+		return nil, rollout.Refusal("Cinder does not show Berth's account where volumes are; it needs the admin role")
+	}
+	return volumes, err
+}
+
+// Servers leaves out those that have no host.
+func (d OpenStack) Servers(ctx context.Context, host string) ([]rollout.Server, error) {
+	found, err := d.Source.Servers(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	volume := d.Source.Volume
+	if host == "" {
+		if volume, err = d.volumeIndex(ctx); err != nil {
+			return nil, err
+		}
+	}
+	var servers []rollout.Server
+	for i := range found {
+		if found[i].Host == "" {
+			continue
+		}
+		server, err := d.describe(ctx, &found[i], volume)
+		if err != nil {
+			return nil, err
+		}
+		servers = append(servers, server)
+	}
+	slices.SortFunc(servers, byID)
+	return servers, nil
+}
+
+type volumeLookup func(ctx context.Context, id string) (*hoststate.Volume, error)
+
+func (d OpenStack) volumeIndex(ctx context.Context) (volumeLookup, error) {
+	volumes, err := d.Volumes(ctx)
+	index := make(map[string]*hoststate.Volume, len(volumes))
+	for i := range volumes {
+		index[volumes[i].ID] = &volumes[i]
+	}
+	return func(_ context.Context, id string) (*hoststate.Volume, error) {
+		if index[id] == nil {
+			return nil, hoststate.ErrNotFound
+		}
+		return index[id], nil
+	}, err
+}
+
+// Server reads a server and its volumes afresh.
+func (d OpenStack) Server(ctx context.Context, id string) (rollout.Server, error) {
+	found, err := d.Source.Server(ctx, id)
+	if err != nil {
+		return rollout.Server{}, err
+	}
+	return d.describe(ctx, found, d.Source.Volume)
+}
+
+func (d OpenStack) describe(ctx context.Context, s *openstack.Server, lookUp volumeLookup) (rollout.Server, error) {
+	server := rollout.Server{ID: s.ID, Host: s.Host, Request: hoststate.Request{Flavor: s.Flavor, ProjectID: s.ProjectID, BootFromVolume: s.ImageID == ""}}
+	if busy(s) {
+		server.Busy = "Nova is working on it (" + cmp.Or(s.TaskState, s.Status) + ")"
+	} else if migration(s, "") == nil {
+		server.Stuck = "Nova does not migrate a server that is " + s.Status
+	}
+	for _, id := range s.VolumeIDs {
+		volume, err := lookUp(ctx, id)
+		if errors.Is(err, hoststate.ErrNotFound) {
+			continue
+		} else if err != nil {
+			return server, err
+		}
+		server.Volumes = append(server.Volumes, *volume)
+		if s.ImageID == "" && server.Request.Image.Properties == nil {
+			server.Request.Image.Properties = volume.ImageProperties
+		}
+	}
+	if s.ImageID != "" {
+		image, err := d.Source.Image(ctx, s.ImageID)
+		if err == nil {
+			server.Request.Image = *image
+		} else if !errors.Is(err, hoststate.ErrNotFound) {
+			return server, err
+		}
+	}
+	return server, nil
+}
+
+func busy(s *openstack.Server) bool { return s.TaskState != "" || s.Status == "BUILD" }

@@ -1,0 +1,164 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/berth/berth/internal/hook"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/store"
+)
+
+// Role names the work that one replica at a time does.
+const Role = "rollouts"
+
+// stagger parts the starts of hosts that get their slots together, so that
+// their hooks too begin in name order.
+const stagger = 40 * time.Millisecond
+
+// Hook is the operator's code.
+type Hook interface {
+	Run(ctx context.Context, call hook.Call) (hook.Result, error)
+}
+
+// Engine runs rollouts. Its methods answer only while Run does, and their
+// errors are [*scheduler.Error] where a caller should be told.
+type Engine struct {
+	Scheduler *scheduler.Scheduler
+	Cloud     Cloud
+	// Hook and JoinHook are nil if they are not configured.
+	Hook, JoinHook Hook
+	// Poll is the pause between looks at the cloud.
+	Poll time.Duration
+	// MoveTimeout bounds Draining, Returning and Moving; ResolveTimeout, Resolving.
+	MoveTimeout, ResolveTimeout time.Duration
+	// MaxThinFillPercent is the chain's, for choosing pools.
+	MaxThinFillPercent float64
+	Log                *slog.Logger
+
+	current atomic.Pointer[tenure]
+}
+
+// tenure is the engine for as long as this replica has the role.
+type tenure struct {
+	*Engine
+	*journal
+	wake chan struct{}
+	// working holds the items that have a worker, under the journal's lock.
+	working map[*item]bool
+}
+
+// Run resumes the stored rollouts, and carries them on until ctx ends.
+func (e *Engine) Run(ctx context.Context, tables store.Tables) error {
+	j, err := openJournal(ctx, tables)
+	if err != nil {
+		return err
+	}
+	t := &tenure{Engine: e, journal: j, wake: make(chan struct{}, 1), working: map[*item]bool{}}
+	e.current.Store(t)
+	defer e.current.Store(nil)
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	for {
+		for _, it := range t.decide(ctx) {
+			workers.Go(func() { (&worker{tenure: t, it: it}).run(ctx) })
+			sleep(ctx, stagger)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-t.wake:
+		case <-time.After(e.Poll):
+		}
+	}
+}
+
+func (t *tenure) nudge() {
+	select {
+	case t.wake <- struct{}{}:
+	default:
+	}
+}
+
+// decide applies the rules once, and returns the items that need a worker.
+func (t *tenure) decide(ctx context.Context) (due []*item) {
+	var specs map[string]*Spec
+	var before int
+	if t.update(ctx, func() error { specs, before = t.all.surveyed(), t.all.settledItems(); return nil }) != nil {
+		return nil
+	}
+	var f *facts
+	var blind error
+	if specs != nil {
+		f, blind = t.survey(ctx, specs)
+	}
+	err := t.update(ctx, func() error {
+		// Facts from before a host finished, or a rollout came, could hide a danger.
+		if blind != nil || t.all.settledItems() != before || !f.coversAll(t.all) {
+			f = nil
+		}
+		advance(t.all, f, time.Now().UTC())
+		for it := range t.all.items(Running) {
+			if it.Step.works() && !t.working[it] {
+				due, t.working[it] = append(due, it), true
+			} else if blind != nil && it.Step.notBegun() {
+				it.waiting = "the cloud cannot be read: " + blind.Error()
+			}
+		}
+		slices.SortFunc(due, func(a, b *item) int { return cmp.Or(a.TakenAt.Compare(b.TakenAt), byName(a, b)) })
+		return nil
+	})
+	if err != nil && ctx.Err() == nil {
+		t.Log.Warn("rollouts cannot advance", "error", err)
+	}
+	return due // A worker's first act is to see its item stored.
+}
+
+// surveyed returns the requests of the open rollouts, if any item needs facts.
+func (all rollouts) surveyed() map[string]*Spec {
+	for it := range all.items(Running) {
+		if it.Step.notBegun() {
+			return all.openSpecs()
+		}
+	}
+	return nil
+}
+
+func (all rollouts) openSpecs() map[string]*Spec {
+	specs := map[string]*Spec{}
+	for _, r := range all {
+		if r.State == Running {
+			specs[r.ID] = &r.Spec
+		}
+	}
+	return specs
+}
+
+// settledItems counts the items that have had a slot and given it back.
+func (all rollouts) settledItems() (n int) {
+	for it := range all.items(Running) {
+		if !it.Step.notBegun() && !it.Step.holdsSlot() {
+			n++
+		}
+	}
+	return n
+}
+
+func (f *facts) coversAll(all rollouts) bool {
+	return f != nil && !slices.ContainsFunc(all, func(r *rollout) bool { return r.State == Running && !f.covers[r.ID] })
+}
+
+// sleep reports whether ctx has lasted.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,128 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/store"
+)
+
+const (
+	table       = "rollouts"
+	saveTimeout = 15 * time.Second
+)
+
+// record is a row of the table, under store.FormatVersion: a rollout under its
+// id, or one of its items under id/name.
+type record struct {
+	Rollout *rollout `json:"rollout,omitempty"`
+	Of      string   `json:"of,omitempty"`
+	Item    *item    `json:"item,omitempty"`
+}
+
+// journal is the state of one tenure. What a change has marked dirty stays so
+// until it is stored, and no call succeeds before that: nobody sees or acts on
+// what a crash could undo.
+type journal struct {
+	records *store.Records[record]
+	// lock guards the rest. It is a channel so that a caller can stop waiting.
+	lock chan struct{}
+	all  rollouts
+}
+
+func openJournal(ctx context.Context, tables store.Tables) (*journal, error) {
+	j := &journal{records: store.NewRecords[record](tables, table), lock: make(chan struct{}, 1)}
+	var rows []record
+	if err := j.records.Update(ctx, func(tx *store.Tx[record]) error { rows = tx.List(""); return nil }); err != nil {
+		return nil, err
+	}
+	// Ids ascend with time, and a rollout's key sorts just before its items'.
+	for _, row := range rows {
+		switch last := len(j.all) - 1; {
+		case row.Rollout != nil:
+			j.all = append(j.all, row.Rollout)
+		case row.Item != nil && last >= 0 && j.all[last].ID == row.Of:
+			row.Item.of = j.all[last]
+			j.all[last].items = append(j.all[last].items, row.Item)
+		default:
+			return nil, fmt.Errorf("the table %s has a record that belongs to no rollout", table)
+		}
+	}
+	return j, nil
+}
+
+// update runs change under the lock, and stores what is dirty. A change that
+// refuses must have changed nothing.
+func (j *journal) update(ctx context.Context, change func() error) error {
+	select {
+	case j.lock <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	defer func() { <-j.lock }()
+	refusal := change()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
+	defer cancel()
+	if err := j.save(ctx); err != nil {
+		return errors.Join(refuse(scheduler.Unavailable, "the store cannot be written; a change that was asked for may still take effect"), err)
+	}
+	return refusal
+}
+
+func (j *journal) save(ctx context.Context) error {
+	rows, flags := j.dirtyRows()
+	if len(rows) == 0 {
+		return nil
+	}
+	surplus := j.surplus()
+	err := j.records.Update(ctx, func(tx *store.Tx[record]) error {
+		for key, row := range rows {
+			tx.Put(key, row)
+		}
+		if surplus != nil {
+			tx.Delete(surplus.ID)
+			for _, it := range surplus.items {
+				tx.Delete(it.key())
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, dirty := range flags {
+		*dirty = false
+	}
+	j.all = slices.DeleteFunc(j.all, func(r *rollout) bool { return r == surplus })
+	return nil
+}
+
+func (it *item) key() string { return it.of.ID + "/" + it.Name }
+
+func (j *journal) dirtyRows() (rows map[string]record, flags []*bool) {
+	rows = map[string]record{}
+	for _, r := range j.all {
+		if r.dirty {
+			rows[r.ID], flags = record{Rollout: r}, append(flags, &r.dirty)
+		}
+		for _, it := range r.items {
+			if it.dirty {
+				rows[it.key()], flags = record{Of: r.ID, Item: it}, append(flags, &it.dirty)
+			}
+		}
+	}
+	return rows, flags
+}
+
+// surplus returns the rollout that ended first, if too many are kept.
+func (j *journal) surplus() *rollout {
+	ended := slices.DeleteFunc(slices.Clone(j.all), func(r *rollout) bool { return !r.State.Ended() })
+	if len(ended) <= keptEnded {
+		return nil
+	}
+	return slices.MinFunc(ended, func(a, b *rollout) int { return a.EndedAt.Compare(b.EndedAt) })
+}

@@ -1,0 +1,187 @@
+// Package rollout adds and maintains hosts in parallel, within a budget, and
+// brings servers back to their data. docs/rollouts.md describes its behaviour.
+//
+// Who may go next is decided by advance, a function of the durable state, the
+// cloud's facts and the time. The [Engine] stores each decision before a worker
+// acts on it, and a worker stores each step's result before the next.
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/scheduler"
+)
+
+// Action is what a rollout does.
+type Action string
+
+// The actions. The items of a Repair are servers, and it runs no hook.
+const (
+	Add      Action = "add"
+	Maintain Action = "maintain"
+	Repair   Action = "repair"
+)
+
+// Choice says what to do about something that is in the way of maintenance.
+type Choice string
+
+// The choices.
+const (
+	Stop         Choice = "stop"
+	Migrate      Choice = "migrate"
+	AcceptOutage Choice = "accept-outage"
+)
+
+// Limits on rollouts.
+const (
+	// MaxNames bounds the hosts or servers of one rollout, and each of its lists.
+	MaxNames  = 1000
+	maxLabels = 16
+	maxOpen   = 100
+	// keptEnded is how many ended rollouts are remembered.
+	keptEnded          = 100
+	defaultSlotTimeout = 4 * time.Hour
+)
+
+// Spec is an operator's request. Quorum, Machines and Sets map names to hosts.
+type Spec struct {
+	Action       Action              `json:"action"                  yaml:"action"`
+	Hosts        []string            `json:"hosts,omitempty"         yaml:"hosts"`
+	Sets         map[string][]string `json:"sets,omitempty"          yaml:"sets"`
+	Budget       *int                `json:"budget,omitempty"        yaml:"budget"`
+	Approved     bool                `json:"approved,omitempty"      yaml:"approved"`
+	Quorum       map[string][]string `json:"quorum,omitempty"        yaml:"quorum"`
+	QuorumLabels []string            `json:"quorum_labels,omitempty" yaml:"quorum_labels"`
+	Machines     map[string][]string `json:"machines,omitempty"      yaml:"machines"`
+	MaxFailures  *int                `json:"max_failures,omitempty"  yaml:"max_failures"`
+	SlotTimeout  string              `json:"slot_timeout,omitempty"  yaml:"slot_timeout"`
+	SoleCopy     Choice              `json:"sole_copy,omitempty"     yaml:"sole_copy"`
+	Unmovable    Choice              `json:"unmovable,omitempty"     yaml:"unmovable"`
+	Join         bool                `json:"join,omitempty"          yaml:"join"`
+	// Servers, if given, are all that a Repair looks at.
+	Servers []string `json:"servers,omitempty" yaml:"servers"`
+}
+
+func refuse(code scheduler.Code, format string, args ...any) error {
+	return &scheduler.Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func invalid(field, format string, args ...any) error {
+	return &scheduler.Error{Code: scheduler.BadRequest, Field: field, Message: field + ": " + fmt.Sprintf(format, args...)}
+}
+
+// A name cannot pass for an option or a second word in a hook's command line.
+var (
+	namePattern  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@-]{0,254}$`)
+	labelPattern = regexp.MustCompile(`^([a-z0-9][a-z0-9.-]{0,252}/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?$`)
+)
+
+func checkNames(field string, names []string) error {
+	if len(names) > MaxNames {
+		return invalid(field, "has %d names, and the limit is %d", len(names), MaxNames)
+	}
+	for _, name := range names {
+		if !namePattern.MatchString(name) {
+			return invalid(field, "%.80q is not a name of up to 255 letters, digits or . _ : @ - that begins with a letter or digit", name)
+		}
+	}
+	return nil
+}
+
+func checkLists(field string, lists map[string][]string, exclusive bool) error {
+	names := slices.Sorted(maps.Keys(lists))
+	if err := checkNames(field, names); err != nil {
+		return err
+	}
+	var all []string
+	owner := map[string]string{}
+	for _, name := range names {
+		for _, host := range lists[name] {
+			if other := owner[host]; exclusive && other != "" && other != name {
+				return invalid(field, "%.80q is in both %s and %s", host, other, name)
+			}
+			owner[host], all = name, append(all, host)
+		}
+	}
+	return checkNames(field, all)
+}
+
+func checkCount(field string, count *int) error {
+	if count != nil && (*count < 1 || *count > MaxNames) {
+		return invalid(field, "must be between 1 and %d", MaxNames)
+	}
+	return nil
+}
+
+func checkChoice[T ~string](field string, given T, allowed ...T) error {
+	if !slices.Contains(allowed, given) {
+		return invalid(field, "must be one of %v", allowed)
+	}
+	return nil
+}
+
+// settle checks a request, and fills in its defaults.
+func (s *Spec) settle() error {
+	s.Budget, s.MaxFailures = cmp.Or(s.Budget, new(1)), cmp.Or(s.MaxFailures, new(1))
+	s.SoleCopy, s.Unmovable = cmp.Or(s.SoleCopy, Stop), cmp.Or(s.Unmovable, Stop)
+	return cmp.Or(
+		checkChoice("action", s.Action, Add, Maintain, Repair),
+		checkNames("hosts", s.Hosts), checkLists("sets", s.Sets, true), checkNames("hosts", s.hosts()),
+		checkLists("quorum", s.Quorum, false), checkLists("machines", s.Machines, true), checkNames("servers", s.Servers),
+		checkCount("budget", s.Budget), checkCount("max_failures", s.MaxFailures),
+		checkChoice("sole_copy", s.SoleCopy, Stop, Migrate, AcceptOutage),
+		checkChoice("unmovable", s.Unmovable, Stop, AcceptOutage),
+		s.checkRest(),
+	)
+}
+
+func (s *Spec) checkRest() error {
+	timeout, err := time.ParseDuration(s.SlotTimeout)
+	switch {
+	case s.SlotTimeout != "" && (err != nil || timeout <= 0):
+		return invalid("slot_timeout", "must be a length of time, such as 90m or 12h")
+	case len(s.QuorumLabels) > maxLabels || slices.ContainsFunc(s.QuorumLabels, func(key string) bool { return !labelPattern.MatchString(key) }):
+		return invalid("quorum_labels", "must be at most %d keys of pod labels", maxLabels)
+	case s.Action != Repair && len(s.hosts()) == 0:
+		return invalid("hosts", "name at least one host, here or in sets")
+	case s.Action != Repair && len(s.Servers) > 0:
+		return invalid("servers", "is for the action repair")
+	case s.Action == Repair && s.Join:
+		return invalid("join", "is not for the action repair")
+	}
+	return nil
+}
+
+// hosts lists each host once, in name order.
+func (s *Spec) hosts() []string {
+	all := slices.Clone(s.Hosts)
+	for _, hosts := range s.Sets {
+		all = append(all, hosts...)
+	}
+	return sortedSet(all)
+}
+
+func (s *Spec) slotTimeout() time.Duration {
+	timeout, _ := time.ParseDuration(s.SlotTimeout) // It is valid or empty.
+	return cmp.Or(timeout, defaultSlotTimeout)
+}
+
+// listWith returns the first name among the lists that have a host, or "".
+func listWith(lists map[string][]string, host string) (first string) {
+	for name, hosts := range lists {
+		if (first == "" || name < first) && slices.Contains(hosts, host) {
+			first = name
+		}
+	}
+	return first
+}
+
+func sortedSet(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -1,0 +1,223 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+)
+
+// State is where a whole rollout is.
+type State string
+
+// The states. The last three are final.
+const (
+	Unapproved State = "unapproved"
+	Running    State = "running"
+	Succeeded  State = "succeeded"
+	Failed     State = "failed"
+	Cancelled  State = "cancelled"
+)
+
+// Ended reports whether the state is final.
+func (s State) Ended() bool { return s != Unapproved && s != Running }
+
+// Step is where one machine is.
+type Step string
+
+// The steps, in order. Moving is the one step of a repair. The last three are final.
+const (
+	CheckingHost   Step = "CheckingHost"
+	CheckingConfig Step = "CheckingConfig"
+	AwaitingSlot   Step = "AwaitingSlot"
+	Draining       Step = "Draining"
+	Posting        Step = "Posting"
+	Resolving      Step = "Resolving"
+	Returning      Step = "Returning"
+	Moving         Step = "Moving"
+	AwaitingJoin   Step = "AwaitingJoin"
+	Joining        Step = "Joining"
+	StepSucceeded  Step = "Succeeded"
+	StepFailed     Step = "Failed"
+	StepCancelled  Step = "Cancelled"
+)
+
+// Ended reports whether the step is final.
+func (s Step) Ended() bool { return s == StepSucceeded || s == StepFailed || s == StepCancelled }
+
+func (s Step) holdsSlot() bool {
+	return s == Draining || s == Posting || s == Resolving || s == Returning || s == Moving
+}
+
+func (s Step) works() bool { return s.holdsSlot() || s == Joining }
+
+func (s Step) notBegun() bool { return s == CheckingHost || s == CheckingConfig || s == AwaitingSlot }
+
+// rollout is stored as JSON, and each of its items apart from it.
+type rollout struct {
+	ID     string `json:"id"`
+	Spec   Spec   `json:"spec"`
+	State  State  `json:"state"`
+	Budget int    `json:"budget"`
+	// Ending is the state that it will take once the work in hand is done.
+	Ending    State     `json:"ending,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+
+	// items is in name order.
+	items []*item
+	dirty bool
+}
+
+// item is what takes one slot: a machine with its hosts, or a server to repair.
+type item struct {
+	Name  string    `json:"name"`
+	Hosts []string  `json:"hosts,omitempty"`
+	Step  Step      `json:"step"`
+	Since time.Time `json:"since"`
+	// Events is never empty.
+	Events []Event `json:"events"`
+
+	// These are as the cloud had them when the slot was taken: a host that is
+	// out of service may no longer show its groups and copies.
+	TakenAt    time.Time `json:"taken_at,omitzero"`
+	Node       string    `json:"node,omitempty"`
+	WasEnabled []string  `json:"was_enabled,omitempty"`
+	Groups     []string  `json:"groups,omitempty"`
+	Volumes    []string  `json:"volumes,omitempty"`
+
+	Hooks []HookRun `json:"hooks,omitempty"`
+	Moves []Move    `json:"moves,omitempty"`
+	// Ending and Error are set on an item that gives up, and is put back first.
+	Ending Step   `json:"ending,omitempty"`
+	Error  string `json:"error,omitempty"`
+
+	of *rollout
+	// waiting says what it waits for now, and is not stored.
+	waiting string
+	dirty   bool
+}
+
+// Event is a line of an item's history.
+type Event struct {
+	At      time.Time `json:"at"`
+	Step    Step      `json:"step"`
+	Message string    `json:"message"`
+}
+
+// HookRun is the call of a hook for one host.
+type HookRun struct {
+	Host   string `json:"host"`
+	Action string `json:"action"`
+	// Attempts is above 1 if Berth was stopped while the hook ran.
+	Attempts   int       `json:"attempts"`
+	FinishedAt time.Time `json:"finished_at,omitzero"`
+	Error      string    `json:"error,omitempty"`
+	Output     string    `json:"output,omitempty"`
+	// ProviderID is what the cloud called the host once it had resolved.
+	ProviderID string `json:"provider_id,omitempty"`
+}
+
+// Move takes a server to a host or, if it has Volume, that volume to a pool.
+type Move struct {
+	Server string `json:"server"`
+	Volume string `json:"volume,omitempty"`
+	From   string `json:"from"`
+	// To is empty for a pod, which Kubernetes places.
+	To     string  `json:"to"`
+	CopyGB float64 `json:"copy_gb"`
+	// Homes lists the hosts that held the server's data.
+	Homes []string `json:"homes,omitempty"`
+	// Pending says that the cloud may be working on it.
+	Pending bool   `json:"pending,omitempty"`
+	Error   string `json:"error,omitempty"`
+}
+
+const keptEvents = 30
+
+func (it *item) note(now time.Time, format string, args ...any) {
+	it.Events = append(it.Events, Event{At: now, Step: it.Step, Message: fmt.Sprintf(format, args...)})
+	it.Events = it.Events[max(0, len(it.Events)-keptEvents):]
+	it.waiting, it.dirty = "", true
+}
+
+func (it *item) enter(step Step, now time.Time, format string, args ...any) {
+	it.Step, it.Since = step, now
+	it.note(now, format, args...)
+}
+
+func (it *item) fail(now time.Time, why string) {
+	it.Error = why
+	it.enter(StepFailed, now, "%s", why)
+}
+
+func (it *item) failing() bool { return it.Step == StepFailed || it.Ending == StepFailed }
+
+// newRollout makes one item for each entry of hostsByName.
+func newRollout(id string, spec Spec, hostsByName map[string][]string, now time.Time) *rollout {
+	r := &rollout{ID: id, Spec: spec, State: Unapproved, Budget: *spec.Budget, CreatedAt: now, dirty: true}
+	if spec.Approved {
+		r.State = Running
+	}
+	for name, hosts := range hostsByName {
+		it := &item{Name: name, Hosts: hosts, of: r}
+		it.enter(CheckingHost, now, "listed")
+		r.items = append(r.items, it)
+	}
+	slices.SortFunc(r.items, byName)
+	return r
+}
+
+func byName(a, b *item) int {
+	return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.of.ID, b.of.ID))
+}
+
+func (r *rollout) count(matches func(*item) bool) (n int) {
+	for _, it := range r.items {
+		if matches(it) {
+			n++
+		}
+	}
+	return n
+}
+
+// rollouts is the whole durable state, oldest first.
+type rollouts []*rollout
+
+func (all rollouts) find(id string) *rollout {
+	if at := slices.IndexFunc(all, func(r *rollout) bool { return r.ID == id }); at >= 0 {
+		return all[at]
+	}
+	return nil
+}
+
+// items yields those of the rollouts that are in one of the states.
+func (all rollouts) items(states ...State) iter.Seq[*item] {
+	return func(yield func(*item) bool) {
+		for _, r := range all {
+			if !slices.Contains(states, r.State) {
+				continue
+			}
+			for _, it := range r.items {
+				if !yield(it) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// hostsIn lists the hosts of running rollouts whose step matches.
+func (all rollouts) hostsIn(matches func(Step) bool) (hosts []string) {
+	for it := range all.items(Running) {
+		if matches(it.Step) {
+			hosts = append(hosts, it.Hosts...)
+		}
+	}
+	return hosts
+}
+
+// closed says that a host in this step must be given no server.
+func (s Step) closed() bool { return s == Draining || s == Posting || s == Resolving }
