@@ -87,7 +87,9 @@ func (a Rollouts) setBudget(w http.ResponseWriter, r *http.Request) error {
 	if err := Decode(r, &body); err != nil {
 		return err
 	}
-	withRollout(func(ctx context.Context, id string) (rollout.Status, error) { return a.Engine.SetBudget(ctx, id, body.Budget) })(w, r)
+	withRollout(func(ctx context.Context, id string) (rollout.Status, error) {
+		return a.Engine.SetBudget(ctx, id, body.Budget)
+	})(w, r)
 	return nil
 }
 

@@ -25,7 +25,7 @@ type Volume struct {
 	Follows bool
 	// Multiattach says that several servers may attach the volume at once.
 	Multiattach bool
-	// AttachedTo lists the instances that use the volume. Only an inventory tells.
+	// AttachedTo lists the instances that use the volume.
 	AttachedTo []string
 	// ImageProperties are those of the image that a bootable volume came from.
 	ImageProperties map[string]string

@@ -26,6 +26,12 @@ type volume struct {
 	Cluster         string            `json:"cluster_name"`
 	Multiattach     bool              `json:"multiattach"`
 	ImageProperties map[string]string `json:"volume_image_metadata"`
+	Attachments     []attachment      `json:"attachments"`
+}
+
+// attachment has no server if it is to a machine that Nova does not manage.
+type attachment struct {
+	Server string `json:"server_id"`
 }
 
 // volumeHost is null while a volume is unplaced, and left out if policy hides it.
@@ -46,8 +52,15 @@ func (v volume) model() hoststate.Volume {
 	if v.ProjectID == "" {
 		v.ProjectID = noProject
 	}
+	var servers []string
+	for _, a := range v.Attachments {
+		if a.Server != "" {
+			servers = append(servers, a.Server)
+		}
+	}
 	return hoststate.Volume{
-		ID: v.ID, ProjectID: v.ProjectID, SizeGB: v.Size, Type: v.Type, Multiattach: v.Multiattach,
+		AttachedTo: sortedSet(servers),
+		ID:         v.ID, ProjectID: v.ProjectID, SizeGB: v.Size, Type: v.Type, Multiattach: v.Multiattach,
 		Host: v.Host.name, HostHidden: !v.Host.shown, Cluster: v.Cluster, ImageProperties: v.ImageProperties,
 	}
 }

@@ -19,8 +19,8 @@ import (
 // The labels by which a claim stands for a server. They are stored.
 const (
 	labelName        = "server.name"
-	labelFlavor      = "server.flavor"
-	labelImage       = "server.image"
+	LabelFlavor      = "server.flavor"
+	LabelImage       = "server.image"
 	labelReservation = "server.reservation"
 	// labelVolumes lists the attached volumes; a claim's own list has hinted ones too.
 	labelVolumes = "server.volumes"
@@ -67,7 +67,7 @@ func (l *Ledger) Boot(ctx context.Context, req *Request, projectID string) (Crea
 	ask.AvailabilityZone = cmp.Or(ask.AvailabilityZone, l.DefaultZone)
 	created := Created{ReservationID: "r-" + uuid.NewString()[:8]}
 	ask.Labels = map[string]string{
-		labelName: req.Name, labelFlavor: ask.Flavor.ID, labelImage: req.ImageID, labelReservation: created.ReservationID,
+		labelName: req.Name, LabelFlavor: ask.Flavor.ID, LabelImage: req.ImageID, labelReservation: created.ReservationID,
 	}
 	for _, volume := range ask.Volumes {
 		ask.Labels[labelVolumes] = strings.TrimSpace(ask.Labels[labelVolumes] + " " + volume.ID)
@@ -163,7 +163,7 @@ func isServer(claim *scheduler.Claim, projectID string) bool {
 func serverOf(claim *scheduler.Claim) Server {
 	server := Server{
 		ID: claim.InstanceID, Name: claim.Labels[labelName], Host: claim.Host, ProjectID: claim.ProjectID,
-		FlavorID: claim.Labels[labelFlavor], ImageID: claim.Labels[labelImage], ReservationID: claim.Labels[labelReservation],
+		FlavorID: claim.Labels[LabelFlavor], ImageID: claim.Labels[LabelImage], ReservationID: claim.Labels[labelReservation],
 		Volumes: strings.Fields(claim.Labels[labelVolumes]), CreatedAt: claim.CreatedAt,
 	}
 	if claim.Labels[labelCount] != "" {

@@ -45,6 +45,7 @@ type Config struct {
 	Decisions       Decisions       `key:"decisions"`
 	BootAPI         BootAPI         `key:"boot_api"`
 	Attach          Attach          `key:"attach"`
+	Rollout         Rollout         `key:"rollout"`
 	Extender        Extender        `key:"extender"`
 	Log             Log             `key:"log"`
 
@@ -191,6 +192,16 @@ type BootAPI struct {
 	PublicURL     string        `key:"public_url" form:"url" help:"Berth's address in links, when a proxy in front of it changes the host or path"`
 	NoValidHost   string        `key:"no_valid_host" default:"refuse" oneof:"refuse,nova" help:"Answer 409 at once, or as Nova does: 202, then a server in ERROR"`
 	VolumeTimeout time.Duration `key:"volume_timeout" default:"45s" min:"0s" help:"How long a boot waits for the new volumes that Berth creates; 0 leaves them all to Nova"`
+}
+
+// Rollout governs host rollouts and locality repair.
+type Rollout struct {
+	Hook           string        `key:"hook" secret:"true" help:"Program or webhook URL that sets up or patches one host"`
+	JoinHook       string        `key:"join_hook" secret:"true" help:"Program or webhook URL that joins one host to a live storage cluster"`
+	HookTimeout    time.Duration `key:"hook_timeout" default:"1h" min:"1ms" help:"Longest time for one call of a hook"`
+	ResolveTimeout time.Duration `key:"resolve_timeout" default:"30m" min:"1ms" help:"How long after its hook a host may take to be reported up"`
+	MoveTimeout    time.Duration `key:"move_timeout" default:"4h" min:"1ms" help:"Longest time to drain a host, to bring its servers back, or to repair one server"`
+	PollInterval   time.Duration `key:"poll_interval" default:"2s" min:"1ms" help:"Pause between looks at the cloud while a rollout runs"`
 }
 
 // Attach governs the queues of volume attaches and detaches.

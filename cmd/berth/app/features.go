@@ -10,6 +10,7 @@ var features = []func(*service) error{
 	addDecisions,
 	addUI,
 	addLocality,
+	addRollouts,
 	addAttachments,
 	addNova,
 	addExtender,
@@ -25,7 +26,8 @@ func commands(plugins Plugins) []*cobra.Command {
 		claimsCommand(),
 		storeCommand(),
 		explainCommand(),
-		localityCommand(),
+		localityCommand(repairCommand()),
+		rolloutCommand(),
 		attachmentsCommand(),
 		versionCommand(),
 	}

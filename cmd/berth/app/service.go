@@ -18,6 +18,7 @@ import (
 	"github.com/berth/berth/internal/locality"
 	"github.com/berth/berth/internal/metrics"
 	"github.com/berth/berth/internal/policy"
+	"github.com/berth/berth/internal/rollout/driver"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/volumecache"
@@ -44,6 +45,8 @@ type service struct {
 	kubernetes *kubernetes.Source
 	// inventory is nil unless the source is a file or the demo.
 	inventory *inventory.Inventory
+	// switchboard is the inventory with the hosts that rollouts have enabled or disabled.
+	switchboard *driver.Switchboard
 	// locality is set by addLocality, if the source has volumes.
 	locality *locality.Monitor
 
@@ -100,7 +103,7 @@ func (s *service) assemble(chain *scheduler.Chain) error {
 		return err
 	}
 	s.onClose(s.store.Close)
-	if err := s.addScheduler(chain, from); err != nil {
+	if err := s.addScheduler(chain, s.withSwitchedHosts(from)); err != nil {
 		return err
 	}
 	s.addRouter()
