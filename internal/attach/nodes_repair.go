@@ -3,7 +3,6 @@ package attach
 import (
 	"context"
 	"net/http"
-	"sync"
 	"time"
 )
 
@@ -15,16 +14,7 @@ const (
 )
 
 // Repair implements [Repairer].
-func (n *Nodes) Repair(ctx context.Context, node string) map[string]Outcome {
-	var mu sync.Mutex
-	outcomes := map[string]Outcome{}
-	tell := func(c Connection, outcome Outcome) {
-		mu.Lock()
-		defer mu.Unlock()
-		for _, id := range c.Serves {
-			outcomes[id] = outcome
-		}
-	}
+func (n *Nodes) Repair(ctx context.Context, node string, report func([]string, Outcome)) {
 	each(n.ledger.of(node, creating, completing, releasing), n.Concurrency, func(c Connection) {
 		switch {
 		case time.Now().Before(c.retryAt):
@@ -33,14 +23,13 @@ func (n *Nodes) Repair(ctx context.Context, node string) map[string]Outcome {
 		case c.Phase == completing:
 			_ = n.complete(ctx, c) // A failure leaves it for undo.
 		default:
-			n.release(ctx, c, func(err error) { tell(c, released(err)) })
+			n.release(ctx, c, func(err error) { report(c.Serves, released(err)) })
 		}
 	})
 	n.undo(ctx, node)
 	for _, c := range n.ledger.of(node, attached) {
-		tell(c, c.outcome())
+		report(c.Serves, c.outcome())
 	}
-	return outcomes
 }
 
 // undo takes back the changes of which it is not known whether the hook made

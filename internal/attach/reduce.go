@@ -22,9 +22,9 @@ type Repairer interface {
 	Load(ctx context.Context, tables store.Tables, abort func(error)) error
 	// Unsettled names the targets for which Repair has work now.
 	Unsettled() []string
-	// Repair takes half-done work forward or back, and returns the outcomes that
-	// it knows of, by operation. It takes turns with Execute.
-	Repair(ctx context.Context, target string) map[string]Outcome
+	// Repair takes half-done work forward or back, and reports the outcomes that
+	// it learns; report ignores finished operations. It takes turns with Execute.
+	Repair(ctx context.Context, target string, report func(operations []string, outcome Outcome))
 }
 
 // Step is one execution, which serves one or more equal requests.

@@ -2,6 +2,7 @@ package attach
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -85,16 +86,17 @@ var interruptions = map[State]*Failure{
 }
 
 func (t *tenure) repair(target Target, inherited []*Ticket) {
-	var outcomes map[string]Outcome
 	if repairer, ok := t.Executors[target.Kind].(Repairer); ok {
-		outcomes = repairer.Repair(t.ctx, target.Name)
+		repairer.Repair(t.ctx, target.Name, func(ids []string, outcome Outcome) {
+			t.finish(slices.DeleteFunc(slices.Clone(inherited), func(ticket *Ticket) bool {
+				return !slices.Contains(ids, ticket.ID) || ticket.Operation().Finished()
+			}), outcome)
+		})
 	}
 	each(inherited, len(inherited), func(ticket *Ticket) {
-		outcome, known := outcomes[ticket.ID]
-		if !known {
-			outcome.Failure = interruptions[ticket.Operation().State]
+		if operation := ticket.Operation(); !operation.Finished() {
+			t.finish([]*Ticket{ticket}, Outcome{Failure: interruptions[operation.State]})
 		}
-		t.finish([]*Ticket{ticket}, outcome)
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/api/nova"
 	"github.com/berth/berth/internal/attach"
+	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/hook"
 	"github.com/berth/berth/internal/replica"
 )
@@ -24,14 +25,14 @@ func addAttachments(s *service) error {
 	if err != nil {
 		return err
 	}
+	program, err := loadAttachHook(s.config)
+	if err != nil {
+		return err
+	}
 	cloud := attach.OpenStack{Session: s.cloud, NovaTimeout: s.config.Server.RequestTimeout}
 	executors := map[attach.Kind]attach.Executor{attach.Server: attach.Servers{Nova: cloud, Cinder: cloud, Log: s.log}}
 	var nodes *attach.Nodes
-	if cfg.Hook != "" {
-		program, err := hook.New(cfg.Hook, cfg.HookTimeout)
-		if err != nil {
-			return badInput(fmt.Errorf("%s: attach.hook: %w", s.config.Origin("attach.hook"), err))
-		}
+	if program != nil {
 		nodes = &attach.Nodes{Cinder: cloud, Hook: program, Concurrency: cfg.Concurrency, Log: s.log}
 		executors[attach.Node] = nodes
 	}
@@ -46,6 +47,18 @@ func addAttachments(s *service) error {
 	}
 	s.background("attachment queues", func(ctx context.Context) error { return s.runQueues(ctx, queues) })
 	return nil
+}
+
+// loadAttachHook returns nil if there is none.
+func loadAttachHook(cfg *config.Config) (*hook.Hook, error) {
+	if cfg.Attach.Hook == "" {
+		return nil, nil
+	}
+	program, err := hook.New(cfg.Attach.Hook, cfg.Attach.HookTimeout)
+	if err != nil {
+		return nil, badInput(fmt.Errorf("%s: attach.hook: %w", cfg.Origin("attach.hook"), err))
+	}
+	return program, nil
 }
 
 // runQueues gives accepted operations half of the time for shutting down.
