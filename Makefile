@@ -73,6 +73,12 @@ bench-binary:
 bench-nova:
 	$(BENCH) -tags parity -bench AgainstNova -benchtime 2000x ./test/parity/nova
 
+# The figures of docs/attachments.md. Takes about 6 minutes, so CI leaves it out.
+.PHONY: bench-attach
+bench-attach:
+	$(if $(BERTH_TEST_CLOUDS_YAML),,test/lab/openstack with) \
+		$(GO) test -tags openstack -run '^$$' -bench . -benchtime 1x -timeout 30m $(TESTFLAGS) ./test/openstack/attach
+
 lint: lint-go lint-python lint-shell
 
 lint-go:

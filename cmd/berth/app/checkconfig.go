@@ -50,7 +50,8 @@ func (s *settings) checkServing() error {
 	}
 	_, certificateErr := loadCertificate(s.config)
 	_, inventoryErr := loadInventory(s.config)
-	for _, err := range []error{certificateErr, inventoryErr} {
+	_, attachHookErr := loadAttachHook(s.config)
+	for _, err := range []error{attachHookErr, certificateErr, inventoryErr} {
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 			s.warnings = append(s.warnings, err.Error())
 		} else if err != nil {
