@@ -108,13 +108,28 @@ func (p *Pool) Room(thick bool) Capacity {
 		return GB(0)
 	}
 	usable := p.Total.GB - math.Floor(p.Total.GB*(p.ReservedPercent/100))
-	room := min(usable-promised, p.Free.GB-p.HeldGB)
-	if p.Thin && !thick {
-		if p.OverSubscription < 1 {
-			return GB(0)
-		}
-		room = float64(usable*p.OverSubscription) - promised
+	switch {
+	case !p.Thin || thick:
+		return GB(hundredths(min(usable-promised, p.Free.GB-p.HeldGB)))
+	case p.OverSubscription < 1:
+		return GB(0)
 	}
-	// Cinder compares at two decimals.
-	return GB(math.Round(room*100) / 100)
+	limit := float64(usable * p.OverSubscription)
+	room := hundredths(limit - promised)
+	// Cinder also checks the ratio, unrounded, which at 1 can refuse the last gigabyte.
+	if largest := math.Floor(room); largest > 0 && (promised+largest)/hundredths(limit) > p.OverSubscription {
+		room = largest - 0.01
+	}
+	return GB(room)
+}
+
+// hundredths rounds as Cinder does before it compares: by the exact value, so
+// that 0.995, which is stored as a little less, goes down.
+func hundredths(gb float64) float64 {
+	scaled := float64(gb * 100)
+	rounded := math.Round(scaled)
+	if rounded-scaled == 0.5 && math.FMA(gb, 100, -scaled) < 0 {
+		rounded--
+	}
+	return rounded / 100
 }

@@ -34,3 +34,12 @@ func TestPoolRoom(t *testing.T) {
 		assert.Equal(t, test.want, test.pool.Room(test.thick), name)
 	}
 }
+
+func TestRoomRoundsAsCinderDoes(t *testing.T) {
+	thin := Pool{Total: GB(16), Free: GB(1), ProvisionedGB: 14.004, Thin: true, OverSubscription: 1}
+	assert.Less(t, thin.Room(false).GB, 2.0)
+	thick := Pool{Total: GB(16), Free: GB(0.995)}
+	assert.Equal(t, GB(0.99), thick.Room(true))
+	thick.Free = GB(0.996)
+	assert.Equal(t, GB(1), thick.Room(true))
+}
