@@ -67,6 +67,7 @@ func TestABurstOverbooksNoPoolAndLeavesNoOrphan(t *testing.T) {
 }
 
 func TestAMultiCreateKeepsTypeOwnerAndDeleteOnTermination(t *testing.T) {
+	t.Parallel()
 	env := cloudtest.New(t)
 	var created struct {
 		Type struct{ ID, Name string } `json:"volume_type"`

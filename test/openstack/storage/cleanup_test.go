@@ -20,6 +20,7 @@ import (
 )
 
 func TestARefusedBootLeavesNoVolumeAndNoClaim(t *testing.T) {
+	t.Parallel()
 	env := cloudtest.New(t)
 	berth := env.StartBerth(t, nil)
 	// Nova finds this fault only after it has reserved the root volume.
@@ -37,6 +38,7 @@ func TestARefusedBootLeavesNoVolumeAndNoClaim(t *testing.T) {
 }
 
 func TestAServerThatFailsLaterLosesItsVolume(t *testing.T) {
+	t.Parallel()
 	env := cloudtest.New(t)
 	// Berth is kept from seeing what Nova's scheduler will refuse.
 	berth := env.StartBerth(t, berthtest.Config{"filter_scheduler.required_filters": []string{}})
@@ -69,6 +71,7 @@ func stall(t *testing.T, env *cloudtest.Env) (address string, stalled <-chan str
 }
 
 func TestAfterAKillOnlyVolumesThatNoServerHasUsedAreRemoved(t *testing.T) {
+	t.Parallel()
 	env := cloudtest.New(t)
 	address, stalled := stall(t, env)
 	berth := env.StartBerth(t, berthtest.Config{"boot_api.nova_url": address, "server.request_timeout": "20s"})

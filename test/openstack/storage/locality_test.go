@@ -16,6 +16,7 @@ import (
 )
 
 func TestLocalityListsAServerThatIsAwayFromAVolume(t *testing.T) {
+	t.Parallel()
 	env := cloudtest.New(t)
 	berth := env.StartBerth(t, nil)
 	near, far := env.NewVolume(t, env.Member, env.Hosts[0]), env.NewVolume(t, env.Member, env.Hosts[1], object{"size": 7})

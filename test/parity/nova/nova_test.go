@@ -5,24 +5,21 @@
 package nova
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/test/berthtest"
+	"github.com/berth/berth/test/parity"
 )
 
 const clouds, requestsEach = 50, 40
@@ -39,8 +36,7 @@ type cloud struct {
 type weights map[string]float64
 
 func TestSameDecisionsAsNova(t *testing.T) {
-	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("PARITY_SEED"), "1"), 10, 64)
-	require.NoError(t, err, "PARITY_SEED")
+	seed := parity.Seed(t)
 	all := make([]cloud, clouds)
 	for i := range all {
 		g := newGenerator(rand.New(rand.NewPCG(seed, uint64(i))))
@@ -63,14 +59,7 @@ func TestSameDecisionsAsNova(t *testing.T) {
 }
 
 func askNova[T any](t testing.TB, all []cloud, flags ...string) (answers [][]T) {
-	question, err := json.Marshal(all)
-	require.NoError(t, err)
-	var complaints bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), "/usr/bin/python3", append([]string{"reference.py"}, flags...)...)
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(question), &complaints
-	out, err := cmd.Output()
-	require.NoError(t, err, "python3-nova must be installed\n%s", &complaints)
-	require.NoError(t, json.Unmarshal(out, &answers))
+	parity.Ask(t, all, &answers, append([]string{"reference.py"}, flags...)...)
 	return answers
 }
 
