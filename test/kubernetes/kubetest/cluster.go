@@ -50,8 +50,8 @@ func Open(t testing.TB) *Cluster {
 			c.Apply(t, o)
 		}
 	}
-	for _, kind := range longhornKinds {
-		c.Apply(t, longhornDefinition(kind))
+	for _, definition := range LonghornDefinitions() {
+		c.Apply(t, definition)
 	}
 	c.empty(t)
 	return c
@@ -63,6 +63,7 @@ func (c *Cluster) empty(t testing.TB) {
 		New("apps/v1", "StatefulSet", Namespace, "", nil), New("apps/v1", "Deployment", Namespace, "", nil),
 		New("apps/v1", "ReplicaSet", Namespace, "", nil), New("policy/v1", "PodDisruptionBudget", Namespace, "", nil),
 		Pod("", ""), Claim("", "", 0), PV("", "", "", "", 0), Class("", "", nil), Capacity("", "", 0), Node(""),
+		New("storage.k8s.io/v1", "CSIDriver", "", "", nil),
 	}
 	for _, kind := range longhornKinds {
 		kinds = append(kinds, longhorn(kind, "", nil))

@@ -18,6 +18,14 @@ func longhorn(kind, name string, fields Map) Object {
 	return New("longhorn.io/v1beta2", kind, LonghornNamespace, name, fields)
 }
 
+// LonghornDefinitions stand in for Longhorn's resource definitions.
+func LonghornDefinitions() (definitions []Object) {
+	for _, kind := range longhornKinds {
+		definitions = append(definitions, longhornDefinition(kind))
+	}
+	return definitions
+}
+
 // longhornDefinition takes any fields, and has no status subresource, so that one call writes a whole object.
 func longhornDefinition(kind string) Object {
 	plural := strings.ToLower(kind) + "s"
