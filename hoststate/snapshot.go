@@ -66,6 +66,15 @@ func (s *Snapshot) Host(name string) *Host {
 	return nil
 }
 
+// AddNamed adds to a set the hosts that have these names. Unknown names are skipped.
+func (s *Snapshot) AddNamed(set *Set, names []string) {
+	for _, name := range names {
+		if index, found := s.byName[name]; found {
+			set.Add(index)
+		}
+	}
+}
+
 // Hosts yields every host.
 func (s *Snapshot) Hosts() iter.Seq[*Host] {
 	return func(yield func(*Host) bool) {

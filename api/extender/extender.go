@@ -91,7 +91,7 @@ func (e *Extender) hold(ctx context.Context, c *call, names []string) (filterAns
 	}
 	e.waiting.leave(c.Pod.UID, nil)
 	if request == nil {
-		return c.keeping(names, func(string) bool { return true }), nil
+		return c.keepingAll(), nil
 	}
 	request.PassedOnly = len(names) > alwaysExplained
 	decision, err := e.scheduler.Schedule(ctx, request)
@@ -111,15 +111,15 @@ func (e *Extender) hold(ctx context.Context, c *call, names []string) (filterAns
 	default:
 		kept = passedNames(decision)
 	}
-	answer := c.keeping(names, func(name string) bool { return kept[name] })
+	answer := c.keeping(names, kept)
 	if len(kept) == 0 || !request.PassedOnly {
 		answer.FailedAndUnresolvableNodes = reasons(names, kept, decision.Hosts)
 	}
 	return answer, nil
 }
 
-// consider returns the verdicts on the nodes that a pod may have, best first, and
-// holds nothing. concerned is false for a pod that may have any.
+// consider returns the verdicts on the nodes that a pod may have, and holds
+// nothing. concerned is false for a pod that may have any.
 func (e *Extender) consider(ctx context.Context, pod *kubernetes.Pod, nodes []string) (_ *scheduler.Decision, concerned bool, _ error) {
 	request, err := e.request(ctx, pod, nodes)
 	if err != nil {
@@ -144,24 +144,26 @@ func (e *Extender) prioritize(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	var priorities []priority
+	var passed []scheduler.Verdict
 	if concerned {
-		priorities = scores(decision.Hosts)
+		passed = decision.Hosts
 	}
-	api.WriteJSON(w, http.StatusOK, priorities)
+	writePriorities(w, passed, scale(passed))
 	return nil
 }
 
-// scores spreads the weights of nodes that passed over 1 to 10. The scheduler gives the rest 0.
-func scores(passed []scheduler.Verdict) []priority {
-	priorities := make([]priority, len(passed))
-	for i, verdict := range passed {
-		priorities[i] = priority{Host: verdict.Name, Score: maxScore}
-		if best, worst := *passed[0].Weight, *passed[len(passed)-1].Weight; best > worst {
-			priorities[i].Score = 1 + int(math.Round((maxScore-1)*(*verdict.Weight-worst)/(best-worst)))
-		}
+// scale spreads the weights of nodes that passed over 1 to 10. The scheduler gives the rest 0.
+func scale(passed []scheduler.Verdict) func(weight float64) int64 {
+	worst, best := math.Inf(1), math.Inf(-1)
+	for i := range passed {
+		worst, best = min(worst, *passed[i].Weight), max(best, *passed[i].Weight)
 	}
-	return priorities
+	return func(weight float64) int64 {
+		if best == worst {
+			return maxScore
+		}
+		return 1 + int64(math.Round((maxScore-1)*(weight-worst)/(best-worst)))
+	}
 }
 
 // preempt keeps the nodes that filter would, so that nothing is evicted in vain.

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -108,7 +110,7 @@ func TestPrioritizeDisregardsThePodsOwnHold(t *testing.T) {
 	r := threeNodes(t)
 	body := byName(pod("p", "new"), "small", "two", "one")
 	r.filtered(body)
-	assert.JSONEq(t, `[{"Host": "one", "Score": 10}, {"Host": "two", "Score": 1}]`, r.post("prioritize", body).Body.String())
+	assert.JSONEq(t, `[{"Host": "two", "Score": 1}, {"Host": "one", "Score": 10}]`, r.post("prioritize", body).Body.String())
 	assert.JSONEq(t, `[]`, r.post("prioritize", byName(pod("plain"), "one")).Body.String())
 }
 
@@ -170,4 +172,22 @@ func TestBadCalls(t *testing.T) {
 	huge.ContentLength = maxBodyBytes + 1
 	r.router.ServeHTTP(answer, huge)
 	assert.Equal(t, http.StatusRequestEntityTooLarge, answer.Code)
+}
+
+func FuzzNamesAreReadAsAnyJSONDecoderWould(f *testing.F) {
+	for _, seed := range []string{`["a","b"]`, `["a", "b"]`, `[""]`, `[]`, `["a\",\"b"]`, `["a",1,"b"]`, `[",",","]`, `["a",["b"],"c"]`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var got nameList
+		var want []*string
+		gotErr, wantErr := json.Unmarshal([]byte(text), &got), json.Unmarshal([]byte(text), &want)
+		require.Equal(t, wantErr != nil || slices.Contains(want, nil), gotErr != nil)
+		if gotErr == nil {
+			require.Len(t, got, len(want))
+			for i := range want {
+				require.Equal(t, *want[i], got[i])
+			}
+		}
+	})
 }

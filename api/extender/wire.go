@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/hoststate/kubernetes"
+	"github.com/berth/berth/internal/scheduler"
 )
 
 // Limits on one call. A body is large when it carries whole Node objects.
@@ -39,7 +42,21 @@ type (
 	nodeItems []jsontext.Value
 )
 
-func (l *nameList) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+// UnmarshalJSON gets valid JSON. It cuts a list as kube-scheduler writes it out of one string.
+func (l *nameList) UnmarshalJSON(data []byte) error {
+	inner, opens := bytes.CutPrefix(data, []byte(`["`))
+	inner, closes := bytes.CutSuffix(inner, []byte(`"]`))
+	if quotes := bytes.Count(inner, []byte(`"`)); opens && closes && quotes < 2*maxNodes && bytes.IndexByte(inner, '\\') < 0 {
+		names, rest := make([]string, 0, quotes/2+1), string(inner)
+		for end := strings.IndexByte(rest, '"'); end >= 0 && strings.HasPrefix(rest[end:], `","`); end = strings.IndexByte(rest, '"') {
+			names, rest = append(names, rest[:end]), rest[end+3:]
+		}
+		if len(names)*2 == quotes {
+			*l = append(names, rest)
+			return nil
+		}
+	}
+	decoder := jsontext.NewDecoder(bytes.NewReader(data))
 	return readList(decoder, func() error {
 		token, err := decoder.ReadToken()
 		if err == nil && token.Kind() != '"' {
@@ -88,8 +105,10 @@ func readCall(r *http.Request) (*call, []string, error) {
 	case c.Pod == nil:
 		return nil, nil, api.Invalid("Pod", "is required")
 	case c.NodeNames != nil:
-		c.Nodes = nil
-		return c, append([]string{}, *c.NodeNames...), nil
+		if c.Nodes = nil; *c.NodeNames == nil {
+			return c, []string{}, nil
+		}
+		return c, *c.NodeNames, nil
 	case c.Nodes == nil:
 		return nil, nil, api.Invalid("NodeNames", "is required, or else Nodes")
 	}
@@ -139,12 +158,17 @@ type filterAnswer struct {
 	Error                      string
 }
 
+// keepingAll rejects no node.
+func (c *call) keepingAll() filterAnswer {
+	return filterAnswer{Nodes: c.Nodes, NodeNames: (*[]string)(c.NodeNames)}
+}
+
 // keeping answers in the form of the call: in the other, every node would count as rejected.
-func (c *call) keeping(names []string, keep func(string) bool) filterAnswer {
+func (c *call) keeping(names []string, keep map[string]bool) filterAnswer {
 	if c.Nodes == nil {
 		kept := []string{}
 		for _, name := range names {
-			if keep(name) {
+			if keep[name] {
 				kept = append(kept, name)
 			}
 		}
@@ -152,16 +176,25 @@ func (c *call) keeping(names []string, keep func(string) bool) filterAnswer {
 	}
 	kept := &nodeList{}
 	for i, name := range names {
-		if keep(name) {
+		if keep[name] {
 			kept.Items = append(kept.Items, c.Nodes.Items[i])
 		}
 	}
 	return filterAnswer{Nodes: kept}
 }
 
-type priority struct {
-	Host  string
-	Score int
+// writePriorities encodes by hand, as reflection would take longer than the decision.
+func writePriorities(w http.ResponseWriter, passed []scheduler.Verdict, score func(weight float64) int64) {
+	body := append(make([]byte, 0, 64*len(passed)+2), '[')
+	for i := range passed {
+		if i > 0 {
+			body = append(body, ',')
+		}
+		body, _ = jsontext.AppendQuote(append(body, `{"Host":`...), passed[i].Name) // It came in as JSON.
+		body = append(strconv.AppendInt(append(body, `,"Score":`...), score(*passed[i].Weight), 10), '}')
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(append(body, ']')) // A caller that has left cannot be told.
 }
 
 // preemption is the body of preempt, and with MetaVictims alone its answer.

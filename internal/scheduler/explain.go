@@ -18,10 +18,11 @@ func (p *pass) verdicts() []Verdict {
 	if !p.ask.Verdicts && !p.ask.Explain {
 		return nil
 	}
-	size := p.snapshot.All().Len()
 	if len(p.indexes) > 0 && p.ask.PassedOnly {
-		size = len(p.indexes)
-	} else if p.ask.Hosts != nil && !p.ask.Explain {
+		return p.passedOnly()
+	}
+	size := p.snapshot.All().Len()
+	if p.ask.Hosts != nil && !p.ask.Explain {
 		size = p.candidates.Len()
 	}
 	verdicts := make([]Verdict, 0, size)
@@ -36,9 +37,6 @@ func (p *pass) verdicts() []Verdict {
 		}
 	}
 	passed := len(verdicts)
-	if passed > 0 && p.ask.PassedOnly {
-		return verdicts
-	}
 	for _, removed := range p.removals {
 		// A caller that names its candidates has no use for all the other hosts.
 		if removed.stage == StageCandidates && p.ask.Hosts != nil && !p.ask.Explain {
@@ -53,6 +51,14 @@ func (p *pass) verdicts() []Verdict {
 		}
 	}
 	slices.SortFunc(verdicts[passed:], func(a, b Verdict) int { return strings.Compare(a.Name, b.Name) })
+	return verdicts
+}
+
+func (p *pass) passedOnly() []Verdict {
+	verdicts, weights := make([]Verdict, len(p.indexes)), slices.Clone(p.weights)
+	for i, index := range p.indexes {
+		verdicts[i].Name, verdicts[i].Passed, verdicts[i].Weight = p.snapshot.At(int(index)).Name, true, &weights[i]
+	}
 	return verdicts
 }
 

@@ -97,11 +97,7 @@ func (p *pass) remaining() int {
 func (p *pass) keepCandidates(set *hoststate.Set) {
 	if p.ask.Hosts != nil {
 		set.Clear()
-		for _, name := range p.ask.Hosts {
-			if h := p.snapshot.Host(name); h != nil {
-				set.Add(h.Index)
-			}
-		}
+		p.snapshot.AddNamed(set, p.ask.Hosts)
 	} else if p.req.Move {
 		for _, index := range p.snapshot.HostsOf(nil, p.req.InstanceID) {
 			set.Remove(index)

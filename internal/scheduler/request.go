@@ -39,7 +39,8 @@ type Request struct {
 	Explain  bool
 	// Focus, unless nil, explains only a few hosts.
 	Focus *Focus
-	// PassedOnly leaves rejected hosts out of the verdicts, except on a refusal.
+	// PassedOnly leaves rejected hosts out of the verdicts, except on a refusal,
+	// and the rest unsorted.
 	PassedOnly bool
 
 	// Shortlist says that someone else makes the last choice. The claim then

@@ -33,13 +33,16 @@ func Fits(h *hoststate.Host, needs []*Need) bool {
 
 // fitInTurn fills one pool after another. It settles most hosts without allocating.
 func fitInTurn(h *hoststate.Host, needs []*Need) bool {
+	var trial hoststate.Pool
 	for _, pool := range h.Pools {
-		trial := *pool
-		for needs[0].fits(&trial) && needs[0].Suits(pool) {
-			needs[0].charge(&trial)
-			if needs = needs[1:]; len(needs) == 0 {
+		for at := pool; needs[0].fits(at) && needs[0].Suits(pool); needs = needs[1:] {
+			if len(needs) == 1 {
 				return true
 			}
+			if at == pool {
+				trial, at = *pool, &trial
+			}
+			needs[0].charge(at)
 		}
 	}
 	return false

@@ -84,8 +84,8 @@ func (n *Need) Suits(pool *hoststate.Pool) bool {
 		return len(n.specs) == 0
 	}
 	identity := reflect.ValueOf(pool.Capabilities).Pointer()
-	for _, known := range n.matched {
-		if known.capabilities == identity {
+	for i := range n.matched {
+		if known := &n.matched[i]; known.capabilities == identity {
 			return known.matches
 		}
 	}
