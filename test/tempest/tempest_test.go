@@ -60,7 +60,7 @@ func tempest(t *testing.T, env *cloudtest.Env, region string) *exec.Cmd {
 	).Replace(configuration)
 	path := filepath.Join(directory, "tempest.conf")
 	require.NoError(t, os.WriteFile(path, []byte(filled), 0o600))
-	cmd := exec.CommandContext(t.Context(), "tempest", "run", "--serial", "--config-file", path, "--regex", cloudtest.Setting("TEMPEST_REGEX", modules))
+	cmd := exec.CommandContext(t.Context(), "tempest", "run", "--concurrency", "3", "--config-file", path, "--regex", cloudtest.Setting("TEMPEST_REGEX", modules))
 	cmd.Dir, cmd.Env = directory, berthtest.Environ("PYTHON=/usr/bin/python3")
 	return cmd
 }
