@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/berth/berth/internal/attach"
+	"github.com/berth/berth/internal/boot"
 )
 
 const maxKnownCallers = 10_000
@@ -61,13 +62,24 @@ func (d *door) admits(ctx context.Context, nova attach.Nova, request *attach.Req
 		return true
 	}
 	admitted, _, _ := d.lookups.Do(key, func() (any, error) {
-		reply, err := nova.Call(ctx, request, http.MethodGet, "", nil)
-		if err == nil && reply.Status == http.StatusOK {
+		status := look(ctx, nova, request)
+		if status == http.StatusOK {
 			d.remember(key)
 		}
-		return err != nil || reply.Status != http.StatusNotFound, nil
+		return status != http.StatusNotFound, nil
 	})
 	return admitted.(bool)
+}
+
+// look returns Nova's status for the server's attachments, or 0. It sends nothing
+// of the request but its token, so that no fault in it can hide a 404.
+func look(ctx context.Context, nova attach.Nova, request *attach.Request) int {
+	plain := &attach.Request{Target: request.Target, Caller: request.Caller, Nova: attach.NovaCall{Version: boot.Oldest}}
+	plain.Caller.ServiceToken = ""
+	if reply, err := nova.Call(ctx, plain, http.MethodGet, "", nil); err == nil {
+		return reply.Status
+	}
+	return 0
 }
 
 func (d *door) remember(key string) {

@@ -44,6 +44,9 @@ func TestCallersPassTheDoorAsTheyArrived(t *testing.T) {
 type ownedServer struct{ calls int }
 
 func (s *ownedServer) Call(_ context.Context, request *attach.Request, _, _ string, _ []byte) (*attach.Reply, error) {
+	if request.Nova.Version > 100 {
+		return &attach.Reply{Status: http.StatusNotAcceptable}, nil
+	}
 	if s.calls++; request.Caller.ProjectID != "alpha" {
 		return &attach.Reply{Status: http.StatusNotFound}, nil
 	}
@@ -55,7 +58,7 @@ func TestAStrangerGetsNoPlaceInAServersQueue(t *testing.T) {
 	nova := &ownedServer{}
 	for range 2 {
 		assert.True(t, d.admits(t.Context(), nova, &attach.Request{Caller: attach.Caller{ProjectID: "alpha"}}))
-		assert.False(t, d.admits(t.Context(), nova, &attach.Request{Caller: attach.Caller{ProjectID: "beta"}}))
+		assert.False(t, d.admits(t.Context(), nova, &attach.Request{Caller: attach.Caller{ProjectID: "beta"}, Nova: attach.NovaCall{Version: 999}}))
 	}
 	assert.Equal(t, 3, nova.calls, "a yes is remembered")
 }
