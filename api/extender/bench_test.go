@@ -1,9 +1,13 @@
 package extender
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
+	"slices"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -11,9 +15,9 @@ import (
 	"github.com/berth/berth/internal/store"
 )
 
-// BenchmarkFilterAndPrioritize times both handlers, JSON and the durable hold included,
-// on 5,000 nodes of two disks. Prioritize is sent all the nodes, which is its worst case:
-// kube-scheduler sends it only those that filter kept.
+// BenchmarkFilterAndPrioritize times both handlers on 5,000 nodes of two disks, with their
+// JSON and the hold's write to disk. As in kube-scheduler, prioritize is sent the nodes that
+// filter kept; under "all" it is sent all 5,000, its worst case.
 func BenchmarkFilterAndPrioritize(b *testing.B) {
 	var names []string
 	var nodes []hoststate.HostUpdate
@@ -37,14 +41,35 @@ func BenchmarkFilterAndPrioritize(b *testing.B) {
 			durable, err := store.OpenBolt(b.TempDir())
 			require.NoError(b, err)
 			b.Cleanup(func() { require.NoError(b, durable.Close()) })
-			r, body := newRig(b, durable, claims, nodes...), byName(pod("p", c.claims...), names...)
-			require.Len(b, r.filtered(body).NodeNames, c.kept)
-			b.ReportAllocs()
-			for b.Loop() {
-				if r.post("filter", body).Code != http.StatusOK || r.post("prioritize", body).Code != http.StatusOK {
-					b.Fatal("a call failed")
-				}
-			}
+			r, p := newRig(b, durable, claims, nodes...), pod("p", c.claims...)
+			all := byName(p, names...)
+			kept := r.filtered(all).NodeNames
+			require.Len(b, kept, c.kept)
+			b.Run("kept", func(b *testing.B) { timeBoth(b, r, all, byName(p, kept...)) })
+			b.Run("all", func(b *testing.B) { timeBoth(b, r, all, all) })
 		})
 	}
+}
+
+func timeBoth(b *testing.B, r *rig, toFilter, toPrioritize string) {
+	var took []time.Duration
+	before := processorTime(b)
+	for b.Loop() {
+		began := time.Now()
+		filtered, prioritized := r.post("filter", toFilter), r.post("prioritize", toPrioritize)
+		took = append(took, time.Since(began))
+		if prioritized.Code != http.StatusOK || !bytes.Contains(filtered.Body.Bytes(), []byte(`"NodeNames":["node-`)) {
+			b.Fatal("a call failed")
+		}
+	}
+	slices.Sort(took)
+	b.ReportMetric(took[len(took)/2].Seconds()*1000, "median-ms")
+	b.ReportMetric((processorTime(b)-before).Seconds()*1000/float64(len(took)), "CPU-ms/op")
+}
+
+// processorTime is that of the whole process, garbage collection included.
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

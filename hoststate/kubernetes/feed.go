@@ -83,7 +83,9 @@ func (f *feed) request() *rest.Request {
 func (f *feed) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	all := &itemList{}
 	for next := ""; ; {
-		body, err := f.request().Param("limit", strconv.Itoa(pageSize)).Param("continue", next).Timeout(f.timeout).Do(ctx).Raw()
+		result := f.request().Param("limit", strconv.Itoa(pageSize)).Param("continue", next).Timeout(f.timeout).Do(ctx)
+		body, _ := result.Raw()
+		err := result.Error() // Unlike Raw's, it has the server's explanation.
 		f.absent.Store(err != nil && f.notInstalled(ctx, err))
 		if f.absent.Load() {
 			return &itemList{}, nil

@@ -85,10 +85,9 @@ func TestLonghornMayBeInstalledLater(t *testing.T) {
 	b.Config["source.refresh_interval"] = "200ms"
 	b.Start(t)
 
-	longhornCluster(t, 1, each(100))
-	berthtest.Eventually(t, "its disk is seen", func() error {
-		return b.API.Try(http.MethodPost, "/v1/schedule", k.Map{
-			"flavor": k.Map{}, "dry_run": true, "locality": strictLocal, "volumes": []k.Map{{"size_gb": 40, "volume_type": strictLocal}},
-		}, nil)
-	})
+	c = longhornCluster(t, 1, each(100))
+	c.Create(t, k.Claim("data", strictLocal, 40))
+	c.StartScheduler(t, b, nil)
+	c.Create(t, k.Pod("p", k.WithBerth, "data"))
+	assert.Equal(t, nodeName(0), awaitSelected(t, c, "data"))
 }
