@@ -79,6 +79,15 @@ bench-attach:
 	$(if $(BERTH_TEST_CLOUDS_YAML),,test/lab/openstack with) \
 		$(GO) test -tags openstack -run '^$$' -bench . -benchtime 1x -timeout 30m $(TESTFLAGS) ./test/openstack/attach
 
+# Installs a control plane with micromamba (test/kubernetes/README.md). CI leaves the benchmarks out.
+.PHONY: test-kubernetes bench-kubernetes
+test-kubernetes:
+	test/lab/kubernetes with $(GOTEST) -tags kubernetes -count=1 -p 1 -timeout 20m -v $(TESTFLAGS) ./test/kubernetes/...
+
+bench-kubernetes:
+	$(BENCH) -bench . ./api/extender
+	GOMEMLIMIT=900MiB $(BENCH) -bench . ./hoststate/kubernetes
+
 lint: lint-go lint-python lint-shell
 
 lint-go:
