@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -18,7 +19,12 @@ import (
 	"github.com/berth/berth/test/openstack/cloudtest"
 )
 
-const burstSize = 64
+func burstSize(b *testing.B) int {
+	size, err := strconv.Atoi(cloudtest.Setting("BURST", "64"))
+	require.NoError(b, err)
+	require.Positive(b, size)
+	return size
+}
 
 // burst starts an operation for every volume at once, and reports the times that
 // the callers saw. Of 64, the 99th percentile is the slowest.
@@ -39,22 +45,23 @@ func burst(b *testing.B, name string, volumes []string, operate func(volume stri
 // BenchmarkNode compares merging on and off, with a hook that takes 1 s a call.
 func BenchmarkNode(b *testing.B) {
 	env, node := cloudtest.New(b), newNode(b)
-	volumes := nodeVolumes(b, env, burstSize)
+	volumes := nodeVolumes(b, env, burstSize(b))
 	node.during = func(context.Context) { time.Sleep(time.Second) }
-	for b.Loop() {
-		p99 := map[bool]map[string]float64{true: {}, false: {}}
-		for _, merge := range []bool{false, true} {
-			berth := env.StartBerth(b, berthtest.Config{"attach.hook": node.url, "attach.merge": merge, "source.refresh_interval": "5s"})
-			for _, action := range []string{"attach", "detach"} {
-				p99[merge][action] = burst(b, fmt.Sprint(action, " merge=", merge), volumes, func(volume string) error {
-					return operate(berth.V1(env.Admin), action, volume)
-				})
+	unmerged := map[string]float64{}
+	for _, merge := range []bool{false, true} {
+		b.Run(fmt.Sprint("merge=", merge), func(b *testing.B) {
+			v1 := env.StartBerth(b, berthtest.Config{"attach.hook": node.url, "attach.merge": merge, "source.refresh_interval": "5s"}).V1(env.Admin)
+			for b.Loop() {
+				for _, action := range []string{"attach", "detach"} {
+					p99 := burst(b, action, volumes, func(volume string) error { return operate(v1, action, volume) })
+					if !merge {
+						unmerged[action] = p99
+					} else if unmerged[action] > 0 {
+						b.ReportMetric(100*(1-p99/unmerged[action]), "%-cut-in-"+action+"-p99")
+					}
+				}
 			}
-			berth.Stop(b)
-		}
-		for action, merged := range p99[true] {
-			b.ReportMetric(100*(1-merged/p99[false][action]), "%-cut-in-"+action+"-p99")
-		}
+		})
 	}
 }
 
@@ -74,7 +81,7 @@ func operate(v1 berthtest.Client, action, volume string) error {
 // answers before the work is done, so it also times the whole burst.
 func BenchmarkServer(b *testing.B) {
 	env := cloudtest.New(b)
-	volumes, path := newVolumes(b, env, burstSize), attachmentsPath(newServer(b, env))
+	volumes, path := newVolumes(b, env, burstSize(b)), attachmentsPath(newServer(b, env))
 	berth := env.StartBerth(b, berthtest.Config{"server.request_timeout": "10m", "source.refresh_interval": "5s"})
 	for b.Loop() {
 		for _, way := range []struct {
