@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/berth/berth/internal/replica"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/store"
 )
@@ -20,23 +21,17 @@ const (
 
 // Run removes the volumes of failed boots, on one replica at a time, until ctx ends.
 func (m *Maker) Run(ctx context.Context) error {
-	for {
-		err := m.Store.Own(ctx, table, func(ctx context.Context, tables store.Tables) error {
-			owned := newRecords(tables)
-			var warnedAt time.Time
-			for ok := true; ok; ok = m.pause(ctx) {
-				if err := m.sweep(ctx, owned); err != nil && ctx.Err() == nil && time.Since(warnedAt) > time.Minute {
-					m.Log.WarnContext(ctx, "cannot check on boots with new volumes; will try again", "error", err)
-					warnedAt = time.Now()
-				}
+	return replica.Keep(ctx, m.Store, table, m.Log, func(ctx context.Context, tables store.Tables) error {
+		owned := newRecords(tables)
+		var warnedAt time.Time
+		for ok := true; ok; ok = m.pause(ctx) {
+			if err := m.sweep(ctx, owned); err != nil && ctx.Err() == nil && time.Since(warnedAt) > time.Minute {
+				m.Log.WarnContext(ctx, "cannot check on boots with new volumes; will try again", "error", err)
+				warnedAt = time.Now()
 			}
-			return nil
-		})
-		if !m.pause(ctx) {
-			return nil
 		}
-		m.Log.InfoContext(ctx, "waiting to clean up after failed boots again", "error", err)
-	}
+		return nil
+	})
 }
 
 func (m *Maker) pause(ctx context.Context) bool {

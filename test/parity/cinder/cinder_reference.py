@@ -34,7 +34,8 @@ def pool_state(pool: Json) -> Any:
     backend, _, name = pool["name"].partition("#")
     state = host_manager.PoolState(backend, None, None, name)
     report = {**pool, **pool["extra_capabilities"], "timestamp": None}
-    state.update_from_volume_capability(report, service={"availability_zone": pool["availability_zone"]})
+    service = {"availability_zone": pool["availability_zone"]}
+    state.update_from_volume_capability(report, service=service)
     return state
 
 
@@ -47,11 +48,15 @@ def filter_properties(volume: Json, volume_type: Json) -> Json:
     }
 
 
+def passes(state: Any, properties: Json) -> bool:
+    return all(check.backend_passes(state, properties) for check in FILTERS)
+
+
 def answer(cloud: Json) -> list[list[str]]:
     states = [pool_state(pool) for pool in cloud["inventory"]["pools"]]
     types = {t["name"]: t for t in cloud["inventory"]["volume_types"]}
     asked = [filter_properties(volume, types[volume["volume_type"]]) for volume in cloud["volumes"]]
-    return [[s.host for s in states if all(f.backend_passes(s, properties) for f in FILTERS)] for properties in asked]
+    return [[state.host for state in states if passes(state, ask)] for ask in asked]
 
 
 if __name__ == "__main__":
