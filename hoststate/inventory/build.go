@@ -169,7 +169,8 @@ func (b *builder) volumeType(i int, t *volumeType) (hoststate.VolumeType, error)
 
 func (b *builder) volume(i int, v *volume) (hoststate.Volume, error) {
 	err := cmp.Or(b.volumes.add("id", strings.ToLower(v.ID), i), checkOptionalName("host", v.Host),
-		checkOptionalName("project_id", v.ProjectID), checkList("replicas", v.Replicas), checkList("attached_to", v.AttachedTo))
+		checkOptionalName("project_id", v.ProjectID), checkList("replicas", v.Replicas), checkList("attached_to", v.AttachedTo),
+		checkList("unfinished_replicas", v.Unfinished))
 	_, byName := b.volumeTypes[v.Type]
 	if _, byID := b.typeIDs[v.Type]; v.Type != "" && !byName && !byID {
 		err = cmp.Or(err, faultAt("volume_type", "volume_types does not list %.80q", v.Type))
@@ -177,7 +178,7 @@ func (b *builder) volume(i int, v *volume) (hoststate.Volume, error) {
 	return hoststate.Volume{
 		ID: v.ID, ProjectID: v.ProjectID, SizeGB: float64(v.SizeGB), DataGB: float64(v.DataGB), Type: v.Type,
 		Host: v.Host, Cluster: v.Cluster, Replicas: list(v.Replicas), ImageProperties: table(v.ImageProperties),
-		AttachedTo: list(v.AttachedTo),
+		AttachedTo: list(v.AttachedTo), Unfinished: list(v.Unfinished), Follows: bool(v.Follows), Multiattach: bool(v.Multiattach),
 	}, err
 }
 

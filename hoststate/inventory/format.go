@@ -89,8 +89,9 @@ type pool struct {
 }
 
 type poolLimits struct {
-	PromiseGB  amount `json:"promise_gb"`
-	KeepFreeGB amount `json:"keep_free_gb"`
+	PromiseGB   amount `json:"promise_gb"`
+	KeepFreeGB  amount `json:"keep_free_gb"`
+	MaxVolumeGB amount `json:"max_volume_gb,omitzero"`
 }
 
 type volumeType struct {
@@ -108,6 +109,9 @@ type volume struct {
 	Type            string            `json:"volume_type,omitzero"`
 	Cluster         string            `json:"cluster_name,omitzero"`
 	Replicas        []string          `json:"replicas,omitempty"`
+	Unfinished      []string          `json:"unfinished_replicas,omitempty"`
+	Follows         flag              `json:"follows,omitzero"`
+	Multiattach     flag              `json:"multiattach,omitzero"`
 	AttachedTo      []string          `json:"attached_to,omitempty"`
 	ImageProperties map[string]string `json:"image_properties,omitempty"`
 }

@@ -15,16 +15,22 @@ import (
 //
 // It leaves out what only a live source knows: Cloud's Live, ObservedAt and Gone,
 // a pool's ReportedAt and Volumes, and a volume's HostHidden. A pool with no
-// total gets 0, which likewise takes no volume.
+// total gets 0, which likewise takes no volume. A pool's figure that is out of
+// range, as some drivers report, gets the nearest that a file may have. The name
+// of a volume type that is not listed is dropped, since it would not be found.
 func Write(w io.Writer, c *Contents) error {
+	listedTypes := map[string]string{}
+	for _, t := range c.VolumeTypes {
+		listedTypes[t.ID], listedTypes[t.Name] = t.ID, t.Name
+	}
 	f := file{
 		Hosts:             writtenHosts(c.Cloud.Hosts),
 		Aggregates:        writtenAggregates(&c.Cloud),
 		ServerGroups:      each(c.Cloud.Groups, writtenGroup),
 		Pools:             each(c.Cloud.Pools, writtenPool),
 		VolumeTypes:       each(c.VolumeTypes, func(t *hoststate.VolumeType) volumeType { return volumeType(*t) }),
-		DefaultVolumeType: c.DefaultVolumeType,
-		Volumes:           each(c.Volumes, writtenVolume),
+		DefaultVolumeType: listedTypes[c.DefaultVolumeType],
+		Volumes:           each(c.Volumes, func(v *hoststate.Volume) volume { return writtenVolume(v, listedTypes[v.Type]) }),
 		Flavors:           each(c.Flavors, writtenFlavor),
 		Images:            each(c.Images, func(m *hoststate.Image) image { return image(*m) }),
 		DataFollows:       flag(c.Cloud.DataFollows),
@@ -110,27 +116,47 @@ func writtenGroup(g *hoststate.Group) group {
 	return written
 }
 
+// inRange is the nearest that a file may have.
+func inRange(figure float64) amount { return amount(max(0, min(figure, maxNumber))) }
+
+func writtenCapacity(c hoststate.Capacity) capacity {
+	return capacity{value: hoststate.Capacity{Kind: c.Kind, GB: float64(inRange(c.GB))}}
+}
+
 func writtenPool(p *hoststate.Pool) pool {
 	written := pool{
-		Name: p.Name, Total: capacity{value: p.Total}, Free: capacity{value: p.Free},
-		Provisioned: new(amount(p.ProvisionedGB)), ReservedPercent: amount(p.ReservedPercent),
-		Thin: unless(p.Thin, false), OverSubscription: new(autoRatio(p.OverSubscription)),
+		Name: p.Name, Total: writtenCapacity(p.Total), Free: writtenCapacity(p.Free),
+		Provisioned: new(inRange(p.ProvisionedGB)), ReservedPercent: min(inRange(p.ReservedPercent), 100),
+		Thin: unless(p.Thin, false), OverSubscription: new(autoRatio(inRange(p.OverSubscription))),
 		Zone: p.Zone, Protocol: p.Protocol, LocationInfo: p.LocationInfo, ExtraCapabilities: p.Capabilities, Closed: p.Closed,
 	}
 	if p.Total.Kind == hoststate.CapacityAbsent {
 		written.Total.value = hoststate.GB(0)
 	}
 	if p.Limits != nil {
-		written.Limits = &poolLimits{PromiseGB: amount(p.Limits.PromiseGB), KeepFreeGB: amount(p.Limits.KeepFreeGB)}
+		written.Limits = &poolLimits{
+			PromiseGB: inRange(p.Limits.PromiseGB), KeepFreeGB: inRange(p.Limits.KeepFreeGB), MaxVolumeGB: inRange(p.Limits.MaxVolumeGB),
+		}
 	}
 	return written
 }
 
-func writtenVolume(v *hoststate.Volume) volume {
+func writtenVolume(v *hoststate.Volume, typeName string) volume {
 	return volume{
 		ID: v.ID, Host: v.Host, SizeGB: amount(v.SizeGB), DataGB: amount(v.DataGB), ProjectID: v.ProjectID,
-		Type: v.Type, Cluster: v.Cluster, Replicas: v.Replicas, ImageProperties: v.ImageProperties, AttachedTo: v.AttachedTo,
+		Type: typeName, Cluster: v.Cluster, Replicas: distinct(v.Replicas), ImageProperties: v.ImageProperties, AttachedTo: v.AttachedTo,
+		Unfinished: distinct(v.Unfinished), Follows: flag(v.Follows), Multiattach: flag(v.Multiattach),
 	}
+}
+
+// distinct is for pools that hold two copies of one volume.
+func distinct(names []string) (once []string) {
+	for _, name := range names {
+		if !slices.Contains(once, name) {
+			once = append(once, name)
+		}
+	}
+	return once
 }
 
 func writtenFlavor(f *hoststate.Flavor) flavor {

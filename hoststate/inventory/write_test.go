@@ -62,3 +62,24 @@ func TestWhatOnlyALiveCloudHasStillLoads(t *testing.T) {
 	assert.Equal(t, []string{"a"}, cloud.Aggregates[0].Hosts)
 	assert.Equal(t, "0 GB", cloud.Pools[0].Room(false).String())
 }
+
+func TestFiguresOutOfRangeAndUnlistedTypesStillLoad(t *testing.T) {
+	live := Contents{
+		Cloud: hoststate.Cloud{Pools: []hoststate.Pool{
+			{Name: "overfull", Total: hoststate.GB(100), Free: hoststate.GB(-5), ProvisionedGB: -1, ReservedPercent: 120, OverSubscription: -1},
+			{Name: "vast", Total: hoststate.GB(1e18), Free: hoststate.GB(1), Limits: &hoststate.PoolLimits{PromiseGB: -3, MaxVolumeGB: 7}},
+		}},
+		VolumeTypes: []hoststate.VolumeType{{ID: "1", Name: "ssd"}}, DefaultVolumeType: "deleted",
+		Volumes: []hoststate.Volume{
+			{ID: "a", Type: "deleted", Replicas: []string{"p", "p"}},
+			{ID: "b", Type: "1", Unfinished: []string{"p"}, Follows: true, Multiattach: true},
+		},
+	}
+	saved := mustParse(t, "a.json", written(t, &live))
+	assert.Equal(t, []hoststate.Pool{
+		{Name: "overfull", Total: hoststate.GB(100), Free: hoststate.GB(0), ReservedPercent: 100},
+		{Name: "vast", Total: hoststate.GB(maxNumber), Free: hoststate.GB(1), Limits: &hoststate.PoolLimits{MaxVolumeGB: 7}},
+	}, saved.Cloud.Pools)
+	assert.Equal(t, []hoststate.Volume{{ID: "a", Replicas: []string{"p"}}, live.Volumes[1]}, saved.Volumes)
+	assert.Empty(t, saved.DefaultVolumeType)
+}

@@ -42,13 +42,14 @@ pools:
     storage_protocol: iSCSI
     location_info: LVMVolumeDriver:node1:vg:thin:0
     extra_capabilities: {multiattach: true}
-  - {name: "010@disk#a", total_capacity_gb: infinite, free_capacity_gb: null, closed: evicting, limits: {promise_gb: 9, keep_free_gb: 1}}
+  - {name: "010@disk#a", total_capacity_gb: infinite, free_capacity_gb: null, closed: evicting, limits: {promise_gb: 9, keep_free_gb: 1, max_volume_gb: 5}}
 volume_types:
   - {id: t1, name: thick, extra_specs: {"provisioning:type": thick}}
 default_volume_type: thick
 volumes:
   - {id: V1, host: "node1@lvm#fast", size_gb: 80, data_gb: 3, project_id: demo, volume_type: thick, cluster_name: c@lvm, replicas: ["010@disk#a"], image_properties: {os_distro: debian}}
   - {id: v2, host: null, attached_to: [i1]}
+  - {id: v3, unfinished_replicas: ["010@disk#a"], follows: true, multiattach: true}
 flavors:
   - {id: 1, name: small, vcpus: 1, memory_mb: 2048, root_gb: 20, ephemeral_gb: 5, swap_mb: 512, extra_specs: {"hw:cpu_policy": shared}}
 images:
