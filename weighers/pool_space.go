@@ -12,24 +12,32 @@ import (
 // largest volume that is new or follows. A host with no measured room ranks last.
 func newPoolSpace(options Options) (Weigher, error) {
 	return func(_ context.Context, req *hoststate.Request) (Scorer, error) {
-		var largest *hoststate.VolumeRequest
-		var largestGB float64
-		for i, v := range req.Volumes {
-			if v.Locality == hoststate.LocalityDisabled || v.Existing != nil && !v.Existing.Follows {
-				continue
-			}
-			if v.Existing != nil {
-				v.SizeGB = v.Existing.SizeGB
-			}
-			if largest == nil || v.SizeGB > largestGB {
-				largest, largestGB = &req.Volumes[i], v.SizeGB
-			}
+		if scorer := newPoolScorer(req, options); scorer != nil {
+			return scorer, nil
 		}
-		if largest == nil {
-			return nil, nil
-		}
-		return &poolScorer{req: req, volume: largest, maxThinFill: options.MaxThinFillPercent}, nil
+		return nil, nil
 	}, nil
+}
+
+// newPoolScorer returns nil if no volume needs room.
+func newPoolScorer(req *hoststate.Request, options Options) *poolScorer {
+	var largest *hoststate.VolumeRequest
+	var largestGB float64
+	for i, v := range req.Volumes {
+		if v.Locality == hoststate.LocalityDisabled || v.Existing != nil && !v.Existing.Follows {
+			continue
+		}
+		if v.Existing != nil {
+			v.SizeGB = v.Existing.SizeGB
+		}
+		if largest == nil || v.SizeGB > largestGB {
+			largest, largestGB = &req.Volumes[i], v.SizeGB
+		}
+	}
+	if largest == nil {
+		return nil
+	}
+	return &poolScorer{req: req, volume: largest, maxThinFill: options.MaxThinFillPercent}
 }
 
 type poolScorer struct {

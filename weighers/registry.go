@@ -24,5 +24,6 @@ func Builtin() []Definition {
 		{Name: SoftAffinity, Multiplier: "soft_affinity_weight_multiplier", New: byMembers(hoststate.SoftAffinity, 1)},
 		{Name: SoftAntiAffinity, Multiplier: "soft_anti_affinity_weight_multiplier", New: byMembers(hoststate.SoftAntiAffinity, -1)},
 		{Name: "PoolSpaceWeigher", Multiplier: "pool_space_weight_multiplier", FromZero: true, New: newPoolSpace},
+		{Name: "PackingWeigher", Multiplier: "packing_weight_multiplier", OptIn: true, New: newPacking},
 	}
 }

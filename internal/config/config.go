@@ -94,6 +94,7 @@ type FilterScheduler struct {
 	NumInstancesWeightMultiplier      float64 `key:"num_instances_weight_multiplier" default:"0.0" help:"Instances on the host; positive packs"`
 	ImagePropsWeightMultiplier        float64 `key:"image_props_weight_multiplier" default:"0.0" help:"Instances with the same image properties; positive packs"`
 	PoolSpaceWeightMultiplier         float64 `key:"pool_space_weight_multiplier" default:"1.0" help:"Room in local pools; negative packs"`
+	PackingWeightMultiplier           float64 `key:"packing_weight_multiplier" default:"1.0" help:"Usable room that is left, if PackingWeigher is listed"`
 
 	MaxIOOpsPerHost                            int      `key:"max_io_ops_per_host" default:"8" min:"0" help:"Limit of IoOpsFilter"`
 	MaxInstancesPerHost                        int      `key:"max_instances_per_host" default:"50" min:"1" help:"Limit of NumInstancesFilter"`

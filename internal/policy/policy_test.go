@@ -68,7 +68,7 @@ func TestDefaultChain(t *testing.T) {
 		"ComputeFilter", "ComputeCapabilitiesFilter", "ImagePropertiesFilter",
 		"ServerGroupAntiAffinityFilter", "ServerGroupAffinityFilter", "VolumeAffinityFilter", "CapacityFilter",
 	}, filterNames(chain))
-	assert.Len(t, chain.Weighers, len(weighers.Builtin()))
+	assert.Len(t, chain.Weighers, len(weighers.Builtin())-1, "all but PackingWeigher")
 	assert.Equal(t, 3, chain.MaxAttempts)
 	assert.Equal(t, hoststate.BestEffort, chain.Locality)
 }
