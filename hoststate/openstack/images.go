@@ -29,8 +29,28 @@ func (s *Source) readImage(ctx context.Context, id string) (*hoststate.Image, er
 	if err != nil {
 		return nil, lookupError("image", id, err)
 	}
-	image := &hoststate.Image{Properties: map[string]string{}}
-	for key, raw := range answer {
+	found := image(answer).model()
+	if found.ID == "" {
+		return nil, lookupError("image", id, query.garbled("no id"))
+	}
+	return &found, nil
+}
+
+// Images lists the images of all projects, but not those that Glance hides.
+func (s *Source) Images(ctx context.Context) ([]hoststate.Image, error) {
+	query := call{service: cloudapi.Glance, path: "images"}.with("visibility", "all").with("limit", "1000")
+	found, err := list[image](ctx, s.api, query, "images")
+	return convert(found, image.model), unlessNoService(err)
+}
+
+type image map[string]json.RawMessage
+
+func (m image) marker() string { return m.model().ID }
+func (m image) check() error   { return need(m.marker()) }
+
+func (m image) model() hoststate.Image {
+	image := hoststate.Image{Properties: map[string]string{}}
+	for key, raw := range m {
 		var text *string
 		switch err := json.Unmarshal(raw, &text); {
 		case err != nil || text == nil: // Every property is a string.
@@ -44,8 +64,5 @@ func (s *Source) readImage(ctx context.Context, id string) (*hoststate.Image, er
 			image.Properties[key] = *text
 		}
 	}
-	if image.ID == "" {
-		return nil, lookupError("image", id, query.garbled("no id"))
-	}
-	return image, nil
+	return image
 }

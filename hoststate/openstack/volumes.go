@@ -99,10 +99,10 @@ func (s *Source) Volumes(ctx context.Context) ([]hoststate.Volume, error) {
 	found, err := withClusters(s, cinder("volumes/detail").with("all_tenants", "True"), func(query call) ([]volume, error) {
 		return list[volume](ctx, s.api, query, "volumes")
 	})
-	return convert(found, volume.model), unlessNoCinder(err)
+	return convert(found, volume.model), unlessNoService(err)
 }
 
-func unlessNoCinder(err error) error {
+func unlessNoService(err error) error {
 	if errors.Is(err, cloudapi.ErrNoService) {
 		return nil
 	}
@@ -122,7 +122,7 @@ func (t volumeType) model() hoststate.VolumeType { return hoststate.VolumeType(t
 // VolumeTypes lists all volume types, private ones too.
 func (s *Source) VolumeTypes(ctx context.Context) ([]hoststate.VolumeType, error) {
 	found, err := list[volumeType](ctx, s.api, cinder("types").with("is_public", "None"), "volume_types")
-	return convert(found, volumeType.model), unlessNoCinder(err)
+	return convert(found, volumeType.model), unlessNoService(err)
 }
 
 // VolumeType returns a type by id or name, or for "" the cloud's default. It is cached.

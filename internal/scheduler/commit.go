@@ -37,6 +37,9 @@ func (s *Scheduler) submit(ctx context.Context, apply func(*transaction) *Error)
 	if err := ctx.Err(); err != nil {
 		return failure(Unavailable, "the request ended before its turn", err)
 	}
+	if s.options.Ephemeral {
+		return s.apply(s.begin(), &operation{apply: apply})
+	}
 	op := &operation{apply: apply, done: make(chan struct{})}
 	select {
 	case s.queue <- op:

@@ -26,8 +26,11 @@ type Options struct {
 	Catalog hoststate.Catalog
 	// Store keeps the claims, and nothing is answered until Run has read it.
 	// With none they are kept in memory, and dry runs need no Run.
-	Store    store.Tables
-	Settings hoststate.Settings
+	Store store.Tables
+	// Ephemeral, for a simulation, stores claims nowhere and changes them on the
+	// caller's goroutine. Store must be nil, and Run is not called.
+	Ephemeral bool
+	Settings  hoststate.Settings
 	// MaxAge is how old the state of a live cloud may get; ClaimTTL is how long
 	// a claim there waits for its instance.
 	MaxAge   time.Duration

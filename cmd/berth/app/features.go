@@ -21,6 +21,9 @@ func commands(plugins Plugins) []*cobra.Command {
 	return []*cobra.Command{
 		serveCommand(plugins),
 		scheduleCommand(plugins),
+		simulateCommand(plugins),
+		snapshotCommand(plugins),
+		generateCommand(),
 		checkConfigCommand(plugins),
 		doctorCommand(plugins),
 		claimsCommand(),

@@ -63,15 +63,11 @@ Exit status: 0 placed, 1 no valid host, 2 bad input, 3 a plugin failed.`,
 }
 
 func offlinePlacer(ctx context.Context, loaded *settings) (api.Placer, error) {
-	cfg := loaded.config
-	if cfg.Source.OSCloud != "" || cfg.Source.Kubeconfig != "" {
-		return api.Placer{}, badInput(errors.New("the configuration names a live source, and this command works offline: give --inventory"))
-	}
-	cloud, err := loadInventory(cfg)
+	cloud, err := offlineInventory(loaded.config)
 	if err != nil {
 		return api.Placer{}, err
 	}
-	placer := scheduler.New(scheduler.Options{Chain: loaded.chain, Catalog: cloud, Settings: policy.Settings(cfg)})
+	placer := scheduler.New(scheduler.Options{Chain: loaded.chain, Catalog: cloud, Settings: policy.Settings(loaded.config)})
 	return api.Placer{Scheduler: placer, Catalog: cloud}, cloud.Run(ctx, placer)
 }
 

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"errors"
 	"os"
 
 	"github.com/berth/berth/etc"
@@ -50,6 +51,14 @@ func (s *service) openSource() (_ source, err error) {
 	}
 	s.inventory, err = loadInventory(s.config)
 	return s.inventory, err
+}
+
+// offlineInventory is loadInventory for a command that calls no cloud.
+func offlineInventory(cfg *config.Config) (*inventory.Inventory, error) {
+	if cfg.Source.OSCloud != "" || cfg.Source.Kubeconfig != "" {
+		return nil, badInput(errors.New("the configuration names a live source, and this command works offline: give --inventory"))
+	}
+	return loadInventory(cfg)
 }
 
 // loadInventory reads the configured file, or else the demo cloud.

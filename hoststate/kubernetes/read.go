@@ -1,0 +1,55 @@
+package kubernetes
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/hoststate"
+)
+
+// Read lists the whole cluster once, in place of [Source.Run]. Like Run, it
+// keeps trying until ctx ends.
+func (s *Source) Read(ctx context.Context) (*hoststate.Cloud, error) {
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	sink := firstReport{stop: stop}
+	if err := s.Run(running, &sink); err != nil || sink.cloud == nil {
+		return nil, fmt.Errorf("%w: %w", errNotLoaded, cmp.Or(err, context.Cause(ctx)))
+	}
+	return sink.cloud, nil
+}
+
+type firstReport struct {
+	cloud *hoststate.Cloud
+	stop  func()
+}
+
+func (f *firstReport) Replace(cloud *hoststate.Cloud) {
+	f.cloud = cloud
+	f.stop()
+}
+
+func (*firstReport) Update(hoststate.Change)      {}
+func (*firstReport) Pending() []hoststate.Pending { return nil }
+
+// Storage lists all that [Source.Volume] and [Source.VolumeType] would find now.
+func (s *Source) Storage(ctx context.Context) (volumes []hoststate.Volume, types []hoststate.VolumeType) {
+	s.cluster.mu.RLock()
+	names, classes := slices.Sorted(maps.Keys(s.cluster.volumes.rows)), slices.Sorted(maps.Keys(s.cluster.classes.rows))
+	s.cluster.mu.RUnlock()
+	// A lookup fails only for what has just been deleted.
+	for _, name := range names {
+		if v, err := s.Volume(ctx, name); err == nil {
+			volumes = append(volumes, *v)
+		}
+	}
+	for _, name := range classes {
+		if t, err := s.VolumeType(ctx, name); err == nil {
+			types = append(types, hoststate.VolumeType{Name: name, ExtraSpecs: t.ExtraSpecs})
+		}
+	}
+	return volumes, types
+}
