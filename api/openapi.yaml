@@ -1,0 +1,929 @@
+openapi: 3.0.3
+info:
+  title: Berth
+  version: "1"
+  description: |
+    Berth places workloads next to their data.
+
+    In a request, an unknown or repeated key is an error, and a null field counts as absent. Answers may gain fields.
+    A body may have 8 MiB. Every answer has the header X-OpenStack-Request-ID.
+
+    On OpenStack a caller needs a Keystone token with the admin or service role; elsewhere, `server.token`.
+    With neither, Berth listens on loopback only and asks for no token.
+servers:
+  - url: /
+security:
+  - token: []
+  - bearer: []
+  - {}
+
+paths:
+  /v1/schedule:
+    post:
+      operationId: schedule
+      tags: [placement]
+      summary: Choose hosts for one or more instances, and claim them unless it is a dry run
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ScheduleRequest"}
+            example: {flavor: {vcpus: 2, memory_mb: 4096}, dry_run: true}
+      responses:
+        "200":
+          description: Placed
+          content: {application/json: {schema: {$ref: "#/components/schemas/Decision"}}}
+        "409":
+          description: "`no_valid_host`, with `filters`; or `conflict`, as an instance has a claim for a different request"
+          content: {application/json: {schema: {$ref: "#/components/schemas/Refusal"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/claims:
+    get:
+      operationId: listClaims
+      tags: [placement]
+      summary: A page of claims, in id order
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/marker"
+        - $ref: "#/components/parameters/host"
+        - $ref: "#/components/parameters/project_id"
+      responses:
+        "200":
+          description: At most 1000
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [claims]
+                properties:
+                  claims: {type: array, items: {$ref: "#/components/schemas/Claim"}}
+                  next_marker: {type: string}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/claims/{instance_id}:
+    parameters:
+      - {name: instance_id, in: path, required: true, schema: {$ref: "#/components/schemas/ID"}}
+    get:
+      operationId: getClaim
+      tags: [placement]
+      summary: One claim
+      responses:
+        "200":
+          description: The claim
+          content: {application/json: {schema: {$ref: "#/components/schemas/Claim"}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteClaim
+      tags: [placement]
+      summary: Free all that an instance holds
+      parameters:
+        - {name: move, in: query, description: Free only what its move holds, schema: {type: boolean}}
+      responses:
+        "204": {description: Freed}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/nova/select:
+    post:
+      operationId: selectForNova
+      tags: [placement]
+      summary: Judge Nova's candidates, for the shim in nova-scheduler
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ShimQuestion"}}}
+      responses:
+        "200":
+          description: A refusal is 200 too
+          content: {application/json: {schema: {$ref: "#/components/schemas/ShimAnswer"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/decisions:
+    get:
+      operationId: listDecisions
+      tags: [reports]
+      summary: This process's recent decisions
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/marker"
+        - $ref: "#/components/parameters/host"
+        - $ref: "#/components/parameters/project_id"
+        - $ref: "#/components/parameters/outcome"
+        - $ref: "#/components/parameters/dry_run"
+      responses:
+        "200": {$ref: "#/components/responses/Decisions"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/decisions/{id}:
+    get:
+      operationId: findDecisions
+      tags: [reports]
+      summary: The recent decisions on one instance or request
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/marker"
+        - $ref: "#/components/parameters/host"
+        - $ref: "#/components/parameters/project_id"
+        - $ref: "#/components/parameters/outcome"
+        - $ref: "#/components/parameters/dry_run"
+      responses:
+        "200": {$ref: "#/components/responses/Decisions"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/locality:
+    get:
+      operationId: getLocality
+      tags: [reports]
+      summary: The servers that are away from their volumes
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/marker"
+        - $ref: "#/components/parameters/host"
+        - $ref: "#/components/parameters/project_id"
+        - {name: all, in: query, description: List every server that has a volume, schema: {type: boolean}}
+        - {name: refresh, in: query, description: Read the cloud now, schema: {type: boolean}}
+      responses:
+        "200":
+          description: At most 1000 servers, in id order, and a summary of the whole cloud
+          content: {application/json: {schema: {$ref: "#/components/schemas/LocalityReport"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/fleet:
+    get:
+      operationId: getFleet
+      tags: [reports]
+      summary: How full every host is, claims included
+      responses:
+        "200":
+          description: The hosts, by zone and name
+          content: {application/json: {schema: {$ref: "#/components/schemas/Fleet"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/fleet/host:
+    get:
+      operationId: getHost
+      tags: [reports]
+      summary: One host in full
+      parameters:
+        - {name: name, in: query, required: true, schema: {$ref: "#/components/schemas/Name"}}
+      responses:
+        "200":
+          description: The host
+          content: {application/json: {schema: {$ref: "#/components/schemas/Host"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/rollouts:
+    post:
+      operationId: startRollout
+      tags: [rollouts]
+      summary: Add or maintain hosts, or bring servers back to their data
+      requestBody: {$ref: "#/components/requestBodies/RolloutSpec"}
+      responses:
+        "202": {$ref: "#/components/responses/Rollout"}
+        default: {$ref: "#/components/responses/Error"}
+    get:
+      operationId: listRollouts
+      tags: [rollouts]
+      summary: The open rollouts and the last that ended
+      responses:
+        "200":
+          description: Newest first, without the hosts' events, hooks and moves
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [rollouts]
+                properties:
+                  rollouts: {type: array, items: {$ref: "#/components/schemas/Rollout"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/rollouts/plan:
+    post:
+      operationId: planRollout
+      tags: [rollouts]
+      summary: What a rollout would do; changes nothing
+      requestBody: {$ref: "#/components/requestBodies/RolloutSpec"}
+      responses:
+        "200":
+          description: The plan
+          content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/rollouts/{id}:
+    get:
+      operationId: getRollout
+      tags: [rollouts]
+      summary: One rollout
+      parameters: [{$ref: "#/components/parameters/id"}]
+      responses:
+        "200": {$ref: "#/components/responses/Rollout"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/rollouts/{id}/approve:
+    post:
+      operationId: approveRollout
+      tags: [rollouts]
+      summary: Let a rollout begin
+      parameters: [{$ref: "#/components/parameters/id"}]
+      responses:
+        "200": {$ref: "#/components/responses/Rollout"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/rollouts/{id}/cancel:
+    post:
+      operationId: cancelRollout
+      tags: [rollouts]
+      summary: Begin no more hosts, and put back those that are draining
+      parameters: [{$ref: "#/components/parameters/id"}]
+      responses:
+        "200": {$ref: "#/components/responses/Rollout"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/rollouts/{id}/budget:
+    put:
+      operationId: setRolloutBudget
+      tags: [rollouts]
+      summary: Change the number of slots; none that is held is taken away
+      parameters: [{$ref: "#/components/parameters/id"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [budget]
+              additionalProperties: false
+              properties:
+                budget: {type: integer, minimum: 1, maximum: 1000}
+      responses:
+        "200": {$ref: "#/components/responses/Rollout"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/attachments/operations:
+    post:
+      operationId: submitOperation
+      tags: [attachments]
+      summary: Queue an attach or a detach for a node that Nova does not manage
+      parameters: [{$ref: "#/components/parameters/wait"}]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/NodeOperation"}}}
+      responses:
+        "202": {$ref: "#/components/responses/Operation"}
+        default: {$ref: "#/components/responses/Error"}
+    get:
+      operationId: listOperations
+      tags: [attachments]
+      summary: A page of operations, oldest first
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/marker"
+        - {name: target, in: query, description: A node's name or a server's id, schema: {type: string}}
+        - {name: volume_id, in: query, schema: {type: string}}
+        - {name: state, in: query, schema: {$ref: "#/components/schemas/OperationState"}}
+      responses:
+        "200":
+          description: At most 1000
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [operations]
+                properties:
+                  operations: {type: array, items: {$ref: "#/components/schemas/Operation"}}
+                  next_marker: {type: string}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/attachments/operations/{id}:
+    get:
+      operationId: getOperation
+      tags: [attachments]
+      summary: One operation; a project's members may see those on its servers
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/wait"
+      responses:
+        "200": {$ref: "#/components/responses/Operation"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/attachments/queues:
+    get:
+      operationId: listQueues
+      tags: [attachments]
+      summary: The queues that have work
+      responses:
+        "200":
+          description: The deepest first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [queues]
+                properties:
+                  queues: {type: array, items: {$ref: "#/components/schemas/Queue"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/attachments/nodes/{node}:
+    get:
+      operationId: listNodeVolumes
+      tags: [attachments]
+      summary: A node's volumes
+      parameters:
+        - {name: node, in: path, required: true, schema: {$ref: "#/components/schemas/ID"}}
+      responses:
+        "200":
+          description: Those that are attached, or on their way
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [volumes]
+                properties:
+                  volumes: {type: array, items: {$ref: "#/components/schemas/NodeVolume"}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/store/export:
+    get:
+      operationId: exportStore
+      tags: [service]
+      summary: A backup of the store
+      responses:
+        "200":
+          description: A header line, a line for each record, and a checksum line
+          content: {application/x-ndjson: {}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/openapi.yaml:
+    get:
+      operationId: getOpenAPI
+      tags: [service]
+      summary: This file
+      security: []
+      responses:
+        "200":
+          description: OpenAPI 3.0
+          content: {application/yaml: {}}
+        default: {$ref: "#/components/responses/Error"}
+
+tags:
+  - {name: placement}
+  - {name: reports}
+  - {name: rollouts}
+  - {name: attachments, description: Served only when the source is OpenStack}
+  - {name: service}
+
+components:
+  securitySchemes:
+    token: {type: apiKey, in: header, name: X-Auth-Token}
+    bearer: {type: http, scheme: bearer}
+
+  parameters:
+    id: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/ID"}}
+    limit: {name: limit, in: query, description: A larger one is cut down to the page's most, schema: {type: integer, minimum: 1}}
+    marker: {name: marker, in: query, description: The next_marker of the page before, schema: {type: string}}
+    host: {name: host, in: query, schema: {$ref: "#/components/schemas/Name"}}
+    project_id: {name: project_id, in: query, schema: {$ref: "#/components/schemas/Name"}}
+    outcome: {name: outcome, in: query, description: "`placed`, or an error's code", schema: {type: string}}
+    dry_run: {name: dry_run, in: query, schema: {type: boolean}}
+    wait: {name: wait, in: query, description: How long to wait for the end; at most 60s, schema: {type: string}, example: 30s}
+
+  requestBodies:
+    RolloutSpec:
+      required: true
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/RolloutSpec"}
+          example: {action: maintain, hosts: [node01, node02], budget: 1, approved: true}
+
+  responses:
+    Error:
+      description: |
+        400 `bad_request`, 401 `unauthorized`, 403 `forbidden`, 404 `not_found`, 408 `request_timeout`, 409 `conflict`,
+        413 `too_large`, 429 `queue_full`, 500 `internal`, 503 `unavailable`
+      headers:
+        Retry-After: {description: "Seconds, with 429 and 503", schema: {type: integer}}
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error]
+            properties:
+              error: {$ref: "#/components/schemas/Error"}
+    Decisions:
+      description: At most 100, newest first
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [decisions]
+            properties:
+              decisions: {type: array, items: {$ref: "#/components/schemas/PastDecision"}}
+              next_marker: {type: string}
+    Rollout:
+      description: The rollout
+      content: {application/json: {schema: {$ref: "#/components/schemas/Rollout"}}}
+    Operation:
+      description: The operation
+      content: {application/json: {schema: {$ref: "#/components/schemas/Operation"}}}
+
+  schemas:
+    ID: {type: string, pattern: "^[A-Za-z0-9._:-]{1,128}$"}
+    Name: {type: string, maxLength: 255}
+    Names: {type: array, items: {type: string}}
+    Time: {type: string, format: date-time}
+    Size: {type: integer, minimum: 0, maximum: 2147483647}
+    Strings: {type: object, additionalProperties: {type: string}}
+    Locality: {type: string, enum: [strict-local, best-effort, disabled]}
+    Error:
+      type: object
+      required: [code, message]
+      properties:
+        code:
+          type: string
+          enum: [bad_request, unauthorized, forbidden, not_found, method_not_allowed, request_timeout, no_valid_host, conflict,
+                 too_large, queue_full, internal, unavailable]
+        message: {type: string}
+        field: {type: string, description: The place in the request that is at fault, example: "volumes[1].id"}
+
+    ScheduleRequest:
+      type: object
+      required: [flavor]
+      additionalProperties: false
+      properties:
+        flavor:
+          type: object
+          description: With no size at all, it is looked up by id or name
+          additionalProperties: false
+          properties:
+            id: {$ref: "#/components/schemas/Name"}
+            name: {$ref: "#/components/schemas/Name"}
+            vcpus: {$ref: "#/components/schemas/Size"}
+            memory_mb: {$ref: "#/components/schemas/Size"}
+            root_gb: {$ref: "#/components/schemas/Size"}
+            ephemeral_gb: {$ref: "#/components/schemas/Size"}
+            swap_mb: {$ref: "#/components/schemas/Size"}
+            extra_specs: {type: object, maxProperties: 512, additionalProperties: {type: string}}
+        image:
+          type: object
+          description: With no properties, it is looked up
+          additionalProperties: false
+          properties:
+            id: {$ref: "#/components/schemas/Name"}
+            name: {$ref: "#/components/schemas/Name"}
+            properties: {type: object, maxProperties: 512, additionalProperties: {type: string}}
+        project_id: {$ref: "#/components/schemas/Name"}
+        availability_zone: {$ref: "#/components/schemas/Name"}
+        num_instances: {type: integer, minimum: 1, maximum: 1000, description: All or nothing}
+        instance_ids:
+          type: array
+          description: Made up if absent. A repeat with the same ids takes nothing twice
+          maxItems: 1000
+          items: {$ref: "#/components/schemas/ID"}
+        scheduler_hints:
+          type: object
+          maxProperties: 64
+          additionalProperties:
+            oneOf: [{type: string}, {type: array, maxItems: 1000, items: {type: string}}]
+        volumes:
+          type: array
+          maxItems: 64
+          items:
+            type: object
+            description: "`id` for one that exists, `size_gb` for a new one"
+            additionalProperties: false
+            properties:
+              id: {$ref: "#/components/schemas/ID"}
+              size_gb: {type: number, minimum: 0}
+              volume_type: {$ref: "#/components/schemas/Name"}
+              new_id: {$ref: "#/components/schemas/ID"}
+              locality: {$ref: "#/components/schemas/Locality"}
+        locality: {$ref: "#/components/schemas/Locality"}
+        boot_from_volume: {type: boolean, description: The flavor's root disk is not needed}
+        move: {type: boolean, description: The instances exist and need other hosts}
+        hosts: {type: array, description: The only candidates, maxItems: 100000, items: {$ref: "#/components/schemas/Name"}}
+        ignore_hosts: {type: array, maxItems: 100000, items: {$ref: "#/components/schemas/Name"}}
+        dry_run: {type: boolean, description: Claim nothing}
+        explain: {type: boolean, description: Add every host's verdict}
+        verdicts: {type: boolean, description: "As `explain`, without reasons and shares"}
+        focus:
+          type: object
+          description: Explain only the best hosts, the named ones, and the first that each filter removed
+          additionalProperties: false
+          properties:
+            best: {type: integer, minimum: 0, maximum: 100}
+            hosts: {type: array, maxItems: 100, items: {type: string}}
+        shortlist: {type: boolean, description: "The caller makes the last choice, so the alternates are held too"}
+        replace: {type: boolean, description: Decide anew for an instance that has a claim}
+        labels: {type: object, description: Kept with each claim, maxProperties: 16, additionalProperties: {$ref: "#/components/schemas/Name"}}
+    Decision:
+      type: object
+      required: [placements, filters]
+      properties:
+        placements: {$ref: "#/components/schemas/Placements"}
+        filters: {$ref: "#/components/schemas/Funnel"}
+        hosts: {$ref: "#/components/schemas/Verdicts"}
+        warnings: {$ref: "#/components/schemas/Names"}
+        delegated: {$ref: "#/components/schemas/Delegations"}
+        strict: {type: boolean, description: A volume is hinted or strict-local}
+        replayed: {type: boolean, description: Every placement had been made before}
+    Refusal:
+      type: object
+      required: [error]
+      properties:
+        error: {$ref: "#/components/schemas/Error"}
+        filters: {$ref: "#/components/schemas/Funnel"}
+        hosts: {$ref: "#/components/schemas/Verdicts"}
+        warnings: {$ref: "#/components/schemas/Names"}
+    Placements:
+      type: array
+      items:
+        type: object
+        required: [instance_id, host, weight, alternates]
+        properties:
+          instance_id: {type: string}
+          host: {type: string}
+          weight: {type: number}
+          weights: {$ref: "#/components/schemas/Shares"}
+          local: {type: boolean, description: Present if the request has volumes}
+          alternates: {$ref: "#/components/schemas/Names"}
+          held: {$ref: "#/components/schemas/Names"}
+          limits:
+            type: object
+            description: The host's capacities after reserve and ratio
+            properties: {memory_mb: {type: integer, format: int64}, vcpu: {type: integer, format: int64}, disk_gb: {type: integer, format: int64}}
+          pools: {type: array, items: {$ref: "#/components/schemas/PoolRoom"}}
+    PoolRoom:
+      type: object
+      required: [volume, pool, size_gb]
+      properties:
+        volume: {type: integer, description: A position in the request's volumes}
+        pool: {type: string}
+        size_gb: {type: number}
+        volume_id: {type: string}
+        follows: {type: boolean, description: The room is for a volume that exists elsewhere}
+        data_gb: {type: number, description: "In a claim, the data to be copied in"}
+        created_at: {$ref: "#/components/schemas/Time"}
+        ended_at: {$ref: "#/components/schemas/Time"}
+    Shares: {type: object, description: Each weigher's share of the weight, additionalProperties: {type: number}}
+    Funnel:
+      type: array
+      description: The filters in the order they ran, with the hosts that went in and came out
+      items:
+        type: object
+        required: [name, in, out]
+        properties: {name: {type: string}, in: {type: integer}, out: {type: integer}}
+    Verdicts:
+      type: array
+      description: The hosts that passed, best first, and then the rest by name
+      items:
+        type: object
+        required: [name, passed]
+        properties:
+          name: {type: string}
+          passed: {type: boolean}
+          rank: {type: integer, minimum: 1, description: "Only with `focus`"}
+          weight: {type: number}
+          weights: {$ref: "#/components/schemas/Shares"}
+          rejected_by: {type: string}
+          reason: {type: string}
+    Delegations:
+      type: array
+      description: What bears on the request and only Nova can judge
+      items:
+        type: object
+        required: [name, why]
+        properties: {name: {type: string}, why: {type: string}}
+    Claim:
+      type: object
+      required: [instance_id, host, fingerprint, weight, created_at]
+      properties:
+        instance_id: {type: string}
+        host: {type: string}
+        also_held: {$ref: "#/components/schemas/Names"}
+        move: {type: boolean}
+        from: {$ref: "#/components/schemas/Names"}
+        project_id: {type: string}
+        group_id: {type: string}
+        resources: {type: object, description: By Placement's resource class, additionalProperties: {type: integer}}
+        pools: {type: array, items: {$ref: "#/components/schemas/PoolRoom"}}
+        labels: {$ref: "#/components/schemas/Strings"}
+        volumes: {$ref: "#/components/schemas/Names"}
+        image_properties: {$ref: "#/components/schemas/Names"}
+        fingerprint: {type: string, description: Equal for requests that ask the same}
+        weight: {type: number}
+        local: {type: boolean}
+        alternates: {$ref: "#/components/schemas/Names"}
+        accepted: {type: boolean, description: The cloud has acknowledged the instance's id}
+        created_at: {$ref: "#/components/schemas/Time"}
+        expires_at: {$ref: "#/components/schemas/Time"}
+        settled_at: {$ref: "#/components/schemas/Time"}
+    ShimQuestion:
+      type: object
+      description: The request has one instance id, and Nova's candidates as its hosts
+      required: [request]
+      additionalProperties: false
+      properties:
+        request: {$ref: "#/components/schemas/ScheduleRequest"}
+        batch: {type: boolean, description: More instances will be placed among the hosts that pass}
+        random: {type: boolean, description: Nova draws among its best hosts}
+        new_volumes: {type: boolean, description: Nova will have Cinder create volumes}
+        nova_choice: {type: string, maxLength: 255, description: "Set in shadow mode, where nothing is claimed"}
+    ShimAnswer:
+      type: object
+      required: [passed, preferred]
+      properties:
+        passed: {$ref: "#/components/schemas/Names"}
+        preferred: {$ref: "#/components/schemas/Names"}
+        refusal: {type: string, description: Why none passed}
+        warnings: {$ref: "#/components/schemas/Names"}
+        shadow: {type: string, enum: [same, tie, different, refused, failed]}
+
+    PastDecision:
+      type: object
+      required: [sequence, at, took_ms, outcome, request, placements, filters]
+      properties:
+        sequence: {type: integer, format: int64, description: Starts at 1 with the process}
+        request_id: {type: string}
+        at: {$ref: "#/components/schemas/Time"}
+        took_ms: {type: number}
+        outcome: {type: string, description: "`placed`, or an error's code"}
+        message: {type: string}
+        request:
+          type: object
+          required: [vcpus, memory_mb, root_gb, num_instances]
+          properties:
+            project_id: {type: string}
+            flavor: {type: string}
+            vcpus: {type: integer, format: int64}
+            memory_mb: {type: integer, format: int64}
+            root_gb: {type: integer, format: int64}
+            availability_zone: {type: string}
+            num_instances: {type: integer}
+            instance_ids: {$ref: "#/components/schemas/Names"}
+            scheduler_hints: {type: object, additionalProperties: {$ref: "#/components/schemas/Names"}}
+            volumes: {type: array, items: {type: object, properties: {id: {type: string}, size_gb: {type: number}}}}
+            labels: {$ref: "#/components/schemas/Strings"}
+            move: {type: boolean}
+            dry_run: {type: boolean}
+        placements: {$ref: "#/components/schemas/Placements"}
+        filters: {$ref: "#/components/schemas/Funnel"}
+        hosts: {$ref: "#/components/schemas/Verdicts"}
+        hosts_omitted: {type: integer}
+        warnings: {$ref: "#/components/schemas/Names"}
+        delegated: {$ref: "#/components/schemas/Delegations"}
+        strict: {type: boolean}
+        replayed: {type: boolean}
+        servers: {type: object, description: From Nova's ids to the provisional ones, additionalProperties: {type: string}}
+    LocalityReport:
+      type: object
+      required: [observed_at, summary, servers]
+      properties:
+        observed_at: {$ref: "#/components/schemas/Time"}
+        next_marker: {type: string}
+        summary:
+          type: object
+          required: [servers, servers_away, local_gb, away_gb, shared_gb, unmapped_gb]
+          properties:
+            servers: {type: integer}
+            servers_away: {type: integer}
+            local_gb: {type: number}
+            away_gb: {type: number}
+            shared_gb: {type: number}
+            unmapped_gb: {type: number}
+        servers:
+          type: array
+          items:
+            type: object
+            required: [instance_id, host, away, away_gb, volumes]
+            properties:
+              instance_id: {type: string}
+              name: {type: string}
+              project_id: {type: string}
+              host: {type: string}
+              away: {type: boolean}
+              away_gb: {type: number}
+              volumes:
+                type: array
+                items:
+                  type: object
+                  required: [size_gb, state]
+                  properties:
+                    id: {type: string}
+                    size_gb: {type: number}
+                    state: {type: string, enum: [local, away, shared, unmapped]}
+                    pool: {type: string}
+                    hosts: {$ref: "#/components/schemas/Names"}
+    Amount:
+      type: object
+      description: How much is in use of what may be handed out
+      required: [used, capacity]
+      properties: {used: {type: number}, capacity: {type: number}}
+    Percents:
+      type: array
+      description: Rounded down; null where the capacity is absent, unknown or infinite
+      items: {type: integer, nullable: true, minimum: 0, maximum: 999}
+    Fleet:
+      type: object
+      description: Entry i of zone, ram, cpu and pool describes names[i]. A host's pool is its fullest local one
+      required: [totals, names, zones, zone, disabled, down, ram, cpu, pool]
+      properties:
+        totals:
+          type: object
+          required: [instances, memory_mb, vcpus, pool_gb]
+          properties:
+            instances: {type: integer}
+            memory_mb: {$ref: "#/components/schemas/Amount"}
+            vcpus: {$ref: "#/components/schemas/Amount"}
+            pool_gb: {$ref: "#/components/schemas/Amount"}
+        names: {$ref: "#/components/schemas/Names"}
+        zones: {$ref: "#/components/schemas/Names"}
+        zone: {type: array, description: Positions in zones, items: {type: integer}}
+        disabled: {type: array, description: Positions in names, items: {type: integer}}
+        down: {type: array, description: Positions in names, items: {type: integer}}
+        ram: {$ref: "#/components/schemas/Percents"}
+        cpu: {$ref: "#/components/schemas/Percents"}
+        pool: {$ref: "#/components/schemas/Percents"}
+    Host:
+      type: object
+      required: [name, zones, enabled, up, instances, aggregates, traits, memory_mb, vcpus, disk_gb, pools]
+      properties:
+        name: {type: string}
+        zones: {$ref: "#/components/schemas/Names"}
+        enabled: {type: boolean}
+        up: {type: boolean}
+        instances: {type: integer}
+        aggregates: {$ref: "#/components/schemas/Names"}
+        traits: {$ref: "#/components/schemas/Names"}
+        memory_mb: {$ref: "#/components/schemas/Amount"}
+        vcpus: {$ref: "#/components/schemas/Amount"}
+        disk_gb: {$ref: "#/components/schemas/Amount"}
+        pools:
+          type: array
+          items:
+            type: object
+            required: [name, thin, free]
+            properties:
+              name: {type: string}
+              thin: {type: boolean}
+              gb: {$ref: "#/components/schemas/Amount"}
+              free: {type: string, description: "What the backend reports, in words", example: 420 GB}
+              closed: {type: string, description: Why it takes no new volume}
+
+    RolloutAction: {type: string, enum: [add, maintain, repair]}
+    RolloutState: {type: string, enum: [unapproved, running, succeeded, failed, cancelled]}
+    RolloutNames: {type: array, maxItems: 1000, items: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._:@-]{0,254}$"}}
+    Step:
+      type: string
+      enum: [CheckingHost, CheckingConfig, AwaitingSlot, Draining, Posting, Resolving, Returning, Moving, AwaitingJoin, Joining,
+             Succeeded, Failed, Cancelled]
+    RolloutSpec:
+      type: object
+      required: [action]
+      additionalProperties: false
+      properties:
+        action: {$ref: "#/components/schemas/RolloutAction"}
+        hosts: {$ref: "#/components/schemas/RolloutNames"}
+        sets: {type: object, description: Further hosts in named sets, additionalProperties: {$ref: "#/components/schemas/RolloutNames"}}
+        budget: {type: integer, minimum: 1, maximum: 1000, default: 1, description: How many machines may be in hand at once}
+        approved: {type: boolean, description: Begin at once}
+        quorum: {type: object, description: Further quorum groups, additionalProperties: {$ref: "#/components/schemas/RolloutNames"}}
+        quorum_labels: {type: array, description: Keys of pod labels, maxItems: 16, items: {type: string}}
+        machines: {type: object, description: Hosts that share a slot, additionalProperties: {$ref: "#/components/schemas/RolloutNames"}}
+        max_failures: {type: integer, minimum: 1, maximum: 1000, default: 1}
+        slot_timeout: {type: string, default: 4h}
+        sole_copy: {type: string, enum: [stop, migrate, accept-outage], default: stop}
+        unmovable: {type: string, enum: [stop, accept-outage], default: stop}
+        join: {type: boolean, description: Run rollout.join_hook as well}
+        servers: {$ref: "#/components/schemas/RolloutNames"}
+    Rollout:
+      type: object
+      required: [id, action, state, budget, failures, max_failures, created_at, slots, hosts]
+      properties:
+        id: {type: string}
+        action: {$ref: "#/components/schemas/RolloutAction"}
+        state: {$ref: "#/components/schemas/RolloutState"}
+        ending: {$ref: "#/components/schemas/RolloutState"}
+        budget: {type: integer}
+        failures: {type: integer}
+        max_failures: {type: integer}
+        created_at: {$ref: "#/components/schemas/Time"}
+        ended_at: {$ref: "#/components/schemas/Time"}
+        slots:
+          type: array
+          items:
+            type: object
+            required: [host, taken_at]
+            properties: {host: {type: string}, node: {type: string}, taken_at: {$ref: "#/components/schemas/Time"}}
+        hosts: {type: array, description: "In a repair, servers", items: {$ref: "#/components/schemas/RolloutHost"}}
+    RolloutHost:
+      type: object
+      required: [name, step, since, event]
+      properties:
+        name: {type: string}
+        machine: {type: string}
+        set: {type: string}
+        step: {$ref: "#/components/schemas/Step"}
+        since: {$ref: "#/components/schemas/Time"}
+        event: {type: string, description: "What it waits for, or else what last happened"}
+        error: {type: string}
+        events:
+          type: array
+          items:
+            type: object
+            required: [at, step, message]
+            properties: {at: {$ref: "#/components/schemas/Time"}, step: {$ref: "#/components/schemas/Step"}, message: {type: string}}
+        hooks:
+          type: array
+          items:
+            type: object
+            required: [host, action, attempts]
+            properties:
+              host: {type: string}
+              action: {type: string}
+              attempts: {type: integer}
+              finished_at: {$ref: "#/components/schemas/Time"}
+              error: {type: string}
+              output: {type: string}
+              provider_id: {type: string}
+        moves: {$ref: "#/components/schemas/Moves"}
+    Moves:
+      type: array
+      items:
+        type: object
+        description: Of a server to a host or, with `volume`, of that volume to a pool
+        required: [server, from, to, copy_gb]
+        properties:
+          server: {type: string}
+          volume: {type: string}
+          from: {type: string}
+          to: {type: string}
+          copy_gb: {type: number}
+          homes: {$ref: "#/components/schemas/Names"}
+          pending: {type: boolean}
+          error: {type: string}
+    Remarks:
+      type: array
+      items:
+        type: object
+        required: [host, message]
+        properties: {host: {type: string}, message: {type: string}}
+    Plan:
+      type: object
+      required: [action, budget, waves, copy_gb, fits, problems, warnings]
+      properties:
+        action: {$ref: "#/components/schemas/RolloutAction"}
+        budget: {type: integer}
+        waves:
+          type: array
+          items:
+            type: object
+            required: [hosts, moves, returns]
+            properties:
+              hosts: {$ref: "#/components/schemas/Names"}
+              moves: {$ref: "#/components/schemas/Moves"}
+              returns: {$ref: "#/components/schemas/Moves"}
+        copy_gb: {type: number}
+        fits: {type: boolean, description: Every server and volume that must move has a place}
+        problems: {$ref: "#/components/schemas/Remarks"}
+        warnings: {$ref: "#/components/schemas/Remarks"}
+
+    OperationState: {type: string, enum: [queued, running, succeeded, failed]}
+    Target:
+      type: object
+      required: [kind, name]
+      properties: {kind: {type: string, enum: [server, node]}, name: {type: string}}
+    NodeOperation:
+      type: object
+      required: [node, action, volume_id]
+      additionalProperties: false
+      properties:
+        node: {$ref: "#/components/schemas/ID"}
+        action: {type: string, enum: [attach, detach]}
+        volume_id: {type: string, format: uuid}
+        mode: {type: string, enum: [rw, ro], description: For an attach; rw if absent}
+        connector: {type: object, description: Describes the node to Cinder; at most 8 KiB, additionalProperties: true}
+    Operation:
+      type: object
+      required: [id, target, action, volume_id, state, user_id, project_id, created_at]
+      properties:
+        id: {type: string}
+        target: {$ref: "#/components/schemas/Target"}
+        action: {type: string, enum: [attach, detach]}
+        volume_id: {type: string}
+        state: {$ref: "#/components/schemas/OperationState"}
+        user_id: {type: string}
+        project_id: {type: string}
+        request_id: {type: string}
+        created_at: {$ref: "#/components/schemas/Time"}
+        started_at: {$ref: "#/components/schemas/Time"}
+        finished_at: {$ref: "#/components/schemas/Time"}
+        batch_size: {type: integer}
+        saved: {type: string, enum: [repeat, undone, already], description: Why it needed no execution of its own}
+        attachment_id: {type: string}
+        device: {type: string}
+        error:
+          type: object
+          required: [status, code, message]
+          properties: {status: {type: integer}, code: {type: string}, message: {type: string}}
+    Queue:
+      type: object
+      required: [target, depth, limit, running]
+      properties:
+        target: {$ref: "#/components/schemas/Target"}
+        depth: {type: integer, description: Operations that wait}
+        limit: {type: integer}
+        running: {type: integer, description: Operations in the current batch}
+        waiting_since: {$ref: "#/components/schemas/Time"}
+    NodeVolume:
+      type: object
+      required: [volume_id, phase, mode]
+      properties:
+        volume_id: {type: string}
+        phase: {type: string, enum: [creating, connecting, completing, attached, disconnecting, releasing]}
+        mode: {type: string, enum: [rw, ro]}
+        attachment_id: {type: string}
+        device: {type: string}
