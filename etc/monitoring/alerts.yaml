@@ -1,0 +1,88 @@
+# Prometheus alert rules for Berth. They expect its scrape job to be named berth.
+# alerts_test.yaml shows when each fires.
+groups:
+  - name: berth
+    rules:
+      - alert: BerthDown
+        expr: absent(up{job="berth"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of Berth answers, so nothing is placed through it.
+
+      - alert: BerthReplicaDown
+        expr: up{job="berth"} == 0 and on (job) sum by (job) (up{job="berth"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer."
+
+      - alert: BerthNotReady
+        expr: berth_ready == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} answers 503. Its /readyz gives the cause."
+
+      # Half of the default source.max_age, at which Berth stops placing.
+      - alert: BerthHostStateAging
+        expr: berth_host_state_age_seconds > 60
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The host state of {{ $labels.instance }} is {{ $value | humanizeDuration }} old."
+
+      - alert: BerthDecisionsFailing
+        expr: |
+          sum by (job) (rate(berth_decisions_total{dry_run="false", outcome=~"internal|unavailable|queue_full"}[5m]))
+            / sum by (job) (rate(berth_decisions_total{dry_run="false"}[5m])) > 0.05
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of requests fail in Berth or a dependency. /v1/decisions has the causes."
+
+      - alert: BerthNoValidHost
+        expr: |
+          sum by (job) (rate(berth_decisions_total{dry_run="false", outcome="no_valid_host"}[15m]))
+            / sum by (job) (rate(berth_decisions_total{dry_run="false"}[15m])) > 0.2
+          and sum by (job) (increase(berth_decisions_total{dry_run="false", outcome="no_valid_host"}[15m])) >= 5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of requests find no host. /ui shows which filter removes the last."
+
+      - alert: BerthDecisionsSlow
+        expr: histogram_quantile(0.99, sum by (job, le) (rate(berth_decision_duration_seconds_bucket[5m]))) > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: More than 1 decision in 100 takes over a second. Look at Cinder and the store.
+
+      - alert: BerthCloudCallsFailing
+        expr: |
+          sum by (job, service) (rate(berth_cloud_calls_total{outcome=~"server_error|no_answer"}[5m]))
+            / sum by (job, service) (rate(berth_cloud_calls_total[5m])) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of Berth's calls to the {{ $labels.service }} service fail."
+
+      - alert: BerthReloadFailed
+        expr: increase(berth_config_reloads_total{outcome="failed"}[30m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} refused a new configuration and kept the old. Run berth check-config."
+
+      - alert: BerthServersAwayFromData
+        expr: max by (job) (berth_locality_servers_away / berth_locality_servers) > 0.1
+        for: 6h
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of servers with volumes are away from them. Run berth locality."
+
+      - alert: BerthAttachQueueFull
+        expr: sum by (job, kind) (increase(berth_attach_queue_full_total[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "A {{ $labels.kind }}'s attach queue keeps refusing operations. Run berth attachments queues."

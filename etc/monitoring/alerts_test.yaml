@@ -1,0 +1,124 @@
+# promtool test rules alerts_test.yaml. Each test has a sample a minute, and a case that must stay quiet.
+rule_files: [alerts.yaml]
+tests:
+  - name: one replica stops, then the other
+    interval: 1m
+    input_series:
+      - {series: 'up{job="berth", instance="a"}', values: 1x4 0x30}
+      - {series: 'up{job="berth", instance="b"}', values: 1x19 0x15}
+    alert_rule_test:
+      - {alertname: BerthReplicaDown, eval_time: 8m}
+      - {alertname: BerthDown, eval_time: 15m}
+      - alertname: BerthReplicaDown
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: berth, instance: a}
+            exp_annotations: {summary: a does not answer.}
+      - {alertname: BerthReplicaDown, eval_time: 30m}
+      - alertname: BerthDown
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "No replica of Berth answers, so nothing is placed through it."}
+
+  - name: one replica loses the cloud
+    interval: 1m
+    input_series:
+      - {series: 'berth_ready{instance="a"}', values: 1 1 1 0x10}
+      - {series: 'berth_ready{instance="b"}', values: 0 1x12}
+      - {series: 'berth_host_state_age_seconds{instance="a"}', values: 0+60x12}
+      - {series: 'berth_host_state_age_seconds{instance="b"}', values: 10x12}
+    alert_rule_test:
+      - alertname: BerthNotReady
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: a answers 503. Its /readyz gives the cause.}
+      - alertname: BerthHostStateAging
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: The host state of a is 10m 0s old.}
+
+  - name: refusals and failures count, but not in dry runs, nor a few refusals on a quiet cloud
+    interval: 1m
+    input_series:
+      - {series: 'berth_decisions_total{job="berth", dry_run="false", outcome="placed"}', values: 0+60x40}
+      - {series: 'berth_decisions_total{job="berth", dry_run="false", outcome="no_valid_host"}', values: 0+30x40}
+      - {series: 'berth_decisions_total{job="berth", dry_run="false", outcome="unavailable"}', values: 0+10x40}
+      - {series: 'berth_decisions_total{job="quiet", dry_run="false", outcome="no_valid_host"}', values: 0+0.1x40}
+      - {series: 'berth_decisions_total{job="quiet", dry_run="true", outcome="no_valid_host"}', values: 0+50x40}
+      - {series: 'berth_decisions_total{job="quiet", dry_run="true", outcome="internal"}', values: 0+50x40}
+    alert_rule_test:
+      - alertname: BerthDecisionsFailing
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: berth}
+            exp_annotations: {summary: 10% of requests fail in Berth or a dependency. /v1/decisions has the causes.}
+      - alertname: BerthNoValidHost
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: berth}
+            exp_annotations: {summary: 30% of requests find no host. /ui shows which filter removes the last.}
+
+  - name: Cinder fails and slows decisions; a 404 is no failure
+    interval: 1m
+    input_series:
+      - {series: 'berth_cloud_calls_total{job="berth", service="volume", outcome="ok"}', values: 0+30x30}
+      - {series: 'berth_cloud_calls_total{job="berth", service="volume", outcome="no_answer"}', values: 0+10x30}
+      - {series: 'berth_cloud_calls_total{job="berth", service="compute", outcome="client_error"}', values: 0+10x30}
+      - {series: 'berth_decision_duration_seconds_bucket{job="berth", le="1"}', values: 0+90x30}
+      - {series: 'berth_decision_duration_seconds_bucket{job="berth", le="2.5"}', values: 0+100x30}
+      - {series: 'berth_decision_duration_seconds_bucket{job="berth", le="+Inf"}', values: 0+100x30}
+      - {series: 'berth_decision_duration_seconds_bucket{job="quiet", le="1"}', values: 0+995x30}
+      - {series: 'berth_decision_duration_seconds_bucket{job="quiet", le="2.5"}', values: 0+1000x30}
+      - {series: 'berth_decision_duration_seconds_bucket{job="quiet", le="+Inf"}', values: 0+1000x30}
+    alert_rule_test:
+      - alertname: BerthCloudCallsFailing
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: berth, service: volume}
+            exp_annotations: {summary: 25% of Berth's calls to the volume service fail.}
+      - alertname: BerthDecisionsSlow
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: berth}
+            exp_annotations: {summary: More than 1 decision in 100 takes over a second. Look at Cinder and the store.}
+
+  - name: a bad reload is reported for half an hour
+    interval: 1m
+    input_series:
+      - {series: 'berth_config_reloads_total{instance="a", outcome="failed"}', values: 0x4 1x40}
+    alert_rule_test:
+      - alertname: BerthReloadFailed
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, outcome: failed}
+            exp_annotations: {summary: a refused a new configuration and kept the old. Run berth check-config.}
+      - {alertname: BerthReloadFailed, eval_time: 40m}
+
+  - name: servers stay away from their data; a cloud without volumes is fine
+    interval: 1m
+    input_series:
+      - {series: 'berth_locality_servers{job="berth"}', values: 100x400}
+      - {series: 'berth_locality_servers_away{job="berth"}', values: 20x400}
+      - {series: 'berth_locality_servers{job="quiet"}', values: 0x400}
+      - {series: 'berth_locality_servers_away{job="quiet"}', values: 0x400}
+    alert_rule_test:
+      - alertname: BerthServersAwayFromData
+        eval_time: 390m
+        exp_alerts:
+          - exp_labels: {severity: info, job: berth}
+            exp_annotations: {summary: 20% of servers with volumes are away from them. Run berth locality.}
+
+  - name: a queue stays full; one burst passes
+    interval: 1m
+    input_series:
+      - {series: 'berth_attach_queue_full_total{job="berth", kind="node"}', values: 0+3x20}
+      - {series: 'berth_attach_queue_full_total{job="berth", kind="server"}', values: 0x11 50x10}
+    alert_rule_test:
+      - alertname: BerthAttachQueueFull
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: berth, kind: node}
+            exp_annotations: {summary: A node's attach queue keeps refusing operations. Run berth attachments queues.}
