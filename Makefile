@@ -88,6 +88,19 @@ bench-kubernetes:
 	$(BENCH) -bench . ./api/extender
 	GOMEMLIMIT=900MiB $(BENCH) -bench . ./hoststate/kubernetes
 
+# The web page, in Debian's chromium and chromium-driver; the second on the lab.
+.PHONY: test-browser test-browser-openstack test-alerts
+test-browser:
+	$(GOTEST) -tags browser -count=1 $(TESTFLAGS) ./test/browser
+
+test-browser-openstack:
+	$(if $(BERTH_TEST_CLOUDS_YAML),,test/lab/openstack with) \
+		$(GOTEST) -tags browser,openstack -count=1 -run OpenStack $(TESTFLAGS) ./test/browser
+
+# Needs promtool (Debian: prometheus).
+test-alerts:
+	$(GOTEST) -tags promtool -count=1 -run Promtool $(TESTFLAGS) ./test/monitoring
+
 lint: lint-go lint-python lint-shell
 
 lint-go:

@@ -46,7 +46,7 @@ async function answerTo(form, signal) {
   return [
     el('p.figure', error ? 'It would not fit' : [placements.length > 1 ? 'The first would land on ' : 'It would land on ', name(placements[0].host)]),
     error && notice('bad', error.message),
-    body.focus.hosts.map(host => whyNot(host, answer)),
+    el('div.stack.tight', body.focus.hosts.map(host => whyNot(host, answer))),
     explanation(answer),
   ];
 }
@@ -93,5 +93,5 @@ export function ask({params, signal}) {
   form.querySelector('details').open = [...form.querySelectorAll('details [name]')].some(control => control.value);
   result.ariaLive = 'polite';
   remember();
-  return el('div.split.form-first', form, result);
+  return el('div.split.side-first', form, result);
 }

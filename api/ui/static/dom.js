@@ -20,11 +20,14 @@ export function fill(node, ...children) {
   return node;
 }
 
-// refill is fill that keeps the keyboard's place, known by its data-key.
+// refill is fill that keeps the keyboard's place, known by its data-key. If
+// that is gone, the node itself takes the focus.
 export function refill(node, ...children) {
   const key = node.contains(document.activeElement) && document.activeElement.dataset.key;
   fill(node, children);
-  if (key) [...node.querySelectorAll('[data-key]')].find(next => next.dataset.key === key)?.focus({preventScroll: true});
+  if (!key) return;
+  node.tabIndex = -1;
+  ([...node.querySelectorAll('[data-key]:not(:disabled)')].find(next => next.dataset.key === key) ?? node).focus({preventScroll: true});
 }
 
 // name keeps a name's direction marks from reordering the text around it.

@@ -81,7 +81,7 @@ export function fleet({params, signal}) {
   });
   const content = el('div.stack', {hidden: ''}, stats, el('div.split', card(null,
     el('div.row.spread', el('div.row', choice('Measure', measures, change('measure')), choice('Order', {name: 'By name', use: 'Fullest first'}, change('order'))), search),
-    nothing, map.node, fill(readout, fill(spoken, 'Click a host, or move with the arrow keys.')), key), panel.node));
+    key, nothing, map.node, fill(readout, fill(spoken, 'Click a host, or move with the arrow keys.'))), panel.node));
 
   const {status} = live({signal, seconds: 10, load: signal => call('fleet', {signal}), draw(next) {
     data = next;

@@ -8,10 +8,10 @@ const tones = {local: 'good', away: 'bad', shared: 'busy', unmapped: 'idle'};
 function totals({summary, observed_at}) {
   const parts = Object.entries(tones).map(([state, tone]) => [tone, summary[`${state}_gb`], state]);
   return [
-    stat('Servers beside their data', percent(summary.servers - summary.servers_away, summary.servers), el('small', `of ${count(summary.servers, 'server')} with a volume`)),
+    stat('Servers with no volume away', percent(summary.servers - summary.servers_away, summary.servers), el('small', `of ${count(summary.servers, 'server')} with a volume`)),
     stat('Servers away', number(summary.servers_away), el('small', `as of ${time(observed_at)}`)),
     el('div.card', el('h3', 'Where their volumes are'), el('div.stack.tight',
-      bar(parts, parts.reduce((sum, [, gb]) => sum + gb, 0)), legend(parts.map(([tone, gb, state]) => [tone, `${gigabytes(gb)} ${state}`])))),
+      bar(parts, parts.reduce((sum, [, gb]) => sum + gb, 0)), legend(parts.filter(([, gb]) => gb > 0).map(([tone, gb, state]) => [tone, `${gigabytes(gb)} ${state}`])))),
   ];
 }
 

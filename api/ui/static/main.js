@@ -2,16 +2,20 @@
 // {params, signal} that returns its content, and stops when the signal ends.
 import {token} from './api.js';
 import {ask} from './ask.js';
+import {attachments} from './attachments.js';
 import {decisions} from './decisions.js';
 import {el, field, fill, notice} from './dom.js';
 import {fleet} from './fleet.js';
 import {locality} from './locality.js';
+import {rollouts} from './rollouts.js';
 
 const views = new Map([
   ['fleet', ['Fleet', fleet]],
   ['locality', ['Locality', locality]],
   ['decisions', ['Decisions', decisions]],
   ['ask', ['What if', ask]],
+  ['rollouts', ['Rollouts', rollouts]],
+  ['attachments', ['Attachments', attachments]],
 ]);
 
 const main = document.querySelector('main'), nav = document.querySelector('nav');

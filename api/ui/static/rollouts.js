@@ -1,0 +1,57 @@
+import {call, live} from './api.js';
+import {badge, card, el, empty, hostLink, name, notice, pager, refill, table} from './dom.js';
+import {count, number, time} from './format.js';
+import {bar, legend} from './pictures.js';
+
+const pageSize = 50;
+const stateTones = {unapproved: 'warn', running: 'busy', succeeded: 'good', failed: 'bad'};
+// In the order in which an operator wants to see hosts.
+const phases = {bad: 'failed', busy: 'in hand', waiting: 'waiting', good: 'done', idle: 'cancelled'};
+const stepTones = {
+  Failed: 'bad', Succeeded: 'good', Cancelled: 'idle',
+  CheckingHost: 'waiting', CheckingConfig: 'waiting', AwaitingSlot: 'waiting', AwaitingJoin: 'waiting',
+};
+const toneOf = host => stepTones[host.step] ?? 'busy';
+const title = r => `${r.action[0].toUpperCase()}${r.action.slice(1)} ${count(r.hosts.length, r.action === 'repair' ? 'server' : 'host')}`;
+const state = r => badge(stateTones[r.state] ?? 'idle', r.state);
+const tally = r => ['good', 'bad', 'idle', 'busy', 'waiting'].map(tone => [tone, r.hosts.filter(host => toneOf(host) === tone).length, phases[tone]]);
+
+function details(r, pages) {
+  const hosts = Object.keys(phases).flatMap(tone => r.hosts.filter(host => toneOf(host) === tone));
+  const from = pages.marker ?? 0, isRepair = r.action === 'repair';
+  return [
+    el('div.row', el('h2', title(r)), state(r), el('small', name(r.id))),
+    r.state === 'unapproved' && notice('warn', 'Nothing happens until this rollout is approved.'),
+    r.ending && notice('warn', `It ends as ${r.ending} once the work in hand is done.`),
+    el('div.stack.tight', bar(tally(r), r.hosts.length), el('div.row.spread',
+      legend(tally(r).filter(([, n]) => n > 0).map(([tone, n, phase]) => [tone, `${number(n)} ${phase}`])),
+      el('small', r.ended_at ? `Ended ${time(r.ended_at)}` : `${r.slots.length} of ${count(r.budget, 'slot')} taken · stops at ${count(r.max_failures, 'failure')}`))),
+    table([isRepair ? 'Server' : 'Host', 'Step', 'Since', 'Latest'], hosts.slice(from, from + pageSize).map(host => [
+      isRepair ? name(host.name) : hostLink(host.name), badge(toneOf(host) === 'waiting' ? 'idle' : toneOf(host), host.step), time(host.since), name(host.error ?? host.event),
+    ])),
+    pages.buttons(from + pageSize < hosts.length ? from + pageSize : null),
+  ];
+}
+
+export function rollouts({signal}) {
+  let all, chosen;
+  const content = el('div.stack'), pages = pager(() => draw());
+
+  function draw(answer = {rollouts: all}) {
+    all = answer.rollouts;
+    if (all.length === 0) return refill(content, card(null, empty('No rollouts', 'One that is started with "berth rollout" or through the API shows here as it runs.')));
+    const shown = all.find(r => r.id === chosen) ?? all.find(r => r.state === 'running') ?? all[0];
+    if (shown.id !== chosen) pages.reset();
+    chosen = shown.id;
+    const choose = r => () => { chosen = r.id; pages.reset(); draw(); };
+    refill(content, el('div.split.side-first',
+      card(null, table(['Rollout', 'State'], all.map(r => [
+        [el('button.link', {type: 'button', 'data-key': r.id, 'aria-current': r === shown, onclick: choose(r)}, title(r)), el('div', el('small', time(r.created_at)))],
+        state(r),
+      ]))),
+      card(null, details(shown, pages))));
+  }
+
+  const {status} = live({signal, seconds: 2, load: signal => call('rollouts', {signal}), draw, absent: empty('No rollouts', 'This source does not have them.')});
+  return [status, content];
+}

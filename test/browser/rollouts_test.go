@@ -1,0 +1,60 @@
+//go:build browser
+
+package browser
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/berth/berth/test/berthtest"
+)
+
+// heldHook serves a hook that answers once it is released. It fails, in markup, if its input has the text.
+func heldHook(t *testing.T, failsFor string) (url string, release func()) {
+	released := make(chan struct{})
+	hook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		input, _ := io.ReadAll(r.Body)
+		select {
+		case <-released:
+		case <-r.Context().Done():
+		}
+		if strings.Contains(string(input), failsFor) {
+			http.Error(w, markup, http.StatusBadRequest)
+		}
+	}))
+	release = sync.OnceFunc(func() { close(released) })
+	t.Cleanup(hook.Close)
+	t.Cleanup(release)
+	return hook.URL, release
+}
+
+func TestRolloutsAreLive(t *testing.T) {
+	hook, release := heldHook(t, "node35")
+	berth := berthtest.NewServer(t)
+	berth.Config["rollout.hook"] = hook
+	p := open(t, berth, "attachments")
+	p.sees("main", "No attach queues")
+	p.visit("rollouts")
+	p.sees("main", "No rollouts")
+
+	berth.Client().Must(t, http.MethodPost, "/v1/rollouts", `{"action": "add", "hosts": ["node12"]}`, nil)
+	p.sees("main", "Add 1 host unapproved", "Nothing happens until")
+	berth.Client().Must(t, http.MethodPost, "/v1/rollouts", object{
+		"action": "maintain", "hosts": []string{"node11", "node23", "node35"}, "budget": 2, "unmovable": "accept-outage", "approved": true,
+	}, nil)
+	p.sees("main", "Maintain 3 hosts")
+	p.tabTo("tr:first-child button")
+	p.press(enter)
+	p.sees("main", "2 of 2 slots taken", "node11 Posting", "node35 AwaitingSlot")
+	p.screenshot("rollouts")
+
+	release()
+	p.sees("main", "Maintain 3 hosts failed", "2 done 1 failed", "node35 Failed")
+	assert.Zero(t, eval[int](p, "document.querySelectorAll('main :is(img, b)').length"))
+}
