@@ -56,7 +56,7 @@ func (t *etcdTable) stage(ctx context.Context, from, to Revision, changes []Chan
 	}
 	for part := range slices.Chunk(data, partBytes) {
 		put := clientv3.OpPut(fmt.Sprint(t.partsOf(e), e.Parts), string(part))
-		if err := t.cluster.write(ctx, append(t.queue.stillHere(), put)...); err != nil {
+		if err := t.cluster.write(ctx, put); err != nil {
 			return nil, err
 		}
 		e.Parts++

@@ -8,8 +8,12 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-// turnTime is how long the first in a queue may stay silent before it loses its place.
-const turnTime = 2 * time.Second
+const (
+	// silenceTime is how long the first in a queue may give no sign of life.
+	silenceTime = 2 * time.Second
+	// longestTurn is how long a replica that is alive may keep its place.
+	longestTurn = 10 * time.Second
+)
 
 // queue makes compare-and-swap fair. A replica that has lost joins the table's
 // queue, and while anyone is in it only the first may commit. Without that, a
@@ -32,18 +36,25 @@ func (q *queue) myTurn() clientv3.Cmp {
 
 func (q *queue) removal() clientv3.Op { return clientv3.OpDelete(q.dir + q.id) }
 
-// stillHere returns the writes that show others that a long commit is under way.
-func (q *queue) stillHere() []clientv3.Op {
-	place := q.place.Load()
-	if place == 0 {
-		return nil
+// hold keeps a place while its caller decides again, however slowly, and gives
+// it up if the caller does not come back.
+func (q *queue) hold(ctx context.Context, place int64) {
+	mine := q.dir + q.id
+	queued := []clientv3.Cmp{clientv3.Compare(clientv3.CreateRevision(mine), "=", place)}
+	turn, cancel := context.WithTimeout(ctx, longestTurn)
+	defer cancel()
+	for pause(turn, silenceTime/4) == nil && q.place.Load() == place {
+		if _, err := q.cluster.txn(turn, queued, []clientv3.Op{clientv3.OpPut(mine, "")}, nil); err != nil {
+			break
+		}
 	}
-	queued := clientv3.Compare(clientv3.CreateRevision(q.dir+q.id), "=", place)
-	return []clientv3.Op{clientv3.OpTxn([]clientv3.Cmp{queued}, []clientv3.Op{clientv3.OpPut(q.dir+q.id, "")}, nil)}
+	if q.place.CompareAndSwap(place, 0) {
+		_, _ = q.cluster.txn(context.WithoutCancel(ctx), queued, []clientv3.Op{q.removal()}, nil) // Else the next in line does it.
+	}
 }
 
 func (q *queue) leave(ctx context.Context) {
-	if q.place.Swap(0) != 0 {
+	if ctx.Err() == nil && q.place.Swap(0) != 0 {
 		_ = q.cluster.write(ctx, q.removal()) // Else the next in line does it.
 	}
 }
@@ -58,6 +69,7 @@ func (q *queue) awaitTurn(ctx context.Context) error {
 	}
 	place := response.Responses[1].GetResponseRange().GetKvs()[0].CreateRevision
 	q.place.Store(place)
+	go q.hold(ctx, place)
 
 	var lastSign int64
 	var since time.Time
@@ -65,7 +77,7 @@ func (q *queue) awaitTurn(ctx context.Context) error {
 		if ahead[0].ModRevision != lastSign {
 			lastSign, since = ahead[0].ModRevision, time.Now()
 		}
-		if waited := time.Since(since); waited < turnTime {
+		if waited := time.Since(since); waited < silenceTime {
 			err = pause(ctx, max(time.Millisecond, waited/8))
 		} else {
 			key := string(ahead[0].Key)

@@ -43,6 +43,7 @@ func TestEtcdSlowReplicaIsNotStarved(t *testing.T) {
 	defer stop()
 	replicas := []store.Store{cluster.Store(t, "a"), cluster.Store(t, "b"), cluster.Store(t, "slow")}
 	var commits [2]atomic.Int64
+	mostTries := 0
 	require.NoError(t, berthtest.Parallel(3, 3, func(i int) error {
 		records := store.NewRecords[int](replicas[i], "t")
 		if i < 2 {
@@ -59,17 +60,23 @@ func TestEtcdSlowReplicaIsNotStarved(t *testing.T) {
 			err := records.Update(ctx, func(tx *store.Tx[int]) error {
 				tries++
 				time.Sleep(100 * time.Millisecond) // Many of the others' commits.
+				if round == 1 && tries > 1 {
+					time.Sleep(2500 * time.Millisecond) // Longer than a dead replica is waited for.
+				}
 				if round%2 == 0 {
 					return nil
 				}
 				return increment(tx)
 			})
-			if !assert.NoError(t, err) || !assert.LessOrEqual(t, tries, 3) {
-				break
+			if err != nil {
+				return err
 			}
+			mostTries = max(mostTries, tries)
 		}
 		return nil
 	}))
+	assert.GreaterOrEqual(t, mostTries, 2, "the others must get in its way")
+	assert.LessOrEqual(t, mostTries, 3)
 	assert.Positive(t, commits[0].Load())
 	assert.Positive(t, commits[1].Load())
 }
