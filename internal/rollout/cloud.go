@@ -46,6 +46,8 @@ type Evictor interface {
 // Server is a server or a pod.
 type Server struct {
 	ID, Host string
+	// UID tells a pod from a successor of the same name.
+	UID string
 	// Request has the flavor, image, project and any group; the rest is filled in.
 	Request hoststate.Request
 	Volumes []hoststate.Volume

@@ -15,7 +15,7 @@ import (
 // drainer empties one machine.
 type drainer struct {
 	*worker
-	disabled bool
+	disabled, volumesChecked bool
 	// left holds the servers that stay, because the operator accepts their outage.
 	left map[string]bool
 }
@@ -124,7 +124,12 @@ func (d *drainer) look(ctx context.Context) (servers []Server, sole []hoststate.
 			}
 		}
 	}
+	// Listing the volumes is costly, so it is done first and last.
+	if d.volumesChecked && len(servers) > 0 {
+		return servers, nil, nil
+	}
 	sole, err := d.soleCopies(ctx)
+	d.volumesChecked = err == nil
 	if len(sole) > 0 && d.it.of.Spec.SoleCopy == Stop {
 		err = Refusal(soleCopyProblem(&sole[0]))
 	}

@@ -59,6 +59,9 @@ func (e *Engine) Plan(ctx context.Context, spec Spec) (*Plan, error) {
 	if spec.Action != Repair && (!f.hook || spec.Join && !f.joinHook) {
 		p.plan.Problems = append(p.plan.Problems, Remark{Message: "rollout.hook, or for join rollout.join_hook, is not set in Berth's configuration"})
 	}
+	if _, evicts := e.Cloud.(Evictor); evicts && spec.Action == Maintain {
+		p.plan.Warnings = append(p.plan.Warnings, Remark{Message: "kube-scheduler places evicted pods, so whether they fit is not checked"})
+	}
 	f.hook, f.joinHook = true, true
 	r.State, r.Spec.MaxFailures = Running, new(MaxNames+1)
 	for {
@@ -153,6 +156,10 @@ func (p *rehearsal) drain(ctx context.Context, it *item) error {
 	here := maps.Clone(p.servers)
 	maps.DeleteFunc(here, func(_ string, server *Server) bool { return !slices.Contains(it.Hosts, server.Host) })
 	for _, id := range slices.Sorted(maps.Keys(here)) {
+		if _, evicts := p.Cloud.(Evictor); evicts && here[id].Stuck == "" {
+			it.Moves = append(it.Moves, Move{Server: id, From: here[id].Host})
+			continue
+		}
 		move, err := c.evacuation(ctx, here[id])
 		if refused(err) {
 			p.plan.Fits = false
@@ -189,9 +196,6 @@ func (p *rehearsal) repair(ctx context.Context, it *item) error {
 }
 
 func (p *rehearsal) bringBack(ctx context.Context, it *item) error {
-	if _, moves := p.Cloud.(ServerMover); !moves {
-		return nil
-	}
 	for _, id := range it.displaced() {
 		move, err := p.chooser().homecoming(ctx, p.servers[id], it.Hosts)
 		if err == nil && move != nil {

@@ -30,6 +30,8 @@ func addRollouts(s *service) (err error) {
 	switch {
 	case s.openstack != nil:
 		engine.Cloud = driver.OpenStack{Session: s.cloud, Source: s.openstack, Forget: s.catalog.Forget, Poll: cfg.PollInterval}
+	case s.kubernetes != nil:
+		engine.Cloud = driver.Kubernetes{Source: s.kubernetes, Timeout: s.config.Source.Timeout}
 	case s.inventory != nil:
 		engine.Cloud = driver.Inventory{Switchboard: s.switchboard, Scheduler: s.scheduler}
 	default:
