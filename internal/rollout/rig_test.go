@@ -1,0 +1,177 @@
+package rollout_test
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/hoststate/inventory"
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/hook"
+	"github.com/berth/berth/internal/policy"
+	"github.com/berth/berth/internal/rollout"
+	"github.com/berth/berth/internal/rollout/driver"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/store"
+)
+
+const poll = time.Second
+
+type tester interface {
+	require.TestingT
+	Cleanup(func())
+}
+
+type hookFunc func(ctx context.Context, host, action string) error
+
+func (f hookFunc) Run(ctx context.Context, call hook.Call) (hook.Result, error) {
+	return hook.Result{Output: "output of " + call.Env["BERTH_HOST"]}, f(ctx, call.Env["BERTH_HOST"], call.Env["BERTH_ACTION"])
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// rig is an engine and a scheduler on an inventory, under synctest's clock.
+type rig struct {
+	*rollout.Engine
+	t      tester
+	inv    *inventory.Inventory
+	tables store.Tables
+	// hook takes a minute unless it is replaced before boot.
+	hook hookFunc
+	// cloud, if set, stands between the engine and the inventory.
+	cloud func(driver.Inventory) rollout.Cloud
+	stop  func()
+}
+
+func newRig(t tester, cloud string) *rig {
+	inv, err := inventory.Parse("cloud.yaml", []byte(cloud))
+	require.NoError(t, err)
+	r := &rig{t: t, inv: inv, tables: store.NewMemory(), stop: func() {}}
+	r.hook = func(ctx context.Context, _, _ string) error { return pause(ctx, time.Minute) }
+	t.Cleanup(func() { r.stop() })
+	return r
+}
+
+// boot starts all afresh on the same store.
+func (r *rig) boot() *rig {
+	r.stop()
+	cfg, log := config.Default(), slog.New(slog.DiscardHandler)
+	chain, _, err := policy.Build(cfg, nil, nil)
+	require.NoError(r.t, err)
+	s := scheduler.New(scheduler.Options{Chain: chain, Catalog: r.inv, Store: r.tables, Settings: policy.Settings(cfg), Logger: log})
+	plain := driver.Inventory{Switchboard: driver.NewSwitchboard(r.inv, r.tables), Scheduler: s}
+	engine := &rollout.Engine{
+		Scheduler: s, Cloud: plain, Hook: r.hook, JoinHook: r.hook, Poll: poll, MoveTimeout: 10 * time.Minute, ResolveTimeout: 5 * time.Minute, Log: log,
+	}
+	if r.cloud != nil {
+		engine.Cloud = r.cloud(plain)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { _ = s.Run(ctx) })
+	running.Go(func() { _ = plain.Run(ctx, s) })
+	running.Go(func() { _ = engine.Run(ctx, r.tables) })
+	r.Engine, r.stop = engine, func() { cancel(); running.Wait() }
+	require.NoError(r.t, s.WaitReady(ctx))
+	return r
+}
+
+func wait(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+// begin starts an approved rollout, and lets it run for ten seconds.
+func (r *rig) begin(spec rollout.Spec) string {
+	spec.Approved = true
+	status, err := r.Start(context.Background(), spec)
+	require.NoError(r.t, err)
+	wait(10 * time.Second)
+	return status.ID
+}
+
+func (r *rig) status(id string) rollout.Status {
+	status, err := r.Status(context.Background(), id)
+	require.NoError(r.t, err)
+	return status
+}
+
+func (r *rig) end(id string, state rollout.State) rollout.Status {
+	for began := time.Now(); !r.status(id).State.Ended() && time.Since(began) < 5*time.Hour; {
+		wait(10 * time.Second)
+	}
+	status := r.status(id)
+	require.Equal(r.t, state, status.State, "%+v", status)
+	return status
+}
+
+func (r *rig) slots(id string) (hosts []string) {
+	for _, slot := range r.status(id).Slots {
+		hosts = append(hosts, slot.Host)
+	}
+	return hosts
+}
+
+// place claims a server of 1 GB with these volumes on a host.
+func (r *rig) place(id, host string, hints hoststate.Hints, volumes ...string) {
+	req := &scheduler.Request{InstanceIDs: []string{id}, Hosts: []string{host}}
+	req.Flavor, req.Hints = hoststate.Flavor{VCPUs: 1, MemoryMB: 1024}, hints
+	for _, volume := range volumes {
+		req.Volumes = append(req.Volumes, hoststate.VolumeRequest{ID: volume})
+	}
+	_, err := r.Scheduler.Schedule(context.Background(), req)
+	require.NoError(r.t, err)
+}
+
+// where lists the hosts that count a server.
+func (r *rig) where(id string) string {
+	var hosts []string
+	require.NoError(r.t, r.Scheduler.View(func(s *hoststate.Snapshot) {
+		for _, index := range s.HostsOf(nil, id) {
+			hosts = append(hosts, s.At(index).Name)
+		}
+	}))
+	return strings.Join(hosts, " ")
+}
+
+func (r *rig) enabled(host string) (enabled bool) {
+	require.NoError(r.t, r.Scheduler.View(func(s *hoststate.Snapshot) { enabled = s.Host(host).Enabled }))
+	return enabled
+}
+
+// hosts lists hosts that each have a pool. A name may be followed by more keys: "a, up: false".
+func hosts(memoryMB int, names ...string) string {
+	list, pools := "hosts:\n", "pools:\n"
+	for _, name := range names {
+		list += fmt.Sprintf("  - {name: %s, vcpus: {total: 8}, memory_mb: {total: %d}, disk_gb: {total: 100}}\n", name, memoryMB)
+		name, _, _ = strings.Cut(name, ",")
+		pools += fmt.Sprintf("  - {name: '%s@lvm#p', total_capacity_gb: 100, free_capacity_gb: 100}\n", name)
+	}
+	return list + pools
+}
+
+func volume(id string, sizeGB int, holders ...string) string {
+	var replicas []string
+	for _, host := range holders[1:] {
+		replicas = append(replicas, "'"+host+"@lvm#p'")
+	}
+	return fmt.Sprintf("  - {id: %s, size_gb: %d, host: '%s@lvm#p', replicas: [%s]}\n", id, sizeGB, holders[0], strings.Join(replicas, ", "))
+}
+
+func maintain(budget int, hosts ...string) rollout.Spec {
+	return rollout.Spec{Action: rollout.Maintain, Hosts: hosts, Budget: &budget}
+}
