@@ -49,7 +49,7 @@ default_volume_type: thick
 volumes:
   - {id: V1, host: "node1@lvm#fast", size_gb: 80, data_gb: 3, project_id: demo, volume_type: thick, cluster_name: c@lvm, replicas: ["010@disk#a"], image_properties: {os_distro: debian}}
   - {id: v2, host: null, attached_to: [i1]}
-  - {id: v3, unfinished_replicas: ["010@disk#a"], follows: true, multiattach: true}
+  - {id: copying, unfinished_replicas: ["010@disk#a"], follows: true, multiattach: true}
 flavors:
   - {id: 1, name: small, vcpus: 1, memory_mb: 2048, root_gb: 20, ephemeral_gb: 5, swap_mb: 512, extra_specs: {"hw:cpu_policy": shared}}
 images:
