@@ -9,7 +9,6 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -125,8 +124,11 @@ func (s *Source) publishAll(sink hoststate.Sink) {
 		hoststate.FactIOOps, hoststate.FactFailedBuilds, hoststate.FactMetrics, hoststate.FactStats,
 	}}
 	all := s.cluster.takeChange()
-	slices.SortFunc(all.Hosts, func(a, b hoststate.HostUpdate) int { return strings.Compare(a.Host.Name, b.Host.Name) })
-	cloud.Gone, cloud.Hosts = all.Gone, make([]hoststate.Host, len(all.Hosts))
+	pools := 0
+	for i := range all.Hosts {
+		pools += len(all.Hosts[i].Pools)
+	}
+	cloud.Gone, cloud.Hosts, cloud.Pools = all.Gone, make([]hoststate.Host, len(all.Hosts)), make([]hoststate.Pool, 0, pools)
 	for i := range all.Hosts {
 		cloud.Hosts[i], cloud.Pools = all.Hosts[i].Host, append(cloud.Pools, all.Hosts[i].Pools...)
 	}

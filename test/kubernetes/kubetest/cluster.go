@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -92,15 +93,23 @@ func Manifests(t testing.TB, name string) (objects []Object) {
 	}
 }
 
-// Create makes objects, several at a time, and fills in their uids.
+// Create makes objects, several at a time, and fills in their uids. Claims and then pods
+// come last: a bound claim that is made before its PV counts as lost.
 func (c *Cluster) Create(t testing.TB, objects ...Object) {
 	t.Helper()
-	require.NoError(t, berthtest.Parallel(len(objects), 16, func(i int) error {
-		var made Object
-		err := c.Try(http.MethodPost, objects[i].Collection()+"?fieldValidation=Strict", objects[i], &made)
-		objects[i].Set("metadata.uid", made.UID())
-		return err
-	}))
+	var waves [3][]Object
+	for _, o := range objects {
+		wave := 1 + slices.Index([]string{"PersistentVolumeClaim", "Pod"}, o.Text("kind"))
+		waves[wave] = append(waves[wave], o)
+	}
+	for _, wave := range waves {
+		require.NoError(t, berthtest.Parallel(len(wave), 16, func(i int) error {
+			var made Object
+			err := c.Try(http.MethodPost, wave[i].Collection()+"?fieldValidation=Strict", wave[i], &made)
+			wave[i].Set("metadata.uid", made.UID())
+			return err
+		}))
+	}
 }
 
 // Apply makes an object, or sets the fields that it names.
