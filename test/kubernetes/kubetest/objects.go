@@ -137,7 +137,8 @@ func PV(name, claim, class, driver string, sizeGiB int) Object {
 func Bound(name, class, driver string, sizeGiB int) []Object {
 	claim := Claim(name, class, sizeGiB).Set("spec.volumeName", name).
 		Set("metadata.annotations", Map{"pv.kubernetes.io/bind-completed": "yes"})
-	return []Object{PV(name, name, class, driver, sizeGiB), claim}
+	// The reference back needs the claim's uid, so it is left to the controller.
+	return []Object{PV(name, name, class, driver, sizeGiB).Set("spec.claimRef", nil), claim}
 }
 
 // Capacity is a CSIStorageCapacity for one node.
