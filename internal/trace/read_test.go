@@ -60,6 +60,7 @@ func savedForms(t testing.TB) map[string]string {
 		"empty columns":         "," + replace("\n", ",,\n,"),
 		"header for people":     replace("ram_mib", "RAM (MiB)", "vcpus", `"vCPUs"`, "strict-local", "Strict-Local"),
 		"formatted numbers":     replace("14336", `"14,336"`, "768", "768.0", "7200", `"7,200.00"`),
+		"exact exponents":       replace("14336", "1.43360E+04", "300,", "3e+02,"),
 		"no empty cells at end": replace(",,,,,\n", "\n"),
 		"sorted otherwise":      rows[0] + rows[3] + rows[1] + rows[2],
 	}
@@ -106,7 +107,8 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		{short + "-1,1,512", "t.csv:2: arrival_s: must be from 0 to"},
 		{short + "0,1,99999999999999999999", "t.csv:2: ram_mib: must be from 1 to"},
 		{short + "0,1.5,512", `t.csv:2: vcpus: "1.5" is not a whole number`},
-		{short + "0,1,1.15E+05", `t.csv:2: ram_mib: "1.15E+05" is not a whole number`},
+		{short + "0,1,1.15E+05", `t.csv:2: ram_mib: "1.15E+05" may have been rounded`},
+		{short + "0,1,5.125e2", `t.csv:2: ram_mib: "5.125e2" is not a whole number`},
 		{short + "3.000,1,512", `t.csv:2: arrival_s: "3.000" may be thousands or a fraction`},
 		{"arrival_s;vcpus;ram_mib\n1,200;1;512", `t.csv:2: arrival_s: "1,200" may be thousands or a fraction`},
 		{short + "0,1,14,336", "t.csv:2: the row has a value beyond the header's 3 columns"},

@@ -105,6 +105,7 @@ var (
 	oneMark      = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
 	zeroFraction = regexp.MustCompile(`[.,]0+$`)
 	grouped      = regexp.MustCompile(`^[1-9]\d{0,2}((,\d{3})+|(\.\d{3})+|([ '’\x{a0}\x{202f}]\d{3})+)$`)
+	scientific   = regexp.MustCompile(`^(\d)(?:[.,](\d+))?[eE]\+?(\d\d?)$`)
 )
 
 // wholeNumber reads a number as a spreadsheet may have formatted it.
@@ -112,6 +113,9 @@ func wholeNumber(text string, separator rune) (int64, error) {
 	// Out of range gives the nearest int64, which the caller refuses in better words.
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil || errors.Is(err, strconv.ErrRange) {
 		return n, nil
+	}
+	if parts := scientific.FindStringSubmatch(text); parts != nil {
+		return expand(parts[1], parts[2], parts[3])
 	}
 	// Where commas part the cells, they are no decimal mark.
 	if oneMark.MatchString(text) && (separator != ',' || strings.Contains(text, ".")) {
@@ -125,7 +129,24 @@ func wholeNumber(text string, separator rune) (int64, error) {
 	}
 	n, err := strconv.ParseInt(text, 10, 64)
 	if err != nil {
-		return 0, errors.New("is not a whole number")
+		return 0, errNotWhole
 	}
+	return n, nil
+}
+
+var errNotWhole = errors.New("is not a whole number")
+
+// expand takes R's 1e+05, which is exact, and refuses a spreadsheet's 1.15E+05, which is not.
+func expand(first, fraction, exponent string) (int64, error) {
+	places, _ := strconv.Atoi(exponent) // It has one or two digits.
+	switch {
+	case fraction == "":
+		fraction = strings.Repeat("0", places)
+	case len(fraction) < places:
+		return 0, errors.New("may have been rounded; save the column as plain whole numbers")
+	case strings.Trim(fraction[places:], "0") != "":
+		return 0, errNotWhole
+	}
+	n, _ := strconv.ParseInt(first+fraction[:places], 10, 64) // At worst it is out of range.
 	return n, nil
 }
