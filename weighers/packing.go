@@ -59,11 +59,16 @@ type packer struct {
 	own, typical shape
 	// pools is nil unless a volume needs room.
 	pools *poolScorer
+
+	// last is the host that was scored last. The next is often just as large and as empty.
+	last      *hoststate.Host
+	lastScore float64
 }
 
 func (p *packer) asksForCompute() bool { return p.ask.vcpus > 0 && p.ask.memory > 0 }
 
 func (p *packer) Bind(s *hoststate.Snapshot) error {
+	p.last = nil
 	if p.asksForCompute() {
 		var vcpus, memory, disk int64
 		for h := range s.Hosts() {
@@ -86,6 +91,14 @@ func (p *packer) shapeOf(a amounts) shape {
 }
 
 func (p *packer) Score(h *hoststate.Host) float64 {
+	if last := p.last; last == nil || p.pools != nil || len(h.Instances) != len(last.Instances) ||
+		h.VCPUs != last.VCPUs || h.MemoryMB != last.MemoryMB || h.DiskGB != last.DiskGB {
+		p.last, p.lastScore = h, p.score(h)
+	}
+	return p.lastScore
+}
+
+func (p *packer) score(h *hoststate.Host) float64 {
 	var free balance
 	if p.pools != nil {
 		p.addPool(&free, h)
