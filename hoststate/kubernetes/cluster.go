@@ -2,12 +2,16 @@ package kubernetes
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/berth/berth/hoststate"
 )
+
+const hostsPerChange = 500
 
 // cluster is what is kept of the API's objects, and which hosts each bears on.
 type cluster struct {
@@ -131,20 +135,34 @@ func (c *cluster) replicaChanged(_ string, old, next *replica) {
 	}
 }
 
-// takeChange returns what has changed since the last call.
-func (c *cluster) takeChange() hoststate.Change {
+// publish sends what has changed since the last call. Parts keep the locks brief,
+// and a large cluster from being copied whole. The last one bears the date.
+func (c *cluster) publish(send func(hoststate.Change), observedAt time.Time) {
+	c.mu.Lock()
+	dirty, gone := c.dirty, c.gone
+	c.dirty, c.gone = map[string]struct{}{}, nil
+	c.mu.Unlock()
+
+	names := slices.Sorted(maps.Keys(dirty))
+	for ; len(names) > hostsPerChange; names = names[hostsPerChange:] {
+		send(c.changeOf(names[:hostsPerChange]))
+	}
+	last := c.changeOf(names)
+	last.Gone, last.ObservedAt = gone, observedAt
+	send(last)
+}
+
+func (c *cluster) changeOf(names []string) hoststate.Change {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	change := hoststate.Change{Gone: c.gone, Hosts: make([]hoststate.HostUpdate, 0, len(c.dirty))}
-	for name := range c.dirty {
+	change := hoststate.Change{Hosts: make([]hoststate.HostUpdate, 0, len(names))}
+	for _, name := range names {
 		if n := c.nodes.rows[name]; n != nil {
 			change.Hosts = append(change.Hosts, c.host(name, n))
 		} else {
 			change.Removed = append(change.Removed, name)
 		}
 	}
-	// A map that was once large stays slow to walk, so it is not reused.
-	c.dirty, c.gone = map[string]struct{}{}, nil
 	return change
 }
 

@@ -69,12 +69,12 @@ func (r *rig) put(objects ...k.Object) {
 		}
 		require.NoError(r.t, r.feedFor(o).store.Update(r.feedFor(o).read(encode(o))))
 	}
-	r.sink.Update(r.cluster.takeChange())
+	r.cluster.publish(r.sink.Update, time.Time{})
 }
 
 func (r *rig) drop(o k.Object) {
 	require.NoError(r.t, r.feedFor(o).store.Delete(r.feedFor(o).read(encode(o))))
-	r.sink.Update(r.cluster.takeChange())
+	r.cluster.publish(r.sink.Update, time.Time{})
 }
 
 func (r *rig) volumes(claims ...string) []hoststate.VolumeRequest {

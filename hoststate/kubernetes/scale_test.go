@@ -5,8 +5,10 @@ import (
 	"os"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -68,11 +70,15 @@ func BenchmarkSource(b *testing.B) {
 			runtime.ReadMemStats(&memory)
 
 			feeds, events := f.events(r)
-			for i := 0; b.Loop(); i++ {
-				at := i % len(events)
+			var took []time.Duration
+			for b.Loop() {
+				at, began := len(took)%len(events), time.Now()
 				_ = feeds[at].store.Update(feeds[at].read(events[at]))
-				r.sink.Update(r.cluster.takeChange())
+				r.cluster.publish(r.sink.Update, time.Time{})
+				took = append(took, time.Since(began))
 			}
+			slices.Sort(took)
+			b.ReportMetric(took[len(took)/2].Seconds()*1e6, "median-µs")
 			b.ReportMetric(float64(memory.HeapAlloc)/mib, "heap-MiB")
 			if peak := peakResidentKiB(); peak > 0 {
 				b.ReportMetric(peak/1024, "peak-RSS-MiB")

@@ -108,9 +108,7 @@ func (s *Source) Run(ctx context.Context, sink hoststate.Sink) error {
 		if s.current() {
 			observedAt = time.Now()
 		}
-		change := s.cluster.takeChange()
-		change.ObservedAt = observedAt
-		sink.Update(change)
+		s.cluster.publish(sink.Update, observedAt)
 	}
 }
 
@@ -119,20 +117,12 @@ func (s *Source) current() bool {
 }
 
 func (s *Source) publishAll(sink hoststate.Sink) {
-	cloud := &hoststate.Cloud{Live: true, DataFollows: true, ObservedAt: time.Now(), Unknown: []hoststate.Fact{
+	// Having no date, this is not taken for the cluster's state until the hosts have followed.
+	sink.Replace(&hoststate.Cloud{Live: true, DataFollows: true, Unknown: []hoststate.Fact{
 		hoststate.FactHostIP, hoststate.FactHypervisor, hoststate.FactCPUInfo, hoststate.FactSupportedInstances,
 		hoststate.FactIOOps, hoststate.FactFailedBuilds, hoststate.FactMetrics, hoststate.FactStats,
-	}}
-	all := s.cluster.takeChange()
-	pools := 0
-	for i := range all.Hosts {
-		pools += len(all.Hosts[i].Pools)
-	}
-	cloud.Gone, cloud.Hosts, cloud.Pools = all.Gone, make([]hoststate.Host, len(all.Hosts)), make([]hoststate.Pool, 0, pools)
-	for i := range all.Hosts {
-		cloud.Hosts[i], cloud.Pools = all.Hosts[i].Host, append(cloud.Pools, all.Hosts[i].Pools...)
-	}
+	}})
 	s.loaded.Store(true)
-	sink.Replace(cloud)
-	s.options.Logger.Info("the cluster is read", "nodes", len(cloud.Hosts), "pools", len(cloud.Pools))
+	s.cluster.publish(sink.Update, time.Now())
+	s.options.Logger.Info("the cluster is read")
 }

@@ -41,6 +41,20 @@ func TestStateAgesDuringAnOutageAndIsListedAgainAfter(t *testing.T) {
 	}, 2*time.Minute, 10*time.Millisecond)
 }
 
+func TestPartOfAClusterIsNotReady(t *testing.T) {
+	r := newRig(t, nil)
+	for i := range hostsPerChange + 1 {
+		r.cluster.nodes.set(nodeName(i), &node{})
+	}
+	r.sink.Replace(&hoststate.Cloud{Live: true})
+	var states []string
+	r.cluster.publish(func(change hoststate.Change) {
+		r.sink.Update(change)
+		states = append(states, fmt.Sprint(r.sink.Ready()))
+	}, time.Now())
+	assert.Equal(t, []string{"the host state is not loaded yet", "<nil>"}, states)
+}
+
 func TestOnlyPodsWithClaimsAreFollowed(t *testing.T) {
 	running := func(uid string) k.Object {
 		return k.Pod("p", "", "x").Set("metadata.uid", uid).Set("spec.nodeName", "a")
@@ -49,13 +63,16 @@ func TestOnlyPodsWithClaimsAreFollowed(t *testing.T) {
 	f := r.feedFor(running(""))
 	// A list after a gap shows a pod of the same name, and no deletion.
 	require.NoError(t, f.store.Replace([]any{f.read(encode(running("second")))}, ""))
-	change := r.cluster.takeChange()
+	var change hoststate.Change
+	keep := func(c hoststate.Change) { change = c }
+	r.cluster.publish(keep, time.Time{})
 	assert.Equal(t, []string{"first"}, change.Gone)
 	require.Len(t, change.Hosts, 1)
 	assert.Equal(t, []string{"second"}, change.Hosts[0].Host.Instances)
 
 	require.NoError(t, f.store.Update(f.read(encode(running("second").Set("status.phase", "Running")))))
-	assert.Empty(t, r.cluster.takeChange().Hosts, "nothing that is kept has changed")
+	r.cluster.publish(keep, time.Time{})
+	assert.Empty(t, change.Hosts, "nothing that is kept has changed")
 }
 
 func TestAPodsClaims(t *testing.T) {

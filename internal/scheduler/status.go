@@ -56,7 +56,8 @@ func (s *Scheduler) ready() *Error {
 
 // stale and age need the lock.
 func (s *Scheduler) stale() *Error {
-	if s.ledger.editor == nil {
+	// A live source may send a large state in parts, and date only the last.
+	if s.ledger.editor == nil || s.ledger.live && s.ledger.observedAt.IsZero() {
 		return errorf(Unavailable, "the host state is not loaded yet")
 	}
 	if age := s.age(); age > s.options.MaxAge {
@@ -66,7 +67,7 @@ func (s *Scheduler) stale() *Error {
 }
 
 func (s *Scheduler) age() time.Duration {
-	if !s.ledger.live {
+	if !s.ledger.live || s.ledger.observedAt.IsZero() {
 		return 0
 	}
 	return s.options.Now().Sub(s.ledger.observedAt)
