@@ -165,6 +165,17 @@ func TestRepair(t *testing.T) {
 			assert.Equal(t, want, words(status.Hosts[0].Moves))
 			assert.Empty(t, r.plan(spec).Waves)
 		},
+		"a server that waits for its host's maintenance is left to it": func(t *testing.T) {
+			r := newRig(t, cloud).movingVolumes().boot()
+			r.place("db", "b", nil, "large")
+			spec := maintain(1, "b")
+			spec.SoleCopy = rollout.AcceptOutage
+			r.begin(spec)
+			id := r.begin(rollout.Spec{Action: rollout.Repair})
+			assert.Equal(t, "waiting for b, which is in a rollout", r.status(id).Hosts[0].Event)
+			r.end(id, rollout.Succeeded)
+			assert.Equal(t, "b", r.where("db"))
+		},
 		"no more move at once than the limit, and one that cannot says why": func(t *testing.T) {
 			r := newRig(t, cloud).slowly(time.Minute, nil).boot()
 			r.place("one", "a", nil, "small")

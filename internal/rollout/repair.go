@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -50,6 +51,11 @@ func (c chooser) reunion(ctx context.Context, server *Server) ([]Move, error) {
 		}
 	}); err != nil {
 		return nil, err
+	}
+	for _, m := range meetings {
+		if len(meetings) > 1 && slices.Contains(c.closed, m.host) {
+			return nil, fmt.Errorf("waiting for %s, which is in a rollout", m.host)
+		}
 	}
 	slices.SortStableFunc(meetings, func(a, b meeting) int { return cmp.Compare(a.copyGB, b.copyGB) })
 	var reasons []string
