@@ -51,6 +51,18 @@ type tenure struct {
 	wake chan struct{}
 	// working holds the items that have a worker, under the journal's lock.
 	working map[*item]bool
+	// lastLaunch is when the latest hook was let begin.
+	lastLaunch time.Time
+	launching  sync.Mutex
+}
+
+// pace keeps the starts of hooks apart, however the store has bunched them.
+func (t *tenure) pace(ctx context.Context) {
+	t.launching.Lock()
+	pause := max(0, time.Until(t.lastLaunch.Add(stagger)))
+	t.lastLaunch = time.Now().Add(pause)
+	t.launching.Unlock()
+	sleep(ctx, pause)
 }
 
 // Run resumes the stored rollouts, and carries them on until ctx ends.

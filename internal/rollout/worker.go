@@ -147,7 +147,7 @@ func (w *worker) runHook(ctx context.Context, h Hook, run HookRun, at *int) bool
 		return false
 	}
 	result, err := hook.Result{}, errors.New("the hook is no longer set in Berth's configuration")
-	if h != nil {
+	if w.pace(ctx); h != nil {
 		result, err = h.Run(ctx, it.call(it.Hooks[*at]))
 	}
 	if err != nil && ctx.Err() != nil {
