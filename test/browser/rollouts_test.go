@@ -10,8 +10,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
-
 	"github.com/berth/berth/test/berthtest"
 )
 
@@ -56,5 +54,5 @@ func TestRolloutsAreLive(t *testing.T) {
 
 	release()
 	p.sees("main", "Maintain 3 hosts failed", "2 done 1 failed", "node35 Failed")
-	assert.Zero(t, eval[int](p, "document.querySelectorAll('main :is(img, b)').length"))
+	p.sees("pre", markup)
 }

@@ -49,10 +49,16 @@ export function fleet({params, signal}) {
       outOfService.has(i) && ` · ${outOfService.get(i)}`];
   }
 
+  // A screen reader would repeat a text that is replaced by its equal.
+  function mark(i) {
+    map.mark(i);
+    const text = el('span', i < 0 ? 'Click a host, or move with the arrow keys.' : describe(i));
+    if (text.textContent !== spoken.textContent) fill(readout, fill(spoken, text));
+  }
+
   function select(i) {
     selected = data.names[i];
-    map.mark(i);
-    fill(readout, fill(spoken, describe(i)));
+    mark(i);
     panel.show(selected, () => history.replaceState(null, '', address('fleet', {host: selected})));
   }
 
@@ -65,7 +71,7 @@ export function fleet({params, signal}) {
     fill(nothing, groups.length === 0 && (data.names.length > 0 ? empty('No host has such a name') : empty('No hosts', 'The source lists none.')));
     map.node.hidden = groups.length === 0;
     map.show(groups, {swatches: [...key.querySelectorAll('.swatch')], swatch, name: i => data.names[i], figure: i => outOfService.get(i) ?? figure(values[i])});
-    map.mark(data.names.indexOf(selected));
+    mark(data.names.indexOf(selected));
   }
 
   const change = setting => value => { shown[setting] = value; draw(); };
@@ -81,7 +87,7 @@ export function fleet({params, signal}) {
   });
   const content = el('div.stack', {hidden: ''}, stats, el('div.split', card(null,
     el('div.row.spread', el('div.row', choice('Measure', measures, change('measure')), choice('Order', {name: 'By name', use: 'Fullest first'}, change('order'))), search),
-    key, nothing, map.node, fill(readout, fill(spoken, 'Click a host, or move with the arrow keys.'))), panel.node));
+    key, nothing, map.node, readout), panel.node));
 
   const {status} = live({signal, seconds: 10, load: signal => call('fleet', {signal}), draw(next) {
     data = next;

@@ -16,6 +16,11 @@ const title = r => `${r.action[0].toUpperCase()}${r.action.slice(1)} ${count(r.h
 const state = r => badge(stateTones[r.state] ?? 'idle', r.state);
 const tally = r => ['good', 'bad', 'idle', 'busy', 'waiting'].map(tone => [tone, r.hosts.filter(host => toneOf(host) === tone).length, phases[tone]]);
 
+function latest({error, event, hooks = []}) {
+  const lastLines = text => text.trimEnd().split('\n').slice(-8).join('\n');
+  return [name(error ?? event), hooks.filter(run => run.error && run.output).map(run => el('pre', lastLines(run.output)))];
+}
+
 function details(r, pages) {
   const hosts = Object.keys(phases).flatMap(tone => r.hosts.filter(host => toneOf(host) === tone));
   const from = pages.marker ?? 0, isRepair = r.action === 'repair';
@@ -27,31 +32,37 @@ function details(r, pages) {
       legend(tally(r).filter(([, n]) => n > 0).map(([tone, n, phase]) => [tone, `${number(n)} ${phase}`])),
       el('small', r.ended_at ? `Ended ${time(r.ended_at)}` : `${r.slots.length} of ${count(r.budget, 'slot')} taken · stops at ${count(r.max_failures, 'failure')}`))),
     table([isRepair ? 'Server' : 'Host', 'Step', 'Since', 'Latest'], hosts.slice(from, from + pageSize).map(host => [
-      isRepair ? name(host.name) : hostLink(host.name), badge(toneOf(host) === 'waiting' ? 'idle' : toneOf(host), host.step), time(host.since), name(host.error ?? host.event),
+      isRepair ? name(host.name) : hostLink(host.name), badge(toneOf(host) === 'waiting' ? 'idle' : toneOf(host), host.step), time(host.since), latest(host),
     ])),
     pages.buttons(from + pageSize < hosts.length ? from + pageSize : null),
   ];
 }
 
 export function rollouts({signal}) {
-  let all, chosen;
-  const content = el('div.stack'), pages = pager(() => draw());
+  let chosen;
+  const content = el('div.stack'), pages = pager(() => feed.refresh());
 
-  function draw(answer = {rollouts: all}) {
-    all = answer.rollouts;
-    if (all.length === 0) return refill(content, card(null, empty('No rollouts', 'One that is started with "berth rollout" or through the API shows here as it runs.')));
+  function choose(r) {
+    if (r?.id !== chosen) pages.reset();
+    chosen = r?.id;
+  }
+
+  // The list lacks the hooks' output, which matters only after a failure.
+  async function load(signal) {
+    const {rollouts: all} = await call('rollouts', {signal});
     const shown = all.find(r => r.id === chosen) ?? all.find(r => r.state === 'running') ?? all[0];
-    if (shown.id !== chosen) pages.reset();
-    chosen = shown.id;
-    const choose = r => () => { chosen = r.id; pages.reset(); draw(); };
+    choose(shown);
+    return {all, shown: shown?.failures > 0 ? await call(`rollouts/${encodeURIComponent(shown.id)}`, {signal}) : shown};
+  }
+
+  function draw({all, shown}) {
+    if (!shown) return refill(content, card(null, empty('No rollouts', 'One that is started with "berth rollout" or through the API shows here as it runs.')));
+    const button = r => el('button.link', {type: 'button', 'data-key': r.id, 'aria-current': r.id === shown.id, onclick: () => { choose(r); feed.refresh(); }}, title(r));
     refill(content, el('div.split.side-first',
-      card(null, table(['Rollout', 'State'], all.map(r => [
-        [el('button.link', {type: 'button', 'data-key': r.id, 'aria-current': r === shown, onclick: choose(r)}, title(r)), el('div', el('small', time(r.created_at)))],
-        state(r),
-      ]))),
+      card(null, table(['Rollout', 'State'], all.map(r => [[button(r), el('div', el('small', time(r.created_at)))], state(r)]))),
       card(null, details(shown, pages))));
   }
 
-  const {status} = live({signal, seconds: 2, load: signal => call('rollouts', {signal}), draw, absent: empty('No rollouts', 'This source does not have them.')});
-  return [status, content];
+  const feed = live({signal, seconds: 2, load, draw, absent: empty('No rollouts', 'This source does not have them.')});
+  return [feed.status, content];
 }
