@@ -99,7 +99,7 @@ func TestClaimsCommands(t *testing.T) {
 	assert.Equal(t, 1001, strings.Count(operator.expect(t, 0, "claims", "list", "-o", "json").stdout, `"instance_id"`))
 	assert.Regexp(t, `^INSTANCE.*\nvm1 +little +no +"a\\x1b\[2J" +MEMORY_MB=64 .*\n$`, operator.expect(t, 0, "claims", "list", "--host", "little").stdout)
 
-	operator.expect(t, 0, "claims", "delete", "vm1")
+	assert.JSONEq(t, `{"freed": ["vm1"]}`, operator.expect(t, 1, "claims", "delete", "vm1", "unknown", "-o", "json").stdout)
 	assert.Contains(t, operator.expect(t, 1, "claims", "delete", "vm1").stderr, "HTTP 404, req-")
 	operator.expect(t, 2, "claims", "delete", "../schedule")
 	operator.expect(t, 2, "claims", "list", "--url", server.Addr)

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -52,7 +53,7 @@ func badInput(err error) error {
 	return &exitError{err, exitBadInput}
 }
 
-func run(ctx context.Context, plugins Plugins, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+func newRoot(plugins Plugins, stdout io.Writer) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "berth",
 		Short: "Berth places workloads next to their data",
@@ -64,13 +65,19 @@ func run(ctx context.Context, plugins Plugins, args []string, stdin io.Reader, s
 		SilenceUsage:  true,
 	}
 	root.AddCommand(commands(plugins)...)
+	root.SetOut(stdout) // The completion command keeps the writer that it finds.
+	addCompletion(root)
+	return root
+}
+
+func run(ctx context.Context, plugins Plugins, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRoot(plugins, stdout)
 	root.SetArgs(args)
 	root.SetIn(stdin)
-	root.SetOut(stdout)
 	root.SetErr(stderr)
 
 	started := false
-	noteStart(root, &started)
+	walk(root, func(cmd *cobra.Command) { noteStart(cmd, &started) })
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
@@ -94,18 +101,29 @@ func noteStart(cmd *cobra.Command, started *bool) {
 			return body(cmd, args)
 		}
 	}
+}
+
+// walk visits cmd and every command below it.
+func walk(cmd *cobra.Command, visit func(*cobra.Command)) {
+	visit(cmd)
 	for _, child := range cmd.Commands() {
-		noteStart(child, started)
+		walk(child, visit)
 	}
 }
 
 // group returns a command that only holds others. Unlike cobra's default, it
-// fails on a subcommand that it does not know.
+// fails on a subcommand that it does not know. It shows the first example of each.
 func group(use, short string, children ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: use, Short: short, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
+	var examples []string
+	for _, child := range children {
+		first, _, _ := strings.Cut(child.Example, "\n")
+		examples = append(examples, first)
+	}
+	cmd.Example = strings.Join(examples, "\n")
 	cmd.AddCommand(children...)
 	return cmd
 }

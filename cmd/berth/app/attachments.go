@@ -36,6 +36,7 @@ func changeVolumesCommand(action attach.Action, short string) *cobra.Command {
 	var mode, connector string
 	if action == attach.Attach {
 		cmd.Flags().StringVar(&mode, "mode", "rw", "rw or ro")
+		offer(cmd, "mode", "rw", "ro")
 		cmd.Flags().StringVar(&connector, "connector", "", "JSON `file` that describes the node to Cinder (default: only its name)")
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

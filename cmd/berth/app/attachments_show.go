@@ -43,6 +43,7 @@ func listOperationsCommand() *cobra.Command {
 	target := cmd.Flags().String("target", "", "Only those of this node, or of the server with this id")
 	volume := cmd.Flags().String("volume", "", "Only those of the volume with this id")
 	state := cmd.Flags().String("state", "", "Only those that are queued, running, succeeded or failed")
+	offer(cmd, "state", "queued", "running", "succeeded", "failed")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var operations []attach.Operation
 		for query := (url.Values{"target": {*target}, "volume_id": {*volume}, "state": {*state}}); ; {
@@ -81,6 +82,7 @@ func nodeVolumesCommand() *cobra.Command {
 
 func queuesCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "queues", Short: "List the targets that have work, the deepest queue first", Args: cobra.NoArgs}
+	cmd.Example = "  berth attachments queues -o json"
 	berth, out := newRemote(cmd), newOutput(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var answer map[string][]attach.Status

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -70,15 +71,24 @@ func deleteClaimsCommand() *cobra.Command {
 		Use: "delete INSTANCE...", Short: "Free all that is held for instances", Args: cobra.MinimumNArgs(1),
 		Example: "  berth claims delete 0b0e3f5c-6a53-4c1e-9d0e-1f7a4c2b9e11",
 	}
-	berth := newRemote(cmd)
+	berth, out := newRemote(cmd), newOutput(cmd)
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
-		for _, id := range ids {
-			if err := berth.call(cmd.Context(), http.MethodDelete, "/v1/claims/"+url.PathEscape(id), nil, nil); err != nil {
-				return fmt.Errorf("%s: %w", cell(id), err)
+		freed, err := freeClaims(cmd.Context(), berth, ids)
+		return errors.Join(err, out.print(map[string]any{"freed": freed}, func(w io.Writer) {
+			for _, id := range freed {
+				fmt.Fprintln(w, "freed", id)
 			}
-			fmt.Fprintln(cmd.OutOrStdout(), "freed", id)
-		}
-		return nil
+		}))
 	}
 	return cmd
+}
+
+// freeClaims stops at the first failure, and returns the ids before it.
+func freeClaims(ctx context.Context, berth *remote, ids []string) ([]string, error) {
+	for i, id := range ids {
+		if err := berth.call(ctx, http.MethodDelete, "/v1/claims/"+url.PathEscape(id), nil, nil); err != nil {
+			return ids[:i], fmt.Errorf("%s: %w", cell(id), err)
+		}
+	}
+	return ids, nil
 }

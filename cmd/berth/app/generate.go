@@ -12,9 +12,7 @@ import (
 )
 
 func generateCommand() *cobra.Command {
-	cmd := group("generate", "Make up a trace or a cloud to simulate with", generateTraceCommand(), generateCloudCommand())
-	cmd.Example = "  berth generate cloud > cloud.json\n  berth generate trace > trace.csv"
-	return cmd
+	return group("generate", "Make up a trace or a cloud to simulate with", generateTraceCommand(), generateCloudCommand())
 }
 
 func generateTraceCommand() *cobra.Command {

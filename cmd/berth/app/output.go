@@ -25,6 +25,7 @@ type output struct {
 func newOutput(cmd *cobra.Command) *output {
 	o := &output{cmd: cmd}
 	cmd.Flags().VarP(o, "output", "o", "table or json")
+	offer(cmd, "output", "table", "json")
 	return o
 }
 

@@ -15,7 +15,10 @@ import (
 	"github.com/berth/berth/internal/rollout"
 )
 
-const rolloutsPath = "/v1/rollouts"
+const (
+	rolloutsPath   = "/v1/rollouts"
+	exampleRollout = "019b5542-3f1e-7c4a-9d0e-1f7a4c2b9e11"
+)
 
 func rolloutPath(id string) string { return rolloutsPath + "/" + url.PathEscape(id) }
 
@@ -101,6 +104,7 @@ func startRolloutCommand() *cobra.Command {
 
 func steerCommand(verb, short string) *cobra.Command {
 	cmd := &cobra.Command{Use: verb + " ID", Short: short, Args: cobra.ExactArgs(1)}
+	cmd.Example = "  berth rollout " + verb + " " + exampleRollout + " --watch"
 	c := newRolloutClient(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		return c.show(http.MethodPost, rolloutPath(args[0])+"/"+verb, nil)
@@ -110,6 +114,7 @@ func steerCommand(verb, short string) *cobra.Command {
 
 func setBudgetCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "set-budget ID BUDGET", Short: "Change how many machines may be out at once", Args: cobra.ExactArgs(2)}
+	cmd.Example = "  berth rollout set-budget " + exampleRollout + " 4"
 	c := newRolloutClient(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		budget, err := strconv.Atoi(args[1])
@@ -123,6 +128,7 @@ func setBudgetCommand() *cobra.Command {
 
 func rolloutStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "status [ID]", Short: "Show a rollout, or list them all", Args: cobra.MaximumNArgs(1)}
+	cmd.Example = "  berth rollout status\n  berth rollout status " + exampleRollout + " --watch"
 	c := newRolloutClient(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if len(args) == 1 {

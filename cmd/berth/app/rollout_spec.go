@@ -31,7 +31,7 @@ type specFlags struct {
 
 func newSpecFlags(cmd *cobra.Command) *specFlags {
 	f, flags := &specFlags{cmd: cmd}, cmd.Flags()
-	flags.StringVarP(&f.file, "file", "f", "", "YAML or JSON `document` that describes the rollout; - is standard input")
+	flags.StringVarP(&f.file, "file", "f", "", "YAML or JSON `file` that describes the rollout; - is standard input")
 	flags.StringSliceVar(&f.sets, "set", nil, "Take only the document's sets of these `names`")
 	flags.IntVar(&f.budget, "budget", 1, "Machines out of service at once")
 	flags.IntVar(&f.maxFailures, "max-failures", 1, "Failed machines after which no more are begun")
@@ -42,6 +42,9 @@ func newSpecFlags(cmd *cobra.Command) *specFlags {
 	flags.StringVar(&f.soleCopy, "sole-copy", "stop", "For a volume's only copy: stop, migrate or accept-outage")
 	flags.StringVar(&f.unmovable, "unmovable", "stop", "For a server that cannot move: stop or accept-outage")
 	flags.BoolVar(&f.join, "join", false, "End with rollout.join_hook, one host at a time")
+	offerFirst(cmd, "add", "maintain")
+	offer(cmd, "sole-copy", "stop", "migrate", "accept-outage")
+	offer(cmd, "unmovable", "stop", "accept-outage")
 	return f
 }
 

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"runtime"
@@ -10,6 +11,9 @@ import (
 )
 
 const module = "github.com/berth/berth"
+
+// stampedVersion is set by the Makefile, through the linker. Go's own stamp serves other builds.
+var stampedVersion string
 
 type version struct {
 	Version  string `json:"version"`
@@ -27,6 +31,7 @@ func buildVersion() version {
 			}
 		}
 	}
+	v.Version = cmp.Or(stampedVersion, v.Version)
 	return v
 }
 
