@@ -1,12 +1,13 @@
 # A sample configuration: berth serve --config berth.yaml
 #
 # The values that are set here are the defaults; those in comments are examples.
+# Nova's own options are in comments, at their defaults: set, they would override an earlier nova.conf.
 # docs/configuration.md lists every key, and `berth check-config` shows what is in effect.
 
 # Overcommit of hosts that state no ratio of their own.
-ram_allocation_ratio: 1.0
-cpu_allocation_ratio: 4.0
-disk_allocation_ratio: 1.0
+# ram_allocation_ratio: 1.0
+# cpu_allocation_ratio: 4.0
+# disk_allocation_ratio: 1.0
 
 # Where host state comes from: one of these three. With none, Berth serves a demo cloud.
 source:
@@ -28,19 +29,19 @@ store:
 
 filter_scheduler:
   # The chain, in order. RAM, CPU, disk, zone and traits are checked first (required_filters).
-  enabled_filters:
-    - ComputeFilter
-    - ComputeCapabilitiesFilter
-    - ImagePropertiesFilter
-    - ServerGroupAntiAffinityFilter
-    - ServerGroupAffinityFilter
-    - VolumeAffinityFilter
-    - CapacityFilter
+  # enabled_filters:
+  #   - ComputeFilter
+  #   - ComputeCapabilitiesFilter
+  #   - ImagePropertiesFilter
+  #   - ServerGroupAntiAffinityFilter
+  #   - ServerGroupAffinityFilter
+  #   - VolumeAffinityFilter
+  #   - CapacityFilter
   # Positive spreads, negative packs, and 0 turns the weigher off.
-  ram_weight_multiplier: 1.0
-  cpu_weight_multiplier: 1.0
-  disk_weight_multiplier: 1.0
-  host_subset_size: 1
+  # ram_weight_multiplier: 1.0
+  # cpu_weight_multiplier: 1.0
+  # disk_weight_multiplier: 1.0
+  # host_subset_size: 1
 
 volume_affinity:
   cache_size: 10000

@@ -37,17 +37,29 @@ func TestSampleStatesTheDefaults(t *testing.T) {
 	c, warnings, err := Load([]string{samplePath}, nil)
 	require.NoError(t, err)
 	assert.Empty(t, warnings)
-	assert.True(t, c.IsSet("filter_scheduler.enabled_filters"))
+	assert.True(t, c.IsSet("server.listen"))
 	assert.Equal(t, Default().Effective(), c.Effective())
+}
+
+func TestSampleLeavesAnEarlierNovaConfInEffect(t *testing.T) {
+	c, _, err := Load([]string{samplePath}, nil)
+	require.NoError(t, err)
+	for _, o := range schema().options {
+		if strings.HasPrefix(o.key(), "filter_scheduler.") || strings.HasSuffix(o.key(), "_allocation_ratio") {
+			assert.False(t, c.IsSet(o.key()), o.key())
+		}
+	}
 }
 
 func TestExamplesInTheSampleLoad(t *testing.T) {
 	sample, err := os.ReadFile(samplePath)
 	require.NoError(t, err)
 	text := regexp.MustCompile(`(?m)^  # (os_cloud|kubeconfig):.*`).ReplaceAllString(string(sample), "")
-	text = regexp.MustCompile(`(?m)^  # (\w+: )`).ReplaceAllString(text, "  $1")
+	text = regexp.MustCompile(`(?m)^( *)# (\w+:\s|  - )`).ReplaceAllString(text, "$1$2")
 
 	c := mustLoad(t, "berth.yaml", text)
+	assert.True(t, c.IsSet("filter_scheduler.enabled_filters"))
+	assert.Equal(t, Default().FilterScheduler, c.FilterScheduler)
 	assert.Equal(t, "/var/lib/berth", c.Store.DataDir)
 	assert.Equal(t, map[string]string{"cinder-volume-worker": "node1.example.org"}, c.VolumeAffinity.HostMap)
 }
