@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [openstack, kubernetes, etcd, parity, browser, promtool, faults, tempest]
+  build-tags: [openstack, kubernetes, etcd, parity, browser, promtool, faults, tempest, install]
 
 linters:
   default: standard

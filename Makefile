@@ -10,8 +10,25 @@ SHELL_FILES = $(shell $(FILES) | xargs -r awk '/^#!.*[ \/](ba)?sh$$|^# shellchec
 
 .PHONY: build run test test-openstack test-parity lint lint-go lint-python lint-shell
 
+VERSION ?= $(shell packaging/version)
+STAMP = -X github.com/berth/berth/cmd/berth/app.stampedVersion=$(VERSION)
+
 build:
-	$(GO) build -o bin/berth ./cmd/berth
+	$(GO) build -ldflags '$(STAMP)' -o bin/berth ./cmd/berth
+
+# Static archives, Debian packages and their checksums, in dist/. Needs GNU tar and dpkg-deb.
+.PHONY: dist test-install test-readme
+ARCHES ?= amd64 arm64
+dist: build
+	GO='$(GO)' STAMP='$(STAMP)' packaging/dist '$(VERSION)' $(ARCHES)
+
+# As root, on a machine without Berth: installs the .deb, and purges it. Needs systemd-analyze.
+test-install: dist
+	$(GOTEST) -tags install -count=1 -timeout 30m -skip Readme $(TESTFLAGS) ./test/install
+
+# Runs the commands of the README and of getting started. Needs curl.
+test-readme: build
+	$(GOTEST) -tags install -count=1 -run Readme $(TESTFLAGS) ./test/install
 
 # Serve the built-in demo cloud, even in a shell that has sourced an openrc file.
 run: build
