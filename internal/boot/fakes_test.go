@@ -90,11 +90,16 @@ func (s *fakeScheduler) Schedule(_ context.Context, req *scheduler.Request) (*sc
 	return &decision, nil
 }
 
-func (s *fakeScheduler) Amend(ctx context.Context, id string, amendment scheduler.Amendment) error {
-	if ctx.Err() == nil && amendment.Accepted {
-		s.claims[amendment.InstanceID] = s.claims[id]
+func (s *fakeScheduler) HandOver(ctx context.Context, provisional, ids []string) error {
+	for i, id := range provisional {
+		if ctx.Err() == nil && i < len(ids) {
+			s.claims[ids[i]] = s.claims[id]
+		}
+		if err := s.Release(ctx, id); err != nil {
+			return err
+		}
 	}
-	return s.Release(ctx, id)
+	return nil
 }
 
 func (s *fakeScheduler) Release(ctx context.Context, id string) error {

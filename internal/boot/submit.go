@@ -77,16 +77,8 @@ func (l *Live) handOver(ctx context.Context, call *Call, placements []scheduler.
 		}
 	}
 	l.announce(ctx, ids, placements)
-	for i, placement := range placements {
-		if i >= len(ids) { // The quota allowed fewer.
-			l.releaseID(ctx, placement.InstanceID)
-			continue
-		}
-		err := l.Scheduler.Amend(ctx, placement.InstanceID, scheduler.Amendment{InstanceID: ids[i], Accepted: true})
-		// Nova's scheduler may have taken the claim over already.
-		if err != nil && scheduler.CodeOf(err) != scheduler.NotFound {
-			l.log(ctx).WarnContext(ctx, "a claim could not be given its server's id, so it will expire", "claim", placement.InstanceID, "error", err)
-		}
+	if err := l.Scheduler.HandOver(ctx, instanceIDs(placements), ids); err != nil {
+		l.log(ctx).WarnContext(ctx, "the claims of a boot could not be given its servers' ids, so they will expire", "error", err)
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 // Scheduler is what a boot needs of a [scheduler.Scheduler].
 type Scheduler interface {
 	Schedule(ctx context.Context, req *scheduler.Request) (*scheduler.Decision, error)
-	Amend(ctx context.Context, instanceID string, amendment scheduler.Amendment) error
+	HandOver(ctx context.Context, provisional, instanceIDs []string) error
 	Release(ctx context.Context, instanceID string) error
 }
 

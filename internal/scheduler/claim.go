@@ -62,13 +62,6 @@ type PoolHold struct {
 // Amendment is what was learnt after a claim was made. Any amendment, an empty
 // one too, restarts the time that the claim has before it expires.
 type Amendment struct {
-	// InstanceID, if set, is the id that the cloud gave the instance.
-	InstanceID string
-	Accepted   bool
-	// Move amends the instance's move instead of its boot.
-	Move bool
-	// Labels are added to the claim's.
-	Labels  map[string]string
 	Volumes []CreatedVolume
 }
 

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -38,24 +37,45 @@ func (s *Scheduler) release(ctx context.Context, instanceID string, kinds ...boo
 	}))
 }
 
-// Amend adds to a claim. It also finds a claim that a request with HintClaim
-// has already given the amendment's InstanceID.
-func (s *Scheduler) Amend(ctx context.Context, instanceID string, a Amendment) error {
-	if !validID(instanceID) || a.InstanceID != "" && !validID(a.InstanceID) {
+// HandOver gives the claims of one boot, made under provisional ids, the ids of
+// the instances that the cloud created: in order, but for those that a request
+// with HintClaim has paired already. Claims that are left over are freed.
+func (s *Scheduler) HandOver(ctx context.Context, provisional, instanceIDs []string) error {
+	if slices.ContainsFunc(instanceIDs, func(id string) bool { return !validID(id) }) {
 		return mustBe("instance_id", idRule)
 	}
 	return plain(s.submit(ctx, func(tx *transaction) *Error {
-		c := tx.get(claimKey(instanceID, a.Move))
-		if a.InstanceID != "" && a.InstanceID != instanceID {
-			renamed := tx.get(claimKey(a.InstanceID, a.Move))
-			if c != nil {
+		unpaired := slices.DeleteFunc(slices.Clone(instanceIDs), func(id string) bool { return tx.get(claimKey(id, false)) != nil })
+		for _, id := range provisional {
+			switch c := tx.get(claimKey(id, false)); {
+			case c == nil:
+			case len(unpaired) > 0:
+				tx.accept(c, unpaired[0])
+				unpaired = unpaired[1:]
+			case c.open():
 				tx.delete(c.key())
 			}
-			// Of two claims for one instance, the later knows where it really goes.
-			if renamed != nil {
-				c = renamed
-			}
 		}
+		return nil
+	}))
+}
+
+// accept moves a provisional claim to the id that the cloud gave its instance.
+func (tx *transaction) accept(c *Claim, instanceID string) *Claim {
+	accepted := c.revised()
+	accepted.InstanceID, accepted.Accepted, accepted.ExpiresAt = instanceID, true, tx.expiry()
+	tx.delete(c.key())
+	tx.put(accepted)
+	return accepted
+}
+
+// Amend adds to the claim of an instance's boot.
+func (s *Scheduler) Amend(ctx context.Context, instanceID string, a Amendment) error {
+	if !validID(instanceID) {
+		return mustBe("instance_id", idRule)
+	}
+	return plain(s.submit(ctx, func(tx *transaction) *Error {
+		c := tx.get(claimKey(instanceID, false))
 		if c == nil {
 			return noClaim(instanceID)
 		}
@@ -68,14 +88,6 @@ func (s *Scheduler) Amend(ctx context.Context, instanceID string, a Amendment) e
 
 func (c *Claim) amended(a Amendment) *Claim {
 	next := c.revised()
-	if a.InstanceID != "" {
-		next.InstanceID = a.InstanceID
-	}
-	next.Accepted = c.Accepted || a.Accepted
-	if len(a.Labels) > 0 {
-		next.Labels = maps.Collect(maps.All(c.Labels))
-		maps.Copy(next.Labels, a.Labels)
-	}
 	for _, v := range a.Volumes {
 		at := slices.IndexFunc(next.Pools, func(hold PoolHold) bool { return hold.Volume == v.Volume })
 		if at >= 0 && v.Elsewhere {

@@ -96,22 +96,23 @@ func TestShortlistSparesGroupsAndTheLastRoom(t *testing.T) {
 	assert.Len(t, r.place(with(hinted(ask(1), hoststate.HintGroup, "apart"), shortlist)).Held, 1)
 }
 
-func TestAProvisionalClaimIsCountedOnceWhoeverRenamesIt(t *testing.T) {
-	subtests(t, map[string]bool{"amended first": true, "adopted first": false}, func(t *testing.T, amendFirst bool) {
+func TestProvisionalClaimsAreCountedOnceWhoeverRenamesThem(t *testing.T) {
+	subtests(t, map[string]bool{"handed over first": true, "adopted first": false}, func(t *testing.T, handOverFirst bool) {
 		r := start(t, hosts(4000, 1000), setup{live: true})
-		provisional := r.place(ask(1000)).InstanceID
-		amend := func() {
-			require.NoError(t, r.Amend(t.Context(), provisional, scheduler.Amendment{InstanceID: "real", Accepted: true}))
+		provisional := []string{"p1", "p2", "p3"}
+		r.place(ask(1000, provisional...))
+		handOver := func() { require.NoError(t, r.HandOver(t.Context(), provisional, []string{"first", "second"})) }
+		if handOverFirst {
+			handOver()
 		}
-		if amendFirst {
-			amend()
-		}
-		fromNova := hinted(ask(1000, "real"), scheduler.HintClaim, provisional)
+		// Nova's scheduler need not take the servers in the order in which its API lists them.
+		fromNova := ask(1000, "second")
+		fromNova.Hints = map[string][]string{scheduler.HintClaim: provisional}
 		fromNova.Hosts, fromNova.Replace, fromNova.Image.ID = []string{"a"}, true, "differs"
 		assert.Equal(t, "a", r.place(fromNova).Host)
-		amend()
-		assert.Equal(t, []string{"real"}, r.claimed())
-		assert.EqualValues(t, 1000, r.usedMB("a"))
+		handOver()
+		assert.Equal(t, []string{"first", "second"}, r.claimed(), "the quota allowed two of three")
+		assert.EqualValues(t, 2000, r.usedMB("a")+r.usedMB("b"))
 	})
 }
 

@@ -101,9 +101,5 @@ func (j *job) adopt(tx *transaction, id string, provisional []string) *Claim {
 	if found == nil {
 		return nil
 	}
-	adopted := found.revised()
-	adopted.InstanceID, adopted.Accepted, adopted.ExpiresAt = id, true, tx.expiry()
-	tx.delete(found.key())
-	tx.put(adopted)
-	return adopted
+	return tx.accept(found, id)
 }
