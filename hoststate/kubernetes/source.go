@@ -52,19 +52,19 @@ func New(client *rest.RESTClient, options Options) *Source {
 	options.Timeout = cmp.Or(options.Timeout, 30*time.Second)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
 	c, within := newCluster(), "namespaces/"+cmp.Or(options.LonghornNamespace, "longhorn-system")+"/"
-	pods := feedOf[podJSON](c.pods, coreGroup, "pods")
+	pods := feedOf(c.pods, podJSON.reduce, coreGroup, "pods")
 	pods.fieldSelector = "status.phase!=Succeeded,status.phase!=Failed"
 	s := &Source{client: client, options: options, cluster: c, feeds: []*feed{
 		pods,
-		feedOf[nodeJSON](c.nodes, coreGroup, "nodes"),
-		feedOf[claimJSON](c.claims, coreGroup, "persistentvolumeclaims"),
-		feedOf[persistentVolumeJSON](c.persistentVolumes, coreGroup, "persistentvolumes"),
-		feedOf[classJSON](c.classes, storageGroup, "storageclasses"),
-		feedOf[capacityJSON](c.capacities, storageGroup, "csistoragecapacities"),
-		feedOf[storageNodeJSON](c.storageNodes, longhornGroup, within+"nodes"),
-		feedOf[volumeJSON](c.volumes, longhornGroup, within+"volumes"),
-		feedOf[replicaJSON](c.replicas, longhornGroup, within+"replicas"),
-		feedOf[settingJSON](c.settings, longhornGroup, within+"settings"),
+		feedOf(c.nodes, nodeJSON.reduce, coreGroup, "nodes"),
+		feedOf(c.claims, claimJSON.reduce, coreGroup, "persistentvolumeclaims"),
+		feedOf(c.persistentVolumes, persistentVolumeJSON.reduce, coreGroup, "persistentvolumes"),
+		feedOf(c.classes, classJSON.reduce, storageGroup, "storageclasses"),
+		feedOf(c.capacities, capacityJSON.reduce, storageGroup, "csistoragecapacities"),
+		feedOf(c.storageNodes, storageNodeJSON.reduce, longhornGroup, within+"nodes"),
+		feedOf(c.volumes, volumeJSON.reduce, longhornGroup, within+"volumes"),
+		feedOf(c.replicas, replicaJSON.reduce, longhornGroup, within+"replicas"),
+		feedOf(c.settings, settingJSON.reduce, longhornGroup, within+"settings"),
 	}}
 	for _, f := range s.feeds {
 		if f.client, f.log, f.timeout = client, options.Logger, options.Timeout; f.group == longhornGroup {

@@ -20,12 +20,6 @@ func namespaced(namespace, name string) string { return namespace + "/" + name }
 
 func (m *metadata) key() string { return namespaced(m.Namespace, m.Name) }
 
-// wire is an object's JSON form. reduce returns its key, its resource version,
-// and what is kept of it, which may be nothing.
-type wire[T any] interface {
-	reduce() (key, version string, kept *T)
-}
-
 // table holds the objects of one resource. It is that resource's reflector store.
 type table[T any] struct {
 	rows map[string]*T
@@ -39,8 +33,9 @@ func newTable[T any](locked func(func()), changed func(key string, old, next *T)
 	return &table[T]{rows: map[string]*T{}, locked: locked, changed: changed}
 }
 
-// feedOf returns a feed that fills a table from objects of the form W.
-func feedOf[W wire[T], T any](t *table[T], group, resource string) *feed {
+// feedOf returns a feed that fills a table from objects of the JSON form W. reduce returns
+// an object's key, its resource version, and what is kept of it, which may be nothing.
+func feedOf[W, T any](t *table[T], reduce func(W) (key, version string, kept *T), group, resource string) *feed {
 	return &feed{group: group, resource: resource, store: t, reduce: func(object jsontext.Value) (*item, error) {
 		var w W
 		err := json.Unmarshal(object, &w)
@@ -52,7 +47,7 @@ func feedOf[W wire[T], T any](t *table[T], group, resource string) *feed {
 			_ = json.Unmarshal(object, &only) // err says enough.
 			_ = json.Unmarshal([]byte(`{"metadata":`+string(only.Metadata)+`}`), &w)
 		}
-		key, version, kept := w.reduce()
+		key, version, kept := reduce(w)
 		if err != nil || kept == nil {
 			return &item{key: key, version: version}, err
 		}
