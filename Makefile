@@ -1,6 +1,6 @@
 # RACE=1 turns the race detector on. TESTFLAGS goes to go test: TESTFLAGS='-run Group -v'.
 GO ?= go
-GOTEST = $(GO) test $(if $(RACE),-race)
+GOTEST = $(if $(RACE),env CGO_ENABLED=1 GORACE=atexit_sleep_ms=0) $(GO) test $(if $(RACE),-race)
 
 # devstack is a link to a directory, which awk cannot read.
 FILES = git ls-files --cached --others --exclude-standard ':!devstack'
@@ -39,10 +39,11 @@ test:
 	$(GOTEST) $(TESTFLAGS) ./...
 
 # Runs on the lab (test/lab/README.md), or on the cloud that BERTH_TEST_CLOUDS_YAML
-# describes (test/openstack/README.md).
+# describes (test/openstack/README.md). CORE=1 runs only the tests that test/openstack/core.txt names.
 test-openstack:
 	$(if $(BERTH_TEST_CLOUDS_YAML),,test/lab/openstack with) \
-		$(GOTEST) -tags openstack -count=1 -p 1 -timeout 20m $(TESTFLAGS) ./test/openstack/...
+		$(GOTEST) -tags openstack -count=1 -p 1 -timeout 20m \
+		$(if $(CORE),-run '^($(shell paste -sd'|' test/openstack/core.txt))$$') $(TESTFLAGS) ./test/openstack/...
 
 # Compares decisions with those of the installed OpenStack code (Debian's python3-nova).
 PARITY_SEED ?= 1

@@ -59,18 +59,23 @@ var build = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	path, args := filepath.Join(root, "bin", "berth-test"), []string{"build", "-buildvcs=false"}
+	path := filepath.Join(root, "bin", "berth-test")
 	if raceEnabled() {
-		path, args = path+"-race", append(args, "-race")
+		path += "-race"
 	}
 	draft := fmt.Sprintf("%s.%d", path, os.Getpid())
-	cmd := exec.Command("go", append(args, "-o", draft, "./cmd/berth")...)
+	cmd := exec.Command("go", BuildArguments(draft, "./cmd/berth")...)
 	cmd.Dir = root
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building berth: %w\n%s", err, out)
 	}
 	return path, os.Rename(draft, path)
 })
+
+// BuildArguments have go build a program as the test was built, so that nothing is compiled again.
+func BuildArguments(output, pkg string) []string {
+	return []string{"build", "-buildvcs=false", fmt.Sprint("-race=", raceEnabled()), "-o", output, pkg}
+}
 
 func raceEnabled() bool {
 	info, ok := debug.ReadBuildInfo()

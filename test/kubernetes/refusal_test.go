@@ -79,7 +79,8 @@ func TestPreemptionEvictsOnlyWhereThereIsRoom(t *testing.T) {
 	const nodes = 9
 	c := longhornCluster(t, nodes, each(20))
 	c.Apply(t, k.New("scheduling.k8s.io/v1", "PriorityClass", "", "high", k.Map{"value": 1000}))
-	objects := []k.Object{k.Claim("data", strictLocal, 40)}
+	bystander := k.Pod("bystander", k.Stock).WithCPU("0").Set("spec.nodeName", nodeName(0))
+	objects := []k.Object{k.Claim("data", strictLocal, 40), bystander}
 	for i := range nodes {
 		objects = append(objects, k.Pod(fmt.Sprint("low-", i), k.Stock).WithCPU("32").Set("spec.nodeName", nodeName(i)))
 	}
@@ -104,6 +105,13 @@ func TestPreemptionEvictsOnlyWhereThereIsRoom(t *testing.T) {
 	require.Empty(t, evicted())
 
 	resize(t, c, nodeName(4), 100)
+	berthtest.Eventually(t, "Berth sees the room", func() error {
+		if c.List(t, urgent(""))["urgent"].Text("metadata", "annotations", "berth/woken-at") == "" {
+			return errors.New("it has not marked the pod")
+		}
+		return nil
+	})
+	c.Delete(t, bystander) // A pod that every node refused for CPU is tried again only when another leaves.
 	assert.Equal(t, nodeName(4), awaitSelected(t, c, "data"))
 	require.Equal(t, []string{nodeName(4)}, evicted())
 

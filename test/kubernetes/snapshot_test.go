@@ -15,7 +15,7 @@ func TestASnapshotGivesTheClustersDecisions(t *testing.T) {
 	b := c.NewBerth(t)
 	b.Start(t)
 	berthtest.AssertSnapshotReplays(t, nil, "--kubeconfig="+c.Kubeconfig(t, "berth"), b.API.At(b.API.Base+"/v1"), map[string]k.Map{
-		"replicas":   {"flavor": k.Map{}, "volumes": []k.Map{{"id": "data"}}},
-		"new volume": {"flavor": k.Map{}, "volumes": []k.Map{{"size_gb": 60, "volume_type": strictLocal}}, "locality": strictLocal},
+		"replicas":   {"flavor": k.Map{"vcpus": 0, "memory_mb": 0}, "volumes": []k.Map{{"id": "data"}}},
+		"new volume": {"flavor": k.Map{"vcpus": 0, "memory_mb": 0}, "volumes": []k.Map{{"size_gb": 60, "volume_type": strictLocal}}, "locality": strictLocal},
 	}, "--config", "../../etc/kubernetes/berth-config.yaml")
 }

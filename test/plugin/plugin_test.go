@@ -52,7 +52,7 @@ func TestExampleWorksFromAnotherModule(t *testing.T) {
 		return string(out)
 	}
 	run("go", "mod", "edit", "-require", module+"@v0.0.0", "-replace", module+"="+root)
-	run("go", "build", "-buildvcs=false", "-o", "rackberth", ".")
+	run("go", berthtest.BuildArguments("rackberth", ".")...)
 
 	berth := filepath.Join(dir, "rackberth")
 	schedule := []string{"schedule", "--inventory", "cloud.yaml", "--request", "boot.json", "--explain", "-o", "json"}

@@ -1,7 +1,9 @@
 """Keystone and Placement as gunicorn application factories."""
 
+import gc
 import sys
 
+gc.set_threshold(100_000, 20, 100)  # As in the other services' launchers.
 del sys.argv[1:]  # Both would otherwise parse gunicorn's arguments as their own.
 
 
