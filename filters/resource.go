@@ -34,7 +34,7 @@ type resourceCheck struct {
 func (c *resourceCheck) Passes(h *hoststate.Host) bool { return c.room.Of(h) >= c.asked }
 
 func (c *resourceCheck) Narrow(s *hoststate.Snapshot, set *hoststate.Set) {
-	set.KeepAtLeast(s.Column(c.room), c.asked)
+	s.KeepAtLeast(set, c.room, c.asked)
 }
 
 func (c *resourceCheck) Lacks(h *hoststate.Host) (float64, string) {

@@ -1,5 +1,10 @@
 package hoststate
 
+import (
+	"math"
+	"math/bits"
+)
+
 // Column is a number that a [Snapshot] keeps side by side for all hosts, so
 // that a plugin can judge them without visiting each Host.
 type Column int
@@ -45,4 +50,99 @@ func (c Column) Of(h *Host) float64 {
 		return float64(h.HypervisorVersion)
 	}
 	panic("hoststate: no such column")
+}
+
+// extent bounds a column's values within one word of a Set.
+type extent struct{ low, high float64 }
+
+// column is padded to whole words of a Set.
+type column struct {
+	values  []float64
+	extents []extent
+	// planes[n] has the hosts whose value has bit n set, taking a negative one for 0.
+	// Only the columns of room have them, as every request compares all of those.
+	planes [][]uint64
+}
+
+func (c Column) hasPlanes() bool { return c <= RoomDiskGB }
+
+func (c *column) grow() {
+	c.values, c.extents = append(c.values, make([]float64, 64)...), append(c.extents, extent{})
+	for n := range c.planes {
+		c.planes[n] = append(c.planes[n], 0)
+	}
+}
+
+func (c *column) set(index int, value float64, withPlanes bool) {
+	if c.values[index] == value {
+		return
+	}
+	for changed := uint64(max(c.values[index], 0)) ^ uint64(max(value, 0)); withPlanes && changed != 0; changed &= changed - 1 {
+		n := bits.TrailingZeros64(changed)
+		for len(c.planes) <= n {
+			c.planes = append(c.planes, make([]uint64, len(c.extents)))
+		}
+		c.planes[n][index>>6] ^= 1 << (index & 63)
+	}
+	c.values[index] = value
+	e := extent{value, value}
+	for _, other := range c.values[index&^63:][:64] {
+		if other < e.low {
+			e.low = other
+		} else if other > e.high {
+			e.high = other
+		}
+	}
+	c.extents[index>>6] = e
+}
+
+// Column returns a column's values by Host.Index. The caller must not change them.
+func (s *Snapshot) Column(c Column) []float64 { return s.columns[c].values }
+
+// KeepAtLeast removes from set the hosts whose value in a column is below least.
+func (s *Snapshot) KeepAtLeast(set *Set, c Column, least float64) {
+	planes := s.columns[c].planes
+	if !c.hasPlanes() || least <= 0 || least > math.Ldexp(1, len(planes))-1 {
+		set.KeepAtLeast(s.Column(c), least)
+		return
+	}
+	bound := uint64(math.Ceil(least))
+	lowest := bits.TrailingZeros64(bound)
+	for i, word := range set.words {
+		if word == 0 {
+			continue
+		}
+		// From the lowest bit up, so that the highest in which a value differs has the last word.
+		enough := ^uint64(0)
+		for n := lowest; n < len(planes); n++ {
+			if bound>>n&1 == 1 {
+				enough &= planes[n][i]
+			} else {
+				enough |= planes[n][i]
+			}
+		}
+		set.words[i] = word & enough
+	}
+}
+
+// Highest returns the largest of a column's values among some hosts, or -Inf for none.
+func (s *Snapshot) Highest(c Column, set *Set) float64 { return s.columns[c].furthest(set, 1) }
+
+// Lowest returns the smallest of a column's values among some hosts, or +Inf for none.
+func (s *Snapshot) Lowest(c Column, set *Set) float64 { return -s.columns[c].furthest(set, -1) }
+
+// furthest returns the largest product of sign and a value. It reads only words that may raise it.
+func (c *column) furthest(set *Set, sign float64) float64 {
+	best := math.Inf(-1)
+	for i, word := range set.words {
+		if word == 0 || sign*c.extents[i].high <= best && sign*c.extents[i].low <= best {
+			continue
+		}
+		for ; word != 0; word &= word - 1 {
+			if value := sign * c.values[i<<6|bits.TrailingZeros64(word)]; value > best {
+				best = value
+			}
+		}
+	}
+	return best
 }

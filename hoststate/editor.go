@@ -158,9 +158,9 @@ func (e *Editor) allocate(name string) int {
 		e.ordered = e.ordered && (index == 0 || e.hosts[index-1].Name < name)
 		e.hosts = append(e.hosts, Host{})
 	}
-	if index == len(e.columns[0]) {
+	if index == len(e.columns[0].values) {
 		for c := range e.columns {
-			e.columns[c] = append(e.columns[c], make([]float64, 64)...)
+			e.columns[c].grow()
 		}
 	}
 	e.byName[name] = index
@@ -205,7 +205,7 @@ func (e *Editor) unlink(h *Host) {
 
 func (e *Editor) measure(h *Host) {
 	for c := range columnCount {
-		e.columns[c][h.Index] = c.Of(h)
+		e.columns[c].set(h.Index, c.Of(h), c.hasPlanes())
 	}
 }
 

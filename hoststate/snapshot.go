@@ -21,8 +21,7 @@ type Snapshot struct {
 	// added out of turn.
 	ordered bool
 
-	// columns are padded to whole words of a Set.
-	columns   [columnCount][]float64
+	columns   [columnCount]column
 	facets    [facetCount]partition
 	overrides sync.Map
 
@@ -94,9 +93,6 @@ func (s *Snapshot) Before(a, b int) bool {
 	}
 	return s.hosts[a].Name < s.hosts[b].Name
 }
-
-// Column returns a column's values by Host.Index. The caller must not change them.
-func (s *Snapshot) Column(c Column) []float64 { return s.columns[c] }
 
 // HostsOf appends to indexes those of the hosts that have the instance: none,
 // one, or more while it moves or its host is undecided.

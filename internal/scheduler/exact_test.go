@@ -62,13 +62,13 @@ func drawCloud(t *rapid.T) string {
 	text, pools, members := "hosts:\n", "pools:\n", [2]string{}
 	for i := range size {
 		kind := rapid.IntRange(0, 239).Draw(t, "kind")
-		text += fmt.Sprintf("  - {name: h%d, enabled: %t, vcpus: {total: %d}, memory_mb: {total: 8000, used: %d, allocation_ratio: 1.5}, disk_gb: {total: 100}, failed_builds: %d}\n",
-			i, kind%16 != 1, 4+kind%3*8, kind%5*2500, kind%7/6)
+		text += fmt.Sprintf("  - {name: h%d, enabled: %t, vcpus: {total: %d}, memory_mb: {total: 8000, used: %d, allocation_ratio: 1.5}, disk_gb: {total: %d}, failed_builds: %d}\n",
+			i, kind%16 != 1, 4+kind%3*8, kind%5*2500+kind, 100+kind%11*20, kind%7/6)
 		pools += pool(fmt.Sprintf("h%d@lvm#p", i), 10+kind%4*30)
 		members[kind%2] += fmt.Sprintf("h%d, ", i)
 	}
 	return text + pools + fmt.Sprintf(`aggregates:
-  - {name: even, hosts: [%s], metadata: {availability_zone: east}}
+  - {name: even, hosts: [%s], metadata: {availability_zone: east, cpu_weight_multiplier: "0.5"}}
   - {name: odd, hosts: [%s], metadata: {ram_weight_multiplier: "-2"}}
 server_groups: [{id: g0, policy: affinity}, {id: g1, policy: anti-affinity}, {id: g2, policy: soft-affinity}, {id: g3, policy: soft-anti-affinity}]
 volumes: [{id: vol, host: "h%d@lvm#p", size_gb: 20}]
@@ -98,8 +98,14 @@ func TestShortcutsNeverChangeAPlacement(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		inv, err := inventory.Parse("cloud.yaml", []byte(drawCloud(t)))
 		require.NoError(t, err)
-		fast := startOn(t, inv, setup{})
-		slow := startOn(t, inv, setup{chain: hostByHost, config: func(c *config.Config) { c.VolumeAffinity.EarlyExit = false }})
+		multiplier := rapid.SampledFrom([]float64{1, -1, 0, 3}).Draw(t, "disk multiplier")
+		configure := func(earlyExit bool) func(*config.Config) {
+			return func(c *config.Config) {
+				c.VolumeAffinity.EarlyExit, c.FilterScheduler.DiskWeightMultiplier = earlyExit, multiplier
+			}
+		}
+		fast := startOn(t, inv, setup{config: configure(true)})
+		slow := startOn(t, inv, setup{chain: hostByHost, config: configure(false)})
 		for i := range 12 {
 			req := drawRequest(t, fmt.Sprint("vm", i))
 			got, gotErr := fast.Schedule(context.Background(), req)

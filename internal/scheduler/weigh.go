@@ -26,17 +26,36 @@ type term struct {
 	sign      float64
 }
 
-// weigh lists the hosts that are left in p.indexes, and their weights in p.weights.
+// weigh lists in p.indexes the hosts that are left, or at least those that may
+// be chosen, and their weights in p.weights.
 func (p *pass) weigh() *Error {
-	p.indexes = p.indexes[:0]
-	for index := range p.left.All() {
-		p.indexes = append(p.indexes, int32(index))
+	p.indexes, p.weights = p.indexes[:0], p.weights[:0]
+	if p.remaining() > 1 { // As in Nova, a lone host is not weighed.
+		if err := p.prepareTerms(); err != nil {
+			return err
+		}
 	}
-	p.weights = resized(p.weights, len(p.indexes))
-	clear(p.weights)
-	if len(p.indexes) < 2 { // As in Nova, a lone host is not weighed.
-		return nil
+	if lead := p.leadingTerm(); lead != nil && !p.wantsEveryWeight() {
+		p.listContenders(lead, max(p.chain.MaxAttempts, 1))
+	} else {
+		for index := range p.left.All() {
+			p.indexes = append(p.indexes, int32(index))
+		}
 	}
+	p.addUp()
+	return nil
+}
+
+// addUp weighs the hosts that have been listed since it last ran.
+func (p *pass) addUp() {
+	done := len(p.weights)
+	p.weights = append(p.weights, make([]float64, len(p.indexes)-done)...)
+	for i := range p.terms {
+		p.terms[i].addTo(p.weights[done:], p.indexes[done:])
+	}
+}
+
+func (p *pass) prepareTerms() *Error {
 	p.terms = make([]term, 0, len(p.scorers))
 	for i := range p.scorers {
 		sc := &p.scorers[i]
@@ -51,71 +70,75 @@ func (p *pass) weigh() *Error {
 			t.overrides, t.classOf = p.snapshot.Overrides(sc.Definition.Multiplier, sc.Multiplier)
 		}
 		if t.multiplier != 0 || t.overrides != nil {
-			if err := p.score(&t, sc.Scorer); err != nil {
+			if err := p.score(&t, sc.Scorer, sc.Definition.FromZero); err != nil {
 				return pluginError(t.name, err)
 			}
-			t.scale(p.indexes, sc.Definition.FromZero)
-			t.addTo(p.weights, p.indexes)
 		}
 		p.terms = append(p.terms, t)
 	}
 	return nil
 }
 
-func (p *pass) score(t *term, sc weighers.Scorer) error {
+// score finds a term's scores and their range, in which NaN takes no part.
+func (p *pass) score(t *term, sc weighers.Scorer, fromZero bool) error {
 	if binder, can := sc.(filters.Binder); can {
 		if err := binder.Bind(p.snapshot); err != nil {
 			return err
 		}
 	}
+	var low, high float64
 	if column, can := sc.(weighers.ColumnScorer); can {
-		t.scores = p.snapshot.Column(column.Column())
-		return nil
-	}
-	t.scores = p.scoresFor(p.scored, slots(p.snapshot))
-	p.scored++
-	set := func(index int, score float64) {
-		t.scores[index] = max(-scoreLimit, min(score, scoreLimit))
-		t.unranked = t.unranked || math.IsNaN(score)
-	}
-	if sparse, can := sc.(weighers.SparseScorer); can {
-		for _, index := range p.indexes {
-			t.scores[index] = 0
-		}
-		for index, score := range sparse.Scores() {
-			set(index, score)
+		t.scores, high = p.snapshot.Column(column.Column()), p.snapshot.Highest(column.Column(), &p.left)
+		if !fromZero {
+			low = p.snapshot.Lowest(column.Column(), &p.left)
 		}
 	} else {
-		for _, index := range p.indexes {
-			set(int(index), sc.Score(p.snapshot.At(int(index))))
+		low, high = p.askForScores(t, sc)
+		if failer, can := sc.(filters.Failer); can && failer.Err() != nil {
+			return failer.Err()
 		}
 	}
-	if failer, can := sc.(filters.Failer); can {
-		return failer.Err()
-	}
-	return nil
-}
-
-// scale finds the range of the hosts' scores. NaN takes no part in it.
-func (t *term) scale(indexes []int32, fromZero bool) {
-	low, high := math.Inf(1), math.Inf(-1)
-	scores := t.scores
-	for _, index := range indexes {
-		score := scores[index]
-		if score < low {
-			low = score
-		}
-		if score > high {
-			high = score
-		}
-	}
-	t.unranked = t.unranked && low <= high
 	if fromZero {
 		low = 0
 	}
 	if high > low {
 		t.low, t.span = low, high-low
 	}
+	return nil
+}
+
+func (p *pass) askForScores(t *term, sc weighers.Scorer) (low, high float64) {
+	t.scores = p.scoresFor(p.scored, slots(p.snapshot))
+	p.scored++
+	low, high = math.Inf(1), math.Inf(-1)
+	scored := 0
+	set := func(index int, score float64) {
+		score = max(-scoreLimit, min(score, scoreLimit))
+		t.scores[index], t.unranked = score, t.unranked || math.IsNaN(score)
+		if scored++; score < low {
+			low = score
+		}
+		if score > high {
+			high = score
+		}
+	}
+	if sparse, can := sc.(weighers.SparseScorer); can {
+		clear(t.scores)
+		for index, score := range sparse.Scores() {
+			if p.left.Has(index) {
+				set(index, score)
+			}
+		}
+		if scored < p.remaining() {
+			low, high = min(low, 0), max(high, 0)
+		}
+	} else {
+		for index := range p.left.All() {
+			set(index, sc.Score(p.snapshot.At(index)))
+		}
+	}
+	t.unranked = t.unranked && low <= high
+	return low, high
 }
 
 // addTo adds each host's share to its weight. The loops are share, unrolled

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/api"
 )
 
 func serveCommand(plugins Plugins) *cobra.Command {
@@ -88,6 +90,7 @@ func (s *service) run(ctx context.Context, front *listener) error {
 	if s.inventory != nil {
 		s.awaitReady(ctx)
 		runtime.GC() // Loading leaves much garbage, which the first callers should not wait on.
+		api.Rehearse(ctx, s.scheduler.Probe)
 	}
 	front.Handler = s.routes
 	server := startCrew(fail, worker{"HTTP", func(context.Context) error {
