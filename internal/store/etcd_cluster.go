@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -48,7 +49,7 @@ func newCluster(options EtcdOptions) *cluster {
 			MaxUnaryRetries: 2, // The second is for a token that has expired.
 			Logger:          zap.NewNop(),
 			DialOptions: []grpc.DialOption{
-				grpc.WithChainUnaryInterceptor(failFast),
+				grpc.WithChainUnaryInterceptor(failFast, detectStuckLogin),
 				grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: electionTime}),
 			},
 		},
@@ -60,6 +61,18 @@ func newCluster(options EtcdOptions) *cluster {
 // failFast has a call report a refused connection or certificate, not wait for a better one.
 func failFast(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
 	return invoke(ctx, method, request, reply, conn, append(options, grpc.WaitForReady(false))...)
+}
+
+var errStuckLogin = errors.New("the member has forgotten the login")
+
+// detectStuckLogin ends a loop: the client sends its dead token even with a new
+// login, which etcd 3.4 refuses for that token. Only a new client gets out of it.
+func detectStuckLogin(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	err := invoke(ctx, method, request, reply, conn, options...)
+	if strings.HasSuffix(method, "/Authenticate") && errors.Is(rpctypes.Error(err), rpctypes.ErrInvalidAuthToken) {
+		return errStuckLogin
+	}
+	return err
 }
 
 // call may run do more than once, even after a run that took effect.
@@ -94,13 +107,19 @@ func (c *cluster) ask(ctx context.Context, member int64, do func(context.Context
 	}
 	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), memberTimeout)
 	defer cancel()
-	return do(ctx, client)
+	if err = do(ctx, client); errors.Is(err, errStuckLogin) && c.members[member].CompareAndSwap(client, nil) {
+		_ = client.Close() // Its other calls fail as cancelled, and are repeated.
+	}
+	return err
 }
 
 // client connects on first use, because logging in needs the member to be up.
 func (c *cluster) client(member int64) (*clientv3.Client, error) {
 	slot := &c.members[member]
-	if slot.Load() == nil && !c.closed.Load() {
+	for !c.closed.Load() {
+		if client := slot.Load(); client != nil {
+			return client, nil
+		}
 		config := c.config
 		config.Endpoints = config.Endpoints[member : member+1]
 		client, err := clientv3.New(config)
@@ -111,10 +130,7 @@ func (c *cluster) client(member int64) (*clientv3.Client, error) {
 			_ = client.Close() // It has done nothing.
 		}
 	}
-	if c.closed.Load() {
-		return nil, errors.New("the store is closed")
-	}
-	return slot.Load(), nil
+	return nil, errors.New("the store is closed")
 }
 
 // transient reports whether another member, or this one later, may do better.
