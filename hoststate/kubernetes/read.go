@@ -16,23 +16,34 @@ func (s *Source) Read(ctx context.Context) (*hoststate.Cloud, error) {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	sink := firstReport{stop: stop}
-	if err := s.Run(running, &sink); err != nil || sink.cloud == nil {
+	if err := s.Run(running, &sink); err != nil || !sink.whole() {
 		return nil, fmt.Errorf("%w: %w", errNotLoaded, cmp.Or(err, context.Cause(ctx)))
 	}
 	return sink.cloud, nil
 }
 
+// firstReport puts the parts of the first report together, up to the one with the date.
 type firstReport struct {
 	cloud *hoststate.Cloud
 	stop  func()
 }
 
-func (f *firstReport) Replace(cloud *hoststate.Cloud) {
-	f.cloud = cloud
-	f.stop()
+func (f *firstReport) whole() bool { return f.cloud != nil && !f.cloud.ObservedAt.IsZero() }
+
+func (f *firstReport) Replace(cloud *hoststate.Cloud) { f.cloud = cloud }
+
+func (f *firstReport) Update(change hoststate.Change) {
+	if f.whole() {
+		return
+	}
+	for _, update := range change.Hosts {
+		f.cloud.Hosts, f.cloud.Pools = append(f.cloud.Hosts, update.Host), append(f.cloud.Pools, update.Pools...)
+	}
+	if f.cloud.ObservedAt = change.ObservedAt; f.whole() {
+		f.stop()
+	}
 }
 
-func (*firstReport) Update(hoststate.Change)      {}
 func (*firstReport) Pending() []hoststate.Pending { return nil }
 
 // Storage lists all that [Source.Volume] and [Source.VolumeType] would find now.
