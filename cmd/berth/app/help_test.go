@@ -35,7 +35,7 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 	eachCommand(t, func(t *testing.T, cmd *cobra.Command) {
 		assert.Regexp(t, `(?s)\nExamples:\n.*`+cmd.CommandPath(), printed(t, words(cmd, "--help")...))
 		assert.Contains(t, cmd.Example, cmd.CommandPath())
-		for _, call := range exampleCall.FindAllStringSubmatch(cmd.Example, -1) {
+		for _, call := range exampleCall.FindAllStringSubmatch(strings.ReplaceAll(cmd.Example, "\\\n", ""), -1) {
 			called, args, err := newRoot(Plugins{}, nil).Find(strings.Fields(call[1]))
 			require.NoError(t, err, call[0])
 			require.NoError(t, called.ParseFlags(args), call[0])
