@@ -85,6 +85,16 @@ func (s *Set) All() iter.Seq[int] {
 	}
 }
 
+// AppendTo appends to indexes those in the set, in ascending order.
+func (s *Set) AppendTo(indexes []int32) []int32 {
+	for i, word := range s.words {
+		for ; word != 0; word &= word - 1 {
+			indexes = append(indexes, int32(i<<6|bits.TrailingZeros64(word)))
+		}
+	}
+	return indexes
+}
+
 // KeepAtLeast removes the hosts whose value in a Snapshot's column is below
 // least. A column holds no NaN.
 func (s *Set) KeepAtLeast(column []float64, least float64) {

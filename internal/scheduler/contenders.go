@@ -3,7 +3,10 @@ package scheduler
 import "math"
 
 // firstRound is how many hosts are weighed before any is passed over.
-const firstRound = 32
+const firstRound = 8
+
+// manyHosts is where passing over hosts begins to pay. The scores of fewer stay in the processor's cache.
+var manyHosts = 1500
 
 // wantsEveryWeight says that more is read of the weights than the best few.
 func (p *pass) wantsEveryWeight() bool {
@@ -12,8 +15,8 @@ func (p *pass) wantsEveryWeight() bool {
 
 // prospect is what the hosts of one class of aggregates may weigh.
 type prospect struct {
-	// multiplier is the leading term's, and rest the most that the other terms can add.
-	multiplier, rest float64
+	// slope turns the leading term's score into its share, and rest is the most that the other terms can add.
+	slope, rest float64
 }
 
 // listContenders leaves out of p.indexes the hosts that cannot be among the n heaviest:
@@ -21,19 +24,22 @@ type prospect struct {
 // that spares the reading of most scores.
 func (p *pass) listContenders(lead *term, n int) {
 	prospects, classOf := p.prospects(lead)
-	scores, low, span := lead.scores, lead.low, lead.span
+	scores, low := lead.scores, lead.low
 	floor, round := math.Inf(-1), max(firstRound, n)
+	var top []ranked
 	for index := range p.left.All() {
 		its := &prospects[0]
 		if classOf != nil {
 			its = &prospects[classOf[index]]
 		}
-		if scaled(scores[index]-low, span, its.multiplier)+its.rest < floor {
+		if above := scores[index] - low; above >= 0 && above*its.slope+its.rest < floor {
 			continue
 		}
 		if p.indexes = append(p.indexes, int32(index)); len(p.indexes) == round {
+			weighed := len(p.weights)
 			p.addUp()
-			floor, round = p.best(n)[n-1].weight, 2*round
+			top = p.improve(top, n, weighed)
+			floor, round = top[n-1].weight, round+min(round, 64)
 		}
 	}
 }
@@ -68,8 +74,8 @@ func (p *pass) prospects(lead *term) (prospects []prospect, classOf []int32) {
 			if t.overrides != nil {
 				multiplier = t.sign * t.overrides[class]
 			}
-			if its.rest += rounding * math.Abs(multiplier); t == lead {
-				its.multiplier = multiplier
+			if its.rest += rounding * math.Abs(multiplier); t == lead && !math.IsInf(multiplier/t.span, 0) {
+				its.slope = multiplier / t.span
 			} else if t.span > 0 {
 				its.rest += max(multiplier, 0)
 			}

@@ -59,9 +59,10 @@ func hostByHost(chain *scheduler.Chain) {
 
 func drawCloud(t *rapid.T) string {
 	size := rapid.SampledFrom([]int{1, 5, 64, 200}).Draw(t, "hosts")
+	kinds := rapid.SampledFrom([]int{1, 3, 240}).Draw(t, "kinds") // Few kinds make many ties.
 	text, pools, members := "hosts:\n", "pools:\n", [2]string{}
 	for i := range size {
-		kind := rapid.IntRange(0, 239).Draw(t, "kind")
+		kind := rapid.IntRange(0, kinds-1).Draw(t, "kind")
 		text += fmt.Sprintf("  - {name: h%d, enabled: %t, vcpus: {total: %d}, memory_mb: {total: 8000, used: %d, allocation_ratio: 1.5}, disk_gb: {total: %d}, failed_builds: %d}\n",
 			i, kind%16 != 1, 4+kind%3*8, kind%5*2500+kind, 100+kind%11*20, kind%7/6)
 		pools += pool(fmt.Sprintf("h%d@lvm#p", i), 10+kind%4*30)

@@ -66,7 +66,7 @@ func (s *Scheduler) newJob(ctx context.Context, ask *Request) (*job, *Error) {
 		}
 	}
 	slices.Sort(j.warnings)
-	if !ask.DryRun {
+	if !ask.DryRun && !s.options.Ephemeral {
 		j.fingerprint = fingerprint(ask, j.req.Resources)
 	}
 	if err := j.prepareFilters(ctx); err != nil {

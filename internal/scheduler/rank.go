@@ -3,6 +3,7 @@ package scheduler
 import (
 	"fmt"
 	"hash/fnv"
+	"math"
 	"math/rand/v2"
 	"slices"
 )
@@ -34,12 +35,23 @@ func (p *pass) best(n int) []ranked {
 		slices.SortFunc(all, p.compare)
 		return all[:min(n, len(all))]
 	}
-	top := make([]ranked, 0, n+1)
-	for i, weight := range p.weights {
-		if len(top) == n && weight < top[n-1].weight {
+	return p.improve(nil, n, 0)
+}
+
+// improve merges into top, the n first hosts so far, those of p.indexes from a position on.
+func (p *pass) improve(top []ranked, n, from int) []ranked {
+	top = slices.Grow(top, n+1-len(top))
+	last, indexes := ranked{weight: math.Inf(-1)}, p.indexes[from:]
+	for i, weight := range p.weights[from:] {
+		if weight < last.weight {
 			continue
 		}
-		host := ranked{int(p.indexes[i]), weight}
+		host := ranked{int(indexes[i]), weight}
+		if len(top) == n {
+			if last = top[n-1]; weight == last.weight && p.snapshot.Before(last.index, host.index) {
+				continue
+			}
+		}
 		at := len(top)
 		for at > 0 && p.compare(host, top[at-1]) < 0 {
 			at--

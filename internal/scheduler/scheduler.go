@@ -28,7 +28,8 @@ type Options struct {
 	// With none they are kept in memory, and dry runs need no Run.
 	Store store.Tables
 	// Ephemeral, for a simulation, stores claims nowhere and changes them on the
-	// caller's goroutine. Store must be nil, and Run is not called.
+	// caller's goroutine. Store must be nil, Run is not called, and a request with
+	// the id of an earlier one is taken for its repeat.
 	Ephemeral bool
 	Settings  hoststate.Settings
 	// MaxAge is how old the state of a live cloud may get; ClaimTTL is how long

@@ -35,12 +35,10 @@ func (p *pass) weigh() *Error {
 			return err
 		}
 	}
-	if lead := p.leadingTerm(); lead != nil && !p.wantsEveryWeight() {
+	if lead := p.leadingTerm(); lead != nil && p.remaining() >= manyHosts && !p.wantsEveryWeight() {
 		p.listContenders(lead, max(p.chain.MaxAttempts, 1))
 	} else {
-		for index := range p.left.All() {
-			p.indexes = append(p.indexes, int32(index))
-		}
+		p.indexes = p.left.AppendTo(p.indexes)
 	}
 	p.addUp()
 	return nil

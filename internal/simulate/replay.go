@@ -35,10 +35,11 @@ type replay struct {
 }
 
 func (s *Simulation) replay(ctx context.Context, policy Policy, sizes []sizeShare) (*Result, error) {
-	requests := s.Trace.Requests
+	requests, chain := s.Trace.Requests, *policy.Chain
+	chain.MaxAttempts = 1 // No build fails, so finding alternates would only take time.
 	r := &replay{
 		Result:    Result{Policy: policy.Name, Requests: len(requests), RefusedBy: map[string]int{}},
-		scheduler: scheduler.New(scheduler.Options{Chain: policy.Chain, Catalog: s.Cloud, Settings: policy.Settings, Ephemeral: true}),
+		scheduler: scheduler.New(scheduler.Options{Chain: &chain, Catalog: s.Cloud, Settings: policy.Settings, Ephemeral: true}),
 		requests:  requests, sizes: sizes, departures: departures(requests), hostOf: make([]string, len(requests)), guests: map[string]int{},
 	}
 	if err := cmp.Or(s.Cloud.Run(ctx, r.scheduler), r.scheduler.View(r.survey)); err != nil {
