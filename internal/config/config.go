@@ -212,7 +212,7 @@ type Attach struct {
 	QueueServers bool          `key:"queue_servers" default:"true" help:"Queue the attaches and detaches of /v2.1; off passes them straight to Nova"`
 	Hook         string        `key:"hook" secret:"true" help:"Program or webhook URL that connects volumes on nodes that Nova does not manage"`
 	HookTimeout  time.Duration `key:"hook_timeout" default:"2m" min:"1ms" help:"Longest time for one call of the hook"`
-	Concurrency  int           `key:"concurrency" default:"16" min:"1" max:"1000" help:"Calls to Cinder at a time for one node"`
+	Concurrency  int           `key:"concurrency" default:"8" min:"1" max:"1000" help:"Calls to Cinder at a time for one node"`
 	Retention    time.Duration `key:"retention" default:"24h" min:"1s" help:"How long a finished operation can be polled"`
 	MaxRecords   int           `key:"max_records" default:"10000" min:"1" max:"1000000" help:"Finished operations kept; the oldest go first"`
 }

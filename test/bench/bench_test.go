@@ -3,18 +3,19 @@
 package bench
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/berth/berth/hoststate/inventory"
 	"github.com/berth/berth/internal/synthetic"
@@ -75,24 +76,36 @@ func BenchmarkClaims(b *testing.B) {
 	const callers, each = 64, 500
 	server, _ := cloudOf(b, 1000)
 	server.Start(b)
-	client := server.Client()
-	client.Transport = &http.Transport{MaxIdleConnsPerHost: callers}
-	var made atomic.Int64
 	for b.Loop() {
-		var group errgroup.Group
-		for range callers {
-			group.Go(func() (err error) {
-				for i := 0; i < each && err == nil; i++ {
-					err = client.Try(http.MethodPost, "/v1/schedule", `{"flavor": {"vcpus": 1, "memory_mb": 512, "root_gb": 1}}`, nil)
-					made.Add(1)
-				}
-				return err
-			})
-		}
-		require.NoError(b, group.Wait())
+		require.NoError(b, berthtest.Parallel(callers, callers, func(int) error { return claim(server.Addr, each) }))
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(made.Load())/b.Elapsed().Seconds(), "claims/s")
+	b.ReportMetric(float64(b.N*callers*each)/b.Elapsed().Seconds(), "claims/s")
+}
+
+// claim is one caller. It shares the server's cores, so it does without net/http's client.
+func claim(addr string, times int) error {
+	const body = `{"flavor": {"vcpus": 1, "memory_mb": 512, "root_gb": 1}}`
+	request := fmt.Appendf(nil, "POST /v1/schedule HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", addr, len(body), body)
+	conn, err := net.Dial("tcp", addr)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	answers := bufio.NewReader(conn)
+	for range times {
+		if _, err := conn.Write(request); err != nil {
+			return err
+		}
+		answer, err := http.ReadResponse(answers, nil)
+		if err != nil {
+			return err
+		}
+		if err := answer.Body.Close(); err != nil || answer.StatusCode != http.StatusOK { // Close reads to the end.
+			return errors.Join(err, errors.New(answer.Status))
+		}
+	}
+	return nil
 }
 
 // BenchmarkStart times a process from its launch until it is ready.
