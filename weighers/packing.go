@@ -7,8 +7,7 @@ import (
 	"github.com/berth/berth/hoststate"
 )
 
-// The parts of a packing score, in vCPUs. docs/simulation.md says how they were
-// chosen, and what they achieve.
+// The parts of a packing score, in vCPUs. docs/simulation.md says what they achieve.
 const (
 	// strandingCost is for each vCPU that the typical instance can no longer use.
 	strandingCost = 3
