@@ -34,8 +34,8 @@ type ServerMover interface {
 
 // VolumeMover moves volumes between pools.
 type VolumeMover interface {
-	// MoveVolume returns once the volume is at rest on the pool.
-	MoveVolume(ctx context.Context, id, pool string) error
+	// MoveVolume returns once the volume is at rest on the pool, and its server uses it there.
+	MoveVolume(ctx context.Context, id, pool, serverID string) error
 }
 
 // Evictor asks a server to leave, and lets the cloud place its successor.

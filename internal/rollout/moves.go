@@ -137,7 +137,7 @@ func (w *worker) finishMove(ctx context.Context) (err error) {
 		return nil
 	}
 	if volumes, can := w.Cloud.(VolumeMover); can && move.Volume != "" {
-		err = volumes.MoveVolume(ctx, move.Volume, move.To)
+		err = volumes.MoveVolume(ctx, move.Volume, move.To, move.Server)
 	} else if servers, can := w.Cloud.(ServerMover); can && move.Volume == "" {
 		err = w.moveServer(ctx, servers, move)
 	}

@@ -58,8 +58,15 @@ func (d OpenStack) MoveServer(ctx context.Context, id, host string) error {
 }
 
 // MoveVolume takes up a migration that is under way.
-func (d OpenStack) MoveVolume(ctx context.Context, id, pool string) error {
+func (d OpenStack) MoveVolume(ctx context.Context, id, pool, serverID string) error {
 	defer d.Forget(id)
+	if err := d.migrateVolume(ctx, id, pool); err != nil {
+		return err
+	}
+	return d.awaitSwap(ctx, serverID)
+}
+
+func (d OpenStack) migrateVolume(ctx context.Context, id, pool string) error {
 	path, asked := "volumes/"+url.PathEscape(id), false
 	return d.until(ctx, func() (bool, error) {
 		var answer struct {
@@ -83,6 +90,38 @@ func (d OpenStack) MoveVolume(ctx context.Context, id, pool string) error {
 		asked = true
 		return false, d.send(ctx, cloudapi.Cinder, http.MethodPost, path+"/action", object{"os-migrate_volume": object{"host": pool}})
 	})
+}
+
+// awaitSwap waits for the end of the server's latest swap of a volume. Cinder reports
+// success before Nova has recorded the new attachment, and a server that is moved or
+// deleted in between would leave that attachment behind.
+func (d OpenStack) awaitSwap(ctx context.Context, serverID string) error {
+	const patience = time.Minute // A swap that a crash cut short never ends.
+	type action struct {
+		Name      string `json:"action"`
+		RequestID string `json:"request_id"`
+		Events    []struct {
+			FinishTime string `json:"finish_time"`
+		} `json:"events"`
+	}
+	var answer struct {
+		NewestFirst []action `json:"instanceActions"`
+		One         action   `json:"instanceAction"`
+	}
+	path, began := "servers/"+url.PathEscape(serverID)+"/os-instance-actions", time.Now()
+	err := d.get(ctx, cloudapi.Nova, path+"?limit=20", &answer)
+	if at := slices.IndexFunc(answer.NewestFirst, func(a action) bool { return a.Name == "swap_volume" }); at >= 0 {
+		path += "/" + url.PathEscape(answer.NewestFirst[at].RequestID)
+		err = d.until(ctx, func() (bool, error) {
+			err := d.get(ctx, cloudapi.Nova, path, &answer)
+			events := answer.One.Events
+			return len(events) == 0 || events[0].FinishTime != "" || time.Since(began) > patience, err
+		})
+	}
+	if refusal, is := errors.AsType[*cloudapi.StatusError](err); is && refusal.Status == http.StatusNotFound {
+		return nil // The server is gone, but the volume has moved.
+	}
+	return err
 }
 
 func (d OpenStack) until(ctx context.Context, step func() (done bool, err error)) error {

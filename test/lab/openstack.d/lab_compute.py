@@ -9,6 +9,7 @@ from nova.cmd.compute import main  # noqa: F401  First, because it sets up event
 from nova import context as nova_context
 from nova import objects
 from nova.virt import fake
+from nova.volume import cinder
 from oslo_config import cfg
 
 CONF = cfg.CONF
@@ -22,6 +23,18 @@ CONF.set_override("connection", None, group="api_database")  # Not for compute n
 
 # Nova looks for compute_driver below nova.virt and nowhere else.
 sys.modules["nova.virt.lab"] = sys.modules[__name__]
+
+_complete_migration = cinder.API.migrate_volume_completion
+
+
+def _complete_migration_slowly(*args: Any, **kwargs: Any) -> Any:
+    """Cinder reports a migration done before Nova has recorded it. Keep that gap wide."""
+    answer = _complete_migration(*args, **kwargs)
+    time.sleep(3)
+    return answer
+
+
+cinder.API.migrate_volume_completion = _complete_migration_slowly
 
 
 class Driver(fake.FakeDriver):

@@ -1,5 +1,6 @@
 """A Cinder driver that stores nothing but accounts for a finite, thick pool."""
 
+import time
 from typing import Any
 
 from cinder import context as cinder_context
@@ -17,9 +18,17 @@ class Driver(driver.VolumeDriver):
     VERSION = "1.0"
 
     check_for_setup_error = _nothing
-    create_volume = create_cloned_volume = extend_volume = delete_volume = _nothing
+    create_volume = create_cloned_volume = extend_volume = _nothing
     create_snapshot = create_volume_from_snapshot = delete_snapshot = _nothing
     create_export = ensure_export = remove_export = terminate_connection = _nothing
+
+    def delete_volume(self, volume: Any) -> None:
+        """Cinder starts deleting a migration's source before it takes the attachments
+        off that record, and loses them to a disk that is faster than a real one."""
+        context, deadline = cinder_context.get_admin_context(), time.monotonic() + 20
+        while time.monotonic() < deadline and len(
+                objects.VolumeAttachmentList.get_all_by_volume_id(context, volume.id)):
+            time.sleep(0.2)
 
     def initialize_connection(self, volume: Any, connector: dict[str, Any],
                               **kwargs: Any) -> dict[str, Any]:

@@ -75,6 +75,22 @@ func (l lab) poolOf(t *testing.T, volume string) string {
 	return l.AwaitVolume(t, volume, func(cloudtest.Volume) bool { return true }).Pool
 }
 
+// assertOneAttachment holds Nova and Cinder to the same one. While they differ,
+// deleting the server leaves its volume in use for good.
+func (l lab) assertOneAttachment(t *testing.T, server, volume string) {
+	t.Helper()
+	type attachment struct {
+		ID string `json:"attachment_id"`
+	}
+	var nova struct{ VolumeAttachment attachment }
+	cloudtest.Microversion(l.nova, "2.89").Must(t, http.MethodGet, "/servers/"+server+"/os-volume_attachments/"+volume, nil, &nova)
+	var cinder struct {
+		Volume struct{ Attachments []attachment }
+	}
+	l.Admin.Cinder.Must(t, http.MethodGet, "/volumes/"+volume, nil, &cinder)
+	assert.Equal(t, []attachment{nova.VolumeAttachment}, cinder.Volume.Attachments)
+}
+
 func TestMaintainRestartsEveryNodeThoughBerthIsKilled(t *testing.T) {
 	l := openLab(t)
 	var hosts, servers, volumes []string
@@ -134,6 +150,7 @@ func TestRepairMovesWhicheverCopiesLess(t *testing.T) {
 	assert.Equal(t, b.Pool, l.poolOf(t, small), "a plan changes nothing")
 
 	rollouttest.Start(t, v1, document).AwaitEnd(t, rollout.Succeeded)
+	l.assertOneAttachment(t, light, small)
 	assert.Equal(t, []string{a.Name, a.Pool}, []string{l.AwaitActive(t, light).Host, l.poolOf(t, small)})
 	moved := l.AwaitServer(t, heavy)
 	assert.Equal(t, []string{a.Name, "SHUTOFF", a.Pool}, []string{moved.Host, moved.Status, l.poolOf(t, large)})
@@ -147,6 +164,7 @@ func TestMaintainMigratesAnOnlyCopy(t *testing.T) {
 	_, v1 := l.berth(t, "true")
 	rollouttest.Start(t, v1, object{"action": "maintain", "hosts": []string{host.Name}, "sole_copy": "migrate", "approved": true}).
 		AwaitEnd(t, rollout.Succeeded)
+	l.assertOneAttachment(t, server, volume)
 	now := l.AwaitActive(t, server).Host
 	assert.NotEqual(t, host.Name, now)
 	assert.Contains(t, l.poolOf(t, volume), now+"@")
