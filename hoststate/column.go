@@ -52,13 +52,10 @@ func (c Column) Of(h *Host) float64 {
 	panic("hoststate: no such column")
 }
 
-// extent bounds a column's values within one word of a Set.
-type extent struct{ low, high float64 }
-
 // column is padded to whole words of a Set.
 type column struct {
 	values  []float64
-	extents []extent
+	extents []Extent
 	// planes[n] has the hosts whose value has bit n set, taking a negative one for 0.
 	// Only the columns of room have them, as every request compares all of those.
 	planes [][]uint64
@@ -67,7 +64,7 @@ type column struct {
 func (c Column) hasPlanes() bool { return c <= RoomDiskGB }
 
 func (c *column) grow() {
-	c.values, c.extents = append(c.values, make([]float64, 64)...), append(c.extents, extent{})
+	c.values, c.extents = append(c.values, make([]float64, 64)...), append(c.extents, Extent{atLow: ^uint64(0), atHigh: ^uint64(0)})
 	for n := range c.planes {
 		c.planes[n] = append(c.planes[n], 0)
 	}
@@ -85,15 +82,7 @@ func (c *column) set(index int, value float64, withPlanes bool) {
 		c.planes[n][index>>6] ^= 1 << (index & 63)
 	}
 	c.values[index] = value
-	e := extent{value, value}
-	for _, other := range c.values[index&^63:][:64] {
-		if other < e.low {
-			e.low = other
-		} else if other > e.high {
-			e.high = other
-		}
-	}
-	c.extents[index>>6] = e
+	c.extents[index>>6].update((*[64]float64)(c.values[index&^63:]), index&63)
 }
 
 // Column returns a column's values by Host.Index. The caller must not change them.
@@ -123,26 +112,4 @@ func (s *Snapshot) KeepAtLeast(set *Set, c Column, least float64) {
 		}
 		set.words[i] = word & enough
 	}
-}
-
-// Highest returns the largest of a column's values among some hosts, or -Inf for none.
-func (s *Snapshot) Highest(c Column, set *Set) float64 { return s.columns[c].furthest(set, 1) }
-
-// Lowest returns the smallest of a column's values among some hosts, or +Inf for none.
-func (s *Snapshot) Lowest(c Column, set *Set) float64 { return -s.columns[c].furthest(set, -1) }
-
-// furthest returns the largest product of sign and a value. It reads only words that may raise it.
-func (c *column) furthest(set *Set, sign float64) float64 {
-	best := math.Inf(-1)
-	for i, word := range set.words {
-		if word == 0 || sign*c.extents[i].high <= best && sign*c.extents[i].low <= best {
-			continue
-		}
-		for ; word != 0; word &= word - 1 {
-			if value := sign * c.values[i<<6|bits.TrailingZeros64(word)]; value > best {
-				best = value
-			}
-		}
-	}
-	return best
 }

@@ -16,7 +16,7 @@ func TestAColumnsIndexesAgreeWithItsValues(t *testing.T) {
 		whole := rapid.OneOf(rapid.Int64Range(-3, 9), rapid.Int64Range(0, 1<<20), rapid.Int64())
 		var hosts []int
 		for range rapid.IntRange(1, 60).Draw(t, "changes") {
-			index := rapid.IntRange(0, 190).Draw(t, "host")
+			index := rapid.OneOf(rapid.IntRange(0, 2), rapid.IntRange(0, 190)).Draw(t, "host")
 			for index >= len(c.values) {
 				c.grow()
 			}
@@ -24,6 +24,10 @@ func TestAColumnsIndexesAgreeWithItsValues(t *testing.T) {
 			if rapid.Bool().Draw(t, "chosen") {
 				hosts = append(hosts, index)
 			}
+		}
+		for block, extent := range s.Extents(RoomMemoryMB) {
+			values := c.values[block*64:][:64]
+			require.Equal(t, []float64{slices.Min(values), slices.Max(values)}, []float64{extent.Low, extent.High})
 		}
 		least := float64(whole.Draw(t, "least")) + rapid.SampledFrom([]float64{0, 0.5}).Draw(t, "fraction")
 		low, high, enough := math.Inf(1), math.Inf(-1), []int(nil)

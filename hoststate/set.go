@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// Set is a set of the hosts of one [Snapshot], by Host.Index.
+// Set is a set of the hosts of one [Snapshot], by Host.Index. Each 64 indexes in a row are a block.
 type Set struct {
 	words []uint64
 }
@@ -84,6 +84,12 @@ func (s *Set) All() iter.Seq[int] {
 		}
 	}
 }
+
+// Blocks returns how many blocks the set spans.
+func (s *Set) Blocks() int { return len(s.words) }
+
+// Block returns the set's hosts in one block. Bit i stands for the index 64*block + i.
+func (s *Set) Block(block int) uint64 { return s.words[block] }
 
 // AppendTo appends to indexes those in the set, in ascending order.
 func (s *Set) AppendTo(indexes []int32) []int32 {

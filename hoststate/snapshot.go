@@ -94,6 +94,9 @@ func (s *Snapshot) Before(a, b int) bool {
 	return s.hosts[a].Name < s.hosts[b].Name
 }
 
+// BeforeBlock reports whether a host is known to be Before every host of a block.
+func (s *Snapshot) BeforeBlock(index, block int) bool { return s.ordered && index>>6 < block }
+
 // HostsOf appends to indexes those of the hosts that have the instance: none,
 // one, or more while it moves or its host is undecided.
 func (s *Snapshot) HostsOf(indexes []int, instanceID string) []int {

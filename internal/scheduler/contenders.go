@@ -1,85 +1,72 @@
 package scheduler
 
-import "math"
-
-// firstRound is how many hosts are weighed before any is passed over.
-const firstRound = 8
-
-// manyHosts is where passing over hosts begins to pay. The scores of fewer stay in the processor's cache.
-var manyHosts = 1500
+import (
+	"math"
+	"math/bits"
+	"slices"
+)
 
 // wantsEveryWeight says that more is read of the weights than the best few.
 func (p *pass) wantsEveryWeight() bool {
 	return p.ask.Verdicts || p.ask.Explain || p.ask.Focus != nil || p.chain.ShuffleBest || p.chain.HostSubsetSize > 1
 }
 
-// prospect is what the hosts of one class of aggregates may weigh.
-type prospect struct {
-	// slope turns the leading term's score into its share, and rest is the most that the other terms can add.
-	slope, rest float64
-}
-
-// listContenders leaves out of p.indexes the hosts that cannot be among the n heaviest:
-// those whose share of one term is too small, whatever the others add. In a large cloud
-// that spares the reading of most scores.
-func (p *pass) listContenders(lead *term, n int) {
-	prospects, classOf := p.prospects(lead)
-	scores, low := lead.scores, lead.low
-	floor, round := math.Inf(-1), max(firstRound, n)
+// weighContenders leaves out of p.indexes hosts that cannot be among the n first.
+// It begins with the most promising block, and passes over those whose ceiling is too low.
+func (p *pass) weighContenders(n int) {
+	p.findCeilings()
+	p.sieve.prepare(p.terms, p.remaining())
 	var top []ranked
-	for index := range p.left.All() {
-		its := &prospects[0]
-		if classOf != nil {
-			its = &prospects[classOf[index]]
+	last := ranked{weight: math.Inf(-1)}
+	visit := func(block int) {
+		weighed := len(p.indexes)
+		for kept := p.sieve.keep(block, p.left.Block(block), last.weight); kept != 0; kept &= kept - 1 {
+			p.indexes = append(p.indexes, int32(block<<6|bits.TrailingZeros64(kept)))
 		}
-		if above := scores[index] - low; above >= 0 && above*its.slope+its.rest < floor {
-			continue
+		if len(p.indexes) == weighed {
+			return
 		}
-		if p.indexes = append(p.indexes, int32(index)); len(p.indexes) == round {
-			weighed := len(p.weights)
-			p.addUp()
-			top = p.improve(top, n, weighed)
-			floor, round = top[n-1].weight, round+min(round, 64)
+		p.addUp()
+		if top = p.improve(top, n, weighed); len(top) == n {
+			last = top[n-1]
+		}
+	}
+	first := max(slices.Index(p.ceilings, slices.Max(p.ceilings)), 0)
+	visit(first)
+	for block, ceiling := range p.ceilings {
+		beaten := len(top) == n && (ceiling < last.weight || ceiling == last.weight && p.snapshot.BeforeBlock(last.index, block))
+		if block != first && !beaten {
+			visit(block)
 		}
 	}
 }
 
-// leadingTerm returns the term that is likely to part the hosts most, or nil.
-// A penalty is large, but the same for most hosts.
-func (p *pass) leadingTerm() (lead *term) {
+// findCeilings adds up as addUp does, with the best score of each block. Rounding
+// keeps the order of numbers, so a ceiling needs no margin, and a tie with it is exact.
+func (p *pass) findCeilings() {
+	p.ceilings = resized(p.ceilings, p.left.Blocks())
+	clear(p.ceilings)
 	for i := range p.terms {
-		t := &p.terms[i]
-		if t.span > 0 && t.sign > 0 && !t.unranked && (lead == nil || math.Abs(t.multiplier) > math.Abs(lead.multiplier)) {
-			lead = t
+		if t := &p.terms[i]; t.span > 0 {
+			t.raise(p.ceilings)
 		}
 	}
-	return lead
 }
 
-// prospects has one entry for each class, or just one if classOf is nil.
-func (p *pass) prospects(lead *term) (prospects []prospect, classOf []int32) {
-	const rounding = 1e-12 // Of a multiplier: far more than the order of a sum can change.
-	classes := 1
-	for i := range p.terms {
-		if t := &p.terms[i]; t.overrides != nil {
-			classes, classOf = len(t.overrides), t.classOf
+// raise adds to each ceiling the largest share that a host of its block can have.
+func (t *term) raise(ceilings []float64) {
+	multiplier := t.multiplierIn(0)
+	for class := range t.overrides {
+		multiplier = max(multiplier, t.multiplierIn(int32(class)))
+	}
+	for block := range ceilings {
+		switch {
+		case t.extents == nil:
+			ceilings[block] += max(multiplier, 0)
+		case multiplier < 0:
+			ceilings[block] += scaled(t.extents[block].Low-t.low, t.span, multiplier)
+		default:
+			ceilings[block] += scaled(min(t.extents[block].High-t.low, t.span), t.span, multiplier)
 		}
 	}
-	prospects = make([]prospect, classes)
-	for class := range prospects {
-		its := &prospects[class]
-		for i := range p.terms {
-			t := &p.terms[i]
-			multiplier := t.sign * t.multiplier
-			if t.overrides != nil {
-				multiplier = t.sign * t.overrides[class]
-			}
-			if its.rest += rounding * math.Abs(multiplier); t == lead && !math.IsInf(multiplier/t.span, 0) {
-				its.slope = multiplier / t.span
-			} else if t.span > 0 {
-				its.rest += max(multiplier, 0)
-			}
-		}
-	}
-	return prospects, classOf
 }

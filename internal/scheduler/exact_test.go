@@ -58,22 +58,25 @@ func hostByHost(chain *scheduler.Chain) {
 }
 
 func drawCloud(t *rapid.T) string {
-	size := rapid.SampledFrom([]int{1, 5, 64, 200}).Draw(t, "hosts")
+	size := rapid.SampledFrom([]int{1, 5, 64, 140, 250}).Draw(t, "hosts")
 	kinds := rapid.SampledFrom([]int{1, 3, 240}).Draw(t, "kinds") // Few kinds make many ties.
 	text, pools, members := "hosts:\n", "pools:\n", [2]string{}
+	rack, kind := rapid.SampledFrom([]int{1, 40}).Draw(t, "hosts alike in a row"), 0
 	for i := range size {
-		kind := rapid.IntRange(0, kinds-1).Draw(t, "kind")
-		text += fmt.Sprintf("  - {name: h%d, enabled: %t, vcpus: {total: %d}, memory_mb: {total: 8000, used: %d, allocation_ratio: 1.5}, disk_gb: {total: %d}, failed_builds: %d}\n",
+		if i%rack == 0 {
+			kind = rapid.IntRange(0, kinds-1).Draw(t, "kind")
+		}
+		text += fmt.Sprintf("  - {name: h%03d, enabled: %t, vcpus: {total: %d}, memory_mb: {total: 8000, used: %d, allocation_ratio: 1.5}, disk_gb: {total: %d}, failed_builds: %d}\n",
 			i, kind%16 != 1, 4+kind%3*8, kind%5*2500+kind, 100+kind%11*20, kind%7/6)
-		pools += pool(fmt.Sprintf("h%d@lvm#p", i), 10+kind%4*30)
-		members[kind%2] += fmt.Sprintf("h%d, ", i)
+		pools += pool(fmt.Sprintf("h%03d@lvm#p", i), 10+kind%4*30)
+		members[kind%2] += fmt.Sprintf("h%03d, ", i)
 	}
 	return text + pools + fmt.Sprintf(`aggregates:
   - {name: even, hosts: [%s], metadata: {availability_zone: east, cpu_weight_multiplier: "0.5"}}
-  - {name: odd, hosts: [%s], metadata: {ram_weight_multiplier: "-2"}}
+  - {name: odd, hosts: [%s], metadata: {ram_weight_multiplier: "%d"}}
 server_groups: [{id: g0, policy: affinity}, {id: g1, policy: anti-affinity}, {id: g2, policy: soft-affinity}, {id: g3, policy: soft-anti-affinity}]
-volumes: [{id: vol, host: "h%d@lvm#p", size_gb: 20}]
-`, members[0], members[1], size/2)
+volumes: [{id: vol, host: "h%03d@lvm#p", size_gb: 20}]
+`, members[0], members[1], rapid.SampledFrom([]int{-2, 1, 4}).Draw(t, "override"), size/2)
 }
 
 func drawRequest(t *rapid.T, id string) *scheduler.Request {
@@ -100,9 +103,11 @@ func TestShortcutsNeverChangeAPlacement(t *testing.T) {
 		inv, err := inventory.Parse("cloud.yaml", []byte(drawCloud(t)))
 		require.NoError(t, err)
 		multiplier := rapid.SampledFrom([]float64{1, -1, 0, 3}).Draw(t, "disk multiplier")
+		attempts := rapid.SampledFrom([]int{1, 3, 70}).Draw(t, "attempts")
 		configure := func(earlyExit bool) func(*config.Config) {
 			return func(c *config.Config) {
 				c.VolumeAffinity.EarlyExit, c.FilterScheduler.DiskWeightMultiplier = earlyExit, multiplier
+				c.Scheduler.MaxAttempts = attempts
 			}
 		}
 		fast := startOn(t, inv, setup{config: configure(true)})
@@ -122,4 +127,17 @@ func TestShortcutsNeverChangeAPlacement(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestTiesGoToTheFirstNamesThoughTheBestHostIsInALaterBlock(t *testing.T) {
+	text := "hosts:\n"
+	for i := range 140 {
+		text += fmt.Sprintf("  - {name: h%03d, vcpus: {total: 8}, memory_mb: {total: %d}, disk_gb: {total: 100}}\n", i, 8000+i/139)
+	}
+	inv, err := inventory.Parse("cloud.yaml", []byte(text))
+	require.NoError(t, err)
+	decision, err := startOn(t, inv, setup{}).Schedule(context.Background(), ask(1, "vm"))
+	require.NoError(t, err)
+	require.Equal(t, "h139", decision.Placements[0].Host)
+	require.Equal(t, []string{"h000", "h001"}, decision.Placements[0].Alternates)
 }

@@ -10,13 +10,10 @@ type pass struct {
 	*job
 	*scratch
 	snapshot *hoststate.Snapshot
-	// bound is job.steps as they apply to this snapshot.
-	bound   []step
-	counts  []FilterCount
-	storage storagePlan
+	counts   []FilterCount
+	storage  storagePlan
 	// removals is kept only if the request wants verdicts.
 	removals []removal
-	terms    []term
 	// scored counts the terms whose scores are in the scratch.
 	scored int
 }

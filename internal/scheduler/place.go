@@ -24,7 +24,7 @@ func (j *job) place(tx *transaction) (*Decision, *Error) {
 			continue
 		}
 		j.req.InstanceID, j.req.GroupHosts = id, tx.groupHosts(j.req.Group, id)
-		memory.indexes = memory.indexes[:0]
+		memory.indexes, memory.terms = memory.indexes[:0], memory.terms[:0]
 		p := pass{job: j, scratch: memory, snapshot: &tx.editor.Snapshot}
 		hosts, err := p.run(nth)
 		if err != nil {

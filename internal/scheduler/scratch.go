@@ -7,14 +7,20 @@ import (
 	"github.com/berth/berth/hoststate"
 )
 
-// scratch is the memory of a pass that grows with the cloud.
+// scratch is the memory of a pass that the next can use again.
 type scratch struct {
+	// bound is job.steps as they apply to this snapshot.
+	bound []step
+	terms []term
 	// candidates is what the request allows; left is what still passes.
 	candidates, left hoststate.Set
 	// indexes lists left for weighing, and weights has a weight for each.
 	indexes []int32
 	weights []float64
 	scores  [][]float64
+	// ceilings has, for each block of hosts, a weight that none of them exceeds.
+	ceilings []float64
+	sieve    sieve
 }
 
 // scratchPool keeps scratches for reuse. Unlike a sync.Pool it keeps them through
@@ -33,6 +39,10 @@ func (pool scratchPool) get() *scratch {
 }
 
 func (pool scratchPool) put(memory *scratch) {
+	// These would keep a replaced snapshot alive.
+	memory.sieve.classOf = nil
+	clear(memory.bound[:cap(memory.bound)])
+	clear(memory.terms[:cap(memory.terms)])
 	select {
 	case pool <- memory:
 	default:

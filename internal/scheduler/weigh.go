@@ -18,6 +18,8 @@ type term struct {
 	scores    []float64
 	low, span float64
 	unranked  bool
+	// extents is nil unless the scores are a column.
+	extents []hoststate.Extent
 
 	multiplier float64
 	// Where aggregates override the multiplier, it is overrides[classOf[Host.Index]].
@@ -35,12 +37,12 @@ func (p *pass) weigh() *Error {
 			return err
 		}
 	}
-	if lead := p.leadingTerm(); lead != nil && p.remaining() >= manyHosts && !p.wantsEveryWeight() {
-		p.listContenders(lead, max(p.chain.MaxAttempts, 1))
-	} else {
+	if p.wantsEveryWeight() || p.remaining() == 1 {
 		p.indexes = p.left.AppendTo(p.indexes)
+		p.addUp()
+	} else {
+		p.weighContenders(max(p.chain.MaxAttempts, 1))
 	}
-	p.addUp()
 	return nil
 }
 
@@ -54,7 +56,6 @@ func (p *pass) addUp() {
 }
 
 func (p *pass) prepareTerms() *Error {
-	p.terms = make([]term, 0, len(p.scorers))
 	for i := range p.scorers {
 		sc := &p.scorers[i]
 		if needy, can := sc.Scorer.(weighers.FactScorer); can && needy.Needs() != "" && !p.snapshot.Knows(needy.Needs()) {
@@ -87,6 +88,7 @@ func (p *pass) score(t *term, sc weighers.Scorer, fromZero bool) error {
 	var low, high float64
 	if column, can := sc.(weighers.ColumnScorer); can {
 		t.scores, high = p.snapshot.Column(column.Column()), p.snapshot.Highest(column.Column(), &p.left)
+		t.extents = p.snapshot.Extents(column.Column())
 		if !fromZero {
 			low = p.snapshot.Lowest(column.Column(), &p.left)
 		}
@@ -170,12 +172,21 @@ func scaled(above, span, multiplier float64) float64 {
 	return float64(multiplier * (above / span)) // The conversion forbids a fused multiply-add.
 }
 
+// multiplierIn is the signed multiplier for a class of aggregates.
+func (t *term) multiplierIn(class int32) float64 {
+	if t.overrides == nil {
+		return t.sign * t.multiplier
+	}
+	return t.sign * t.overrides[class]
+}
+
 // share is the term's part of one host's weight.
 func (t *term) share(index int) float64 {
-	multiplier := t.sign * t.multiplier
-	if t.overrides != nil {
-		multiplier = t.sign * t.overrides[t.classOf[index]]
+	var class int32
+	if t.classOf != nil {
+		class = t.classOf[index]
 	}
+	multiplier := t.multiplierIn(class)
 	switch {
 	case t.unranked && math.IsNaN(t.scores[index]):
 		// Just below the worst share that a score can give.

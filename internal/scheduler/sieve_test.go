@@ -1,4 +1,4 @@
 package scheduler
 
 // The tests have small clouds, on which every shortcut must run too.
-func init() { manyHosts = 0 }
+func init() { manyHosts = 150 }

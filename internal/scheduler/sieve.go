@@ -1,0 +1,128 @@
+package scheduler
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+)
+
+const maxLeads = 3
+
+// manyHosts is where scores no longer stay in the processor's cache, so that reading them costs more than arithmetic.
+var manyHosts = 1500
+
+// sieve rules out a host whose shares of the leading terms are too small, whatever the others add.
+// It estimates those shares without a division, and leaves a margin for the difference.
+type sieve struct {
+	// leads are the terms that are likely to part the hosts most. A large cloud has just one.
+	leads []*term
+	// prospects has one entry for each class, or just one if classOf is nil.
+	prospects []prospect
+	classOf   []int32
+}
+
+// prospect is what the hosts of one class of aggregates may weigh.
+type prospect struct {
+	// slopes turn the leads' scores into their shares.
+	slopes [maxLeads]float64
+	// rest is the most that the other terms can add.
+	rest float64
+}
+
+func (s *sieve) prepare(terms []term, hosts int) {
+	const rounding = 1e-12 // Of a multiplier: far more than the order of the arithmetic can change.
+	s.chooseLeads(terms, hosts)
+	classes := 1
+	s.classOf = nil
+	for i := range terms {
+		if t := &terms[i]; t.overrides != nil {
+			classes, s.classOf = len(t.overrides), t.classOf
+		}
+	}
+	s.prospects = resized(s.prospects, classes)
+	for class := range s.prospects {
+		var its prospect
+		for i := range terms {
+			t := &terms[i]
+			multiplier := t.multiplierIn(int32(class))
+			its.rest += rounding * math.Abs(multiplier)
+			if lead := slices.Index(s.leads, t); lead >= 0 && !math.IsInf(multiplier/t.span, 0) {
+				its.slopes[lead] = multiplier / t.span
+			} else if t.span > 0 {
+				its.rest += max(multiplier, 0)
+			}
+		}
+		s.prospects[class] = its
+	}
+}
+
+// chooseLeads leaves penalties out: they are large, but the same for most hosts.
+func (s *sieve) chooseLeads(terms []term, hosts int) {
+	s.leads = s.leads[:0]
+	for i := range terms {
+		if t := &terms[i]; t.span > 0 && t.sign > 0 && !t.unranked {
+			at := len(s.leads)
+			for at > 0 && math.Abs(t.multiplier) > math.Abs(s.leads[at-1].multiplier) {
+				at--
+			}
+			s.leads = slices.Insert(s.leads, at, t)
+		}
+	}
+	if s.leads = s.leads[:min(len(s.leads), maxLeads)]; hosts >= manyHosts {
+		s.leads = s.leads[:min(len(s.leads), 1)]
+	}
+}
+
+// keep returns those of a block's hosts, given as bits, that may weigh as much as floor.
+func (s *sieve) keep(block int, hosts uint64, floor float64) uint64 {
+	switch {
+	case len(s.leads) == 0 || hosts == 0 || math.IsInf(floor, -1):
+		return hosts
+	case len(s.leads) == 1:
+		return s.keepByOne(block, hosts, floor)
+	}
+	return s.keepByAll(block, hosts, floor)
+}
+
+func (s *sieve) keepByOne(block int, hosts uint64, floor float64) (kept uint64) {
+	scores, low := s.leads[0].block(block)
+	its, classOf := &s.prospects[0], s.classOf
+	for ; hosts != 0; hosts &= hosts - 1 {
+		i := bits.TrailingZeros64(hosts) & 63
+		if classOf != nil {
+			its = &s.prospects[classOf[block<<6|i]]
+		}
+		if !(above(scores[i], low)*its.slopes[0]+its.rest < floor) {
+			kept |= 1 << i
+		}
+	}
+	return kept
+}
+
+func (s *sieve) keepByAll(block int, hosts uint64, floor float64) (kept uint64) {
+	a, lowA := s.leads[0].block(block)
+	b, lowB := s.leads[1].block(block)
+	c, lowC := s.leads[len(s.leads)-1].block(block) // Of two leads, the third slope is 0.
+	its, classOf := &s.prospects[0], s.classOf
+	for ; hosts != 0; hosts &= hosts - 1 {
+		i := bits.TrailingZeros64(hosts) & 63
+		if classOf != nil {
+			its = &s.prospects[classOf[block<<6|i]]
+		}
+		if !(above(a[i], lowA)*its.slopes[0]+above(b[i], lowB)*its.slopes[1]+above(c[i], lowC)*its.slopes[2]+its.rest < floor) {
+			kept |= 1 << i
+		}
+	}
+	return kept
+}
+
+func (t *term) block(block int) (scores *[64]float64, low float64) {
+	return (*[64]float64)(t.scores[block<<6:]), t.low
+}
+
+func above(score, low float64) float64 {
+	if score < low {
+		return 0
+	}
+	return score - low
+}
