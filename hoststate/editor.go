@@ -34,6 +34,7 @@ func NewEditor(cloud *Cloud, settings Settings) *Editor {
 		hosts:      make([]Host, 0, len(hosts)),
 		byName:     make(map[string]int, len(hosts)),
 		ordered:    true,
+		loads:      newLoads(),
 		reported:   newInstanceIndex(instances),
 		claimed:    newInstanceIndex(0),
 		poolZones:  map[string]bool{},
@@ -180,6 +181,7 @@ func (e *Editor) Remove(name string) {
 	for facet := range e.facets {
 		e.facets[facet].remove(h.Index)
 	}
+	e.loads.remove(h.Index)
 	delete(e.byName, name)
 	e.present.Remove(h.Index)
 	e.vacant = append(e.vacant, h.Index)
@@ -204,6 +206,7 @@ func (e *Editor) unlink(h *Host) {
 }
 
 func (e *Editor) measure(h *Host) {
+	e.loads.put(h)
 	for c := range columnCount {
 		e.columns[c].set(h.Index, c.Of(h), c.hasPlanes())
 	}

@@ -137,9 +137,27 @@ func TestIndexesFollowEveryEdit(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"put": m.put, "remove": m.remove, "take": m.take,
 			"return": func(t *rapid.T) { m.release(anyHostName.Draw(t, "name")) },
-			"":       func(t *rapid.T) { m.checkHosts(t); m.checkInstances(t); m.checkFacets(t) },
+			"":       func(t *rapid.T) { m.checkHosts(t); m.checkInstances(t); m.checkFacets(t); checkLoads(t, m.Editor) },
 		})
 	})
+}
+
+func checkLoads(t *rapid.T, e *Editor) {
+	classOf, classes := e.Loads()
+	var used Used
+	byLoad, byClass := map[load]int32{}, map[int32]load{}
+	for h := range e.Hosts() {
+		used = Used{used.VCPUs + h.VCPUs.Used, used.MemoryMB + h.MemoryMB.Used, used.DiskGB + h.DiskGB.Used}
+		its, class := load{h.VCPUs, h.MemoryMB, h.DiskGB, len(h.Instances)}, classOf[h.Index]
+		if _, seen := byLoad[its]; !seen {
+			byLoad[its], byClass[class] = class, its
+		}
+		if byLoad[its] != class || len(byLoad) != len(byClass) || int(class) >= classes {
+			t.Fatalf("%s is in class %d of %d, with %v", h.Name, class, classes, byClass)
+		}
+	}
+	require.Equal(t, used, e.Used())
+	require.Len(t, e.loads.byLoad, len(byLoad))
 }
 
 func TestEditsLeaveTheCloudAlone(t *testing.T) {

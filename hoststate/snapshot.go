@@ -23,6 +23,7 @@ type Snapshot struct {
 
 	columns   [columnCount]column
 	facets    [facetCount]partition
+	loads     loads
 	overrides sync.Map
 
 	reported   instanceIndex

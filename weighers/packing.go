@@ -58,23 +58,15 @@ type packer struct {
 	own, typical shape
 	// pools is nil unless a volume needs room.
 	pools *poolScorer
-
-	// last is the host that was scored last. The next is often just as large and as empty.
-	last      *hoststate.Host
-	lastScore float64
 }
 
 func (p *packer) asksForCompute() bool { return p.ask.vcpus > 0 && p.ask.memory > 0 }
 
 func (p *packer) Bind(s *hoststate.Snapshot) error {
-	p.last = nil
 	if p.asksForCompute() {
-		var vcpus, memory, disk int64
-		for h := range s.Hosts() {
-			vcpus, memory, disk = vcpus+h.VCPUs.Used, memory+h.MemoryMB.Used, disk+h.DiskGB.Used
-		}
+		used := s.Used()
 		p.own = p.shapeOf(p.ask)
-		p.typical = p.shapeOf(amounts{float64(vcpus) + p.ask.vcpus, float64(memory) + p.ask.memory, float64(disk) + p.ask.disk})
+		p.typical = p.shapeOf(amounts{float64(used.VCPUs) + p.ask.vcpus, float64(used.MemoryMB) + p.ask.memory, float64(used.DiskGB) + p.ask.disk})
 	}
 	if p.pools != nil {
 		return p.pools.Bind(s)
@@ -89,15 +81,9 @@ func (p *packer) shapeOf(a amounts) shape {
 	return shape{a.vcpus / a.memory, a.vcpus / a.disk}
 }
 
-func (p *packer) Score(h *hoststate.Host) float64 {
-	if last := p.last; last == nil || p.pools != nil || len(h.Instances) != len(last.Instances) ||
-		h.VCPUs != last.VCPUs || h.MemoryMB != last.MemoryMB || h.DiskGB != last.DiskGB {
-		p.last, p.lastScore = h, p.score(h)
-	}
-	return p.lastScore
-}
+func (p *packer) ByLoad() bool { return p.pools == nil }
 
-func (p *packer) score(h *hoststate.Host) float64 {
+func (p *packer) Score(h *hoststate.Host) float64 {
 	var free balance
 	if p.pools != nil {
 		p.addPool(&free, h)

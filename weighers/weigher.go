@@ -58,6 +58,11 @@ type (
 		Scores() map[int]float64
 	}
 
+	// LoadScorer says whether hosts of equal load, as Snapshot.Loads has it, get equal
+	// scores for this request. If so, only one of them is asked about.
+	LoadScorer interface {
+		ByLoad() bool
+	}
 	// FactScorer names a fact without which its scores would be made up. Where
 	// the source lacks the fact, the weigher is left out.
 	FactScorer interface {

@@ -25,15 +25,18 @@ func (s *Scheduler) release(ctx context.Context, instanceID string, kinds ...boo
 		return mustBe("instance_id", idRule)
 	}
 	return plain(s.submit(ctx, func(tx *transaction) *Error {
-		err := noClaim(instanceID)
+		found := false
 		for _, move := range kinds {
 			// A closed claim stays: it covers an instance that the cloud has shown.
 			if c := tx.get(claimKey(instanceID, move)); c != nil && c.open() {
 				tx.delete(c.key())
-				err = nil
+				found = true
 			}
 		}
-		return err
+		if !found {
+			return noClaim(instanceID)
+		}
+		return nil
 	}))
 }
 

@@ -8,15 +8,14 @@ import (
 
 // wantsEveryWeight says that more is read of the weights than the best few.
 func (p *pass) wantsEveryWeight() bool {
-	return p.ask.Verdicts || p.ask.Explain || p.ask.Focus != nil || p.chain.ShuffleBest || p.chain.HostSubsetSize > 1
+	return p.wantsVerdicts() || p.chain.ShuffleBest || p.chain.HostSubsetSize > 1
 }
 
-// weighContenders leaves out of p.indexes hosts that cannot be among the n first.
+// weighContenders finds p.top, and leaves out of p.indexes hosts that cannot be among those n.
 // It begins with the most promising block, and passes over those whose ceiling is too low.
 func (p *pass) weighContenders(n int) {
 	p.findCeilings()
 	p.sieve.prepare(p.terms, p.remaining())
-	var top []ranked
 	last := ranked{weight: math.Inf(-1)}
 	visit := func(block int) {
 		weighed := len(p.indexes)
@@ -27,14 +26,14 @@ func (p *pass) weighContenders(n int) {
 			return
 		}
 		p.addUp()
-		if top = p.improve(top, n, weighed); len(top) == n {
-			last = top[n-1]
+		if p.top = p.improve(p.top, n, weighed); len(p.top) == n {
+			last = p.top[n-1]
 		}
 	}
 	first := max(slices.Index(p.ceilings, slices.Max(p.ceilings)), 0)
 	visit(first)
 	for block, ceiling := range p.ceilings {
-		beaten := len(top) == n && (ceiling < last.weight || ceiling == last.weight && p.snapshot.BeforeBlock(last.index, block))
+		beaten := len(p.top) == n && (ceiling < last.weight || ceiling == last.weight && p.snapshot.BeforeBlock(last.index, block))
 		if block != first && !beaten {
 			visit(block)
 		}

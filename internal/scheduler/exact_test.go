@@ -71,12 +71,14 @@ func drawCloud(t *rapid.T) string {
 		pools += pool(fmt.Sprintf("h%03d@lvm#p", i), 10+kind%4*30)
 		members[kind%2] += fmt.Sprintf("h%03d, ", i)
 	}
+	// Multipliers of 1 are the configured ones, and so no override.
+	overrides := rapid.SampledFrom([][2]float64{{1, 1}, {0.5, -2}, {1, 4}}).Draw(t, "overrides")
 	return text + pools + fmt.Sprintf(`aggregates:
-  - {name: even, hosts: [%s], metadata: {availability_zone: east, cpu_weight_multiplier: "0.5"}}
-  - {name: odd, hosts: [%s], metadata: {ram_weight_multiplier: "%d"}}
+  - {name: even, hosts: [%s], metadata: {availability_zone: east, cpu_weight_multiplier: "%g"}}
+  - {name: odd, hosts: [%s], metadata: {ram_weight_multiplier: "%g"}}
 server_groups: [{id: g0, policy: affinity}, {id: g1, policy: anti-affinity}, {id: g2, policy: soft-affinity}, {id: g3, policy: soft-anti-affinity}]
 volumes: [{id: vol, host: "h%03d@lvm#p", size_gb: 20}]
-`, members[0], members[1], rapid.SampledFrom([]int{-2, 1, 4}).Draw(t, "override"), size/2)
+`, members[0], overrides[0], members[1], overrides[1], size/2)
 }
 
 func drawRequest(t *rapid.T, id string) *scheduler.Request {
@@ -104,10 +106,14 @@ func TestShortcutsNeverChangeAPlacement(t *testing.T) {
 		require.NoError(t, err)
 		multiplier := rapid.SampledFrom([]float64{1, -1, 0, 3}).Draw(t, "disk multiplier")
 		attempts := rapid.SampledFrom([]int{1, 3, 70}).Draw(t, "attempts")
+		packing := rapid.Bool().Draw(t, "packing")
 		configure := func(earlyExit bool) func(*config.Config) {
 			return func(c *config.Config) {
 				c.VolumeAffinity.EarlyExit, c.FilterScheduler.DiskWeightMultiplier = earlyExit, multiplier
 				c.Scheduler.MaxAttempts = attempts
+				if packing {
+					c.FilterScheduler.WeightClasses = append(c.FilterScheduler.WeightClasses, "PackingWeigher")
+				}
 			}
 		}
 		fast := startOn(t, inv, setup{config: configure(true)})

@@ -39,18 +39,16 @@ type takenSpace struct {
 }
 
 // multimap finds entries by a name that several may share.
-type multimap map[string]map[*entry]struct{}
+type multimap map[string][]*entry
 
-func (m multimap) add(name string, e *entry) {
-	if m[name] == nil {
-		m[name] = map[*entry]struct{}{}
-	}
-	m[name][e] = struct{}{}
-}
+func (m multimap) add(name string, e *entry) { m[name] = append(m[name], e) }
 
 func (m multimap) remove(name string, e *entry) {
-	if delete(m[name], e); len(m[name]) == 0 {
+	entries := m[name]
+	if at := slices.Index(entries, e); at >= 0 && len(entries) == 1 {
 		delete(m, name)
+	} else if at >= 0 {
+		m[name] = slices.Delete(entries, at, at+1)
 	}
 }
 
@@ -143,7 +141,7 @@ func (l *ledger) groupHosts(group *hoststate.Group, except string) map[int]int {
 	if current := l.editor.Group(group.ID); current != nil && current != group {
 		members = append(members, current.Members...)
 	}
-	for e := range l.byGroup[group.ID] {
+	for _, e := range l.byGroup[group.ID] {
 		members = append(members, e.InstanceID)
 	}
 	slices.Sort(members)

@@ -14,6 +14,8 @@ type pass struct {
 	storage  storagePlan
 	// removals is kept only if the request wants verdicts.
 	removals []removal
+	// top is the best few hosts, in order, if weighing has found them on its way.
+	top []ranked
 	// scored counts the terms whose scores are in the scratch.
 	scored int
 }
@@ -42,7 +44,11 @@ func (p *pass) filter() *Error {
 			p.stage(st.name, nil, nil)
 			continue
 		}
-		p.stage(st.name, func(set *hoststate.Set) { st.narrow(p.snapshot, set) }, st.reason)
+		var reason func(*hoststate.Host) string
+		if p.wantsVerdicts() {
+			reason = st.reason
+		}
+		p.stage(st.name, func(set *hoststate.Set) { st.narrow(p.snapshot, set) }, reason)
 		if failer, can := st.check.(filters.Failer); can && failer.Err() != nil {
 			return pluginError(st.name, failer.Err())
 		}
@@ -72,7 +78,7 @@ func (p *pass) stage(name string, narrow func(*hoststate.Set), reason func(*host
 		p.counts = append(p.counts, FilterCount{Name: name, In: in, Out: in})
 		return
 	}
-	if p.ask.Verdicts || p.ask.Explain || p.ask.Focus != nil {
+	if p.wantsVerdicts() {
 		removed := removal{stage: name, reason: reason}
 		removed.hosts.CopyFrom(&p.left)
 		narrow(&p.left)
@@ -83,6 +89,8 @@ func (p *pass) stage(name string, narrow func(*hoststate.Set), reason func(*host
 	}
 	p.counts = append(p.counts, FilterCount{Name: name, In: in, Out: p.left.Len()})
 }
+
+func (p *pass) wantsVerdicts() bool { return p.ask.Verdicts || p.ask.Explain || p.ask.Focus != nil }
 
 func (p *pass) remaining() int {
 	if len(p.counts) == 0 {

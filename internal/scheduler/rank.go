@@ -66,6 +66,9 @@ func (p *pass) improve(top []ranked, n, from int) []ranked {
 
 // choose returns the chosen host, followed by its alternates.
 func (p *pass) choose() []ranked {
+	if p.top != nil {
+		return p.top
+	}
 	attempts, subset := max(p.chain.MaxAttempts, 1), max(p.chain.HostSubsetSize, 1)
 	if p.chain.ShuffleBest {
 		heaviest, ties := slices.Max(p.weights), 0

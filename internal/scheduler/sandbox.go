@@ -19,7 +19,7 @@ func (s *Scheduler) Sandbox() (*Sandbox, error) {
 	if err := s.View(func(snapshot *hoststate.Snapshot) {
 		cloud = snapshot.Export()
 		for i := range cloud.Groups {
-			for e := range s.ledger.byGroup[cloud.Groups[i].ID] {
+			for _, e := range s.ledger.byGroup[cloud.Groups[i].ID] {
 				cloud.Groups[i].Members = append(cloud.Groups[i].Members, e.InstanceID)
 			}
 		}

@@ -18,6 +18,7 @@ type scratch struct {
 	indexes []int32
 	weights []float64
 	scores  [][]float64
+	byLoad  []loadScore
 	// ceilings has, for each block of hosts, a weight that none of them exceeds.
 	ceilings []float64
 	sieve    sieve

@@ -14,7 +14,7 @@ var manyHosts = 1500
 // sieve rules out a host whose shares of the leading terms are too small, whatever the others add.
 // It estimates those shares without a division, and leaves a margin for the difference.
 type sieve struct {
-	// leads are the terms that are likely to part the hosts most. A large cloud has just one.
+	// leads are the terms that are likely to part the hosts most. With many hosts or several classes there is just one.
 	leads []*term
 	// prospects has one entry for each class, or just one if classOf is nil.
 	prospects []prospect
@@ -31,13 +31,15 @@ type prospect struct {
 
 func (s *sieve) prepare(terms []term, hosts int) {
 	const rounding = 1e-12 // Of a multiplier: far more than the order of the arithmetic can change.
-	s.chooseLeads(terms, hosts)
 	classes := 1
 	s.classOf = nil
 	for i := range terms {
 		if t := &terms[i]; t.overrides != nil {
 			classes, s.classOf = len(t.overrides), t.classOf
 		}
+	}
+	if s.chooseLeads(terms); hosts >= manyHosts || s.classOf != nil {
+		s.leads = s.leads[:min(len(s.leads), 1)]
 	}
 	s.prospects = resized(s.prospects, classes)
 	for class := range s.prospects {
@@ -57,7 +59,7 @@ func (s *sieve) prepare(terms []term, hosts int) {
 }
 
 // chooseLeads leaves penalties out: they are large, but the same for most hosts.
-func (s *sieve) chooseLeads(terms []term, hosts int) {
+func (s *sieve) chooseLeads(terms []term) {
 	s.leads = s.leads[:0]
 	for i := range terms {
 		if t := &terms[i]; t.span > 0 && t.sign > 0 && !t.unranked {
@@ -68,9 +70,7 @@ func (s *sieve) chooseLeads(terms []term, hosts int) {
 			s.leads = slices.Insert(s.leads, at, t)
 		}
 	}
-	if s.leads = s.leads[:min(len(s.leads), maxLeads)]; hosts >= manyHosts {
-		s.leads = s.leads[:min(len(s.leads), 1)]
-	}
+	s.leads = s.leads[:min(len(s.leads), maxLeads)]
 }
 
 // keep returns those of a block's hosts, given as bits, that may weigh as much as floor.
@@ -81,7 +81,7 @@ func (s *sieve) keep(block int, hosts uint64, floor float64) uint64 {
 	case len(s.leads) == 1:
 		return s.keepByOne(block, hosts, floor)
 	}
-	return s.keepByAll(block, hosts, floor)
+	return hosts & s.keepByAll(block, floor)
 }
 
 func (s *sieve) keepByOne(block int, hosts uint64, floor float64) (kept uint64) {
@@ -99,17 +99,23 @@ func (s *sieve) keepByOne(block int, hosts uint64, floor float64) (kept uint64) 
 	return kept
 }
 
-func (s *sieve) keepByAll(block int, hosts uint64, floor float64) (kept uint64) {
+// keepByAll is for hosts of one class. It reads the whole block, which is quicker than picking.
+func (s *sieve) keepByAll(block int, floor float64) (kept uint64) {
 	a, lowA := s.leads[0].block(block)
 	b, lowB := s.leads[1].block(block)
-	c, lowC := s.leads[len(s.leads)-1].block(block) // Of two leads, the third slope is 0.
-	its, classOf := &s.prospects[0], s.classOf
-	for ; hosts != 0; hosts &= hosts - 1 {
-		i := bits.TrailingZeros64(hosts) & 63
-		if classOf != nil {
-			its = &s.prospects[classOf[block<<6|i]]
+	slopeA, slopeB, least := s.prospects[0].slopes[0], s.prospects[0].slopes[1], floor-s.prospects[0].rest
+	if len(s.leads) == 2 {
+		for i := range a {
+			if !(above(a[i], lowA)*slopeA+above(b[i], lowB)*slopeB < least) {
+				kept |= 1 << i
+			}
 		}
-		if !(above(a[i], lowA)*its.slopes[0]+above(b[i], lowB)*its.slopes[1]+above(c[i], lowC)*its.slopes[2]+its.rest < floor) {
+		return kept
+	}
+	c, lowC := s.leads[2].block(block)
+	slopeC := s.prospects[0].slopes[2]
+	for i := range a {
+		if !(above(a[i], lowA)*slopeA+above(b[i], lowB)*slopeB+above(c[i], lowC)*slopeC < least) {
 			kept |= 1 << i
 		}
 	}

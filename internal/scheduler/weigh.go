@@ -3,13 +3,9 @@ package scheduler
 import (
 	"math"
 
-	"github.com/berth/berth/filters"
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/weighers"
 )
-
-// scoreLimit keeps the range of a weigher's scores finite.
-const scoreLimit = 1e300
 
 // term is one weigher's part in the weights of one pass.
 type term struct {
@@ -76,69 +72,6 @@ func (p *pass) prepareTerms() *Error {
 		p.terms = append(p.terms, t)
 	}
 	return nil
-}
-
-// score finds a term's scores and their range, in which NaN takes no part.
-func (p *pass) score(t *term, sc weighers.Scorer, fromZero bool) error {
-	if binder, can := sc.(filters.Binder); can {
-		if err := binder.Bind(p.snapshot); err != nil {
-			return err
-		}
-	}
-	var low, high float64
-	if column, can := sc.(weighers.ColumnScorer); can {
-		t.scores, high = p.snapshot.Column(column.Column()), p.snapshot.Highest(column.Column(), &p.left)
-		t.extents = p.snapshot.Extents(column.Column())
-		if !fromZero {
-			low = p.snapshot.Lowest(column.Column(), &p.left)
-		}
-	} else {
-		low, high = p.askForScores(t, sc)
-		if failer, can := sc.(filters.Failer); can && failer.Err() != nil {
-			return failer.Err()
-		}
-	}
-	if fromZero {
-		low = 0
-	}
-	if high > low {
-		t.low, t.span = low, high-low
-	}
-	return nil
-}
-
-func (p *pass) askForScores(t *term, sc weighers.Scorer) (low, high float64) {
-	t.scores = p.scoresFor(p.scored, slots(p.snapshot))
-	p.scored++
-	low, high = math.Inf(1), math.Inf(-1)
-	scored := 0
-	set := func(index int, score float64) {
-		score = max(-scoreLimit, min(score, scoreLimit))
-		t.scores[index], t.unranked = score, t.unranked || math.IsNaN(score)
-		if scored++; score < low {
-			low = score
-		}
-		if score > high {
-			high = score
-		}
-	}
-	if sparse, can := sc.(weighers.SparseScorer); can {
-		clear(t.scores)
-		for index, score := range sparse.Scores() {
-			if p.left.Has(index) {
-				set(index, score)
-			}
-		}
-		if scored < p.remaining() {
-			low, high = min(low, 0), max(high, 0)
-		}
-	} else {
-		for index := range p.left.All() {
-			set(index, sc.Score(p.snapshot.At(index)))
-		}
-	}
-	t.unranked = t.unranked && low <= high
-	return low, high
 }
 
 // addTo adds each host's share to its weight. The loops are share, unrolled
