@@ -134,6 +134,9 @@ func (s *Snapshot) Overrides(key string, fallback float64) (values []float64, cl
 		key      string
 		fallback float64
 	}
+	if len(s.aggregates) == 0 {
+		return nil, nil
+	}
 	aggregates := &s.facets[FacetAggregates]
 	known, found := s.overrides.Load(question{key, fallback})
 	if values, _ = known.([]float64); !found {

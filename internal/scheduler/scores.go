@@ -21,10 +21,8 @@ func (p *pass) score(t *term, sc weighers.Scorer, fromZero bool) error {
 	var low, high float64
 	if scorer, can := sc.(weighers.ColumnScorer); can {
 		column := scorer.Column()
-		t.scores, t.extents, high = p.snapshot.Column(column), p.snapshot.Extents(column), p.snapshot.Highest(column, &p.left)
-		if !fromZero {
-			low = p.snapshot.Lowest(column, &p.left)
-		}
+		t.scores, t.extents = p.snapshot.Column(column), p.snapshot.Extents(column)
+		low, high = p.snapshot.Lowest(column, &p.left), p.snapshot.Highest(column, &p.left)
 	} else {
 		t.scores = p.scoresFor(p.scored, slots(p.snapshot))
 		p.scored++
@@ -35,7 +33,7 @@ func (p *pass) score(t *term, sc weighers.Scorer, fromZero bool) error {
 		low, high, t.unranked = seen.low, seen.high, seen.unranked && seen.low <= seen.high
 	}
 	if fromZero {
-		low = 0
+		low, t.clipped = 0, low < 0
 	}
 	if high > low {
 		t.low, t.span = low, high-low

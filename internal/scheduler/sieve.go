@@ -14,7 +14,8 @@ var manyHosts = 1500
 // sieve rules out a host whose shares of the leading terms are too small, whatever the others add.
 // It estimates those shares without a division, and leaves a margin for the difference.
 type sieve struct {
-	// leads are the terms that are likely to part the hosts most. With many hosts or several classes there is just one.
+	// leads are the terms that are likely to part the hosts most.
+	// There is just one with many hosts, several classes, or clipped scores.
 	leads []*term
 	// prospects has one entry for each class, or just one if classOf is nil.
 	prospects []prospect
@@ -23,14 +24,15 @@ type sieve struct {
 
 // prospect is what the hosts of one class of aggregates may weigh.
 type prospect struct {
-	// slopes turn the leads' scores into their shares.
+	// slopes turn the leads' scores into their shares, whose sum is too large by offset.
 	slopes [maxLeads]float64
+	offset float64
 	// rest is the most that the other terms can add.
 	rest float64
 }
 
 func (s *sieve) prepare(terms []term, hosts int) {
-	const rounding = 1e-12 // Of a multiplier: far more than the order of the arithmetic can change.
+	const rounding = 1e-12 // Of each part of a sum: far more than the order of the arithmetic can change.
 	classes := 1
 	s.classOf = nil
 	for i := range terms {
@@ -38,7 +40,7 @@ func (s *sieve) prepare(terms []term, hosts int) {
 			classes, s.classOf = len(t.overrides), t.classOf
 		}
 	}
-	if s.chooseLeads(terms); hosts >= manyHosts || s.classOf != nil {
+	if s.chooseLeads(terms); hosts >= manyHosts || s.classOf != nil || slices.ContainsFunc(s.leads, func(t *term) bool { return t.clipped }) {
 		s.leads = s.leads[:min(len(s.leads), 1)]
 	}
 	s.prospects = resized(s.prospects, classes)
@@ -50,6 +52,8 @@ func (s *sieve) prepare(terms []term, hosts int) {
 			its.rest += rounding * math.Abs(multiplier)
 			if lead := slices.Index(s.leads, t); lead >= 0 && !math.IsInf(multiplier/t.span, 0) {
 				its.slopes[lead] = multiplier / t.span
+				its.offset += its.slopes[lead] * t.low
+				its.rest += rounding * math.Abs(its.slopes[lead]*t.low)
 			} else if t.span > 0 {
 				its.rest += max(multiplier, 0)
 			}
@@ -85,50 +89,33 @@ func (s *sieve) keep(block int, hosts uint64, floor float64) uint64 {
 }
 
 func (s *sieve) keepByOne(block int, hosts uint64, floor float64) (kept uint64) {
-	scores, low := s.leads[0].block(block)
+	scores, low := s.leads[0].block(block), s.leads[0].low
 	its, classOf := &s.prospects[0], s.classOf
 	for ; hosts != 0; hosts &= hosts - 1 {
 		i := bits.TrailingZeros64(hosts) & 63
 		if classOf != nil {
 			its = &s.prospects[classOf[block<<6|i]]
 		}
-		if !(above(scores[i], low)*its.slopes[0]+its.rest < floor) {
+		if above := scores[i] - low; above < 0 || !(above*its.slopes[0]+its.rest < floor) {
 			kept |= 1 << i
 		}
 	}
 	return kept
 }
 
-// keepByAll is for hosts of one class. It reads the whole block, which is quicker than picking.
+// keepByAll reads the whole block, which is quicker than picking from it.
 func (s *sieve) keepByAll(block int, floor float64) (kept uint64) {
-	a, lowA := s.leads[0].block(block)
-	b, lowB := s.leads[1].block(block)
-	slopeA, slopeB, least := s.prospects[0].slopes[0], s.prospects[0].slopes[1], floor-s.prospects[0].rest
-	if len(s.leads) == 2 {
-		for i := range a {
-			if !(above(a[i], lowA)*slopeA+above(b[i], lowB)*slopeB < least) {
-				kept |= 1 << i
-			}
-		}
-		return kept
-	}
-	c, lowC := s.leads[2].block(block)
-	slopeC := s.prospects[0].slopes[2]
+	// Of two leads, the third slope is 0.
+	a, b, c := s.leads[0].block(block), s.leads[1].block(block), s.leads[len(s.leads)-1].block(block)
+	its := &s.prospects[0]
+	slopeA, slopeB, slopeC, least := its.slopes[0], its.slopes[1], its.slopes[2], floor-its.rest+its.offset
 	for i := range a {
-		if !(above(a[i], lowA)*slopeA+above(b[i], lowB)*slopeB+above(c[i], lowC)*slopeC < least) {
-			kept |= 1 << i
+		if a[i]*slopeA+b[i]*slopeB+c[i]*slopeC < least {
+			continue
 		}
+		kept |= 1 << i
 	}
 	return kept
 }
 
-func (t *term) block(block int) (scores *[64]float64, low float64) {
-	return (*[64]float64)(t.scores[block<<6:]), t.low
-}
-
-func above(score, low float64) float64 {
-	if score < low {
-		return 0
-	}
-	return score - low
-}
+func (t *term) block(block int) *[64]float64 { return (*[64]float64)(t.scores[block<<6:]) }

@@ -13,7 +13,8 @@ type term struct {
 	// scores is indexed by Host.Index. A score is scaled from low to low+span.
 	scores    []float64
 	low, span float64
-	unranked  bool
+	// unranked says that a score is NaN, and clipped that one is below low.
+	unranked, clipped bool
 	// extents is nil unless the scores are a column.
 	extents []hoststate.Extent
 
@@ -47,7 +48,9 @@ func (p *pass) addUp() {
 	done := len(p.weights)
 	p.weights = append(p.weights, make([]float64, len(p.indexes)-done)...)
 	for i := range p.terms {
-		p.terms[i].addTo(p.weights[done:], p.indexes[done:])
+		if t := &p.terms[i]; t.span > 0 || t.unranked {
+			t.addTo(p.weights[done:], p.indexes[done:])
+		}
 	}
 }
 
@@ -84,7 +87,6 @@ func (t *term) addTo(weights []float64, indexes []int32) {
 		for i, index := range indexes {
 			weights[i] += t.share(int(index))
 		}
-	case span == 0:
 	case t.overrides == nil:
 		multiplier := t.sign * t.multiplier
 		for i, index := range indexes {

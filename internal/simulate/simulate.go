@@ -55,6 +55,9 @@ func (s *Simulation) Run(ctx context.Context) (*Report, error) {
 	if len(s.Trace.Requests) == 0 || len(s.Policies) == 0 {
 		return nil, errors.New("a simulation needs a request and a policy")
 	}
+	// A replay makes much garbage beside a small heap. Memory that is held, but never
+	// touched, has the collector run less often, and costs a large heap no more than a small one.
+	defer runtime.KeepAlive(make([]byte, 64<<20))
 	sizes, runs := mainSizes(s.Trace.Requests), make([]*Result, len(s.Policies))
 	replays, ctx := errgroup.WithContext(ctx)
 	replays.SetLimit(runtime.GOMAXPROCS(0))
