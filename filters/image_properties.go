@@ -17,6 +17,9 @@ func newImageProperties(options Options) (Filter, error) {
 	defaultArchitecture := imageprops.Canonical("hw_architecture", options.DefaultArchitecture)
 	return func(_ context.Context, req *hoststate.Request) (Check, error) {
 		properties := req.Image.Properties
+		if len(properties) == 0 && defaultArchitecture == "" {
+			return nil, nil
+		}
 		architecture := imageprops.Get(properties, "hw_architecture")
 		if architecture == "" {
 			architecture = defaultArchitecture

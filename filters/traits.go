@@ -14,6 +14,9 @@ import (
 // required traits, lack the forbidden ones, and have room in every resource
 // class that no other filter counts.
 func traits(_ context.Context, req *hoststate.Request) (Check, error) {
+	if _, others := hoststate.Standard(req.Resources); !others && len(req.Flavor.ExtraSpecs)+len(req.Image.Properties) == 0 {
+		return nil, nil
+	}
 	c := &traitsCheck{amounts: req.Resources}
 	for i, specs := range []map[string]string{req.Flavor.ExtraSpecs, req.Image.Properties} {
 		for key, value := range specs {

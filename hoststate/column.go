@@ -3,6 +3,7 @@ package hoststate
 import (
 	"math"
 	"math/bits"
+	"slices"
 )
 
 // Column is a number that a [Snapshot] keeps side by side for all hosts, so
@@ -96,20 +97,33 @@ func (s *Snapshot) KeepAtLeast(set *Set, c Column, least float64) {
 		return
 	}
 	bound := uint64(math.Ceil(least))
-	lowest := bits.TrailingZeros64(bound)
-	for i, word := range set.words {
-		if word == 0 {
-			continue
+	for start := 0; start < len(set.words); start += chunkWords {
+		if words := set.words[start:min(start+chunkWords, len(set.words))]; slices.Max(words) != 0 {
+			keepAtLeast(words, start, planes, bound)
 		}
-		// From the lowest bit up, so that the highest in which a value differs has the last word.
-		enough := ^uint64(0)
-		for n := lowest; n < len(planes); n++ {
-			if bound>>n&1 == 1 {
-				enough &= planes[n][i]
-			} else {
-				enough |= planes[n][i]
+	}
+}
+
+const chunkWords = 16
+
+// keepAtLeast compares from the lowest bit up, so that the highest in which a value differs has the last word.
+func keepAtLeast(words []uint64, start int, planes [][]uint64, bound uint64) {
+	var buffer [chunkWords]uint64
+	enough := buffer[:len(words)]
+	copy(enough, words)
+	for n := bits.TrailingZeros64(bound); n < len(planes); n++ {
+		plane := planes[n][start:][:len(enough)]
+		if bound>>n&1 == 1 {
+			for i := range enough {
+				enough[i] &= plane[i]
+			}
+		} else {
+			for i := range enough {
+				enough[i] |= plane[i]
 			}
 		}
-		set.words[i] = word & enough
+	}
+	for i := range words {
+		words[i] &= enough[i]
 	}
 }

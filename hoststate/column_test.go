@@ -16,7 +16,7 @@ func TestAColumnsIndexesAgreeWithItsValues(t *testing.T) {
 		whole := rapid.OneOf(rapid.Int64Range(-3, 9), rapid.Int64Range(0, 1<<20), rapid.Int64())
 		var hosts []int
 		for range rapid.IntRange(1, 60).Draw(t, "changes") {
-			index := rapid.OneOf(rapid.IntRange(0, 2), rapid.IntRange(0, 190)).Draw(t, "host")
+			index := rapid.OneOf(rapid.IntRange(0, 2), rapid.IntRange(0, 190), rapid.IntRange(1000, 1100)).Draw(t, "host")
 			for index >= len(c.values) {
 				c.grow()
 			}

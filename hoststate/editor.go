@@ -238,12 +238,16 @@ func (e *Editor) Return(h *Host, usage Usage) {
 }
 
 func (e *Editor) count(h *Host, usage Usage, sign int64) {
-	for class, amount := range usage.Resources {
-		if standard := h.standard(class); standard != nil {
-			standard.Used += sign * amount
-		} else if resource, has := h.Resources[class]; has {
-			resource.Used += sign * amount
-			h.Resources[class] = resource
+	standard, others := Standard(usage.Resources)
+	h.VCPUs.Used += sign * standard.VCPUs
+	h.MemoryMB.Used += sign * standard.MemoryMB
+	h.DiskGB.Used += sign * standard.DiskGB
+	if others {
+		for class, amount := range usage.Resources {
+			if resource, has := h.Resources[class]; has && h.standard(class) == nil {
+				resource.Used += sign * amount
+				h.Resources[class] = resource
+			}
 		}
 	}
 	for _, pair := range usage.ImageProperties {

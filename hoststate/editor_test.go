@@ -145,10 +145,10 @@ func TestIndexesFollowEveryEdit(t *testing.T) {
 func checkLoads(t *rapid.T, e *Editor) {
 	classOf, classes := e.Loads()
 	var used Used
-	byLoad, byClass := map[load]int32{}, map[int32]load{}
+	byLoad, byClass := map[string]int32{}, map[int32]string{}
 	for h := range e.Hosts() {
 		used = Used{used.VCPUs + h.VCPUs.Used, used.MemoryMB + h.MemoryMB.Used, used.DiskGB + h.DiskGB.Used}
-		its, class := load{h.VCPUs, h.MemoryMB, h.DiskGB, len(h.Instances)}, classOf[h.Index]
+		its, class := fmt.Sprint(h.VCPUs, h.MemoryMB, h.DiskGB, len(h.Instances)), classOf[h.Index]
 		if _, seen := byLoad[its]; !seen {
 			byLoad[its], byClass[class] = class, its
 		}

@@ -15,6 +15,21 @@ const (
 	ClassDiskGB   = "DISK_GB"
 )
 
+// Used is what instances take of those classes.
+type Used struct{ VCPUs, MemoryMB, DiskGB int64 }
+
+// Standard returns the amounts of the classes that every host has, and whether there may be others.
+func Standard(amounts map[string]int64) (standard Used, others bool) {
+	standard = Used{amounts[ClassVCPU], amounts[ClassMemoryMB], amounts[ClassDiskGB]}
+	rest := len(amounts)
+	for _, amount := range [...]int64{standard.VCPUs, standard.MemoryMB, standard.DiskGB} {
+		if amount != 0 {
+			rest--
+		}
+	}
+	return standard, rest > 0
+}
+
 // Resource is a host's inventory and usage of one resource class.
 type Resource struct {
 	Total    int64
@@ -30,7 +45,11 @@ type Resource struct {
 // Capacity is how much may be handed out in all, after reserve and ratio.
 func (r *Resource) Capacity() int64 {
 	const most = 1 << 62 // A huge ratio must not wrap around to no room.
-	return int64(max(-most, min(most, math.Floor(float64(r.Total-r.Reserved)*r.AllocationRatio))))
+	capacity := float64(r.Total-r.Reserved) * r.AllocationRatio
+	if capacity >= 0 && capacity < most {
+		return int64(capacity)
+	}
+	return int64(max(-most, min(most, math.Floor(capacity))))
 }
 
 // Room is the largest amount that one more instance may take. It is negative

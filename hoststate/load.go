@@ -1,12 +1,27 @@
 package hoststate
 
-// Used is what instances take of the three standard resources.
-type Used struct{ VCPUs, MemoryMB, DiskGB int64 }
+import "math"
 
-// load is how large and how full a host is.
+// load is how large and how full a host is. With no float in it, it is hashed in one piece.
 type load struct {
-	vcpus, memory, disk Resource
-	instances           int
+	used      Used
+	sizes     [3]size
+	instances int
+}
+
+type size struct {
+	total, reserved, maxUnit int64
+	ratioBits                uint64
+}
+
+func loadOf(h *Host) load {
+	sizeOf := func(r *Resource) size {
+		return size{r.Total, r.Reserved, r.MaxUnit, math.Float64bits(r.AllocationRatio)}
+	}
+	return load{
+		used:  Used{h.VCPUs.Used, h.MemoryMB.Used, h.DiskGB.Used},
+		sizes: [...]size{sizeOf(&h.VCPUs), sizeOf(&h.MemoryMB), sizeOf(&h.DiskGB)}, instances: len(h.Instances),
+	}
 }
 
 // loads sorts hosts into classes of equal load. Unlike a [Facet], a load changes with every claim.
@@ -31,7 +46,7 @@ func (l *loads) put(h *Host) {
 		l.classOf = append(l.classOf, 0)
 	}
 	l.remove(h.Index)
-	its := load{h.VCPUs, h.MemoryMB, h.DiskGB, len(h.Instances)}
+	its := loadOf(h)
 	class, known := l.byLoad[its]
 	if !known {
 		if last := len(l.vacant) - 1; last >= 0 {
@@ -60,9 +75,9 @@ func (l *loads) remove(index int) {
 func (l *loads) count(class int32, sign int64) {
 	c := &l.classes[class]
 	c.hosts += int(sign)
-	l.used.VCPUs += sign * c.vcpus.Used
-	l.used.MemoryMB += sign * c.memory.Used
-	l.used.DiskGB += sign * c.disk.Used
+	l.used.VCPUs += sign * c.used.VCPUs
+	l.used.MemoryMB += sign * c.used.MemoryMB
+	l.used.DiskGB += sign * c.used.DiskGB
 }
 
 // Loads gives, by Host.Index, a number below classes. Two hosts share one if they have the

@@ -17,6 +17,7 @@ type ledger struct {
 	observedAt  time.Time
 
 	entries map[string]*entry
+	// byHost is nil until a source first changes single hosts, which an inventory never does.
 	byHost  multimap
 	byGroup multimap
 	// open counts the claims that hold something.
@@ -53,7 +54,7 @@ func (m multimap) remove(name string, e *entry) {
 }
 
 func newLedger() ledger {
-	return ledger{entries: map[string]*entry{}, byHost: multimap{}, byGroup: multimap{}}
+	return ledger{entries: map[string]*entry{}, byGroup: multimap{}}
 }
 
 func (l *ledger) get(key string) *Claim {
@@ -80,8 +81,10 @@ func (l *ledger) swap(key string, next *entry) *entry {
 }
 
 func (l *ledger) index(e *entry, change func(multimap, string, *entry), sign int) {
-	for _, host := range e.hosts() {
-		change(l.byHost, host, e)
+	if l.byHost != nil {
+		for _, host := range e.hosts() {
+			change(l.byHost, host, e)
+		}
 	}
 	if e.GroupID != "" {
 		change(l.byGroup, e.GroupID, e)
@@ -89,6 +92,19 @@ func (l *ledger) index(e *entry, change func(multimap, string, *entry), sign int
 	if e.open() {
 		l.open += sign
 	}
+}
+
+// on returns the entries that hold room on a host.
+func (l *ledger) on(host string) []*entry {
+	if l.byHost == nil {
+		l.byHost = multimap{}
+		for _, e := range l.entries {
+			for _, name := range e.hosts() {
+				l.byHost.add(name, e)
+			}
+		}
+	}
+	return l.byHost[host]
 }
 
 func (l *ledger) usage(e *entry) hoststate.Usage {

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -23,14 +22,24 @@ func (j *job) resolveResources() {
 	if !j.req.BootFromVolume {
 		disk += flavor.RootGB
 	}
-	amounts := map[string]int64{hoststate.ClassVCPU: flavor.VCPUs, hoststate.ClassMemoryMB: flavor.MemoryMB, hoststate.ClassDiskGB: disk}
+	amounts := map[string]int64{}
+	set := func(class string, amount int64) {
+		if amount == 0 {
+			delete(amounts, class)
+		} else {
+			amounts[class] = amount
+		}
+	}
+	set(hoststate.ClassVCPU, flavor.VCPUs)
+	set(hoststate.ClassMemoryMB, flavor.MemoryMB)
+	set(hoststate.ClassDiskGB, disk)
 	for key, value := range flavor.ExtraSpecs {
 		class, isResource := strings.CutPrefix(key, "resources:")
 		if !isResource {
 			continue
 		}
 		if amount, err := strconv.ParseInt(strings.TrimSpace(value), 10, 32); err == nil && amount >= 0 {
-			amounts[class] = amount
+			set(class, amount)
 		} else {
 			j.warnf("extra spec %s is ignored, as in Nova: %q is not an amount", key, value)
 		}
@@ -39,7 +48,6 @@ func (j *job) resolveResources() {
 		// Nova takes these from PCPU, or from VCPU on hosts that report none.
 		delete(amounts, hoststate.ClassVCPU)
 	}
-	maps.DeleteFunc(amounts, func(_ string, amount int64) bool { return amount == 0 })
 	j.req.Resources, j.delegated = amounts, OnlyNovaJudges(&j.req)
 }
 

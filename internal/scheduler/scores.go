@@ -3,8 +3,10 @@ package scheduler
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/berth/berth/filters"
+	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/weighers"
 )
 
@@ -21,8 +23,12 @@ func (p *pass) score(t *term, sc weighers.Scorer, fromZero bool) error {
 	var low, high float64
 	if scorer, can := sc.(weighers.ColumnScorer); can {
 		column := scorer.Column()
-		t.scores, t.extents = p.snapshot.Column(column), p.snapshot.Extents(column)
-		low, high = p.snapshot.Lowest(column, &p.left), p.snapshot.Highest(column, &p.left)
+		t.scores, t.extents, high = p.snapshot.Column(column), p.snapshot.Extents(column), p.snapshot.Highest(column, &p.left)
+		if !fromZero {
+			low = p.snapshot.Lowest(column, &p.left)
+		} else if slices.ContainsFunc(t.extents, func(e hoststate.Extent) bool { return e.Low < 0 }) {
+			low = -1 // Only the sign is read.
+		}
 	} else {
 		t.scores = p.scoresFor(p.scored, slots(p.snapshot))
 		p.scored++

@@ -66,7 +66,7 @@ func (s *Scheduler) Pending() []hoststate.Pending {
 func (l *ledger) affectedBy(change hoststate.Change) map[*entry]struct{} {
 	affected := l.entriesOf(change.Gone, map[*entry]struct{}{})
 	addHost := func(name string) {
-		for _, e := range l.byHost[name] {
+		for _, e := range l.on(name) {
 			affected[e] = struct{}{}
 		}
 	}

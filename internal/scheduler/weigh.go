@@ -13,7 +13,7 @@ type term struct {
 	// scores is indexed by Host.Index. A score is scaled from low to low+span.
 	scores    []float64
 	low, span float64
-	// unranked says that a score is NaN, and clipped that one is below low.
+	// unranked says that a score is NaN, and clipped that one may be below low.
 	unranked, clipped bool
 	// extents is nil unless the scores are a column.
 	extents []hoststate.Extent

@@ -78,6 +78,9 @@ func (t *Trace) add(layout *layout, cells []string, line int) error {
 	}
 	request, err := layout.request(cells, int64(len(t.Requests)))
 	request.Line = line
+	if len(t.Requests) == cap(t.Requests) { // Doubling copies less than append's own growth.
+		t.Requests = slices.Grow(t.Requests, min(len(t.Requests), MaxRequests-len(t.Requests)))
+	}
 	t.Requests = append(t.Requests, request)
 	return err
 }
