@@ -135,15 +135,21 @@ func TestShortcutsNeverChangeAPlacement(t *testing.T) {
 	})
 }
 
-func TestTiesGoToTheFirstNamesThoughTheBestHostIsInALaterBlock(t *testing.T) {
+func TestTiesGoToTheFirstNamesThoughTheyWereAddedLast(t *testing.T) {
 	text := "hosts:\n"
-	for i := range 140 {
-		text += fmt.Sprintf("  - {name: h%03d, vcpus: {total: 8}, memory_mb: {total: %d}, disk_gb: {total: 100}}\n", i, 8000+i/139)
+	for i := range 128 {
+		text += fmt.Sprintf("  - {name: h%03d, vcpus: {total: 8}, memory_mb: {total: 8000}, disk_gb: {total: 100}}\n", i)
 	}
 	inv, err := inventory.Parse("cloud.yaml", []byte(text))
 	require.NoError(t, err)
-	decision, err := startOn(t, inv, setup{}).Schedule(context.Background(), ask(1, "vm"))
+	s := startOn(t, inv, setup{})
+	for i := range 10 {
+		late := inv.Cloud.Hosts[0]
+		late.Name = fmt.Sprint("a", i)
+		s.Update(hoststate.Change{Hosts: []hoststate.HostUpdate{{Host: late}}})
+	}
+	decision, err := s.Schedule(context.Background(), ask(1, "vm"))
 	require.NoError(t, err)
-	require.Equal(t, "h139", decision.Placements[0].Host)
-	require.Equal(t, []string{"h000", "h001"}, decision.Placements[0].Alternates)
+	require.Equal(t, "a0", decision.Placements[0].Host)
+	require.Equal(t, []string{"a1", "a2"}, decision.Placements[0].Alternates)
 }

@@ -3,10 +3,8 @@ package scheduler
 import (
 	"math"
 	"math/bits"
-	"slices"
 
 	"github.com/berth/berth/filters"
-	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/weighers"
 )
 
@@ -14,7 +12,7 @@ import (
 const scoreLimit = 1e300
 
 // score finds a term's scores and their range.
-func (p *pass) score(t *term, sc weighers.Scorer, fromZero bool) error {
+func (p *pass) score(t *term, sc weighers.Scorer) error {
 	if binder, can := sc.(filters.Binder); can {
 		if err := binder.Bind(p.snapshot); err != nil {
 			return err
@@ -24,10 +22,8 @@ func (p *pass) score(t *term, sc weighers.Scorer, fromZero bool) error {
 	if scorer, can := sc.(weighers.ColumnScorer); can {
 		column := scorer.Column()
 		t.scores, t.extents, high = p.snapshot.Column(column), p.snapshot.Extents(column), p.snapshot.Highest(column, &p.left)
-		if !fromZero {
+		if !t.fromZero {
 			low = p.snapshot.Lowest(column, &p.left)
-		} else if slices.ContainsFunc(t.extents, func(e hoststate.Extent) bool { return e.Low < 0 }) {
-			low = -1 // Only the sign is read.
 		}
 	} else {
 		t.scores = p.scoresFor(p.scored, slots(p.snapshot))
@@ -38,7 +34,7 @@ func (p *pass) score(t *term, sc weighers.Scorer, fromZero bool) error {
 		}
 		low, high, t.unranked = seen.low, seen.high, seen.unranked && seen.low <= seen.high
 	}
-	if fromZero {
+	if t.fromZero {
 		low, t.clipped = 0, low < 0
 	}
 	if high > low {

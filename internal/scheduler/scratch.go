@@ -19,9 +19,7 @@ type scratch struct {
 	weights []float64
 	scores  [][]float64
 	byLoad  []loadScore
-	// ceilings has, for each block of hosts, a weight that none of them exceeds.
-	ceilings []float64
-	sieve    sieve
+	sieve   sieve
 }
 
 // scratchPool keeps scratches for reuse. Unlike a sync.Pool it keeps them through

@@ -40,7 +40,7 @@ func (s *sieve) prepare(terms []term, hosts int) {
 			classes, s.classOf = len(t.overrides), t.classOf
 		}
 	}
-	if s.chooseLeads(terms); hosts >= manyHosts || s.classOf != nil || slices.ContainsFunc(s.leads, func(t *term) bool { return t.clipped }) {
+	if s.chooseLeads(terms); hosts >= manyHosts || s.classOf != nil || slices.ContainsFunc(s.leads, (*term).mayClip) {
 		s.leads = s.leads[:min(len(s.leads), 1)]
 	}
 	s.prospects = resized(s.prospects, classes)
@@ -89,19 +89,23 @@ func (s *sieve) keep(block int, hosts uint64, floor float64) uint64 {
 }
 
 func (s *sieve) keepByOne(block int, hosts uint64, floor float64) (kept uint64) {
-	scores, low := s.leads[0].block(block), s.leads[0].low
-	its, classOf := &s.prospects[0], s.classOf
+	scores, low, prospects := s.leads[0].block(block), s.leads[0].low, s.prospects
+	classOf := oneClass[:]
+	if s.classOf != nil {
+		classOf = s.classOf[block<<6:]
+	}
 	for ; hosts != 0; hosts &= hosts - 1 {
 		i := bits.TrailingZeros64(hosts) & 63
-		if classOf != nil {
-			its = &s.prospects[classOf[block<<6|i]]
+		its := &prospects[classOf[i]]
+		if above := scores[i] - low; above >= 0 && above*its.slopes[0]+its.rest < floor {
+			continue
 		}
-		if above := scores[i] - low; above < 0 || !(above*its.slopes[0]+its.rest < floor) {
-			kept |= 1 << i
-		}
+		kept |= hosts & -hosts
 	}
 	return kept
 }
+
+var oneClass [64]int32
 
 // keepByAll reads the whole block, which is quicker than picking from it.
 func (s *sieve) keepByAll(block int, floor float64) (kept uint64) {

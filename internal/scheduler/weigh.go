@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"math"
+	"slices"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/weighers"
@@ -13,7 +14,8 @@ type term struct {
 	// scores is indexed by Host.Index. A score is scaled from low to low+span.
 	scores    []float64
 	low, span float64
-	// unranked says that a score is NaN, and clipped that one may be below low.
+	fromZero  bool
+	// unranked says that a score is NaN, and clipped that one from a plugin is below low.
 	unranked, clipped bool
 	// extents is nil unless the scores are a column.
 	extents []hoststate.Extent
@@ -23,6 +25,8 @@ type term struct {
 	overrides []float64
 	classOf   []int32
 	sign      float64
+	// largest is the largest signed multiplier of any class.
+	largest float64
 }
 
 // weigh lists in p.indexes the hosts that are left, or at least those that may
@@ -60,15 +64,19 @@ func (p *pass) prepareTerms() *Error {
 		if needy, can := sc.Scorer.(weighers.FactScorer); can && needy.Needs() != "" && !p.snapshot.Knows(needy.Needs()) {
 			continue
 		}
-		t := term{name: sc.Definition.Name, multiplier: sc.Multiplier, sign: 1}
+		t := term{name: sc.Definition.Name, multiplier: sc.Multiplier, sign: 1, fromZero: sc.Definition.FromZero}
 		if sc.Definition.Penalty {
 			t.sign = -1
 		}
 		if sc.Definition.Multiplier != "" {
 			t.overrides, t.classOf = p.snapshot.Overrides(sc.Definition.Multiplier, sc.Multiplier)
 		}
+		t.largest = t.multiplierIn(0)
+		for _, multiplier := range t.overrides {
+			t.largest = max(t.largest, t.sign*multiplier)
+		}
 		if t.multiplier != 0 || t.overrides != nil {
-			if err := p.score(&t, sc.Scorer, sc.Definition.FromZero); err != nil {
+			if err := p.score(&t, sc.Scorer); err != nil {
 				return pluginError(t.name, err)
 			}
 		}
@@ -105,6 +113,11 @@ func scaled(above, span, multiplier float64) float64 {
 	bits := math.Float64bits(above)
 	above = math.Float64frombits(bits &^ uint64(int64(bits)>>63))
 	return float64(multiplier * (above / span)) // The conversion forbids a fused multiply-add.
+}
+
+// mayClip reports whether some score may be below the range.
+func (t *term) mayClip() bool {
+	return t.clipped || t.fromZero && slices.ContainsFunc(t.extents, func(e hoststate.Extent) bool { return e.Low < 0 })
 }
 
 // multiplierIn is the signed multiplier for a class of aggregates.
