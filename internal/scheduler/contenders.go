@@ -18,20 +18,28 @@ func (p *pass) wantsEveryWeight() bool {
 func (p *pass) weighContenders(n int) {
 	p.sieve.prepare(p.terms, p.remaining())
 	floor := math.Inf(-1)
-	for block := range p.left.Blocks() {
-		kept := p.sieve.keep(block, p.left.Block(block), floor)
-		if kept == 0 || len(p.top) == n && bits.OnesCount64(kept) > fewHosts && p.beats(p.top[n-1], block) {
-			continue
-		}
-		weighed := len(p.indexes)
-		for ; kept != 0; kept &= kept - 1 {
-			p.indexes = append(p.indexes, int32(block<<6|bits.TrailingZeros64(kept)))
-		}
+	weighListed := func() {
+		weighed := len(p.weights)
 		p.addUp()
 		if p.top = p.improve(p.top, n, weighed); len(p.top) == n {
 			floor = p.top[n-1].weight
 		}
 	}
+	// In a large cloud the scores come from memory, and sooner if many are fetched together.
+	batch := min(p.remaining()/256, 128)
+	for block := range p.left.Blocks() {
+		kept := p.sieve.keep(block, p.left.Block(block), floor)
+		if kept == 0 || len(p.top) == n && bits.OnesCount64(kept) > fewHosts && p.beats(p.top[n-1], block) {
+			continue
+		}
+		for ; kept != 0; kept &= kept - 1 {
+			p.indexes = append(p.indexes, int32(block<<6|bits.TrailingZeros64(kept)))
+		}
+		if len(p.indexes)-len(p.weights) > batch {
+			weighListed()
+		}
+	}
+	weighListed()
 }
 
 // beats reports whether a host is sure to rank before all of a block. It adds up as addUp does,

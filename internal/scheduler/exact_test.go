@@ -58,7 +58,7 @@ func hostByHost(chain *scheduler.Chain) {
 }
 
 func drawCloud(t *rapid.T) string {
-	size := rapid.SampledFrom([]int{1, 5, 64, 140, 250}).Draw(t, "hosts")
+	size := rapid.SampledFrom([]int{1, 5, 64, 140, 300}).Draw(t, "hosts")
 	kinds := rapid.SampledFrom([]int{1, 3, 240}).Draw(t, "kinds") // Few kinds make many ties.
 	text, pools, members := "hosts:\n", "pools:\n", [2]string{}
 	rack, kind := rapid.SampledFrom([]int{1, 40}).Draw(t, "hosts alike in a row"), 0
