@@ -3,7 +3,6 @@ package berthtest
 import (
 	"encoding/json"
 	"errors"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -67,15 +66,6 @@ func NewServer(t testing.TB, args ...string) *Server {
 		}
 	})
 	return s
-}
-
-// FreeAddr returns a loopback address that nothing listens on.
-func FreeAddr(t testing.TB) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
 }
 
 // URL is the server's root, without a trailing slash.
