@@ -9,12 +9,31 @@ function berth_admin {
     openstack --os-cloud devstack-admin "$@"
 }
 
-# Any Go from 1.21 on fetches the release that go.mod names.
-function install_berth {
+# shellcheck source=simulated.sh
+source "$BERTH_DIR/test/devstack/simulated.sh"
+# shellcheck source=tests.sh
+source "$BERTH_DIR/test/devstack/tests.sh"
+
+# A distribution's Go may be too old to build Berth, or even to switch toolchains
+# (Debian 12 has 1.19). But any Go can fetch a toolchain as a module, and check its hash.
+function install_berth_go {
+    [[ $(head -n 1 "$BERTH_GO_DIR/VERSION" 2>/dev/null) != "go$BERTH_GO_VERSION" ]] || return 0
     if ! command -v go >/dev/null; then
         if is_ubuntu; then install_package golang-go; else install_package golang; fi
     fi
-    GOTOOLCHAIN=auto make -C "$BERTH_DIR" build
+    local module
+    module=golang.org/toolchain@v0.0.1-go$BERTH_GO_VERSION.linux-$(go env GOHOSTARCH)
+    (cd / && go mod download "$module")
+    rm -rf "$BERTH_GO_DIR"
+    cp -r --no-preserve=mode "$(go env GOMODCACHE)/$module" "$BERTH_GO_DIR"
+    chmod -R +x "$BERTH_GO_DIR/bin" "$BERTH_GO_DIR/pkg/tool"
+}
+
+function install_berth {
+    install_berth_go
+    install_package make
+    PATH=$BERTH_GO_DIR/bin:$PATH make -C "$BERTH_DIR" build
+    pip_install "$BERTH_DIR/etc/nova-shim"
 }
 
 # Berth reads nova.conf first, so this file holds only what Nova does not know.
@@ -35,28 +54,40 @@ function configure_nova_for_berth {
     iniset "$NOVA_CONF" keystone_authtoken service_token_roles_required True
 }
 
-# append_for_shim OPTION: end Nova's list, or else its default, as the shim's sample does.
-function append_for_shim {
+# berth_extend_list FILE SECTION OPTION SAMPLE: end the list in FILE as the one in
+# SAMPLE ends. If FILE has none, the sample's is taken, which begins with the default.
+function berth_extend_list {
     local own sample
-    own=$(iniget "$NOVA_CONF" filter_scheduler "$1")
-    sample=$(iniget "$BERTH_DIR/etc/nova-shim/nova.conf" filter_scheduler "$1")
-    iniset "$NOVA_CONF" filter_scheduler "$1" "${own:-${sample%,*}},${sample##*,}"
+    own=$(iniget "$1" "$2" "$3")
+    sample=$(iniget "$4" "$2" "$3")
+    own=${own:-$sample}
+    [[ ,${own// /}, == *",${sample##*,},"* ]] || own=${own%,},${sample##*,}
+    iniset "$1" "$2" "$3" "$own"
 }
 
-# Its credentials are those of [placement].
+# configure_nova_shim FILE: its credentials are those of [placement].
 function configure_nova_shim {
-    pip_install "$BERTH_DIR/etc/nova-shim"
-    iniset_multiline "$NOVA_CONF" filter_scheduler available_filters \
-        nova.scheduler.filters.all_filters berth_nova.filter.BerthFilter
-    append_for_shim enabled_filters
-    append_for_shim weight_classes
-    iniset "$NOVA_CONF" berth url "$berth_url"
-    if [[ $BERTH_NOVA_SHIM == shadow ]]; then iniset "$NOVA_CONF" berth shadow True; fi
+    local available sample=$BERTH_DIR/etc/nova-shim/nova.conf
+    read -ra available <<<"$(iniget_multiline "$1" filter_scheduler available_filters)"
+    if [[ " ${available[*]} " != *" berth_nova.filter.BerthFilter "* ]]; then
+        iniset_multiline "$1" filter_scheduler available_filters \
+            "${available[@]:-nova.scheduler.filters.all_filters}" berth_nova.filter.BerthFilter
+    fi
+    berth_extend_list "$1" filter_scheduler enabled_filters "$sample"
+    berth_extend_list "$1" filter_scheduler weight_classes "$sample"
+    iniset "$1" berth url "$berth_url"
+    if [[ $BERTH_NOVA_SHIM == shadow ]]; then iniset "$1" berth shadow True; fi
 }
 
-function configure_cinder_for_berth {
-    iniset "$CINDER_CONF" DEFAULT scheduler_default_filters \
-        "$(iniget "$BERTH_DIR/etc/cinder/berth.conf" DEFAULT scheduler_default_filters)"
+# This runs after the schedulers have started, because DevStack applies the
+# post-config sections of local.conf, and any lists in them, after a plugin's.
+function configure_schedulers_for_berth {
+    berth_extend_list "$CINDER_CONF" DEFAULT scheduler_default_filters "$BERTH_DIR/etc/cinder/berth.conf"
+    restart_service devstack@c-sch
+    if [[ $BERTH_NOVA_SHIM != False ]]; then
+        configure_nova_shim "$NOVA_CONF"
+        restart_service devstack@n-sch
+    fi
 }
 
 # berth_add_cloud NAME REGION USER PASSWORD PROJECT: add an entry to DevStack's clouds.yaml.
@@ -92,24 +123,11 @@ function start_berth {
     wait_for_service "$SERVICE_TIMEOUT" "$berth_url/readyz" || die "$LINENO" "Berth did not become ready"
 }
 
-function prepare_berth_tests {
-    local project
-    if ! berth_admin network show berth; then
-        berth_admin network create --share berth
-        berth_admin subnet create --network berth --subnet-range 10.87.80.0/24 berth
-    fi
-    for project in demo alt_demo; do
-        berth_admin quota set --instances 100 --cores 100 --ports 200 --volumes 50 --server-group-members 100 "$project"
-    done
-    printf 'export BERTH_TEST_%s=%q\n' \
-        CLOUDS_YAML "$berth_clouds" ADMIN_CLOUD devstack-admin SERVICE_CLOUD berth \
-        MEMBER_CLOUD devstack STRANGER_CLOUD devstack-alt-member \
-        FLAVOR cirros256 IMAGE "$DEFAULT_IMAGE_NAME" NETWORK berth \
-        CONTROL "$BERTH_DIR/test/devstack/control" >"$BERTH_CONF_DIR/testrc"
-}
-
 if is_service_enabled berth; then
     case "$1 ${2:-}" in
+        "stack pre-install")
+            [[ $BERTH_NOVA_SHIM =~ ^(True|False|shadow)$ ]] || die "$LINENO" "BERTH_NOVA_SHIM must be True, False or shadow"
+            ;;
         "stack install")
             echo_summary "Building Berth"
             install_berth
@@ -118,16 +136,12 @@ if is_service_enabled berth; then
             echo_summary "Configuring Berth"
             configure_berth
             configure_nova_for_berth
-            case $BERTH_NOVA_SHIM in
-                True | shadow) configure_nova_shim ;;
-                False) ;;
-                *) die "$LINENO" "BERTH_NOVA_SHIM must be True, False or shadow" ;;
-            esac
-            configure_cinder_for_berth
+            if [[ $BERTH_SIMULATE == True ]]; then configure_simulated_backends; fi
             ;;
         "stack extra")
             echo_summary "Starting Berth"
             start_berth
+            configure_schedulers_for_berth
             create_berth_region
             ;;
         "stack test-config")
@@ -137,7 +151,7 @@ if is_service_enabled berth; then
             stop_process berth
             ;;
         "clean ")
-            sudo rm -rf "$BERTH_CONF_DIR" "$BERTH_STATE_DIR"
+            sudo rm -rf "$BERTH_CONF_DIR" "$BERTH_STATE_DIR" "$BERTH_GO_DIR"
             ;;
     esac
 fi

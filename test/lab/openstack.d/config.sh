@@ -52,15 +52,20 @@ CONF
     echo "CREATE USER IF NOT EXISTS lab@'$IP' IDENTIFIED BY '$PASSWORD';"
     echo "GRANT ALL ON *.* TO lab@'$IP';"
     printf 'CREATE DATABASE IF NOT EXISTS %s;\n' \
-      keystone placement glance neutron nova nova_api nova_cell0 cinder
+      keystone placement glance neutron nova nova_api nova_cell0 nova_cell2 cinder
   } >"$ETC/mariadb.sql"
 
   echo '[].' >"$ETC/rabbitmq.plugins"
   cat >"$ETC/rabbitmq.conf" <<CONF
 listeners.tcp.1 = $IP:$AMQP
 distribution.listener.interface = $IP
-default_user = lab
-default_pass = $PASSWORD
+load_definitions = $ETC/rabbitmq.json
+CONF
+  local all='"user": "lab", "configure": ".*", "write": ".*", "read": ".*"'
+  cat >"$ETC/rabbitmq.json" <<CONF
+{"users": [{"name": "lab", "password": "$PASSWORD", "tags": "administrator"}],
+ "vhosts": [{"name": "/"}, {"name": "cell2"}],
+ "permissions": [{"vhost": "/", $all}, {"vhost": "cell2", $all}]}
 CONF
 }
 
@@ -93,7 +98,7 @@ CONF
 }
 
 write_glance_config() {
-  cat >"$ETC/glance.conf" <<CONF
+  cat >"$ETC/glance-api.conf" <<CONF
 [DEFAULT]
 bind_host = $IP
 bind_port = $GLANCE
@@ -109,7 +114,7 @@ filesystem_store_datadir = $DATA/glance/staging
 [os_glance_tasks_store]
 filesystem_store_datadir = $DATA/glance/tasks
 [paste_deploy]
-config_file = $PASTE/glance.ini
+config_file = $(paste_file glance)
 flavor = keystone
 $(common glance)
 CONF
@@ -123,7 +128,7 @@ bind_port = $NEUTRON
 api_workers = 1
 rpc_workers = 0
 rpc_state_report_workers = 0
-api_paste_config = $PASTE/neutron.ini
+api_paste_config = $(paste_file neutron)
 state_path = $DATA/neutron
 transport_url = $AMQP_URL
 core_plugin = ml2
@@ -140,14 +145,18 @@ quota_port = -1
 $(credentials nova)
 $(common neutron)
 CONF
-  # ML2 finds its drivers through entry points only.
-  local info=$LAB_DIR/lib/lab_network-1.dist-info
-  mkdir -p "$info"
-  printf 'Metadata-Version: 2.1\nName: lab_network\nVersion: 1\n' >"$info/METADATA"
-  printf '[neutron.ml2.mechanism_drivers]\nlab = lab_network:Driver\n' >"$info/entry_points.txt"
+}
+
+# Nova's default, and the two filters that the nodes' hardware calls for.
+NOVA_FILTERS=ComputeFilter,ComputeCapabilitiesFilter,ImagePropertiesFilter,ServerGroupAntiAffinityFilter
+NOVA_FILTERS+=,ServerGroupAffinityFilter,NUMATopologyFilter,PciPassthroughFilter
+
+cell2_settings() {
+  printf '[DEFAULT]\ntransport_url = %s\n[database]\nconnection = %s\n' "$CELL2_AMQP_URL" "$CELL2_DB_URL"
 }
 
 write_nova_config() {
+  cell2_settings >"$ETC/cell2.conf"
   cat >"$ETC/nova.conf" <<CONF
 [DEFAULT]
 host = controller
@@ -167,13 +176,18 @@ block_device_allocate_retries_interval = 1
 [api_database]
 connection = $DB_URL/nova_api
 [wsgi]
-api_paste_config = $PASTE/nova.ini
+api_paste_config = $(paste_file nova)
 [oslo_policy]
 policy_file = $ETC/nova-policy.yaml
 [conductor]
 workers = 1
 [scheduler]
 workers = 2
+[filter_scheduler]
+enabled_filters = $NOVA_FILTERS
+[pci]
+device_spec = {"vendor_id": "1234", "product_id": "0001"}
+alias = {"name": "accelerator", "vendor_id": "1234", "product_id": "0001", "device_type": "type-PCI"}
 [compute]
 live_migration_wait_for_vif_plug = false
 [vnc]
@@ -205,8 +219,8 @@ transport_url = $AMQP_URL
 osapi_volume_listen = $IP
 osapi_volume_listen_port = $CINDER
 osapi_volume_workers = 2
-api_paste_config = $PASTE/cinder.ini
-resource_query_filters_file = $PASTE/resource_filters.json
+api_paste_config = $(paste_file cinder)
+resource_query_filters_file = $CINDER_FILTERS_FILE
 enabled_backends = lvm
 scheduler_driver_init_wait_time = 1
 backend_stats_polling_interval = 10
@@ -246,9 +260,23 @@ CONF
   done
 }
 
+# Read by a node's cinder-volume and nova-compute. README.md has the table.
+write_node_config() { # NODE
+  printf '[DEFAULT]\nhost = %s\n' "$1" >"$ETC/$1.conf"
+  mkdir -p "$DATA/nova/$1"
+  {
+    printf '[DEFAULT]\nstate_path = %s\n[lab]\n' "$DATA/nova/$1"
+    case $1 in
+      node2) printf 'huge_pages_per_cell = 2048\nvgpu_providers = 2\n' ;;
+      node3) printf 'huge_pages_per_cell = 2048\nnode_name = node3.lab.test\n' ;;
+      "$CELL2_NODE") printf 'numa_cells = 0\n%s\n' "$(cell2_settings)" ;;
+    esac
+  } >"$ETC/$1-compute.conf"
+}
+
 write_config() {
   local part node
   for part in base keystone placement glance neutron nova cinder; do "write_${part}_config"; done
-  for node in "${NODES[@]}"; do printf '[DEFAULT]\nhost = %s\n' "$node" >"$ETC/$node.conf"; done
+  for node in "${ALL_NODES[@]}"; do write_node_config "$node"; done
   write_clouds_yaml >"$ETC/clouds.yaml"
 }

@@ -1,10 +1,11 @@
-"""nova-compute with Nova's fake hypervisor, sized by [lab] in nova.conf."""
+"""nova-compute with Nova's fake hypervisor, whose hardware is set by [lab] in nova.conf."""
 
+import json
 import sys
 import time
 from typing import Any
 
-from nova.cmd.compute import main  # noqa: F401  First, because it sets up eventlet.
+from nova.cmd.compute import main  # noqa: F401  First, because it chooses between eventlet and threads.
 
 from nova import context as nova_context
 from nova import objects
@@ -12,11 +13,11 @@ from nova.virt import fake
 from nova.volume import cinder
 from oslo_config import cfg
 
+import lab_hardware
+
 CONF = cfg.CONF
 CONF.register_opts([
-    cfg.IntOpt("vcpus", default=32),
-    cfg.IntOpt("memory_mb", default=65536),
-    cfg.IntOpt("disk_gb", default=1000),
+    cfg.StrOpt("node_name", default="$host", help="The hypervisor's own name for the host."),
     cfg.FloatOpt("attach_seconds", default=0, help="Time one volume attach takes."),
 ], group="lab")
 CONF.set_override("connection", None, group="api_database")  # Not for compute nodes.
@@ -37,20 +38,37 @@ def _complete_migration_slowly(*args: Any, **kwargs: Any) -> Any:
 cinder.API.migrate_volume_completion = _complete_migration_slowly
 
 
-class Driver(fake.FakeDriver):
+# Since 2023.1 a node must keep its UUID across restarts, and only this subclass does.
+FakeDriver: Any = getattr(fake, "FakeDriverWithoutFakeNodes", fake.FakeDriver)
+
+
+class Driver(FakeDriver):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         self.vcpus = CONF.lab.vcpus
         self.memory_mb = CONF.lab.memory_mb
         self.local_gb = CONF.lab.disk_gb
         super().__init__(*args, **kwargs)
+        self.capabilities = {**self.capabilities, "supports_pcpus": lab_hardware.dedicated_cpus() > 0}
 
     def init_host(self, host: str) -> None:
         """Guests exist only in memory, so bring them back after a restart."""
         super().init_host(host)
+        self._set_nodes([CONF.lab.node_name])
         context = nova_context.get_admin_context()
         for server in objects.InstanceList.get_by_host(context, host, ["flavor"]):
             self.spawn(context, server, None, None, None, None,
                        power_on=server.vm_state != "stopped")
+
+    def get_available_resource(self, nodename: str) -> dict[str, Any]:
+        return {
+            **super().get_available_resource(nodename),
+            "numa_topology": lab_hardware.numa_topology(),
+            "pci_passthrough_devices": json.dumps(lab_hardware.pci_devices()),
+        }
+
+    def update_provider_tree(self, provider_tree: Any, nodename: str, allocations: Any = None) -> None:
+        super().update_provider_tree(provider_tree, nodename, allocations)
+        lab_hardware.add_providers(provider_tree, nodename)
 
     def get_host_ip_addr(self) -> str:
         return str(CONF.my_ip)

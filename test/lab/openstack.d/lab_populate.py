@@ -2,6 +2,7 @@
 
     lab-populate identity TYPE=URL...
     lab-populate resources NODE...
+    lab-populate disable NODE...
 """
 
 import sys
@@ -21,7 +22,7 @@ ROLES = {
     "bob": ["member"],
 }
 SERVICE_NAMES = {"placement": "placement", "image": "glance", "network": "neutron",
-                 "compute": "nova", "volumev3": "cinderv3"}
+                 "compute": "nova", "volumev3": "cinderv3", "block-storage": "cinder"}
 FLAVORS = {  # vCPUs, RAM in MiB, disk in GiB
     "tiny": (1, 512, 1),
     "small": (1, 2048, 10),
@@ -67,7 +68,7 @@ def identity(clouds: dict[str, Cloud], endpoints: list[str]) -> None:
 def resources(clouds: dict[str, Cloud], nodes: list[str]) -> None:
     nova, glance, neutron, cinder, placement = (
         client(clouds["admin"], kind)
-        for kind in ("compute", "image", "network", "volumev3", "placement"))
+        for kind in ("compute", "image", "network", "block-storage", "placement"))
 
     for name, (vcpus, ram, disk) in FLAVORS.items():
         ensure(nova, "/flavors", "flavor", {"id": name},
@@ -92,7 +93,7 @@ def resources(clouds: dict[str, Cloud], nodes: list[str]) -> None:
         providers = placement.get("/resource_providers").json()["resource_providers"]
         pools = cinder.get("/scheduler-stats/get_pools").json()["pools"]
         backends = cinder.get("/os-services?binary=cinder-volume").json()["services"]
-        computing = {p["name"] for p in providers if p["generation"] > 0}
+        computing = {p["name"].partition(".")[0] for p in providers if p["generation"] > 0}
         storing = [p["name"] for p in pools]
         storing += [b["host"] for b in backends if b["status"] == "disabled"]
         return set(nodes) - (computing & {host.partition("@")[0] for host in storing})
@@ -104,8 +105,15 @@ def resources(clouds: dict[str, Cloud], nodes: list[str]) -> None:
         time.sleep(1)
 
 
+def disable(clouds: dict[str, Cloud], nodes: list[str]) -> None:
+    nova, cinder = client(clouds["admin"], "compute"), client(clouds["admin"], "block-storage")
+    for node in nodes:
+        nova.put("/os-services/disable", json={"host": node, "binary": "nova-compute"})
+        cinder.put("/os-services/disable", json={"host": f"{node}@lvm", "binary": "cinder-volume"})
+
+
 def main() -> None:
     path, step, *args = sys.argv[1:]
     with open(path) as file:
         clouds = yaml.safe_load(file)["clouds"]
-    (identity if step == "identity" else resources)(clouds, args)
+    {"identity": identity, "resources": resources, "disable": disable}[step](clouds, args)
