@@ -14,8 +14,27 @@ import (
 const tenantKey = "filter_tenant_id"
 
 // tenantIsolation keeps other projects off the hosts that aggregates reserve for some.
+// A value holds only so many ids, so every key that begins with tenantKey counts.
 func tenantIsolation(_ context.Context, req *hoststate.Request) (Check, error) {
-	return allowedByAggregates(map[string]string{tenantKey: req.ProjectID}), nil
+	allowed := func(h *hoststate.Host) (projects []string) {
+		for key, values := range h.Metadata {
+			if strings.HasPrefix(key, tenantKey) {
+				projects = append(projects, values...)
+			}
+		}
+		return projects
+	}
+	return facetCheck{
+		facet: hoststate.FacetAggregates,
+		passes: func(h *hoststate.Host) bool {
+			projects := allowed(h)
+			return projects == nil || slices.Contains(projects, req.ProjectID)
+		},
+		reason: func(h *hoststate.Host) string {
+			projects := slices.Compact(slices.Sorted(slices.Values(allowed(h))))
+			return fmt.Sprintf("is in aggregates with %s=%.200s, not %q", tenantKey, strings.Join(projects, ","), req.ProjectID)
+		},
+	}, nil
 }
 
 // typeAffinity keeps other flavors off the hosts that aggregates reserve for some.

@@ -9,17 +9,59 @@ import (
 	"github.com/berth/berth/hoststate"
 )
 
-// availabilityZone keeps the hosts of the requested zone.
-func availabilityZone(_ context.Context, req *hoststate.Request) (Check, error) {
-	zone := req.AvailabilityZone
-	if zone == "" {
-		return nil, nil
-	}
-	return facetCheck{
-		facet:  hoststate.FacetAggregates,
-		passes: func(h *hoststate.Host) bool { return slices.Contains(h.Zones, zone) },
-		reason: func(h *hoststate.Host) string {
-			return fmt.Sprintf("is in zone %s, not %s", strings.Join(h.Zones, ", "), zone)
-		},
+const zoneKey = "availability_zone"
+
+// newAvailabilityZone keeps the hosts of the requested zone.
+//
+// Current Nova knows a zone only as the aggregates that name it. If none does, as
+// is usual for the default zone, any host passes. Nova's former filter of this name
+// took the default zone to be the hosts that no aggregate puts in one.
+func newAvailabilityZone(options Options) (Filter, error) {
+	return func(_ context.Context, req *hoststate.Request) (Check, error) {
+		switch {
+		case req.AvailabilityZone == "":
+			return nil, nil
+		case options.EnforceDefaultZone:
+			return facetCheck{
+				facet:  hoststate.FacetAggregates,
+				passes: func(h *hoststate.Host) bool { return slices.Contains(h.Zones, req.AvailabilityZone) },
+				reason: func(h *hoststate.Host) string { return inOtherZone(h, req.AvailabilityZone) },
+			}, nil
+		}
+		// Nova's API refuses to boot in a zone that does not exist, but a server may outlive its zone.
+		return &zoneCheck{zone: req.AvailabilityZone, valid: req.Move || req.AvailabilityZone == options.DefaultZone}, nil
 	}, nil
+}
+
+type zoneCheck struct {
+	zone string
+	// valid says that the zone may be asked for although no aggregate names it.
+	valid   bool
+	anyHost bool
+}
+
+func (c *zoneCheck) Bind(s *hoststate.Snapshot) error {
+	c.anyHost = c.valid && !slices.ContainsFunc(s.Aggregates(), func(a hoststate.Aggregate) bool {
+		return slices.ContainsFunc(strings.Split(a.Metadata[zoneKey], ","), func(z string) bool { return strings.TrimSpace(z) == c.zone })
+	})
+	return nil
+}
+
+func (c *zoneCheck) Passes(h *hoststate.Host) bool {
+	return c.anyHost || slices.Contains(h.Metadata[zoneKey], c.zone)
+}
+
+func (c *zoneCheck) Narrow(s *hoststate.Snapshot, set *hoststate.Set) {
+	s.KeepByFacet(set, hoststate.FacetAggregates, c.Passes)
+}
+
+func (c *zoneCheck) Reason(h *hoststate.Host) string {
+	if slices.Contains(h.Zones, c.zone) {
+		return "is in none of the aggregates that make up zone " + c.zone
+	}
+	return inOtherZone(h, c.zone)
+}
+
+func inOtherZone(h *hoststate.Host, zone string) string {
+	return fmt.Sprintf("is in zone %s, not %s", strings.Join(h.Zones, ", "), zone)
 }

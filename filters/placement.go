@@ -3,7 +3,6 @@ package filters
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -56,10 +55,13 @@ func (c *tenantCheck) Reason(*hoststate.Host) string {
 // placementIsolation keeps a request out of the aggregates that demand a trait
 // which the request does not require.
 func placementIsolation(_ context.Context, req *hoststate.Request) (Check, error) {
+	if req.Flavor.ExtraSpecs["pci_passthrough:alias"]+req.Flavor.ExtraSpecs["accel:device_profile"] != "" {
+		return nil, &Delegated{Why: "only Nova knows which traits the flavor's devices require"}
+	}
+	required := requiredTraits(req)
 	unmet := func(h *hoststate.Host) (keys []string) {
-		for key := range maps.Keys(h.Metadata) {
-			if strings.HasPrefix(key, "trait:") && slices.Contains(h.Metadata[key], "required") &&
-				req.Flavor.ExtraSpecs[key] != "required" && req.Image.Properties[key] != "required" {
+		for key, values := range h.Metadata {
+			if trait, isTrait := strings.CutPrefix(key, "trait:"); isTrait && slices.Contains(values, "required") && !required[trait] {
 				keys = append(keys, key)
 			}
 		}

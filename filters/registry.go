@@ -24,7 +24,7 @@ func Builtin() []Definition {
 		{Name: "RamFilter", New: fixed(ram)},
 		{Name: "CoreFilter", New: fixed(core)},
 		{Name: "DiskFilter", New: fixed(disk)},
-		{Name: "AvailabilityZoneFilter", New: fixed(availabilityZone)},
+		{Name: "AvailabilityZoneFilter", New: newAvailabilityZone},
 		{Name: "TraitsFilter", New: fixed(traits)},
 		{Name: "PlacementTenantFilter", New: newPlacementTenant},
 		{Name: "PlacementIsolationFilter", New: fixed(placementIsolation)},

@@ -32,6 +32,7 @@ const (
 type Attachments struct {
 	Queues    *attach.Queues
 	Nova      attach.Nova
+	Versions  Versions
 	Auth      Identifier
 	Forwarder replica.Forwarder
 	Log       *slog.Logger
@@ -84,7 +85,7 @@ func (a *Attachments) serve(w http.ResponseWriter, r *http.Request, route Route,
 	return answer(w, r, request, ticket)
 }
 
-// submit returns no ticket if the caller cannot see the server.
+// submit returns no ticket if the caller cannot see the server, or Nova lacks the microversion.
 func (a *Attachments) submit(r *http.Request, request *attach.Request) (*attach.Ticket, error) {
 	ahead, pass := a.door.line(request.Target.Name)
 	defer pass()
@@ -94,6 +95,13 @@ func (a *Attachments) submit(r *http.Request, request *attach.Request) (*attach.
 	}
 	request.Caller = attach.Caller{
 		UserID: caller.UserID, ProjectID: caller.ProjectID, Token: api.Token(r), ServiceToken: r.Header.Get("X-Service-Token"),
+	}
+	if request.Nova.Version >= attach.SinceAsync {
+		newest, err := a.Versions.Newest(r.Context())
+		if err != nil || request.Nova.Version > newest && request.Nova.Version != boot.Latest {
+			return nil, err
+		}
+		request.Nova.Version = min(request.Nova.Version, newest)
 	}
 	if !a.door.admits(r.Context(), a.Nova, request) {
 		return nil, nil
@@ -124,9 +132,9 @@ func answer(w http.ResponseWriter, r *http.Request, request *attach.Request, tic
 	if reply == nil {
 		reply = attach.StandIn(request, operation.Device)
 	}
-	header := reply.Header.Clone() // Repeats share the reply.
-	keepOwnRequestID(w.Header(), header)
-	copyHeaders(w.Header(), header, isRelayed)
+	reply = reply.As(request)
+	keepOwnRequestID(w.Header(), reply.Header)
+	copyHeaders(w.Header(), reply.Header, isRelayed)
 	w.WriteHeader(reply.Status)
 	_, _ = w.Write(reply.Body) // Only a caller who has left can fail this.
 	return nil

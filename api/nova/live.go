@@ -27,8 +27,9 @@ type Interceptor func(r *http.Request, route Route, next http.Handler) http.Hand
 
 // Live stands in for Nova's endpoint.
 type Live struct {
-	Booter Booter
-	Auth   Identifier
+	Booter   Booter
+	Auth     Identifier
+	Versions Versions
 	// NovaURL and Transport reach the real Nova.
 	NovaURL   func(context.Context) (*url.URL, error)
 	Transport http.RoundTripper
@@ -44,8 +45,11 @@ func (l *Live) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	route := routeOf(r)
-	if r.Method == http.MethodPost && route.Is("servers") {
-		if err := l.create(w, r, route); err != nil {
+	if creates, err := l.creates(r, route); creates || err != nil {
+		if err == nil {
+			err = l.create(w, r, route)
+		}
+		if err != nil {
 			fail(l.Log, w, r, err)
 		}
 		return
@@ -58,6 +62,24 @@ func (l *Live) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	next.ServeHTTP(w, r)
+}
+
+// sinceNoBootAlias is the microversion that removed os-volumes_boot, another name for servers.
+const sinceNoBootAlias boot.Microversion = 103
+
+// creates reports whether Nova would take the call for a boot.
+func (l *Live) creates(r *http.Request, route Route) (bool, error) {
+	if r.Method != http.MethodPost || !route.Is("os-volumes_boot") {
+		return r.Method == http.MethodPost && route.Is("servers"), nil
+	}
+	version, err := boot.MicroversionOf(r.Header)
+	if route.Version == "v2" { // It has no microversions.
+		return true, nil
+	}
+	if err == nil && version == boot.Latest {
+		version, err = l.Versions.Newest(r.Context())
+	}
+	return version < sinceNoBootAlias, err
 }
 
 // forwarded lists the caller's headers that go on with a create. Its own service

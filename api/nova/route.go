@@ -1,6 +1,7 @@
 package nova
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -58,6 +59,11 @@ func identify(auth Identifier, r *http.Request) (*cloudapi.Identity, error) {
 		return nil, &boot.Fault{Status: refused.Status, Message: refused.Message, Cause: errors.Unwrap(refused)}
 	}
 	return identity, err
+}
+
+// Versions tells what "latest" means to the real Nova. [boot.NovaVersions] is one.
+type Versions interface {
+	Newest(ctx context.Context) (boot.Microversion, error)
 }
 
 func readBoot(w http.ResponseWriter, r *http.Request) (*boot.Request, error) {

@@ -3,6 +3,7 @@ package attach
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,10 +15,13 @@ const (
 	sinceMultiattach boot.Microversion = 60
 	sinceTagShown    boot.Microversion = 70
 	sinceDeleteFlag  boot.Microversion = 79
+	// SinceAsync is where Nova begins to answer an attach before it has recorded it.
+	SinceAsync boot.Microversion = 101
 )
 
 // NovaCall is the rest of a request that came through Nova's API.
 type NovaCall struct {
+	// Version is never [boot.Latest], and from [SinceAsync] on it is one that Nova has.
 	Version       boot.Microversion
 	ProjectInPath string
 	// Header goes on to Nova, and has no bearing on the outcome.
@@ -28,6 +32,20 @@ type NovaCall struct {
 
 func (c NovaCall) sameAs(other NovaCall) bool {
 	return c.Version == other.Version && c.ProjectInPath == other.ProjectInPath && string(c.body("")) == string(other.body(""))
+}
+
+// synchronous returns the request at a microversion at which Nova records an attach
+// before it answers. Otherwise the next step could overtake it, and a refusal be lost.
+// A field that only a later microversion can know keeps the caller's.
+func (r *Request) synchronous() *Request {
+	lowered := *r
+	lowered.Nova.Version = min(r.Nova.Version, SinceAsync-1)
+	for name := range r.Nova.Fields {
+		if !slices.Contains([]string{"volumeId", "device", "tag", "delete_on_termination"}, name) {
+			return r
+		}
+	}
+	return &lowered
 }
 
 // body is the attach's, for any volume.
@@ -79,9 +97,7 @@ func StandIn(request *Request, device string) *Reply {
 	reply := &Reply{Status: http.StatusAccepted, Header: http.Header{
 		"Content-Type": {"application/json"}, "Vary": {"OpenStack-API-Version", "X-OpenStack-Nova-API-Version"},
 	}}
-	if call.Version != boot.Latest {
-		call.Version.Stamp(reply.Header)
-	}
+	call.Version.Stamp(reply.Header)
 	if request.Action == Detach {
 		return reply
 	}
@@ -95,6 +111,19 @@ func StandIn(request *Request, device string) *Reply {
 	}
 	reply.Status = http.StatusOK
 	reply.Body, _ = json.Marshal(object{"volumeAttachment": fields}) // Strings and booleans.
+	return reply
+}
+
+// As returns a copy of a reply, in the form of the request's own microversion.
+func (r *Reply) As(request *Request) *Reply {
+	reply := &Reply{Status: r.Status, Header: r.Header.Clone(), Body: r.Body}
+	if version := request.Nova.Version; version >= SinceAsync && request.Action == Attach {
+		version.Stamp(reply.Header)
+		if reply.Status == http.StatusOK {
+			reply.Status, reply.Body = http.StatusAccepted, nil
+			reply.Header.Del("Content-Type")
+		}
+	}
 	return reply
 }
 

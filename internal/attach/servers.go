@@ -75,7 +75,7 @@ func (s Servers) run(ctx context.Context, step *Step) Outcome {
 // attach turns Nova's "already attached" into success if the volume is on this
 // server as asked, and stays. Nova says so only after it has authorised the call.
 func (s Servers) attach(ctx context.Context, step *Step, past *attempts) (_ Outcome, again bool, _ error) {
-	reply, err := s.Nova.Call(ctx, step.Request, http.MethodPost, "", step.Nova.body(step.VolumeID))
+	reply, err := s.Nova.Call(ctx, step.synchronous(), http.MethodPost, "", step.Nova.body(step.VolumeID))
 	if err != nil {
 		return Outcome{}, false, err
 	}

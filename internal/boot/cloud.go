@@ -30,6 +30,8 @@ type Cloud interface {
 // Port is what a Neutron port asks of a host.
 type Port struct {
 	WantsResources bool
+	// RequiredTraits are those of its resource request.
+	RequiredTraits []string
 	// BindsToHost says that the port needs a device or a network segment.
 	BindsToHost bool
 }

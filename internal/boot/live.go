@@ -65,6 +65,7 @@ func (l *Live) Boot(ctx context.Context, call *Call) (*Answer, error) {
 	}
 	ask.AvailabilityZone = cmp.Or(ask.AvailabilityZone, l.DefaultZone)
 	unseen := l.unseenNeeds(ctx, call, ask)
+	unseen.addTraitsTo(&ask.Flavor)
 	ask.Shortlist = unseen.what != ""
 	decision, err := l.schedule(ctx, call, ask)
 	if scheduler.CodeOf(err) == scheduler.NoValidHost {

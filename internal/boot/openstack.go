@@ -139,7 +139,8 @@ func (o OpenStack) Siblings(ctx context.Context, call *Call, created Created) ([
 	}
 }
 
-// Headroom reads the caller's limits.
+// Headroom reads the caller's limits. A limit of 0 is left for Nova to judge: with
+// unified limits it also stands for one that is not registered, and so not enforced.
 func (o OpenStack) Headroom(ctx context.Context, call *Call, flavor *hoststate.Flavor) (int, error) {
 	var body struct {
 		Limits struct{ Absolute map[string]int64 }
@@ -156,7 +157,7 @@ func (o OpenStack) Headroom(ctx context.Context, call *Call, flavor *hoststate.F
 		{"maxTotalCores", "totalCoresUsed", flavor.VCPUs},
 		{"maxTotalRAMSize", "totalRAMUsed", flavor.MemoryMB},
 	} {
-		if limit, stated := body.Limits.Absolute[quota.limit]; stated && limit >= 0 && quota.each > 0 {
+		if limit := body.Limits.Absolute[quota.limit]; limit > 0 && quota.each > 0 {
 			room = min(room, (limit-body.Limits.Absolute[quota.used])/quota.each)
 		}
 	}
@@ -180,18 +181,28 @@ func (o OpenStack) Port(ctx context.Context, id string) (Port, error) {
 	}
 	var body struct {
 		Port struct {
-			Request       object `json:"resource_request"`
+			Request *struct {
+				Resources object
+				Required  []string
+				Groups    []struct{ Required []string } `json:"request_groups"`
+			} `json:"resource_request"`
 			VNICType      string `json:"binding:vnic_type"`
 			DeviceProfile string `json:"device_profile"`
 			IPAllocation  string `json:"ip_allocation"`
 		}
 	}
 	err = get(ctx, neutron, "ports/"+url.PathEscape(id), &body)
-	port := body.Port
-	return Port{
-		WantsResources: len(port.Request) > 0,
-		BindsToHost:    port.VNICType != "" && port.VNICType != "normal" || port.DeviceProfile != "" || port.IPAllocation == "deferred",
-	}, err
+	shown := body.Port
+	port := Port{
+		BindsToHost: shown.VNICType != "" && shown.VNICType != "normal" || shown.DeviceProfile != "" || shown.IPAllocation == "deferred",
+	}
+	if request := shown.Request; request != nil {
+		port.WantsResources, port.RequiredTraits = len(request.Resources)+len(request.Groups) > 0, request.Required
+		for _, group := range request.Groups {
+			port.RequiredTraits = append(port.RequiredTraits, group.Required...)
+		}
+	}
+	return port, err
 }
 
 func (o OpenStack) getAs(ctx context.Context, call *Call, path string, into any) error {

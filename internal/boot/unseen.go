@@ -2,6 +2,7 @@ package boot
 
 import (
 	"context"
+	"maps"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler"
@@ -13,6 +14,22 @@ type needs struct {
 	what string
 	// portResources says that a port asks for resources, such as bandwidth.
 	portResources bool
+	// portTraits are the traits that ports require of their resource providers.
+	portTraits []string
+}
+
+// addTraitsTo words the ports' traits as a request group of the flavor's, because
+// they admit the server to isolated aggregates as the flavor's own do.
+func (n needs) addTraitsTo(flavor *hoststate.Flavor) {
+	if len(n.portTraits) == 0 {
+		return
+	}
+	specs := map[string]string{}
+	maps.Copy(specs, flavor.ExtraSpecs) // The catalog's map is shared.
+	for _, trait := range n.portTraits {
+		specs["trait_ports:"+trait] = "required"
+	}
+	flavor.ExtraSpecs = specs
 }
 
 func (l *Live) unseenNeeds(ctx context.Context, call *Call, ask *scheduler.Request) needs {
@@ -23,7 +40,8 @@ func (l *Live) unseenNeeds(ctx context.Context, call *Call, ask *scheduler.Reque
 		case err != nil:
 			found.what = "a port that could not be looked up"
 		case port.WantsResources:
-			return needs{what: "a port's resource request", portResources: true}
+			found.what, found.portResources = "a port's resource request", true
+			found.portTraits = append(found.portTraits, port.RequiredTraits...)
 		case port.BindsToHost:
 			found.what = "a port that only some hosts can bind"
 		}

@@ -29,6 +29,10 @@ const (
 // ErrNoService is wrapped when the catalog lacks a service, as it may lack Cinder.
 var ErrNoService = errors.New("not in the service catalog")
 
+// ErrNoProject explains why a service account that is scoped to the system or a domain is refused.
+var ErrNoProject = errors.New("the service account's token is not scoped to a project, which Nova and Placement require: " +
+	"give its credentials a project_name or project_id, and no system_scope")
+
 // services pins each API. The microversions are those of the Train release.
 var services = map[Service]struct {
 	version, microversion string
@@ -49,7 +53,9 @@ func (s *Session) Client(ctx context.Context, service Service) (*gophercloud.Ser
 	if err != nil {
 		return nil, err
 	}
-	return s.client(service, endpoint, &serviceAuth{session: s, next: s.Transport(service)}), nil
+	client := s.client(service, endpoint, &serviceAuth{session: s, next: s.Transport(service)})
+	client.RetryFunc = s.explainScope(client.RetryFunc)
+	return client, nil
 }
 
 // ClientAs returns a client that acts with a caller's own token, in the project

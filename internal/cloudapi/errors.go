@@ -69,6 +69,17 @@ func (s *Session) retry(service Service) gophercloud.RetryFunc {
 	}
 }
 
+// explainScope adds the likely cause to a refusal of a service account that has no project.
+func (s *Session) explainScope(retry gophercloud.RetryFunc) gophercloud.RetryFunc {
+	return func(ctx context.Context, method, address string, options *gophercloud.RequestOpts, err error, failures uint) error {
+		err = retry(ctx, method, address, options, err, failures)
+		if current := s.current.Load(); Status(err) == http.StatusForbidden && current != nil && current.projectID == "" {
+			return fmt.Errorf("%w: %w", err, ErrNoProject)
+		}
+		return err
+	}
+}
+
 func reword(service Service, method, address string, err error) error {
 	var path string
 	if parsed, parseErr := url.Parse(address); parseErr == nil {

@@ -84,11 +84,15 @@ func (d Doctor) Examine(ctx context.Context) *Report {
 	return r
 }
 
-func (d Doctor) checkCredentials(ctx context.Context, r *Report) (loggedIn bool) {
+func (d Doctor) checkCredentials(ctx context.Context, r *Report) (usable bool) {
 	const name = "credentials"
 	_, self, err := identify(ctx, d.Session)
 	if err != nil {
 		r.note(name, Failed, "%v", err)
+		return false
+	}
+	if self.ProjectID == "" {
+		r.note(name, Failed, "%v", cloudapi.ErrNoProject)
 		return false
 	}
 	if missing := slices.DeleteFunc([]string{"admin", "service"}, self.HasRole); len(missing) > 0 {

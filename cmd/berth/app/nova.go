@@ -34,7 +34,7 @@ func (s *service) liveNova() *nova.Live {
 			DefaultZone: cfg.DefaultScheduleZone, FailInNova: cfg.BootAPI.NoValidHost == "nova", Timeout: cfg.Server.RequestTimeout,
 			Named: s.decisions.Name,
 		},
-		Auth: s.auth, NovaURL: s.cloud.NovaURL, Transport: s.cloud.Transport(cloudapi.Nova),
+		Auth: s.auth, Versions: &boot.NovaVersions{Session: s.cloud}, NovaURL: s.cloud.NovaURL, Transport: s.cloud.Transport(cloudapi.Nova),
 		PublicURL: cfg.BootAPI.PublicURL, Interceptors: s.interceptors, Log: s.log,
 	}
 }

@@ -35,6 +35,11 @@ def given(spec: Any) -> Answer | None:
     return _memory(spec).answers.get(spec.instance_uuid)
 
 
+def follows_others(spec: Any) -> bool:
+    """Whether Nova has already claimed hosts for other servers of this multi-create."""
+    return any(uuid != spec.instance_uuid for uuid in _memory(spec).answers)
+
+
 class Adviser:
     def __init__(self) -> None:
         options.check()

@@ -8,6 +8,8 @@ from typing import Any
 from berth_nova.options import CONF
 from berth_nova.server import Server, field
 
+VOLUME_HINT = "same_host_volume_id"
+
 
 def build(spec: Any, server: Server, hosts: Iterable[str]) -> dict[str, Any]:
     return {
@@ -15,7 +17,7 @@ def build(spec: Any, server: Server, hosts: Iterable[str]) -> dict[str, Any]:
             "instance_ids": [spec.instance_uuid],
             "project_id": field(spec, "project_id"),
             "availability_zone": field(spec, "availability_zone"),
-            "flavor": _flavor(spec.flavor),
+            "flavor": _flavor(spec.flavor, _group_traits(spec)),
             "image": _image(field(spec, "image")),
             "scheduler_hints": _hints(spec),
             "volumes": [{"id": volume} for volume in server.volume_ids],
@@ -35,12 +37,14 @@ def is_strict(spec: Any) -> bool:
     hints = _hints(spec)
     of_flavor = (field(spec.flavor, "extra_specs") or {}).get("berth:data_locality", "")
     modes = hints.get("data_locality") or [of_flavor]
-    return "same_host_volume_id" in hints or "strict-local" in modes
+    return VOLUME_HINT in hints or "strict-local" in modes
 
 
 def _hints(spec: Any) -> dict[str, list[str]]:
     stored = field(spec, "scheduler_hints") or {}
     hints = {key: list(values) for key, values in stored.items() if key != "_nova_check_type"}
+    if hints.get("different_host") == []:  # From candidates.lift_limit.
+        del hints["different_host"]
     # Nova's own record of the group outranks the hint, which may name a deleted one.
     hints.pop("group", None)
     if group := field(field(spec, "instance_group"), "uuid"):
@@ -48,7 +52,14 @@ def _hints(spec: Any) -> dict[str, list[str]]:
     return hints
 
 
-def _flavor(flavor: Any) -> dict[str, Any]:
+def _group_traits(spec: Any) -> dict[str, str]:
+    """What ports and devices require, as extra specs: it admits a server to isolated aggregates."""
+    groups = field(spec, "requested_resources") or ()
+    traits = [trait for group in groups for trait in field(group, "required_traits") or ()]
+    return {f"trait_ports:{trait}": "required" for trait in traits}
+
+
+def _flavor(flavor: Any, more_specs: dict[str, str]) -> dict[str, Any]:
     return {
         "id": field(flavor, "flavorid"),
         "name": field(flavor, "name"),
@@ -57,7 +68,7 @@ def _flavor(flavor: Any) -> dict[str, Any]:
         "root_gb": field(flavor, "root_gb"),
         "ephemeral_gb": field(flavor, "ephemeral_gb"),
         "swap_mb": field(flavor, "swap"),
-        "extra_specs": dict(field(flavor, "extra_specs") or {}),
+        "extra_specs": {**(field(flavor, "extra_specs") or {}), **more_specs},
     }
 
 
