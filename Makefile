@@ -45,7 +45,7 @@ test-openstack:
 		$(GOTEST) -tags openstack -count=1 -p 1 -timeout 20m \
 		$(if $(CORE),-run '^($(shell paste -sd'|' test/openstack/core.txt))$$') $(TESTFLAGS) ./test/openstack/...
 
-# Compares decisions with those of the installed OpenStack code (Debian's python3-nova).
+# Compares decisions with those of Nova's and Cinder's own code, in the release that LAB_RELEASE names.
 PARITY_SEED ?= 1
 test-parity:
 	PARITY_SEED=$(PARITY_SEED) $(GOTEST) -tags parity -count=1 $(TESTFLAGS) ./test/parity/...
@@ -69,7 +69,7 @@ fuzz:
 			$(GO) test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x "./$${file%/*}" || status=1; \
 		done; exit $$status; }
 
-# The Nova shim's unit tests, on Debian's Python and Nova.
+# The Nova shim's unit tests, on the Nova that LAB_RELEASE names.
 .PHONY: test-shim
 test-shim:
 	etc/nova-shim/tests/run
@@ -87,9 +87,9 @@ bench: bench-binary bench-nova
 bench-binary:
 	$(BENCH) -bench . -benchtime 3s ./test/bench
 
-# Needs Debian's python3-nova.
+# Needs the lab's Zed to be installed.
 bench-nova:
-	$(BENCH) -tags parity -bench AgainstNova -benchtime 2000x ./test/parity/nova
+	LAB_RELEASE=zed $(BENCH) -tags parity -bench AgainstNova -benchtime 2000x ./test/parity/nova
 
 # The figures of docs/attachments.md. Takes about 6 minutes, so CI leaves it out.
 .PHONY: bench-attach

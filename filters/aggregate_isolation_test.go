@@ -7,7 +7,7 @@ import (
 )
 
 func TestAggregateMultiTenancyIsolation(t *testing.T) {
-	cloud := aggregated(map[string][]texts{"open": nil, "p": {{tenantKey: "p"}}, "shared": {{tenantKey: "p"}, {tenantKey: "q, r"}}})
+	cloud := aggregated(map[string][]texts{"open": nil, "p": {{tenantKey + "_2": "p"}}, "shared": {{tenantKey: "p"}, {tenantKey + "2": "q, r"}}})
 	run(t, "AggregateMultiTenancyIsolation", cloud, map[string]scenario{
 		"listed": {req: request{ProjectID: "r"}, pass: []string{"open", "shared"},
 			reasons: texts{"p": `is in aggregates with filter_tenant_id=p, not "r"`}},

@@ -31,6 +31,8 @@ func TestImagePropertiesFilter(t *testing.T) {
 		"below":                  version("<7.2.0", "old"),
 		"two parts":              version("==6.3", "old"),
 		"after a pre-release":    version(">7.2b1", "arm"),
+		"one part":               version(">=7", "arm"),
+		"before a post-release":  version("<6.3.0.post1", "old"),
 		"every bound":            version(">6.0, <=7.2, !=6.3", "arm"),
 		"no version passes":      {req: withImage(texts{"hw_vm_mode": "xen", "img_hv_requested_version": ">9.0"}), pass: []string{"unversioned"}},
 		"too old": {req: version(">7.2").req, pass: nobody,

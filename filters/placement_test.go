@@ -25,9 +25,20 @@ func TestPlacementIsolationFilter(t *testing.T) {
 	both := withSpecs(texts{"trait:A": "required"})
 	both.Image.Properties = texts{"trait:B": "required"}
 	run(t, "PlacementIsolationFilter", cloud, map[string]scenario{
-		"no trait":         {pass: []string{"open"}, reasons: texts{"two": "is set aside for requests with trait:A=required"}},
-		"one trait":        {req: withSpecs(texts{"trait:A": "required"}), pass: []string{"one", "open"}},
-		"flavor and image": {req: both, pass: []string{"one", "open", "two"}},
+		"no trait":             {pass: []string{"open"}, reasons: texts{"two": "is set aside for requests with trait:A=required"}},
+		"one trait":            {req: withSpecs(texts{"trait:A": "required"}), pass: []string{"one", "open"}},
+		"flavor and image":     {req: both, pass: []string{"one", "open", "two"}},
+		"numbered groups":      {req: withSpecs(texts{"trait1:A": "required", "trait_gpu:B": "required"}), pass: []string{"one", "open", "two"}},
+		"forbidden in a group": {req: withSpecs(texts{"trait1:A": "forbidden"}), pass: []string{"open"}},
+		"a device": {req: withSpecs(texts{"pci_passthrough:alias": "gpu:1"}),
+			err: &Delegated{"only Nova knows which traits the flavor's devices require"}},
+	})
+
+	cloud = aggregated(map[string][]texts{"open": nil, "tpm": {{"trait:COMPUTE_SECURITY_TPM_2_0": "required"}}})
+	run(t, "PlacementIsolationFilter", cloud, map[string]scenario{
+		"implied by the flavor": {req: withSpecs(texts{"hw:tpm_version": "2.0"}), pass: []string{"open", "tpm"}},
+		"implied by the image":  {req: withImage(texts{"hw_tpm_version": "2.0"}), pass: []string{"open", "tpm"}},
+		"another version":       {req: withSpecs(texts{"hw:tpm_version": "1.2"}), pass: []string{"open"}},
 	})
 }
 

@@ -40,6 +40,7 @@ type front struct {
 	nova   *httptest.Server
 	booted []*boot.Call
 	passed chan *http.Request
+	newest boot.Microversion
 }
 
 func newFront(t *testing.T) *front {
@@ -52,7 +53,7 @@ func newFront(t *testing.T) *front {
 	}))
 	t.Cleanup(f.nova.Close)
 	f.Live = &Live{
-		Booter: f, Auth: api.Auth{Keystone: keystone{}}, Transport: f.nova.Client().Transport, Log: slog.New(slog.DiscardHandler),
+		Booter: f, Versions: f, Auth: api.Auth{Keystone: keystone{}}, Transport: f.nova.Client().Transport, Log: slog.New(slog.DiscardHandler),
 		NovaURL: func(context.Context) (*url.URL, error) { return url.Parse(f.nova.URL + "/compute/v2.1") },
 	}
 	return f
@@ -66,6 +67,8 @@ func (f *front) Boot(_ context.Context, call *boot.Call) (*boot.Answer, error) {
 		Body: []byte(`{"server": {"links": [{"href": "` + link + `"}]}}`),
 	}, nil
 }
+
+func (f *front) Newest(context.Context) (boot.Microversion, error) { return f.newest, nil }
 
 // call takes more headers as pairs of name and value.
 func call(handler http.Handler, method, path, body string, headers ...string) *httptest.ResponseRecorder {
@@ -156,4 +159,21 @@ func TestAnInterceptorGetsOnlyItsCalls(t *testing.T) {
 	assert.Empty(t, f.passed)
 	call(f, http.MethodGet, "/v2.1/servers/42", "")
 	assert.Len(t, f.passed, 1)
+}
+
+func TestTheOldAliasOfServersIsScheduledWhileNovaHasIt(t *testing.T) {
+	for _, c := range []struct {
+		root, version string
+		newest        boot.Microversion
+		scheduled     bool
+	}{
+		{"/v2.1", "2.102", 104, true}, {"/v2.1", "2.103", 104, false},
+		{"/v2.1", "latest", 93, true}, {"/v2.1", "latest", 104, false}, {"/v2", "2.103", 104, true},
+	} {
+		f := newFront(t)
+		f.newest = c.newest
+		call(f, http.MethodPost, c.root+"/os-volumes_boot", `{"server": {"name": "web", "flavorRef": "1", "networks": "none"}}`,
+			"OpenStack-API-Version", "compute "+c.version)
+		assert.Equal(t, []bool{c.scheduled, !c.scheduled}, []bool{len(f.booted) == 1, len(f.passed) == 1}, "%+v", c)
+	}
 }

@@ -167,3 +167,19 @@ func TestAStandInHasTheFieldsOfItsMicroversion(t *testing.T) {
 	request.Nova.Version = 79
 	assert.JSONEq(t, common+`"/dev/vdb", "tag": "data", "delete_on_termination": true}}`, string(StandIn(request, "/dev/vdb").Body))
 }
+
+func TestAnAsynchronousAttachIsRunSynchronouslyAndAnsweredWithoutABody(t *testing.T) {
+	request := &Request{Target: Target{Server, "s"}, Action: Attach, VolumeID: "v", Nova: NovaCall{
+		Version: 104, Fields: map[string]json.RawMessage{"tag": []byte(`"data"`)},
+	}}
+	assert.EqualValues(t, 100, request.synchronous().Nova.Version)
+	for sent, answered := range map[int]int{200: 202, 409: 409} {
+		reply := (&Reply{Status: sent, Header: http.Header{}, Body: []byte("{}")}).As(request)
+		assert.Equal(t, answered, reply.Status)
+		assert.Equal(t, sent == 200, reply.Body == nil)
+		assert.Equal(t, "compute 2.104", reply.Header.Get("OpenStack-API-Version"))
+	}
+
+	request.Nova.Fields["newer"] = []byte("1")
+	assert.EqualValues(t, 104, request.synchronous().Nova.Version, "only that microversion may know the field")
+}

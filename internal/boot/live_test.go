@@ -168,3 +168,10 @@ func TestAClaimIsHandedOverAfterTheCallerLeaves(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"server-1": "node1"}, r.scheduler.claims)
 }
+
+func TestAPortsTraitsReachTheScheduler(t *testing.T) {
+	r := newRig("node1")
+	r.cloud.port = Port{WantsResources: true, RequiredTraits: []string{"CUSTOM_NET"}}
+	r.boot(t, 74, body(`"networks": [{"port": "`+somePort+`"}]`))
+	assert.Equal(t, map[string]string{"trait_ports:CUSTOM_NET": "required"}, r.scheduler.asked[0].Flavor.ExtraSpecs)
+}

@@ -91,3 +91,41 @@ func TestSiblingsAreListedInPages(t *testing.T) {
 		assert.Equal(t, []string{"a", "b"}, ids)
 	}
 }
+
+func TestALimitOfZeroIsLeftToNova(t *testing.T) {
+	cloud, _ := cloudWith(t, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"limits": {"absolute": {"maxTotalInstances": 10, "totalInstancesUsed": 4,
+			"maxTotalCores": 0, "totalCoresUsed": 5, "maxTotalRAMSize": 0, "totalRAMUsed": 512}}}`)
+	})
+	room, err := cloud.Headroom(t.Context(), &Call{Token: "member"}, &hoststate.Flavor{VCPUs: 4, MemoryMB: 1024})
+	require.NoError(t, err)
+	assert.Equal(t, 6, room)
+}
+
+func TestNovasNewestMicroversionIsReadOnce(t *testing.T) {
+	var calls atomic.Int32
+	cloud, _ := cloudWith(t, func(w http.ResponseWriter, r *http.Request) {
+		calls.Add(1)
+		assert.Equal(t, "/v2.1/", r.URL.Path)
+		_, _ = io.WriteString(w, `{"version": {"min_version": "2.1", "version": "2.104"}}`)
+	})
+	versions := &NovaVersions{Session: cloud.Session}
+	for range 2 {
+		newest, err := versions.Newest(t.Context())
+		require.NoError(t, err)
+		assert.EqualValues(t, 104, newest)
+	}
+	assert.EqualValues(t, 1, calls.Load())
+}
+
+// The fake Keystone's tokens have no project.
+func TestARefusalOfAnAccountWithoutAProjectSaysSo(t *testing.T) {
+	cloud, _ := cloudWith(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
+	_, err := cloud.Siblings(t.Context(), &Call{}, Created{ID: "a"})
+	require.ErrorIs(t, err, cloudapi.ErrNoProject)
+	assert.Equal(t, http.StatusForbidden, cloudapi.Status(err))
+
+	err = cloud.Delete(t.Context(), &Call{Token: "member"}, "a")
+	require.Equal(t, http.StatusForbidden, cloudapi.Status(err))
+	assert.NotErrorIs(t, err, cloudapi.ErrNoProject, "the caller's own token was refused")
+}

@@ -148,3 +148,23 @@ func TestNoValidHostIsRefusedAtOnceWithoutNamingAHost(t *testing.T) {
 	assert.Empty(t, env.Servers(t, ""))
 	assert.Empty(t, berth.Claims(t))
 }
+
+// Until 2.103, Nova also creates servers at this path.
+func TestABootUnderTheOldAliasIsPlacedToo(t *testing.T) {
+	env := cloudtest.New(t)
+	berth := env.StartBerth(t, nil)
+	// Nova's own spreading would not choose this host every time.
+	host := env.Hosts[1]
+	boot := env.Boot("alias").Beside(env.NewVolume(t, env.Member, host))
+
+	created := 0
+	for _, version := range []string{"2.1", "2.74", "2.103", "latest"} {
+		malformed := cloudtest.Microversion(env.Member.Nova, version).Call(t, http.MethodPost, "/os-volumes_boot", object{})
+		wanted := malformed.Status
+		if wanted == http.StatusBadRequest { // So Nova has the path.
+			wanted, created = http.StatusAccepted, created+1
+		}
+		cloudtest.Microversion(berth.Nova(env.Member), version).Call(t, http.MethodPost, "/os-volumes_boot", boot).Expect(t, wanted)
+	}
+	assert.Equal(t, map[string]int{host.Name: created}, hostsOf(t, env.AwaitServers(t, "alias")))
+}

@@ -3,7 +3,6 @@
 package openstack_test
 
 import (
-	"fmt"
 	"net/http"
 	"testing"
 
@@ -25,7 +24,7 @@ func TestAClaimSurvivesACrashAndEndsWhenItsServerIsSeen(t *testing.T) {
 	berth.Kill(t)
 	berth.Config["source.refresh_interval"] = "1s"
 	berth.Start(t)
-	awaitNoClaims(t, berth)
+	berth.AwaitNoClaims(t)
 	assert.Equal(t, host.Name, env.AwaitActive(t, id).Host)
 }
 
@@ -45,24 +44,14 @@ func TestAClaimEnds(t *testing.T) {
 		// Only the compute node finds out that the address is in no subnet.
 		id := boot.With("networks", []object{{"uuid": env.Network, "fixed_ip": "192.0.2.1"}}).Create(t, nova)
 		require.Equal(t, "ERROR", env.AwaitServer(t, id).Status)
-		awaitNoClaims(t, berth)
+		berth.AwaitNoClaims(t)
 	})
 	t.Run("when the server is deleted at once", func(t *testing.T) {
 		nova.Must(t, http.MethodDelete, "/servers/"+boot.Create(t, nova), nil, nil)
-		awaitNoClaims(t, berth)
+		berth.AwaitNoClaims(t)
 	})
 	t.Run("when the servers of a multi-create are seen", func(t *testing.T) {
 		boot.With("min_count", 2).With("return_reservation_id", true).Post(t, nova).Expect(t, http.StatusAccepted)
-		awaitNoClaims(t, berth)
-	})
-}
-
-func awaitNoClaims(t *testing.T, berth *cloudtest.Berth) {
-	t.Helper()
-	berthtest.Eventually(t, "no claim is left", func() error {
-		if claims := berth.Claims(t); len(claims) > 0 {
-			return fmt.Errorf("still held: %+v", claims)
-		}
-		return nil
+		berth.AwaitNoClaims(t)
 	})
 }

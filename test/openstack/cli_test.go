@@ -41,6 +41,7 @@ func TestTheCLIsOptions(t *testing.T) {
 		flags   []string
 		servers int
 	}{
+		"oldest":  {[]string{"--os-compute-api-version", "2.1"}, 1},
 		"newest":  {[]string{"--os-compute-api-version", "2.latest", "--wait"}, 1},
 		"several": {[]string{"--min", "2", "--max", "3"}, 3},
 		"volume":  {[]string{"--volume", root}, 1},

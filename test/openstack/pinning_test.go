@@ -38,7 +38,7 @@ func TestAFlavorThatOnlyNovaCanJudgeIsPinnedOnlyByAHint(t *testing.T) {
 	assert.Empty(t, tap.serviceTokens())
 	env.AwaitServer(t, boot.Beside(env.NewVolume(t, env.Member, host)).Create(t, berth.Nova(env.Member)))
 	assert.Len(t, tap.serviceTokens(), 1)
-	awaitNoClaims(t, berth)
+	berth.AwaitNoClaims(t)
 }
 
 func TestABootWithAPlainPortIsPinned(t *testing.T) {
@@ -48,7 +48,7 @@ func TestABootWithAPlainPortIsPinned(t *testing.T) {
 	var port struct{ ID string }
 	env.Member.Neutron.Call(t, http.MethodPost, "/v2.0/ports", object{"port": object{"network_id": env.Network}}).
 		Expect(t, http.StatusCreated).DecodeKey(t, "port", &port)
-	t.Cleanup(func() { env.Member.Neutron.Must(t, http.MethodDelete, "/v2.0/ports/"+port.ID, nil, nil) })
+	t.Cleanup(func() { env.Admin.Neutron.Must(t, http.MethodDelete, "/v2.0/ports/"+port.ID, nil, nil) })
 
 	env.AwaitActive(t, env.Boot("port").With("networks", []object{{"port": port.ID, "uuid": ""}}).Create(t, nova))
 	assert.Len(t, tap.serviceTokens(), 1)

@@ -1,6 +1,7 @@
 //go:build parity
 
-// Package parity holds what the comparisons with the installed Nova and Cinder share.
+// Package parity holds what the comparisons with Nova and Cinder share. They use
+// the release that LAB_RELEASE names, as installed by test/lab/openstack.
 package parity
 
 import (
@@ -9,10 +10,13 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/test/berthtest"
 )
 
 // Seed returns PARITY_SEED, or 1.
@@ -23,15 +27,15 @@ func Seed(t testing.TB) uint64 {
 	return seed
 }
 
-// Ask runs a script with Debian's Python, giving it JSON and reading JSON back.
+// Ask runs a script with the Python of the lab's release, giving it JSON and reading JSON back.
 func Ask(t testing.TB, question, answer any, scriptAndFlags ...string) {
 	t.Helper()
 	input, err := json.Marshal(question)
 	require.NoError(t, err)
 	var complaints bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), "/usr/bin/python3", scriptAndFlags...)
+	cmd := exec.CommandContext(t.Context(), filepath.Join(berthtest.Root(t), "test", "lab", "openstack"), append([]string{"python"}, scriptAndFlags...)...)
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &complaints
 	out, err := cmd.Output()
-	require.NoError(t, err, "python3-nova and python3-cinder must be installed\n%s", &complaints)
+	require.NoError(t, err, "%s", &complaints)
 	require.NoError(t, json.Unmarshal(out, answer))
 }

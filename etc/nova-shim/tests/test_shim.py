@@ -13,10 +13,10 @@ from typing import Any
 from unittest import mock
 
 from nova import context, exception, objects
-from nova.scheduler import filters, weights
+from nova.scheduler import filters, request_filter, utils, weights
 from oslo_config import cfg
 
-from berth_nova import options, server
+from berth_nova import candidates, options, server
 from berth_nova.filter import BerthFilter
 from berth_nova.options import CONF
 from berth_nova.weigher import BerthWeigher
@@ -121,6 +121,46 @@ class ShimTest(unittest.TestCase):
         self.schedule(spec)
         self.schedule(spec, ["a", "b"])  # Nova looks for alternates.
         self.assertEqual([True, True], [call.body["batch"] for call in self.berth.calls])
+
+    def test_a_multi_create_fails_by_running_out_of_hosts(self) -> None:
+        """An exception would skip Nova's clean-up of the servers before."""
+        self.set(on_failure="refuse")
+        refusal = (200, {"passed": [], "preferred": [], "refusal": "full"})
+        for reply, fault in [(refusal, None), ((503, {}), None), (refusal, RuntimeError("no database"))]:
+            with self.subTest(reply=reply, fault=fault):
+                spec = new_spec(num_instances=2)
+                self.berth.reply, self.look_up.side_effect = (200, {"passed": HOSTS, "preferred": []}), None
+                self.assertEqual(HOSTS, self.schedule(spec))
+                spec.instance_uuid = str(uuid.uuid4())
+                self.berth.reply, self.look_up.side_effect = reply, fault
+                self.assertEqual([], self.schedule(spec))
+
+    def limit(self, spec: Any) -> Any:
+        """How many candidates Nova would ask Placement for."""
+        self.assertIn(candidates.lift_limit, request_filter.ALL_REQUEST_FILTERS)
+        spec.flavor.root_gb = spec.flavor.ephemeral_gb = 0
+        candidates.lift_limit(None, spec)
+        return utils.resources_from_request_spec(None, spec, None)._limit
+
+    def test_a_server_with_volumes_has_every_host_as_a_candidate(self) -> None:
+        self.assertEqual(1000, self.limit(new_spec()))
+        hinted = new_spec(scheduler_hints=HINT)
+        self.assertIsNone(self.limit(hinted))
+        self.schedule(hinted)
+        self.assertEqual(HINT, self.berth.calls[0].body["request"]["scheduler_hints"])
+
+        self.look_up.return_value = server.Server(volume_ids=("v",))
+        apart = new_spec(scheduler_hints={"different_host": ["other"]})
+        self.assertIsNone(self.limit(new_spec()))
+        self.limit(apart)
+        self.assertEqual({"different_host": ["other"]}, apart.scheduler_hints)
+        self.set(shadow=True)
+        self.assertEqual(1000, self.limit(new_spec(scheduler_hints=HINT)))
+
+    def test_a_ports_traits_are_part_of_the_question(self) -> None:
+        self.schedule(new_spec(requested_resources=[objects.RequestGroup(required_traits={"CUSTOM_NET"})]))
+        flavor = self.berth.calls[0].body["request"]["flavor"]
+        self.assertEqual({"trait_ports:CUSTOM_NET": "required"}, flavor["extra_specs"])
 
     def test_a_rebuild_is_left_alone(self) -> None:
         spec = new_spec(scheduler_hints={**HINT, "_nova_check_type": ["rebuild"]})

@@ -44,6 +44,8 @@ skip-name-resolve
 character-set-server = utf8mb3
 max-connections = 2000
 event-scheduler = ON
+# Under the default, nodes that first report their PCI devices together deadlock.
+transaction-isolation = READ-COMMITTED
 innodb-buffer-pool-size = 256M
 innodb-flush-log-at-trx-commit = 0
 innodb-file-per-table = OFF
@@ -206,6 +208,7 @@ send_service_user_token = true
 $(common nova)
 CONF
   cat "${LAB_NOVA_CONF:-/dev/null}" >"$ETC/nova-extra.conf"
+  : >"$ETC/nova-added.conf"
   cat "${LAB_NOVA_POLICY:-$BERTH_ETC/nova/policy.yaml}" >"$ETC/nova-policy.yaml"
 }
 

@@ -19,9 +19,10 @@ install_release() {
 
 # uwsgi_launcher NAME MODULE ARG...: with threads, since Nova and Cinder call each other.
 uwsgi_launcher() {
-  local name=$1 module=$2 processes=1 path
+  local name=$1 module=$2 processes=1 threads=16 path
   shift 2
   [[ $name != placement ]] || processes=2
+  [[ $name != keystone ]] || threads=1 # Each further thread accepts a revoked token once more.
   path=$(import_path "$name")
   cat >"$ETC/uwsgi-$name.ini" <<CONF
 [uwsgi]
@@ -37,7 +38,8 @@ buffer-size = 65535
 wsgi-manage-chunked-input = true
 master = true
 processes = $processes
-threads = 16
+threads = $threads
+enable-threads = true
 thunder-lock = true
 lazy-apps = true
 need-app = true

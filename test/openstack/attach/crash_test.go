@@ -86,9 +86,7 @@ func TestAnotherReplicaForwardsAndThenTakesOver(t *testing.T) {
 	volumes := nodeVolumes(t, env, 3)
 	server := newServer(t, env)
 	start := func() *cloudtest.Berth {
-		berth := env.NewBerth(t, berthtest.Config{"attach.hook": node.url, "store.etcd_endpoints": cluster.Endpoints(), "store.etcd_lease_ttl": "4s"})
-		berth.DataDir = ""
-		berth.Start(t)
+		berth := env.StartReplica(t, cluster, berthtest.Config{"attach.hook": node.url})
 		berthtest.Eventually(t, "the queues run", func() error { return berth.V1(env.Admin).Try(http.MethodGet, "/attachments/queues", nil, nil) })
 		return berth
 	}

@@ -128,6 +128,19 @@ func (a *Account) writeCloudsYAML(t testing.TB, edit func(cloud Object)) string 
 	return path
 }
 
+// SystemScoped gives a user from NewUser these roles on the system, and returns
+// the path of a clouds.yaml in which its entry asks for that scope.
+func (e *Env) SystemScoped(t testing.TB, user *Account, roles ...string) string {
+	t.Helper()
+	keystone := e.Admin.Keystone
+	for _, role := range roles {
+		keystone.Must(t, http.MethodPut, "/system/users/"+user.UserID+"/roles/"+findID(t, keystone, "/roles", "roles", role), nil, nil)
+	}
+	return user.writeCloudsYAML(t, func(cloud Object) {
+		cloud["auth"] = Object{"auth_url": keystone.Base, "user_id": user.UserID, "password": user.Password, "system_scope": "all"}
+	})
+}
+
 // CloudsYAMLIn returns the path of a clouds.yaml that puts this account in another region.
 func (a *Account) CloudsYAMLIn(t testing.TB, region string) string {
 	t.Helper()

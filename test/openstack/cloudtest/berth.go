@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/test/berthtest"
+	"github.com/berth/berth/test/etcdtest"
 )
 
 // Berth is a `berth serve` whose source is the cloud under test.
@@ -43,6 +44,16 @@ func (e *Env) StartBerth(t testing.TB, config berthtest.Config) *Berth {
 	return berth
 }
 
+// StartReplica is StartBerth, with the store in an etcd that other replicas may share.
+func (e *Env) StartReplica(t testing.TB, cluster *etcdtest.Cluster, config berthtest.Config) *Berth {
+	t.Helper()
+	berth := e.NewBerth(t, berthtest.Config{"store.etcd_endpoints": cluster.Endpoints(), "store.etcd_lease_ttl": "4s"})
+	maps.Copy(berth.Config, config)
+	berth.DataDir = ""
+	berth.Start(t)
+	return berth
+}
+
 // ServiceCloud names the entry of clouds.yaml that Berth itself signs in with.
 func ServiceCloud() string { return Setting("SERVICE_CLOUD", "service") }
 
@@ -56,6 +67,21 @@ func (b *Berth) V1(a *Account) berthtest.Client { return a.Nova.At(b.URL() + "/v
 func (b *Berth) Claims(t testing.TB) []Claim {
 	t.Helper()
 	return list[Claim](t, b.V1(b.env.Admin), "/claims", "claims")
+}
+
+// AwaitNoClaims shows that claims were settled, as by default none expires during a test.
+func (b *Berth) AwaitNoClaims(t testing.TB) {
+	t.Helper()
+	berthtest.Eventually(t, "every claim is settled", func() error { return none(b.Claims(t)) })
+}
+
+// AwaitHost returns once Berth would place a server on the host.
+func (b *Berth) AwaitHost(t testing.TB, host Host) {
+	t.Helper()
+	request := Object{"flavor": Object{"vcpus": 1, "memory_mb": 1}, "hosts": []string{host.Name}, "dry_run": true}
+	berthtest.Eventually(t, "Berth can use "+host.Name, func() error {
+		return b.V1(b.env.Admin).Try(http.MethodPost, "/schedule", request, nil)
+	})
 }
 
 // Region adds a region to Keystone, for as long as the test runs, and returns its name.

@@ -76,21 +76,45 @@ func CloudsYAML() string {
 // again; if the test does not call that, its clean-up does.
 func StopService(t testing.TB, name string) (start func()) {
 	t.Helper()
-	start = sync.OnceFunc(func() { control(t, "start", name) })
+	start = sync.OnceFunc(func() { Control(t, "start", name) })
 	t.Cleanup(start)
-	control(t, "down", name)
+	Control(t, "down", name)
 	return start
 }
 
-func control(t testing.TB, verb, service string) {
+// NeedLab skips the test on any other cloud.
+func NeedLab(t testing.TB, because string) {
+	t.Helper()
+	if os.Getenv("BERTH_TEST_CLOUDS_YAML") != "" {
+		t.Skip("this test needs the lab: " + because)
+	}
+}
+
+// Reconfigure restarts services of the lab's Nova with more settings, until the test ends.
+func Reconfigure(t testing.TB, settings string, services ...string) {
+	t.Helper()
+	t.Cleanup(func() { Control(t, append([]string{"reconfigure", "off"}, services...)...) })
+	Control(t, append([]string{"reconfigure", WriteConf(t, settings)}, services...)...)
+}
+
+// WriteConf returns the path of a file with these nova.conf settings.
+func WriteConf(t testing.TB, settings string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "nova.conf")
+	require.NoError(t, os.WriteFile(path, []byte(settings), 0o600))
+	return path
+}
+
+// Control runs the program that stops, starts and reconfigures the cloud's services.
+func Control(t testing.TB, args ...string) {
 	t.Helper()
 	program := os.Getenv("BERTH_TEST_CONTROL")
 	if program == "" {
 		require.Empty(t, os.Getenv("BERTH_TEST_CLOUDS_YAML"), "set BERTH_TEST_CONTROL to stop this cloud's services")
 		program = filepath.Join(berthtest.Root(t), "test", "lab", "openstack")
 	}
-	out, err := exec.Command(program, verb, service).CombinedOutput()
-	require.NoError(t, err, "%s %s %s: %s", program, verb, service, out)
+	out, err := exec.Command(program, args...).CombinedOutput()
+	require.NoError(t, err, "%s %s: %s", program, args, out)
 }
 
 // named is what every OpenStack resource has.

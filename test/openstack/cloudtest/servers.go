@@ -143,10 +143,14 @@ func (e *Env) NewGroup(t testing.TB, owner *Account, policy string) string {
 }
 
 // NewFlavor creates a public flavor with one vCPU, 1 GB of disk and this much RAM, and returns its id.
-func (e *Env) NewFlavor(t testing.TB, name string, ramMB int) string {
+// Extra specs may follow.
+func (e *Env) NewFlavor(t testing.TB, name string, ramMB int, specs ...Object) string {
 	t.Helper()
 	id := create(t, e.Admin.Nova, "/flavors", "flavor", Object{"name": e.Name(name), "vcpus": 1, "ram": ramMB, "disk": 1})
 	t.Cleanup(func() { e.Admin.Nova.Must(t, http.MethodDelete, "/flavors/"+id, nil, nil) })
+	for _, more := range specs {
+		e.Admin.Nova.Must(t, http.MethodPost, "/flavors/"+id+"/os-extra_specs", Object{"extra_specs": more}, nil)
+	}
 	return id
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -23,7 +22,7 @@ import (
 
 type object = cloudtest.Object
 
-// lab is the cloud under test. These tests restart and add its nodes, so no other will do.
+// lab is the cloud under test.
 type lab struct {
 	*cloudtest.Env
 	script, dir string
@@ -31,9 +30,6 @@ type lab struct {
 }
 
 func openLab(t *testing.T) lab {
-	if os.Getenv("BERTH_TEST_CLOUDS_YAML") != "" {
-		t.Skip("this test needs the lab")
-	}
 	env := cloudtest.New(t)
 	l := lab{
 		Env: env, script: filepath.Join(berthtest.Root(t), "test", "lab", "openstack"),
@@ -41,8 +37,7 @@ func openLab(t *testing.T) lab {
 	}
 	t.Cleanup(func() {
 		for _, host := range l.Hosts {
-			out, err := exec.Command(l.script, "start", "nova-compute-"+host.Name).CombinedOutput()
-			assert.NoError(t, err, "%s", out)
+			cloudtest.Control(t, "start", "nova-compute-"+host.Name)
 			l.nova.Must(t, http.MethodPut, "/os-services/"+l.service(t, host.Name).ID, object{"status": "enabled"}, nil)
 		}
 	})
@@ -92,6 +87,7 @@ func (l lab) assertOneAttachment(t *testing.T, server, volume string) {
 }
 
 func TestMaintainRestartsEveryNodeThoughBerthIsKilled(t *testing.T) {
+	cloudtest.NeedLab(t, "its nodes keep their guests across a restart")
 	l := openLab(t)
 	var hosts, servers, volumes []string
 	for _, host := range l.Hosts {
@@ -171,6 +167,7 @@ func TestMaintainMigratesAnOnlyCopy(t *testing.T) {
 }
 
 func TestAddBringsANewNodeIntoService(t *testing.T) {
+	cloudtest.NeedLab(t, "the test starts a nova-compute")
 	l := openLab(t)
 	node := l.Name("node")
 	called, installed := make(chan struct{}), make(chan struct{})
@@ -208,8 +205,7 @@ func TestAddBringsANewNodeIntoService(t *testing.T) {
 // install is the hook's work: it starts one more nova-compute, maps it to the
 // cell, and leaves it disabled, as with enable_new_services off.
 func (l lab) install(t *testing.T, node string) {
-	conf := filepath.Join(t.TempDir(), "node.conf")
-	require.NoError(t, os.WriteFile(conf, []byte("[DEFAULT]\nhost = "+node+"\n"), 0o600))
+	conf := cloudtest.WriteConf(t, "[DEFAULT]\nhost = "+node+"\nstate_path = "+t.TempDir()+"\n")
 	compute := exec.Command(filepath.Join(l.dir, "bin", "nova-compute"), "--config-file", conf)
 	compute.Env = berthtest.Environ("no_proxy=*")
 	require.NoError(t, compute.Start())

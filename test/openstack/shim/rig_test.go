@@ -1,14 +1,11 @@
 //go:build openstack
 
-// Package shim tests Berth inside the lab's nova-scheduler. Clients talk straight to Nova.
+// Package shim tests Berth inside nova-scheduler. Clients talk straight to Nova.
 package shim
 
 import (
 	"fmt"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -34,26 +31,15 @@ type rig struct {
 
 // newRig starts Berth. When the test ends, nova-scheduler runs without the shim again.
 func newRig(t *testing.T) *rig {
-	if os.Getenv("BERTH_TEST_CLOUDS_YAML") != "" {
-		t.Skip("only the lab's nova-scheduler can be reconfigured")
-	}
 	env := cloudtest.New(t)
-	t.Cleanup(func() { lab(t, "shim", "off") })
+	t.Cleanup(func() { cloudtest.Control(t, "shim", "off") })
 	return &rig{Env: env, berth: env.StartBerth(t, nil), volumes: env.NewVolumes(t, env.Member)}
 }
 
-func lab(t *testing.T, args ...string) {
+// useShim restarts nova-scheduler with the shim and these settings, which begin in [berth].
+func (r *rig) useShim(t *testing.T, settings string) {
 	t.Helper()
-	out, err := exec.Command(filepath.Join(berthtest.Root(t), "test", "lab", "openstack"), args...).CombinedOutput()
-	require.NoError(t, err, "lab %v: %s", args, out)
-}
-
-// useShim restarts nova-scheduler with the shim and this line of [berth].
-func (r *rig) useShim(t *testing.T, setting string) {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "shim.conf")
-	require.NoError(t, os.WriteFile(path, fmt.Appendf(nil, "[berth]\nurl = %s\ntimeout = 50\n%s\n", r.berth.URL(), setting), 0o600))
-	lab(t, "shim", path)
+	cloudtest.Control(t, "shim", cloudtest.WriteConf(t, fmt.Sprintf("[berth]\nurl = %s\ntimeout = 50\n%s\n", r.berth.URL(), settings)))
 }
 
 // bare boots a server without a port, which is much quicker, and returns its id.
@@ -99,17 +85,6 @@ func (r *rig) decisionsOn(t *testing.T, id string) (found []decisions.Record) {
 	t.Helper()
 	r.berth.V1(r.Admin).Call(t, http.MethodGet, "/decisions/"+id, nil).Expect(t, http.StatusOK).DecodeKey(t, "decisions", &found)
 	return found
-}
-
-// awaitNoClaims shows that claims were settled: in these tests none expires.
-func (r *rig) awaitNoClaims(t *testing.T) {
-	t.Helper()
-	berthtest.Eventually(t, "every claim is settled", func() error {
-		if claims := r.berth.Claims(t); len(claims) > 0 {
-			return fmt.Errorf("left: %+v", claims)
-		}
-		return nil
-	})
 }
 
 func (r *rig) shadowCount(t *testing.T, outcome string) int {

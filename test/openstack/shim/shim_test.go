@@ -24,24 +24,32 @@ func TestShim(t *testing.T) {
 		t.Run("hinted boots", r.hintedBoots)
 		t.Run("refusals", r.refusals)
 		t.Run("multi-creates", r.multiCreates)
+		t.Run("a multi-create that fails half way", r.partialMultiCreate)
+		t.Run("in the second cell", r.secondCell)
 		t.Run("with the boot API", r.withTheBootAPI)
 		t.Run("moves", r.moves)
 		t.Run("evacuation", r.evacuation)
 		t.Run("Berth stopped", r.stoppedWithFallback)
 	})
+	t.Run("fewer candidates than hosts", r.fewCandidates)
 	t.Run("refuse", r.stoppedWithRefuse)
 	t.Run("shadow", r.shadow)
 }
 
 func (r *rig) hintedBoots(t *testing.T) {
-	var want []string
-	for i := range 30 {
+	want := make([]string, 30)
+	openstack := r.Member.CLI(t, r.Member.Region)
+	require.NoError(t, berthtest.Parallel(len(want), 3, func(i int) error {
 		at := i * i % 7 % len(r.Hosts) // Uneven, unlike Nova's own spreading.
-		r.bare(t, r.Boot(fmt.Sprintf("hinted-%02d", i)).Beside(r.volumes[at]), r.Member.Nova)
-		want = append(want, r.Hosts[at].Name)
+		want[i] = r.Hosts[at].Name
+		_, err := openstack("server", "create", "--flavor", r.Flavor, "--image", r.Image, "--nic", "none",
+			"--os-compute-api-version", "2.latest", "--hint", "same_host_volume_id="+r.volumes[at], r.Name(fmt.Sprintf("hinted-%02d", i)))
+		return err
+	}))
+	if assert.Equal(t, want, hostsOf(t, r.AwaitServers(t, "hinted-"))) {
+		t.Logf("%d of %[1]d boots landed on their volume's host", len(want))
 	}
-	assert.Equal(t, want, hostsOf(t, r.AwaitServers(t, "hinted-")))
-	r.awaitNoClaims(t)
+	r.berth.AwaitNoClaims(t)
 }
 
 func (r *rig) refusals(t *testing.T) {
@@ -73,7 +81,50 @@ func (r *rig) multiCreates(t *testing.T) {
 	for _, server := range r.AwaitServers(t, "too-many-") {
 		assert.Equal(t, "ERROR", server.Status)
 	}
-	r.awaitNoClaims(t)
+	r.berth.AwaitNoClaims(t)
+}
+
+// partialMultiCreate asks for three servers on a host with room for two, so Berth refuses the third.
+func (r *rig) partialMultiCreate(t *testing.T) {
+	free := r.FreeMemoryMB(t, r.Hosts[0])
+	boot := r.Boot("partial-").With("flavorRef", r.NewFlavor(t, "two-fit", free*2/5)).With("min_count", 3)
+	r.bare(t, boot.Beside(r.volumes[0]), r.Member.Nova)
+
+	servers := r.AwaitServers(t, "partial-")
+	require.Len(t, servers, 3)
+	for _, server := range servers {
+		assert.Equal(t, "ERROR", server.Status)
+		assert.Empty(t, r.Allocations(t, server.ID))
+	}
+	assert.Equal(t, free, r.FreeMemoryMB(t, r.Hosts[0]))
+	r.berth.AwaitNoClaims(t)
+}
+
+// secondCell moves the server too, since only then does the shim read the cell's database.
+func (r *rig) secondCell(t *testing.T) {
+	far := r.EnableSecondCell(t)
+	volume := r.NewVolume(t, r.Member, far)
+	r.berth.AwaitHost(t, far)
+	id := r.bare(t, r.Boot("far").Beside(volume), r.Member.Nova)
+	require.Equal(t, far.Name, r.AwaitActive(t, id).Host)
+	r.act(t, id, "shelve", nil, "SHELVED_OFFLOADED")
+	assert.Equal(t, far.Name, r.act(t, id, "unshelve", nil, "ACTIVE").Host)
+	assert.True(t, r.decisionsOn(t, id)[0].Request.Move)
+}
+
+// fewCandidates stands for a cloud with more hosts than Nova asks Placement for.
+func (r *rig) fewCandidates(t *testing.T) {
+	r.useShim(t, "[scheduler]\nmax_placement_results = 1")
+	for i, host := range r.Hosts {
+		hinted := r.bare(t, r.Boot("limited").Beside(r.volumes[i]), r.Member.Nova)
+		root := r.NewVolume(t, r.Member, host, object{"imageRef": r.Image})
+		attached := r.bare(t, r.Boot("limited").With("imageRef", "").With("block_device_mapping_v2", []object{
+			{"source_type": "volume", "destination_type": "volume", "uuid": root, "boot_index": 0},
+		}), r.Member.Nova)
+		assert.Equal(t, []string{host.Name, host.Name}, []string{r.AwaitActive(t, hinted).Host, r.AwaitActive(t, attached).Host})
+	}
+	plain := r.AwaitActive(t, r.bare(t, r.Boot("limited"), r.Member.Nova))
+	assert.Empty(t, r.decisionsOn(t, plain.ID)[0].Placements[0].Alternates, "a server without volumes keeps Nova's limit")
 }
 
 // withTheBootAPI expects of each server one decision, which the shim then replays.
@@ -92,7 +143,7 @@ func (r *rig) withTheBootAPI(t *testing.T) {
 		assert.Equal(t, server.Host, decided[0].Placements[0].Host)
 		assert.Contains(t, decided[1].Servers, server.ID)
 	}
-	r.awaitNoClaims(t)
+	r.berth.AwaitNoClaims(t)
 }
 
 // moves calls the second host home, which hintedBoots made the fullest and so Nova's last choice.
@@ -131,7 +182,7 @@ func (r *rig) moves(t *testing.T) {
 	for _, decided := range r.decisionsOn(t, attached) {
 		assert.Len(t, decided.Request.Volumes, 1)
 	}
-	r.awaitNoClaims(t)
+	r.berth.AwaitNoClaims(t)
 }
 
 func (r *rig) newImage(t *testing.T) string {
@@ -161,7 +212,7 @@ func (r *rig) evacuation(t *testing.T) {
 	decided := r.decisionsOn(t, id)[0]
 	assert.True(t, decided.Request.Move)
 	assert.Equal(t, server.Host, decided.Placements[0].Host)
-	r.awaitNoClaims(t)
+	r.berth.AwaitNoClaims(t)
 }
 
 func (r *rig) stopBerth(t *testing.T) {

@@ -38,6 +38,11 @@ func TestDoctor(t *testing.T) {
 		assert.Regexp(t, second.Pool+" +shared", out)
 		assert.Contains(t, out, `"`+first.Name+`": "`+first.Name+`"`)
 	})
+	t.Run("an account without a project fails", func(t *testing.T) {
+		user := env.NewUser(t, "system", env.Admin, "reader")
+		t.Setenv("BERTH_TEST_CLOUDS_YAML", env.SystemScoped(t, user, "admin", "service"))
+		assert.Regexp(t, `credentials +failed +.*not scoped to a project`, string(run(t, 1, "doctor", "--os-cloud", user.Cloud)))
+	})
 	t.Run("an account without the roles fails", func(t *testing.T) {
 		out := string(run(t, 1, "doctor", "--os-cloud", env.Member.Cloud))
 		assert.Regexp(t, `credentials +failed +give .* the roles \["admin" "service"\]`, out)

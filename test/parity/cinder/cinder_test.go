@@ -1,7 +1,7 @@
 //go:build parity
 
 // Package cinder compares the pools that berth allows a new volume with those
-// that the installed Cinder (Debian's python3-cinder) does, on seeded random clouds.
+// that Cinder's own filters do, on seeded random clouds.
 package cinder
 
 import (

@@ -13,12 +13,18 @@ import (
 // generator draws an inventory, then a nova.conf, then requests that suit both.
 type generator struct {
 	*rand.Rand
+	words vocabulary
+	// isolated has the features whose traits aggregates demand.
+	isolated         []feature
+	zonesByPlacement bool
 	hosts, instances []string
 	groups           map[string]string // by the plugin that enforces the group
 	enabled          []string
 }
 
-func newGenerator(r *rand.Rand) *generator { return &generator{Rand: r, groups: map[string]string{}} }
+func newGenerator(r *rand.Rand, words vocabulary) *generator {
+	return &generator{Rand: r, words: words, groups: map[string]string{}}
+}
 
 func oneOf[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choices))] }
 
@@ -73,7 +79,7 @@ func (g *generator) host(i int) object {
 		"supported_instances": kinds,
 		"cpu_info": object{
 			"model": oneOf(g, "EPYC", "Skylake"), "features": g.part(0.6, []string{"avx", "avx2", "pdpe1gb"}),
-			"topology": object{"threads": 1 + g.IntN(2)},
+			"topology": object{"threads": 1 + g.IntN(2)}, "maxphysaddr": object{"bits": oneOf(g, 39, 46, 52)},
 		},
 	}
 }
@@ -84,9 +90,19 @@ func (g *generator) inventory() object {
 		hosts = append(hosts, g.host(i))
 	}
 	for i := range 8 {
-		aggregates = append(aggregates, object{"name": fmt.Sprint("set-", i), "hosts": g.part(0.3, g.hosts), "metadata": g.entries(6, metadata)})
+		aggregates = append(aggregates, object{"name": fmt.Sprint("set-", i), "hosts": g.part(0.3, g.hosts), "metadata": g.entries(6, g.words.metadata)})
 	}
-	aggregates = append(aggregates, object{"name": "north", "hosts": g.part(0.5, g.hosts), "metadata": object{"availability_zone": "north"}})
+	for i := range 3 {
+		g.isolated = append(g.isolated, oneOf(g, g.words.features...))
+		demand := object{"trait:" + g.isolated[i].trait: "required"}
+		aggregates = append(aggregates, object{"name": fmt.Sprint("isolated-", i), "hosts": g.part(0.15, g.hosts), "metadata": demand})
+	}
+	north := g.part(0.5, g.hosts)
+	aggregates = append(aggregates, object{"name": "north", "hosts": north, "metadata": object{"availability_zone": "north"}})
+	if g.IntN(3) == 0 { // The default zone, as an aggregate.
+		rest := slices.DeleteFunc(g.part(0.5, g.hosts), func(host string) bool { return slices.Contains(north, host) })
+		aggregates = append(aggregates, object{"name": "rest", "hosts": rest, "metadata": object{"availability_zone": "nova"}})
+	}
 	for _, plugin := range slices.Sorted(maps.Keys(policies)) {
 		g.groups[plugin] = g.uuid()
 		group := object{"id": g.groups[plugin], "policy": policies[plugin], "members": g.part(oneOf(g, 0, 0.1, 0.1, 0.5), g.instances)}
@@ -100,23 +116,32 @@ func (g *generator) inventory() object {
 
 // conf starts the nth cloud's chain with the nth filter, so that each sees all hosts in some cloud.
 func (g *generator) conf(nth int) string {
-	filters := append([]string{selectiveFilters[nth%len(selectiveFilters)]}, g.part(0.2, append([]string{"AllHostsFilter"}, selectiveFilters...))...)
-	weighers := append(g.part(0.7, slices.Sorted(maps.Keys(weigherModules))), "RAMWeigher")
+	known := g.words.filters
+	filters := append([]string{known[nth%len(known)]}, g.part(0.2, append([]string{"AllHostsFilter"}, known...))...)
+	// Of Placement's work, only the choice of aggregates is in Nova's code.
+	required := ""
+	if g.zonesByPlacement = !slices.Contains(filters, "AvailabilityZoneFilter"); g.zonesByPlacement {
+		required = "AvailabilityZoneFilter"
+	}
+	weighers := append(g.part(0.7, slices.Sorted(maps.Keys(g.words.weighers))), "RAMWeigher")
 	g.enabled = slices.Concat(filters, weighers)
 	for i, name := range weighers {
-		weighers[i] = "nova.scheduler.weights." + weigherModules[name] + "." + name
+		weighers[i] = "nova.scheduler.weights." + g.words.weighers[name] + "." + name
 	}
 	lines := []string{
 		"[DEFAULT]", "my_ip = 127.0.0.1", "service_down_time = 3600",
 		"[metrics]", "weight_setting = cpu.user.time=-1.0, cpu.frequency=" + oneOf(g, "0", "0.25"),
 		fmt.Sprint("required = ", slices.Contains(filters, "MetricsFilter")), "weight_multiplier = " + oneOf(g, "1", "-2", "0"),
+		"[scheduler]",
+		fmt.Sprint("enable_isolated_aggregate_filtering = ", g.IntN(3) > 0),
+		fmt.Sprint("limit_tenants_to_placement_aggregate = ", g.IntN(4) == 0),
 		"[filter_scheduler]",
-		"required_filters =", // Placement's work is not in Nova's code.
+		"required_filters = " + required,
 		"enabled_filters = " + strings.Join(filters, ","), "weight_classes = " + strings.Join(weighers, ","),
 		"isolated_hosts = " + strings.Join(g.part(0.3, g.hosts), ","), "isolated_images = " + oneOf(g, "", images[0]),
 		fmt.Sprint("max_instances_per_host = ", 3+g.IntN(3)), fmt.Sprint("max_io_ops_per_host = ", 2+g.IntN(3)),
 	}
-	for key, value := range g.entries(6, options) {
+	for key, value := range g.entries(6, g.words.options) {
 		lines = append(lines, key+" = "+value)
 	}
 	return strings.Join(lines, "\n") + "\n"
@@ -152,9 +177,15 @@ func (g *generator) hints() map[string][]string {
 }
 
 func (g *generator) request() object {
+	specs, properties := g.entries(2, g.words.extraSpecs), g.entries(3, g.words.imageProperties)
+	if g.isolated != nil && g.IntN(3) > 0 {
+		asked := oneOf(g, g.isolated...)
+		maps.Copy(specs, asked.specs)
+		maps.Copy(properties, asked.properties)
+	}
 	return object{
-		"flavor":            object{"name": oneOf(g, "m1", "m2"), "vcpus": 1, "memory_mb": 512, "extra_specs": g.entries(2, extraSpecs)},
-		"image":             object{"id": oneOf(g, images...), "properties": g.entries(3, imageProperties)},
+		"flavor":            object{"name": oneOf(g, "m1", "m2"), "vcpus": 1, "memory_mb": 512, "extra_specs": specs},
+		"image":             object{"id": oneOf(g, images...), "properties": properties},
 		"project_id":        oneOf(g, "red", "green", "blue"),
 		"availability_zone": oneOf(g, "", "", "north", "nova"),
 		"scheduler_hints":   g.hints(),

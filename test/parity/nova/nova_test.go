@@ -1,7 +1,7 @@
 //go:build parity
 
-// Package nova compares berth's decisions with those of the installed Nova
-// (Debian's python3-nova), on seeded random clouds, nova.conf files and requests.
+// Package nova compares berth's decisions with those of Nova's own code,
+// on seeded random clouds, nova.conf files and requests.
 package nova
 
 import (
@@ -30,6 +30,8 @@ type cloud struct {
 	Inventory object   `json:"inventory"`
 	Conf      string   `json:"conf"`
 	Requests  []object `json:"requests"`
+	// ZonesByPlacement says that Nova's pre-filter for zones is to run.
+	ZonesByPlacement bool `json:"zones_by_placement"`
 }
 
 // weights holds the hosts that pass.
@@ -37,11 +39,16 @@ type weights map[string]float64
 
 func TestSameDecisionsAsNova(t *testing.T) {
 	seed := parity.Seed(t)
+	var release int
+	parity.Ask(t, nil, &release, "reference.py", "--release")
+	t.Logf("Nova %d", release)
+	words := vocabularyOf(release)
 	all := make([]cloud, clouds)
 	for i := range all {
-		g := newGenerator(rand.New(rand.NewPCG(seed, uint64(i))))
+		g := newGenerator(rand.New(rand.NewPCG(seed, uint64(i))), words)
 		all[i] = cloud{Inventory: g.inventory(), Conf: filepath.Join(t.TempDir(), "nova.conf")}
 		require.NoError(t, os.WriteFile(all[i].Conf, []byte(g.conf(i)), 0o600))
+		all[i].ZonesByPlacement = g.zonesByPlacement
 		for range requestsEach {
 			all[i].Requests = append(all[i].Requests, g.request())
 		}
@@ -53,7 +60,7 @@ func TestSameDecisionsAsNova(t *testing.T) {
 		t.Run(fmt.Sprint("cloud ", i), func(t *testing.T) { compare(t, c, answers[i], mattered) })
 	}
 	t.Logf("hosts rejected or weighed: %v", mattered)
-	for _, name := range slices.Concat(selectiveFilters, slices.Collect(maps.Keys(weigherModules))) {
+	for _, name := range slices.Concat(words.filters, preFilters, slices.Collect(maps.Keys(words.weighers))) {
 		assert.Positive(t, mattered[name], "%s never made a difference, so it was not compared", name)
 	}
 }

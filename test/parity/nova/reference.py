@@ -2,7 +2,8 @@
 
 Reads a JSON list of clouds on standard input: an inventory in Berth's format, the path
 of a nova.conf, and requests. Writes, for each request, the hosts that pass and their weights.
-With --time it writes instead the seconds that filtering and weighing took.
+With --time it writes instead the seconds that filtering and weighing took, and with
+--release Nova's major version.
 """
 
 import json
@@ -15,12 +16,14 @@ from typing import Any
 warnings.simplefilter("ignore")
 
 import nova.conf  # noqa: E402
-from nova import objects  # noqa: E402
+from nova import objects, version  # noqa: E402
 
 objects.register_all()
 
 from nova.scheduler import filters, host_manager, weights  # noqa: E402
 from oslo_utils import timeutils  # noqa: E402
+
+import prefilters  # noqa: E402
 
 Json = dict[str, Any]
 
@@ -110,7 +113,7 @@ def request_spec(inventory: Json, request: Json) -> Any:
         instance_uuid="ffffffff-ffff-4fff-8fff-ffffffffffff",
         project_id=request["project_id"],
         availability_zone=request["availability_zone"],
-        flavor=objects.Flavor(**request["flavor"]),
+        flavor=objects.Flavor(**{"root_gb": 0, "ephemeral_gb": 0, "swap": 0, **request["flavor"]}),
         image=objects.ImageMeta.from_dict(request["image"]),
         instance_group=server_group(inventory, hints["group"][0]) if "group" in hints else None,
         scheduler_hints=hints,
@@ -139,15 +142,17 @@ def answer(cloud: Json, timing: bool) -> list[dict[str, float] | float]:
     inventory = cloud["inventory"]
     for aggregate in inventory["aggregates"]:
         aggregate["hosts"] = set(aggregate["hosts"])
+    prefilters.store(inventory["aggregates"])
     states = [host_state(host, inventory["aggregates"]) for host in inventory["hosts"]]
 
     answers: list[dict[str, float] | float] = []
     for request in cloud["requests"]:
         spec = request_spec(inventory, request)
+        admitted = prefilters.admitted(spec, inventory, cloud["zones_by_placement"])
         candidates = [
             state
             for state, host in zip(states, inventory["hosts"], strict=True)
-            if not timing or fits(host, request["flavor"])
+            if host["name"] in admitted and (not timing or fits(host, request["flavor"]))
         ]
         began = time.perf_counter()
         passed = filtering.get_filtered_objects(chain, candidates, spec) or []
@@ -159,4 +164,7 @@ def answer(cloud: Json, timing: bool) -> list[dict[str, float] | float]:
 
 if __name__ == "__main__":
     logging.disable(logging.CRITICAL)
-    json.dump([answer(cloud, "--time" in sys.argv) for cloud in json.load(sys.stdin)], sys.stdout)
+    if "--release" in sys.argv:
+        print(version.version_string().partition(".")[0])
+    else:
+        json.dump([answer(cloud, "--time" in sys.argv) for cloud in json.load(sys.stdin)], sys.stdout)

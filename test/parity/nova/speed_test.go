@@ -71,7 +71,7 @@ func (g *generator) largeCloud(b *testing.B, size int) cloud {
 func BenchmarkAgainstNova(b *testing.B) {
 	for _, size := range []int{10_000, 60_000} {
 		b.Run(fmt.Sprint(size, " hosts"), func(b *testing.B) {
-			c := newGenerator(rand.New(rand.NewPCG(1, 0))).largeCloud(b, size)
+			c := newGenerator(rand.New(rand.NewPCG(1, 0)), vocabularyOf(zed)).largeCloud(b, size)
 			var nova float64
 			for _, seconds := range askNova[float64](b, []cloud{c}, "--time")[0] {
 				nova += seconds * 1000 / speedRequests

@@ -2,11 +2,93 @@
 
 package nova
 
+import (
+	"maps"
+	"slices"
+)
+
+// zed is the major version of Zed's Nova.
+const zed = 26
+
+// vocabulary is what the generator draws from.
+type vocabulary struct {
+	filters                                                  []string
+	weighers, options, metadata, extraSpecs, imageProperties map[string]string
+	features                                                 []feature
+}
+
+// vocabularyOf leaves out what a release lacks, and for Zed what Berth does as the current release does.
+func vocabularyOf(release int) vocabulary {
+	if release == zed {
+		return vocabulary{
+			filters: append(slices.Clone(selectiveFilters), "AvailabilityZoneFilter"), weighers: weigherModules,
+			options: options, metadata: metadata, extraSpecs: extraSpecs, imageProperties: imageProperties, features: features,
+		}
+	}
+	with := func(common, more map[string]string) map[string]string {
+		all := maps.Clone(common)
+		maps.Copy(all, more)
+		return all
+	}
+	return vocabulary{
+		filters:  selectiveFilters,
+		weighers: with(weigherModules, texts{"NumInstancesWeigher": "num_instances", "HypervisorVersionWeigher": "hypervisor_version"}),
+		options:  with(options, texts{"num_instances_weight_multiplier": "1|-2", "hypervisor_version_weight_multiplier": "0|-3"}),
+		metadata: with(metadata, texts{
+			"filter_tenant_id_2": "blue", "num_instances_weight_multiplier": "3", "hypervisor_version_weight_multiplier": "-1",
+		}),
+		extraSpecs: with(extraSpecs, texts{"hw:maxphysaddr_bits": "40|46|52"}),
+		imageProperties: with(imageProperties, texts{
+			"hypervisor_version_requires": "<=8.0|>=7|<6.2.0.1|>=v6.2rc1|>=6.2.post1|<8.0.1.dev2|==6.2.0.0",
+		}),
+		features: slices.Concat(features, currentFeatures),
+	}
+}
+
+type texts = map[string]string
+
+// feature is what a flavor and an image ask together, and a trait that Nova may then require.
+type feature struct {
+	specs, properties texts
+	trait             string
+}
+
+var features = []feature{
+	{texts{"trait:CUSTOM_A": "required"}, nil, "CUSTOM_A"},
+	{texts{"trait:CUSTOM_A": "forbidden"}, nil, "CUSTOM_A"},
+	{nil, texts{"trait:CUSTOM_A": "required"}, "CUSTOM_A"},
+	{texts{"resources_gpu:VGPU": "1", "trait_gpu:CUSTOM_B": "required"}, nil, "CUSTOM_B"},
+	{texts{"hw:tpm_version": "2.0"}, nil, "COMPUTE_SECURITY_TPM_2_0"},
+	{nil, texts{"hw_tpm_version": "1.2"}, "COMPUTE_SECURITY_TPM_1_2"},
+	{nil, texts{"os_secure_boot": "required"}, "COMPUTE_SECURITY_UEFI_SECURE_BOOT"},
+	{texts{"os:secure_boot": "optional"}, nil, "COMPUTE_SECURITY_UEFI_SECURE_BOOT"},
+	{texts{"hw:cpu_policy": "dedicated", "hw:cpu_thread_policy": "require"}, nil, "HW_CPU_HYPERTHREADING"},
+	{texts{"hw:cpu_policy": "dedicated", "hw:cpu_thread_policy": "isolate"}, nil, "HW_CPU_HYPERTHREADING"},
+	{texts{"hw:pci_numa_affinity_policy": "socket"}, nil, "COMPUTE_SOCKET_PCI_NUMA_AFFINITY"},
+}
+
+var currentFeatures = []feature{
+	{texts{"hw:tpm_version": "2.0"}, nil, "COMPUTE_SECURITY_TPM_TIS"},
+	{texts{"hw:tpm_version": "2.0"}, texts{"hw_tpm_model": "tpm-crb"}, "COMPUTE_SECURITY_TPM_CRB"},
+	{texts{"hw:maxphysaddr_mode": "emulate"}, nil, "COMPUTE_ADDRESS_SPACE_EMULATED"},
+	{nil, texts{"hw_maxphysaddr_mode": "passthrough"}, "COMPUTE_ADDRESS_SPACE_PASSTHROUGH"},
+	{nil, texts{"hw_firmware_stateless": "true", "hw_firmware_type": "uefi"}, "COMPUTE_SECURITY_STATELESS_FIRMWARE"},
+	{nil, texts{"hw_firmware_stateless": "true"}, "COMPUTE_SECURITY_STATELESS_FIRMWARE"},
+	{texts{"hw:mem_encryption": "yes"}, texts{"hw_firmware_type": "uefi", "hw_machine_type": "q35"}, "HW_CPU_X86_AMD_SEV"},
+	{
+		texts{"hw:mem_encryption": "yes", "hw:mem_encryption_model": "amd-sev-es"},
+		texts{"hw_firmware_type": "uefi", "hw_machine_type": "q35"}, "HW_CPU_X86_AMD_SEV_ES",
+	},
+}
+
+// preFilters do the work of Nova's request pre-filters, and must each reject some host in a run.
+var preFilters = []string{"AvailabilityZoneFilter", "PlacementIsolationFilter", "PlacementTenantFilter"}
+
 // selectiveFilters must each reject some host in a run.
 var selectiveFilters = []string{
 	"AggregateImagePropertiesIsolation", "AggregateInstanceExtraSpecsFilter", "AggregateIoOpsFilter",
 	"AggregateMultiTenancyIsolation", "AggregateNumInstancesFilter", "AggregateTypeAffinityFilter",
-	"AvailabilityZoneFilter", "ComputeCapabilitiesFilter", "ComputeFilter", "DifferentHostFilter",
+	"ComputeCapabilitiesFilter", "ComputeFilter", "DifferentHostFilter",
 	"ImagePropertiesFilter", "IoOpsFilter", "IsolatedHostsFilter", "JsonFilter", "MetricsFilter", "NumInstancesFilter",
 	"SameHostFilter", "ServerGroupAffinityFilter", "ServerGroupAntiAffinityFilter", "SimpleCIDRAffinityFilter",
 }
@@ -38,7 +120,7 @@ var options = map[string]string{
 
 var metadata = map[string]string{
 	"class": "fast|slow|fast, cheap|", "rack": "1|2,7|12", "site:room": "a|b",
-	"filter_tenant_id": "red|red , green|", "filter_tenant_id_2": "blue", "instance_type": "m1|m2, m3",
+	"filter_tenant_id": "red|red , green|", "instance_type": "m1|m2, m3",
 	"os_distro": "alpine|alpine,gentoo", "os_type": "linux|Linux", "hw_architecture": "x86_64|amd64",
 	"hw_pmu": "True|true", "hw_cpu_cores": "2|4", "purpose": "build",
 	"max_io_ops_per_host": "0|2|9|3.0|1,2", "max_instances_per_host": "1| 4 |9|2.5|none",
