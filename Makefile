@@ -42,7 +42,7 @@ test:
 # describes (test/openstack/README.md). CORE=1 runs only the tests that test/openstack/core.txt names.
 test-openstack:
 	$(if $(BERTH_TEST_CLOUDS_YAML),,test/lab/openstack with) \
-		$(GOTEST) -tags openstack -count=1 -p 1 -timeout 20m \
+		$(GOTEST) -tags openstack -count=1 -p 1 -timeout 30m \
 		$(if $(CORE),-run '^($(shell paste -sd'|' test/openstack/core.txt))$$') $(TESTFLAGS) ./test/openstack/...
 
 # Compares decisions with those of Nova's and Cinder's own code, in the release that LAB_RELEASE names.
@@ -74,10 +74,10 @@ fuzz:
 test-shim:
 	etc/nova-shim/tests/run
 
-# Not in CI. Needs Debian's package tempest; see test/openstack/README.md.
+# Not in CI; see test/openstack/README.md.
 .PHONY: test-tempest
 test-tempest:
-	test/lab/openstack with $(GOTEST) -tags tempest -count=1 -timeout 30m -v ./test/tempest
+	test/lab/openstack with $(GOTEST) -tags tempest -count=1 -timeout 2h -v ./test/tempest
 
 # Not in CI; run them on an idle machine. docs/performance.md has the figures.
 .PHONY: bench bench-binary bench-nova

@@ -48,7 +48,7 @@ func useUnifiedLimits(t *testing.T, env *cloudtest.Env) (register func(resource 
 func TestAUnifiedLimitCountsOnlyIfItIsRegistered(t *testing.T) {
 	cloudtest.NeedLab(t, "the test changes Nova's quota driver")
 	env := cloudtest.New(t)
-	if !env.NovaHas(t, 100) {
+	if env.NewestMicroversion(t) < 100 {
 		t.Skip("before 2025.1, Nova takes a limit that is not registered for 0")
 	}
 	register := useUnifiedLimits(t, env)

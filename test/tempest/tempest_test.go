@@ -1,11 +1,11 @@
 //go:build tempest
 
-// Package tempest holds that Tempest cannot tell Berth's /v2.1 from Nova. It
-// needs the lab and Debian's package tempest.
+// Package tempest holds that Tempest cannot tell Berth's /v2.1 from Nova. It needs the lab.
 package tempest
 
 import (
 	_ "embed"
+	"fmt"
 	"maps"
 	"net/http"
 	"os"
@@ -26,7 +26,10 @@ import (
 //go:embed testdata/tempest.conf
 var configuration string
 
-const modules = `^tempest\.api\.compute\..*\.test_(create_server|server_group|attach_volume|servers_on_multinodes|live_migration|migrations)\.`
+const computeTests = `^tempest\.api\.compute\.`
+
+// excluded are the tests that need what the lab only simulates.
+const excluded = `^$`
 
 // resultLine is "{0} name [1.2s] ... ok", or the same for a class that was skipped whole.
 var resultLine = regexp.MustCompile(`(?m)^\{\d+\} (.+?)(?: \[[\d.]+s\])? \.\.\. (ok|SKIPPED|FAILED)`)
@@ -34,38 +37,36 @@ var resultLine = regexp.MustCompile(`(?m)^\{\d+\} (.+?)(?: \[[\d.]+s\])? \.\.\. 
 func TestTempestGivesTheSameResultsThroughBerth(t *testing.T) {
 	env := cloudtest.New(t)
 	berth := env.StartBerth(t, berthtest.Config{"boot_api.no_valid_host": cloudtest.Setting("NO_VALID_HOST", "nova")})
-	runs := []*exec.Cmd{tempest(t, env, env.Admin.Region), tempest(t, env, berth.Region(t))}
-	outputs := make([][]byte, len(runs))
-	failure := berthtest.Parallel(len(runs), len(runs), func(i int) (err error) {
-		outputs[i], err = runs[i].CombinedOutput()
-		return err
-	})
+	// One after the other, since some tests change aggregates, quotas and services for the whole cloud.
+	onNova, throughBerth := tempest(t, env, "Nova", env.Admin.Region), tempest(t, env, "Berth", berth.Region(t))
 
-	onNova, throughBerth := results(t, "Nova", outputs[0]), results(t, "Berth", outputs[1])
-	require.Contains(t, slices.Collect(maps.Values(onNova)), "ok", "%v: %s", failure, outputs[0])
-	if !assert.Equal(t, onNova, throughBerth) {
-		t.Logf("against Nova:\n%s\nthrough Berth:\n%s", outputs[0], outputs[1])
-	}
+	require.Contains(t, slices.Collect(maps.Values(onNova)), "ok")
+	assert.Equal(t, onNova, throughBerth)
 	metrics := berth.Client().Call(t, http.MethodGet, "/metrics", nil).Body
 	placed := regexp.MustCompile(`berth_decisions_total\{dry_run="false",outcome="placed"\} [1-9]\d*`).Find(metrics)
 	require.NotNil(t, placed, "no boot went through Berth")
 	t.Logf("%s", placed)
 }
 
-// tempest returns the command that runs the modules on a region's compute endpoint.
-func tempest(t *testing.T, env *cloudtest.Env, region string) *exec.Cmd {
+// tempest runs the tests on a region's compute endpoint, and returns the result of each.
+func tempest(t *testing.T, env *cloudtest.Env, side, region string) map[string]string {
 	directory := t.TempDir()
+	volumeService := "block-storage"
+	if strings.HasSuffix(env.Admin.Cinder.Base, env.Admin.ProjectID) {
+		volumeService = "volumev3"
+	}
 	filled := strings.NewReplacer(
 		"{identity}", env.Admin.Keystone.Base, "{region}", region, "{image}", env.Image, "{directory}", directory,
+		"{microversion}", fmt.Sprint("2.", env.NewestMicroversion(t)), "{volume_service}", volumeService,
 	).Replace(configuration)
 	path := filepath.Join(directory, "tempest.conf")
 	require.NoError(t, os.WriteFile(path, []byte(filled), 0o600))
-	cmd := exec.CommandContext(t.Context(), "tempest", "run", "--concurrency", "3", "--config-file", path, "--regex", cloudtest.Setting("TEMPEST_REGEX", modules))
-	cmd.Dir, cmd.Env = directory, berthtest.Environ("PYTHON=/usr/bin/python3")
-	return cmd
-}
+	cmd := exec.CommandContext(t.Context(), "tempest", "run", "--concurrency", "4", "--config-file", path,
+		"--regex", cloudtest.Setting("TEMPEST_REGEX", computeTests), "--exclude-regex", excluded)
+	cmd.Dir, cmd.Env = directory, berthtest.Environ()
+	output, err := cmd.CombinedOutput()
+	assert.NoError(t, err, "%s:\n%s", side, output)
 
-func results(t *testing.T, side string, output []byte) map[string]string {
 	byTest, counts := map[string]string{}, map[string]int{}
 	for _, match := range resultLine.FindAllStringSubmatch(string(output), -1) {
 		byTest[match[1]] = match[2]

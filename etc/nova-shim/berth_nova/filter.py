@@ -40,6 +40,10 @@ class BerthFilter(filters.BaseHostFilter):
             if not advice.follows_others(spec_obj):
                 raise
             # Nova frees the earlier servers' allocations only if it is left with no host.
-            LOG.warning("A multi-create fails at this server: %s", error, instance_uuid=spec_obj.instance_uuid)
+            LOG.warning(
+                "A multi-create fails at this server: %s",
+                error,
+                instance_uuid=spec_obj.instance_uuid,
+            )
             return []
         return [state for state in states if answer is None or state.host in answer.passed]

@@ -126,10 +126,17 @@ class ShimTest(unittest.TestCase):
         """An exception would skip Nova's clean-up of the servers before."""
         self.set(on_failure="refuse")
         refusal = (200, {"passed": [], "preferred": [], "refusal": "full"})
-        for reply, fault in [(refusal, None), ((503, {}), None), (refusal, RuntimeError("no database"))]:
+        for reply, fault in [
+            (refusal, None),
+            ((503, {}), None),
+            (refusal, RuntimeError("no database")),
+        ]:
             with self.subTest(reply=reply, fault=fault):
                 spec = new_spec(num_instances=2)
-                self.berth.reply, self.look_up.side_effect = (200, {"passed": HOSTS, "preferred": []}), None
+                self.berth.reply, self.look_up.side_effect = (
+                    (200, {"passed": HOSTS, "preferred": []}),
+                    None,
+                )
                 self.assertEqual(HOSTS, self.schedule(spec))
                 spec.instance_uuid = str(uuid.uuid4())
                 self.berth.reply, self.look_up.side_effect = reply, fault
@@ -158,7 +165,9 @@ class ShimTest(unittest.TestCase):
         self.assertEqual(1000, self.limit(new_spec(scheduler_hints=HINT)))
 
     def test_a_ports_traits_are_part_of_the_question(self) -> None:
-        self.schedule(new_spec(requested_resources=[objects.RequestGroup(required_traits={"CUSTOM_NET"})]))
+        self.schedule(
+            new_spec(requested_resources=[objects.RequestGroup(required_traits={"CUSTOM_NET"})])
+        )
         flavor = self.berth.calls[0].body["request"]["flavor"]
         self.assertEqual({"trait_ports:CUSTOM_NET": "required"}, flavor["extra_specs"])
 

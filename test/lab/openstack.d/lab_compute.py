@@ -16,10 +16,13 @@ from oslo_config import cfg
 import lab_hardware
 
 CONF = cfg.CONF
-CONF.register_opts([
-    cfg.StrOpt("node_name", default="$host", help="The hypervisor's own name for the host."),
-    cfg.FloatOpt("attach_seconds", default=0, help="Time one volume attach takes."),
-], group="lab")
+CONF.register_opts(
+    [
+        cfg.StrOpt("node_name", default="$host", help="The hypervisor's own name for the host."),
+        cfg.FloatOpt("attach_seconds", default=0, help="Time one volume attach takes."),
+    ],
+    group="lab",
+)
 CONF.set_override("connection", None, group="api_database")  # Not for compute nodes.
 
 # Nova looks for compute_driver below nova.virt and nowhere else.
@@ -48,7 +51,10 @@ class Driver(FakeDriver):
         self.memory_mb = CONF.lab.memory_mb
         self.local_gb = CONF.lab.disk_gb
         super().__init__(*args, **kwargs)
-        self.capabilities = {**self.capabilities, "supports_pcpus": lab_hardware.dedicated_cpus() > 0}
+        self.capabilities = {
+            **self.capabilities,
+            "supports_pcpus": lab_hardware.dedicated_cpus() > 0,
+        }
 
     def init_host(self, host: str) -> None:
         """Guests exist only in memory, so bring them back after a restart."""
@@ -56,8 +62,9 @@ class Driver(FakeDriver):
         self._set_nodes([CONF.lab.node_name])
         context = nova_context.get_admin_context()
         for server in objects.InstanceList.get_by_host(context, host, ["flavor"]):
-            self.spawn(context, server, None, None, None, None,
-                       power_on=server.vm_state != "stopped")
+            self.spawn(
+                context, server, None, None, None, None, power_on=server.vm_state != "stopped"
+            )
 
     def get_available_resource(self, nodename: str) -> dict[str, Any]:
         return {
@@ -66,7 +73,9 @@ class Driver(FakeDriver):
             "pci_passthrough_devices": json.dumps(lab_hardware.pci_devices()),
         }
 
-    def update_provider_tree(self, provider_tree: Any, nodename: str, allocations: Any = None) -> None:
+    def update_provider_tree(
+        self, provider_tree: Any, nodename: str, allocations: Any = None
+    ) -> None:
         super().update_provider_tree(provider_tree, nodename, allocations)
         lab_hardware.add_providers(provider_tree, nodename)
 
@@ -80,7 +89,8 @@ class Driver(FakeDriver):
         time.sleep(CONF.lab.attach_seconds)
         super().attach_volume(*args, **kwargs)
 
-    def live_migration(self, context: nova_context.RequestContext, instance: Any,
-                       *args: Any, **kwargs: Any) -> None:
+    def live_migration(
+        self, context: nova_context.RequestContext, instance: Any, *args: Any, **kwargs: Any
+    ) -> None:
         self.destroy(context, instance, None)  # The guest leaves this host.
         super().live_migration(context, instance, *args, **kwargs)

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # The current OpenStack, from PyPI, in a virtual environment. Sourced by ../openstack.
 
 PYTHON=$VENV/bin/python

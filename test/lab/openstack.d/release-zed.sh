@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # OpenStack Zed, from Debian 12's packages. Sourced by ../openstack.
 
 PYTHON=/usr/bin/python3 # Debian's, whichever one PATH prefers

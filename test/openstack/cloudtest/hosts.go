@@ -13,14 +13,14 @@ import (
 	"github.com/berth/berth/test/berthtest"
 )
 
-// NovaHas reports whether Nova offers the microversion 2.minor.
-func (e *Env) NovaHas(t testing.TB, minor int) bool {
+// NewestMicroversion returns the minor part of Nova's: 93 for 2.93.
+func (e *Env) NewestMicroversion(t testing.TB) int {
 	t.Helper()
 	var document struct{ Version struct{ Version string } }
 	e.Admin.Nova.Must(t, http.MethodGet, "/", nil, &document)
 	newest, err := strconv.Atoi(strings.TrimPrefix(document.Version.Version, "2."))
 	require.NoError(t, err)
-	return newest >= minor
+	return newest
 }
 
 // NewAggregate puts hosts in an aggregate for as long as the test runs.

@@ -167,4 +167,6 @@ if __name__ == "__main__":
     if "--release" in sys.argv:
         print(version.version_string().partition(".")[0])
     else:
-        json.dump([answer(cloud, "--time" in sys.argv) for cloud in json.load(sys.stdin)], sys.stdout)
+        json.dump(
+            [answer(cloud, "--time" in sys.argv) for cloud in json.load(sys.stdin)], sys.stdout
+        )
