@@ -39,7 +39,7 @@ test:
 	$(GOTEST) $(TESTFLAGS) ./...
 
 # Runs on the lab (test/lab/README.md), or on the cloud that BERTH_TEST_CLOUDS_YAML
-# describes (test/openstack/README.md). CORE=1 runs only the tests that test/openstack/core.txt names.
+# describes (test/openstack/README.md). CORE=1 is the short pass of test/openstack/core.txt.
 test-openstack:
 	$(if $(BERTH_TEST_CLOUDS_YAML),,test/lab/openstack with) \
 		$(GOTEST) -tags openstack -count=1 -p 1 -timeout 30m \

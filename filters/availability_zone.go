@@ -28,20 +28,18 @@ func newAvailabilityZone(options Options) (Filter, error) {
 				reason: func(h *hoststate.Host) string { return inOtherZone(h, req.AvailabilityZone) },
 			}, nil
 		}
-		// Nova's API refuses to boot in a zone that does not exist, but a server may outlive its zone.
-		return &zoneCheck{zone: req.AvailabilityZone, valid: req.Move || req.AvailabilityZone == options.DefaultZone}, nil
+		return &zoneCheck{zone: req.AvailabilityZone, move: req.Move}, nil
 	}, nil
 }
 
 type zoneCheck struct {
-	zone string
-	// valid says that the zone may be asked for although no aggregate names it.
-	valid   bool
-	anyHost bool
+	zone          string
+	move, anyHost bool
 }
 
 func (c *zoneCheck) Bind(s *hoststate.Snapshot) error {
-	c.anyHost = c.valid && !slices.ContainsFunc(s.Aggregates(), func(a hoststate.Aggregate) bool {
+	// Nova's API refuses to boot in a zone that does not exist, but a server may outlive its zone.
+	c.anyHost = (c.move || c.zone == s.DefaultZone()) && !slices.ContainsFunc(s.Aggregates(), func(a hoststate.Aggregate) bool {
 		return slices.ContainsFunc(strings.Split(a.Metadata[zoneKey], ","), func(z string) bool { return strings.TrimSpace(z) == c.zone })
 	})
 	return nil

@@ -113,8 +113,6 @@ type Options struct {
 	TenantAggregateRequired bool
 	VolumeAffinityEarlyExit bool
 	MaxThinFillPercent      float64
-	// DefaultZone is default_availability_zone.
-	DefaultZone string
 	// EnforceDefaultZone gives AvailabilityZoneFilter the meaning that it had while Nova had it.
 	EnforceDefaultZone bool
 	// Plugin holds the plugin_options section, for filters from other modules.

@@ -117,6 +117,9 @@ func (s *Snapshot) Group(id string) *Group { return s.groups[id] }
 // Aggregates returns all aggregates.
 func (s *Snapshot) Aggregates() []Aggregate { return s.aggregates }
 
+// DefaultZone returns the zone of the hosts that no aggregate puts in one.
+func (s *Snapshot) DefaultZone() string { return s.settings.DefaultZone }
+
 // Pool returns the pool of that name, or nil.
 func (s *Snapshot) Pool(name string) *Pool { return s.pools[name] }
 

@@ -98,7 +98,6 @@ func filterOptions(cfg *config.Config) filters.Options {
 		TenantAggregateRequired: cfg.Scheduler.PlacementAggregateRequiredForTenants,
 		VolumeAffinityEarlyExit: cfg.VolumeAffinity.EarlyExit,
 		MaxThinFillPercent:      cfg.Locality.MaxThinFillPercent,
-		DefaultZone:             cfg.DefaultAvailabilityZone,
 		EnforceDefaultZone:      slices.Contains(slices.Concat(fs.EnabledFilters, fs.ExtraFilters), "AvailabilityZoneFilter"),
 		Plugin:                  cfg.PluginOptions,
 	}

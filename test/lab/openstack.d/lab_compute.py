@@ -52,7 +52,7 @@ class Driver(FakeDriver):
         self.local_gb = CONF.lab.disk_gb
         super().__init__(*args, **kwargs)
         self.capabilities = {
-            **self.capabilities,
+            **FakeDriver.capabilities,
             "supports_pcpus": lab_hardware.dedicated_cpus() > 0,
         }
 

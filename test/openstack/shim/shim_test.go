@@ -31,9 +31,24 @@ func TestShim(t *testing.T) {
 		t.Run("evacuation", r.evacuation)
 		t.Run("Berth stopped", r.stoppedWithFallback)
 	})
-	t.Run("fewer candidates than hosts", r.fewCandidates)
 	t.Run("refuse", r.stoppedWithRefuse)
 	t.Run("shadow", r.shadow)
+}
+
+// A large cloud is one with more hosts than Nova asks Placement for.
+func TestShimOnALargeCloud(t *testing.T) {
+	r := newRig(t)
+	r.useShim(t, "[scheduler]\nmax_placement_results = 1")
+	for i, host := range r.Hosts {
+		hinted := r.bare(t, r.Boot("limited").Beside(r.volumes[i]), r.Member.Nova)
+		root := r.NewVolume(t, r.Member, host, object{"imageRef": r.Image})
+		attached := r.bare(t, r.Boot("limited").With("imageRef", "").With("block_device_mapping_v2", []object{
+			{"source_type": "volume", "destination_type": "volume", "uuid": root, "boot_index": 0},
+		}), r.Member.Nova)
+		assert.Equal(t, []string{host.Name, host.Name}, []string{r.AwaitActive(t, hinted).Host, r.AwaitActive(t, attached).Host})
+	}
+	plain := r.AwaitActive(t, r.bare(t, r.Boot("limited"), r.Member.Nova))
+	assert.Empty(t, r.decisionsOn(t, plain.ID)[0].Placements[0].Alternates, "a server without volumes keeps Nova's limit")
 }
 
 func (r *rig) hintedBoots(t *testing.T) {
@@ -110,21 +125,6 @@ func (r *rig) secondCell(t *testing.T) {
 	r.act(t, id, "shelve", nil, "SHELVED_OFFLOADED")
 	assert.Equal(t, far.Name, r.act(t, id, "unshelve", nil, "ACTIVE").Host)
 	assert.True(t, r.decisionsOn(t, id)[0].Request.Move)
-}
-
-// fewCandidates stands for a cloud with more hosts than Nova asks Placement for.
-func (r *rig) fewCandidates(t *testing.T) {
-	r.useShim(t, "[scheduler]\nmax_placement_results = 1")
-	for i, host := range r.Hosts {
-		hinted := r.bare(t, r.Boot("limited").Beside(r.volumes[i]), r.Member.Nova)
-		root := r.NewVolume(t, r.Member, host, object{"imageRef": r.Image})
-		attached := r.bare(t, r.Boot("limited").With("imageRef", "").With("block_device_mapping_v2", []object{
-			{"source_type": "volume", "destination_type": "volume", "uuid": root, "boot_index": 0},
-		}), r.Member.Nova)
-		assert.Equal(t, []string{host.Name, host.Name}, []string{r.AwaitActive(t, hinted).Host, r.AwaitActive(t, attached).Host})
-	}
-	plain := r.AwaitActive(t, r.bare(t, r.Boot("limited"), r.Member.Nova))
-	assert.Empty(t, r.decisionsOn(t, plain.ID)[0].Placements[0].Alternates, "a server without volumes keeps Nova's limit")
 }
 
 // withTheBootAPI expects of each server one decision, which the shim then replays.
