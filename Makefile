@@ -38,6 +38,14 @@ run: build
 test:
 	$(GOTEST) $(TESTFLAGS) ./...
 
+# Holds this tree to the names and stored formats of the release (test/compat/README.md).
+.PHONY: check-api
+RELEASED_FORMATS = OfFormat1|AStoredRolloutResumes|RecordsOfVersion1|AStoredRecordStillReads
+check-api:
+	test/compat/apidiff
+	$(GOTEST) -count=1 -run 'ReleasedName|$(RELEASED_FORMATS)' \
+		./test/compat ./test/e2e ./internal/rollout ./internal/attach ./internal/bootvolumes
+
 # Runs on the lab (test/lab/README.md), or on the cloud that BERTH_TEST_CLOUDS_YAML
 # describes (test/openstack/README.md). CORE=1 is the short pass of test/openstack/core.txt.
 test-openstack:

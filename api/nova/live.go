@@ -45,13 +45,14 @@ func (l *Live) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	route := routeOf(r)
-	if creates, err := l.creates(r, route); creates || err != nil {
-		if err == nil {
-			err = l.create(w, r, route)
-		}
-		if err != nil {
-			fail(l.Log, w, r, err)
-		}
+	creates, err := l.creates(r, route)
+	if creates {
+		err = l.create(w, r, route)
+	}
+	if err != nil {
+		fail(l.Log, w, r, err)
+	}
+	if creates || err != nil {
 		return
 	}
 	next := handle(l.Log, l.passThrough)
@@ -69,17 +70,19 @@ const sinceNoBootAlias boot.Microversion = 103
 
 // creates reports whether Nova would take the call for a boot.
 func (l *Live) creates(r *http.Request, route Route) (bool, error) {
-	if r.Method != http.MethodPost || !route.Is("os-volumes_boot") {
-		return r.Method == http.MethodPost && route.Is("servers"), nil
-	}
-	version, err := boot.MicroversionOf(r.Header)
-	if route.Version == "v2" { // It has no microversions.
+	switch {
+	case r.Method != http.MethodPost:
+		return false, nil
+	case !route.Is("os-volumes_boot"):
+		return route.Is("servers"), nil
+	case route.Version == "v2": // It has no microversions.
 		return true, nil
 	}
-	if err == nil && version == boot.Latest {
+	version, err := boot.MicroversionOf(r.Header)
+	if version == boot.Latest {
 		version, err = l.Versions.Newest(r.Context())
 	}
-	return version < sinceNoBootAlias, err
+	return err == nil && version < sinceNoBootAlias, err
 }
 
 // forwarded lists the caller's headers that go on with a create. Its own service

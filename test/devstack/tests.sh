@@ -13,7 +13,7 @@ function prepare_berth_tests {
         berth_admin image create --public --disk-format raw --file "$DATA_DIR/berth.img" berth
     fi
     for project in demo alt_demo; do
-        berth_admin quota set --instances 200 --cores 200 --ram 512000 --server-group-members 100 \
+        berth_admin quota set --instances 200 --cores 200 --ram -1 --server-group-members 100 \
             --ports 200 --volumes 200 --gigabytes 10000 "$project"
     done
 

@@ -21,6 +21,7 @@ class _Memory:
     """What one select_destinations call has learnt. It lives on that call's RequestSpec."""
 
     answers: dict[str, Answer | None] = dataclasses.field(default_factory=dict)
+    servers: dict[str, server.Server] = dataclasses.field(default_factory=dict)
     # After one failure the rest of a multi-create does not wait for Berth again.
     failed: bool = False
 
@@ -28,6 +29,14 @@ class _Memory:
 def _memory(spec: Any) -> _Memory:
     memory: _Memory = vars(spec).setdefault("_berth_memory", _Memory())
     return memory
+
+
+def server_of(spec: Any) -> server.Server:
+    """The instance being placed, which is looked up only once."""
+    servers = _memory(spec).servers
+    if spec.instance_uuid not in servers:
+        servers[spec.instance_uuid] = server.look_up(spec.instance_uuid)
+    return servers[spec.instance_uuid]
 
 
 def given(spec: Any) -> Answer | None:
@@ -51,7 +60,7 @@ class Adviser:
         # Nova filters once more after a multi-create, for alternates: that is no new question.
         if spec.instance_uuid in memory.answers:
             return given(spec)
-        placing = server.look_up(spec.instance_uuid)
+        placing = server_of(spec)
         answer = self._ask(spec, question.build(spec, placing, hosts))
         if answer is None and not placing.move and question.is_strict(spec):
             raise exception.NoValidHost(
@@ -68,7 +77,7 @@ class Adviser:
         if spec.instance_uuid in _memory(spec).answers:
             return
         try:
-            asked = question.build(spec, server.look_up(spec.instance_uuid), hosts)
+            asked = question.build(spec, server_of(spec), hosts)
         except Exception:
             LOG.exception("Berth could not be asked", instance_uuid=spec.instance_uuid)
             return

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from berth_nova import options, question, server
+from berth_nova import advice, options, question, server
 from berth_nova.options import CONF
 
 # With no servers listed, this hint rules out no host.
@@ -20,7 +20,7 @@ def lift_limit(_context: Any, spec: Any) -> bool:
     if CONF.berth.shadow or options.FILTER not in CONF.filter_scheduler.enabled_filters:
         return False
     hints = server.field(spec, "scheduler_hints") or {}
-    if question.VOLUME_HINT not in hints and not server.look_up(spec.instance_uuid).volume_ids:
+    if question.VOLUME_HINT not in hints and not advice.server_of(spec).volume_ids:
         return False
     spec.scheduler_hints = {_UNLIMITED_HINT: [], **hints}
     return True
