@@ -14,7 +14,7 @@ function prepare_berth_tests {
     fi
     for project in demo alt_demo; do
         berth_admin quota set --instances 200 --cores 200 --ram -1 --server-group-members 100 \
-            --ports 200 --volumes 200 --gigabytes 10000 "$project"
+            --ports 200 --volumes 200 --gigabytes -1 "$project"
     done
 
     # With this file `control shim` starts nova-scheduler.

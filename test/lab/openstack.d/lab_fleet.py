@@ -4,7 +4,7 @@ import logging
 
 logging.disable(logging.WARNING)
 
-import nova.monkey_patch  # noqa: F401  Before the rest, because it sets up eventlet.
+import nova.cmd.scheduler  # noqa: F401  First, because it chooses between eventlet and threads.
 
 import argparse
 import math
@@ -14,9 +14,9 @@ import time
 import uuid
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import eventlet
 import pymysql
 import requests
 import sqlalchemy
@@ -132,15 +132,15 @@ def bench(context: Context, placement: Placement, args: argparse.Namespace) -> N
 
     if not args.no_instance_reports:
         report_instances(context, scheduler)
-    pool = eventlet.GreenPool(args.concurrency)
+    pool = ThreadPoolExecutor(args.concurrency)
     try:
-        list(pool.imap(select, range(10)))  # warm-up
+        list(pool.map(select, range(10)))  # warm-up
         load = os.getloadavg()[0]
         began = time.perf_counter()
-        times: list[float] = sorted(pool.imap(select, range(args.requests)))
+        times: list[float] = sorted(pool.map(select, range(args.requests)))
         elapsed = time.perf_counter() - began
     finally:
-        pool.waitall()
+        pool.shutdown()
         for server in claimed:
             placement.delete(f"/allocations/{server}")
 

@@ -3,6 +3,7 @@
 package source_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -173,12 +174,16 @@ func TestARevokedTokenIsReplaced(t *testing.T) {
 	require.NoError(t, err)
 	env.Admin.Keystone.With("X-Subject-Token", token).Must(t, http.MethodDelete, "/auth/tokens", nil, nil)
 
-	// Keystone refuses the token at once; the other services may remember it for a while.
-	identity, err := w.session.Validate(t.Context(), env.Member.Token)
-	require.NoError(t, err)
-	assert.Equal(t, env.Member.ProjectID, identity.ProjectID)
-	fresh, err := w.session.Token(t.Context())
-	require.NoError(t, err)
-	assert.NotEqual(t, token, fresh)
+	// Each worker of Keystone may accept the token once more, and the other services for a while.
+	berthtest.Eventually(t, "the session has another token", func() error {
+		identity, err := w.session.Validate(t.Context(), env.Member.SignInAgain(t).Token)
+		require.NoError(t, err)
+		assert.Equal(t, env.Member.ProjectID, identity.ProjectID)
+		fresh, err := w.session.Token(t.Context())
+		if err == nil && fresh == token {
+			return errors.New("it still has the revoked one")
+		}
+		return err
+	})
 	assert.NotEmpty(t, w.refresh(t).cloud.Hosts)
 }

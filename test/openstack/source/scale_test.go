@@ -4,16 +4,12 @@ package source_test
 
 import (
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/test/berthtest"
 	"github.com/berth/berth/test/openstack/cloudtest"
 )
 
@@ -21,19 +17,16 @@ const fleet = 1000
 
 func seed(b *testing.B, hosts int) {
 	b.Helper()
-	out, err := exec.Command(filepath.Join(berthtest.Root(b), "test", "lab", "openstack"), "seed", strconv.Itoa(hosts)).CombinedOutput()
-	require.NoError(b, err, "%s", out)
+	cloudtest.Control(b, "seed", strconv.Itoa(hosts))
 }
 
 // BenchmarkRefresh seeds the lab to 1,000 hosts. An operation is a refresh with
 // nothing changed; "ready" is the first refresh of a new source.
 func BenchmarkRefresh(b *testing.B) {
-	if os.Getenv("BERTH_TEST_CLOUDS_YAML") != "" {
-		b.Skip("only the lab can be seeded")
-	}
+	cloudtest.NeedLab(b, "only it can be seeded")
 	env := cloudtest.New(b)
 	b.Cleanup(func() { seed(b, 0) })
-	seed(b, fleet-len(env.Hosts))
+	seed(b, fleet-len(watch(b, serviceAccount(b)).refresh(b).cloud.Hosts))
 	ready := func(metric string) (*watcher, func()) {
 		w, began := watch(b, serviceAccount(b)), time.Now()
 		require.Len(b, w.refresh(b).cloud.Hosts, fleet)
