@@ -149,9 +149,11 @@ if is_service_enabled berth; then
             ;;
         "unstack ")
             stop_process berth
+            allow_cleanup_without_target
             ;;
         "clean ")
             sudo rm -rf "$BERTH_CONF_DIR" "$BERTH_STATE_DIR" "$BERTH_GO_DIR"
+            allow_cleanup_without_target
             ;;
     esac
 fi

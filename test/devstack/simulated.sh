@@ -18,3 +18,8 @@ function configure_simulated_backends {
     iniset "$CINDER_CONF" DEFAULT enabled_backends "$(IFS=, && echo "${backends[*]}")"
     iniset "/$Q_PLUGIN_CONF_FILE" ml2 mechanism_drivers lab
 }
+
+# DevStack sets Cinder up with no iSCSI target, but dies when it cleans up after a helper that it does not know.
+function allow_cleanup_without_target {
+    if [[ $CINDER_TARGET_HELPER == fake ]]; then CINDER_TARGET_HELPER=lioadm; fi
+}
