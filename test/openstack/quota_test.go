@@ -24,7 +24,7 @@ system_scope = all
 endpoint_id = %s
 `
 
-// useUnifiedLimits switches Nova to them, and returns a function that registers one.
+// useUnifiedLimits switches nova-api to them, and returns a function that registers one.
 func useUnifiedLimits(t *testing.T, env *cloudtest.Env) (register func(resource string, limit int)) {
 	keystone, reader := env.Admin.Keystone, env.NewUser(t, "limits", env.Admin, "reader")
 	env.SystemScoped(t, reader, "reader")
@@ -32,7 +32,7 @@ func useUnifiedLimits(t *testing.T, env *cloudtest.Env) (register func(resource 
 	keystone.Call(t, http.MethodGet, "/services?type=compute", nil).DecodeKey(t, "services", &services)
 	keystone.Call(t, http.MethodGet, "/endpoints?service_id="+services[0].ID, nil).DecodeKey(t, "endpoints", &endpoints)
 	settings := fmt.Sprintf(unifiedLimits, keystone.Base, reader.UserID, reader.Password, endpoints[0].ID)
-	cloudtest.Reconfigure(t, settings, "nova-api", "nova-conductor")
+	cloudtest.Reconfigure(t, settings, "nova-api")
 
 	return func(resource string, limit int) {
 		var created map[string][]struct{ ID string }

@@ -174,6 +174,7 @@ compute_driver = lab.Driver
 initial_ram_allocation_ratio = 1.0
 initial_cpu_allocation_ratio = 4.0
 vif_plugging_timeout = 0
+manager_shutdown_timeout = 1
 block_device_allocate_retries_interval = 1
 [api_database]
 connection = $DB_URL/nova_api
