@@ -85,7 +85,7 @@ test-shim:
 # Not in CI; see test/openstack/README.md.
 .PHONY: test-tempest
 test-tempest:
-	test/lab/openstack with $(GOTEST) -tags tempest -count=1 -timeout 2h -v ./test/tempest
+	test/lab/openstack with $(GOTEST) -tags tempest -count=1 -timeout 1h -v ./test/tempest
 
 # Not in CI; run them on an idle machine. docs/performance.md has the figures.
 .PHONY: bench bench-binary bench-nova

@@ -26,10 +26,9 @@ import (
 //go:embed testdata/tempest.conf
 var configuration string
 
-const computeTests = `^tempest\.api\.compute\.`
-
-// excluded are the tests that need what the lab only simulates.
-const excluded = `^$`
+// modules are those of the compute API that boot servers in some way of their own, move them, or attach volumes.
+const modules = `^tempest\.api\.compute\..*\.test_(create_server|servers|multiple_create|server_personality|server_group|` +
+	`servers_on_multinodes|live_migration|migrations|attach_volume|attach_volume_negative)\.`
 
 // resultLine is "{0} name [1.2s] ... ok", or the same for a class that was skipped whole.
 var resultLine = regexp.MustCompile(`(?m)^\{\d+\} (.+?)(?: \[[\d.]+s\])? \.\.\. (ok|SKIPPED|FAILED)`)
@@ -62,7 +61,7 @@ func tempest(t *testing.T, env *cloudtest.Env, side, region string) map[string]s
 	path := filepath.Join(directory, "tempest.conf")
 	require.NoError(t, os.WriteFile(path, []byte(filled), 0o600))
 	cmd := exec.CommandContext(t.Context(), "tempest", "run", "--concurrency", "4", "--config-file", path,
-		"--regex", cloudtest.Setting("TEMPEST_REGEX", computeTests), "--exclude-regex", excluded)
+		"--regex", cloudtest.Setting("TEMPEST_REGEX", modules))
 	cmd.Dir, cmd.Env = directory, berthtest.Environ()
 	output, err := cmd.CombinedOutput()
 	assert.NoError(t, err, "%s:\n%s", side, output)
