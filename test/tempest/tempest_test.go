@@ -5,6 +5,7 @@ package tempest
 
 import (
 	_ "embed"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -30,6 +31,10 @@ var configuration string
 const modules = `^tempest\.api\.compute\..*\.test_(create_server|servers|multiple_create|server_personality|server_group|` +
 	`servers_on_multinodes|live_migration|migrations|attach_volume|attach_volume_negative)\.`
 
+// repeatedAttach expects Nova's 400. Berth lets a repeat succeed, as docs/attachments.md says.
+const repeatedAttach = "tempest.api.compute.volumes.test_attach_volume_negative.AttachVolumeNegativeTest." +
+	"test_attach_attached_volume_to_same_server"
+
 // resultLine is "{0} name [1.2s] ... ok", or the same for a class that was skipped whole.
 var resultLine = regexp.MustCompile(`(?m)^\{\d+\} (.+?)(?: \[[\d.]+s\])? \.\.\. (ok|SKIPPED|FAILED)`)
 
@@ -37,18 +42,24 @@ func TestTempestGivesTheSameResultsThroughBerth(t *testing.T) {
 	env := cloudtest.New(t)
 	berth := env.StartBerth(t, berthtest.Config{"boot_api.no_valid_host": cloudtest.Setting("NO_VALID_HOST", "nova")})
 	// One after the other, since some tests change aggregates, quotas and services for the whole cloud.
-	onNova, throughBerth := tempest(t, env, "Nova", env.Admin.Region), tempest(t, env, "Berth", berth.Region(t))
+	onNova, novaOutput := tempest(t, env, "Nova", env.Admin.Region)
+	throughBerth, berthOutput := tempest(t, env, "Berth", berth.Region(t))
 
-	require.Contains(t, slices.Collect(maps.Values(onNova)), "ok")
-	assert.Equal(t, onNova, throughBerth)
+	require.Contains(t, slices.Collect(maps.Values(onNova)), "ok", novaOutput)
+	assert.NotContains(t, slices.Collect(maps.Values(onNova)), "FAILED", novaOutput)
+	wanted := maps.Clone(onNova)
+	if wanted[repeatedAttach] == "ok" {
+		wanted[repeatedAttach] = "FAILED"
+	}
+	assert.Equal(t, wanted, throughBerth, berthOutput)
 	metrics := berth.Client().Call(t, http.MethodGet, "/metrics", nil).Body
 	placed := regexp.MustCompile(`berth_decisions_total\{dry_run="false",outcome="placed"\} [1-9]\d*`).Find(metrics)
 	require.NotNil(t, placed, "no boot went through Berth")
 	t.Logf("%s", placed)
 }
 
-// tempest runs the tests on a region's compute endpoint, and returns the result of each.
-func tempest(t *testing.T, env *cloudtest.Env, side, region string) map[string]string {
+// tempest runs the tests on a region's compute endpoint, and returns the result of each, and the output.
+func tempest(t *testing.T, env *cloudtest.Env, side, region string) (map[string]string, string) {
 	directory := t.TempDir()
 	volumeService := "block-storage"
 	if strings.HasSuffix(env.Admin.Cinder.Base, env.Admin.ProjectID) {
@@ -64,7 +75,9 @@ func tempest(t *testing.T, env *cloudtest.Env, side, region string) map[string]s
 		"--regex", cloudtest.Setting("TEMPEST_REGEX", modules))
 	cmd.Dir, cmd.Env = directory, berthtest.Environ()
 	output, err := cmd.CombinedOutput()
-	assert.NoError(t, err, "%s:\n%s", side, output)
+	if _, exited := errors.AsType[*exec.ExitError](err); !exited { // As it does if a test fails.
+		require.NoError(t, err)
+	}
 
 	byTest, counts := map[string]string{}, map[string]int{}
 	for _, match := range resultLine.FindAllStringSubmatch(string(output), -1) {
@@ -72,5 +85,5 @@ func tempest(t *testing.T, env *cloudtest.Env, side, region string) map[string]s
 		counts[match[2]]++
 	}
 	t.Logf("%s: %d passed, %d skipped, %d failed", side, counts["ok"], counts["SKIPPED"], counts["FAILED"])
-	return byTest
+	return byTest, string(output)
 }
