@@ -25,8 +25,9 @@ func TestShim(t *testing.T) {
 		t.Run("refusals", r.refusals)
 		t.Run("multi-creates", r.multiCreates)
 		t.Run("a multi-create that fails half way", r.partialMultiCreate)
-		t.Run("in the second cell", r.secondCell)
 		t.Run("with the boot API", r.withTheBootAPI)
+		// Not earlier: until Berth sees its host disabled again, the boot API would choose that.
+		t.Run("in the second cell", r.secondCell)
 		t.Run("moves", r.moves)
 		t.Run("evacuation", r.evacuation)
 		t.Run("Berth stopped", r.stoppedWithFallback)
