@@ -48,6 +48,8 @@ def ensure(api: adapter.Adapter, path: str, kind: str, match: dict[str, str],
 
 def identity(clouds: dict[str, Cloud], endpoints: list[str]) -> None:
     keystone = client(clouds["admin"], "identity")
+    # Tempest needs this role, which Zed's Keystone does not create.
+    ensure(keystone, "/roles", "role", {"name": "manager"})
     for cloud, roles in ROLES.items():
         auth = clouds[cloud]["auth"]
         project = ensure(keystone, "/projects", "project", {"name": auth["project_name"]})
