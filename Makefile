@@ -44,7 +44,7 @@ RELEASED_FORMATS = OfFormat1|AStoredRolloutResumes|RecordsOfVersion1|AStoredReco
 check-api:
 	test/compat/apidiff
 	$(GOTEST) -count=1 -run 'ReleasedName|$(RELEASED_FORMATS)' \
-		./test/compat ./test/e2e ./internal/rollout ./internal/attach ./internal/bootvolumes
+		./test/compat ./test/e2e ./internal/rollout ./internal/attach ./internal/boot/volumes
 
 # Runs on the lab (test/lab/README.md), or on the cloud that BERTH_TEST_CLOUDS_YAML
 # describes (test/openstack/README.md). CORE=1 is the short pass of test/openstack/core.txt.

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/attach"
-	"github.com/berth/berth/internal/replica"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/store/replica"
 )
 
 const (

@@ -10,12 +10,12 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/berth/berth/internal/cloudapi"
+	"github.com/berth/berth/internal/openstack"
 )
 
-// Keystone tells whose a token is. [cloudapi.Session] is one.
+// Keystone tells whose a token is. [openstack.Session] is one.
 type Keystone interface {
-	Validate(ctx context.Context, token string) (*cloudapi.Identity, error)
+	Validate(ctx context.Context, token string) (*openstack.Identity, error)
 }
 
 // Auth decides who is calling: by Keystone if there is one, else by Token. With
@@ -27,7 +27,7 @@ type Auth struct {
 }
 
 // operator is the caller where there is no Keystone.
-var operator = &cloudapi.Identity{UserName: "operator", Roles: []string{"admin"}}
+var operator = &openstack.Identity{UserName: "operator", Roles: []string{"admin"}}
 
 // Token returns the token that a request presents, or "".
 func Token(r *http.Request) string {
@@ -42,7 +42,7 @@ func Token(r *http.Request) string {
 
 // Identify returns the caller, whatever its roles, or an [*Error]. Without
 // Keystone the caller is an admin of no project.
-func (a Auth) Identify(r *http.Request) (*cloudapi.Identity, error) {
+func (a Auth) Identify(r *http.Request) (*openstack.Identity, error) {
 	if a.Keystone == nil && a.Token == "" {
 		if err := checkLocal(r); err != nil {
 			return nil, err
@@ -55,7 +55,7 @@ func (a Auth) Identify(r *http.Request) (*cloudapi.Identity, error) {
 	}
 	identity, err := a.validate(r.Context(), token)
 	switch {
-	case errors.Is(err, cloudapi.ErrInvalidToken):
+	case errors.Is(err, openstack.ErrInvalidToken):
 		return nil, Errorf(http.StatusUnauthorized, "the token is not valid")
 	case err != nil:
 		return nil, Errorf(http.StatusServiceUnavailable, "Keystone could not check the token").causedBy(err)
@@ -63,14 +63,14 @@ func (a Auth) Identify(r *http.Request) (*cloudapi.Identity, error) {
 	return identity, nil
 }
 
-func (a Auth) validate(ctx context.Context, token string) (*cloudapi.Identity, error) {
+func (a Auth) validate(ctx context.Context, token string) (*openstack.Identity, error) {
 	if a.Keystone != nil {
 		return a.Keystone.Validate(ctx, token)
 	}
 	// Hashing first keeps the token's length out of the timing.
 	given, wanted := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(a.Token))
 	if subtle.ConstantTimeCompare(given[:], wanted[:]) != 1 {
-		return nil, cloudapi.ErrInvalidToken
+		return nil, openstack.ErrInvalidToken
 	}
 	return operator, nil
 }
@@ -93,12 +93,12 @@ func (a Auth) Operators(next http.Handler) http.Handler {
 	})
 }
 
-func isOperator(identity *cloudapi.Identity) bool {
+func isOperator(identity *openstack.Identity) bool {
 	return identity.HasRole("admin") || identity.HasRole("service")
 }
 
 // Caller returns whom [Auth.Operators] admitted, or nil.
-func Caller(ctx context.Context) *cloudapi.Identity {
+func Caller(ctx context.Context) *openstack.Identity {
 	if e := exchangeOf(ctx); e != nil {
 		return e.caller
 	}

@@ -9,20 +9,20 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/berth/berth/internal/cloudapi"
+	"github.com/berth/berth/internal/openstack"
 )
 
 // roleKeystone takes a token for the name of its one role.
 type roleKeystone struct{}
 
-func (roleKeystone) Validate(_ context.Context, token string) (*cloudapi.Identity, error) {
+func (roleKeystone) Validate(_ context.Context, token string) (*openstack.Identity, error) {
 	switch token {
 	case "expired":
-		return nil, cloudapi.ErrInvalidToken
+		return nil, openstack.ErrInvalidToken
 	case "outage":
 		return nil, errors.New("connection refused")
 	}
-	return &cloudapi.Identity{UserID: "u1", Roles: []string{token}}, nil
+	return &openstack.Identity{UserID: "u1", Roles: []string{token}}, nil
 }
 
 func guarded(auth Auth, changes ...func(*Options)) *Router {

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/berth/berth/internal/decisions"
+	"github.com/berth/berth/internal/report/decisions"
 )
 
 const maxDecisionsPage = 100

@@ -13,8 +13,8 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/google/uuid"
 
-	"github.com/berth/berth/internal/cloudapi"
-	"github.com/berth/berth/internal/requestid"
+	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/support/requestid"
 )
 
 // exchange is one request's writer, and what its log line will say.
@@ -22,7 +22,7 @@ type exchange struct {
 	http.ResponseWriter
 	route   chi.Context
 	status  int
-	caller  *cloudapi.Identity
+	caller  *openstack.Identity
 	failure *Error
 	notes   []slog.Attr
 }

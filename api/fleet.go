@@ -3,7 +3,7 @@ package api
 import (
 	"net/http"
 
-	"github.com/berth/berth/internal/fleet"
+	"github.com/berth/berth/internal/report/fleet"
 )
 
 // Fleet serves /v1/fleet.
@@ -16,7 +16,7 @@ func (f Fleet) Mount(router *Router) {
 }
 
 func (f Fleet) overview(w http.ResponseWriter, _ *http.Request) error {
-	overview, err := fleet.Survey(f.State)
+	overview, err := fleet.Summarize(f.State)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/inventory"
-	"github.com/berth/berth/internal/synthetic"
+	"github.com/berth/berth/internal/simulate/synthetic"
 )
 
 type stillState struct{ *hoststate.Editor }

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/berth/berth/internal/locality"
+	"github.com/berth/berth/internal/report/locality"
 )
 
 const maxLocalityPage = 1000

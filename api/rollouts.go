@@ -4,8 +4,8 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/berth/berth/internal/replica"
 	"github.com/berth/berth/internal/rollout"
+	"github.com/berth/berth/internal/store/replica"
 )
 
 // Rollouts serves /v1/rollouts, from the replica that runs them.

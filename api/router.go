@@ -11,7 +11,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/berth/berth/internal/metrics"
+	"github.com/berth/berth/internal/report/metrics"
 )
 
 // Options are what a [Router] needs. All but Auth must be set.

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/internal/metrics"
-	"github.com/berth/berth/internal/requestid"
+	"github.com/berth/berth/internal/report/metrics"
+	"github.com/berth/berth/internal/support/requestid"
 )
 
 func newRouter(changes ...func(*Options)) *Router {

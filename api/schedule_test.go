@@ -14,8 +14,8 @@ import (
 	"github.com/berth/berth/etc"
 	"github.com/berth/berth/hoststate/inventory"
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/scheduler/policy"
 	"github.com/berth/berth/internal/store"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/imageprops"
+	"github.com/berth/berth/internal/match/imageprops"
 )
 
 const tenantKey = "filter_tenant_id"

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/specmatch"
+	"github.com/berth/berth/internal/match/specmatch"
 )
 
 // aggregateSpecs keeps the hosts whose aggregates' metadata satisfies the

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/storage"
+	"github.com/berth/berth/internal/match/packing"
 )
 
 // newCapacity keeps the hosts whose pools take all the strict-local new
@@ -26,7 +26,7 @@ func strictAndNew(v hoststate.VolumeRequest) bool {
 type capacityCheck struct {
 	req         *hoststate.Request
 	maxThinFill float64
-	needs       []*storage.Need
+	needs       []*packing.Need
 }
 
 func (c *capacityCheck) Bind(s *hoststate.Snapshot) error {
@@ -35,15 +35,15 @@ func (c *capacityCheck) Bind(s *hoststate.Snapshot) error {
 		if !strictAndNew(v) {
 			continue
 		}
-		if need := storage.NewNeed(s, c.req, &c.req.Volumes[i], c.maxThinFill); !need.OnlyShared(s) {
+		if need := packing.NewNeed(s, c.req, &c.req.Volumes[i], c.maxThinFill); !need.OnlyShared(s) {
 			c.needs = append(c.needs, need)
 		}
 	}
 	return nil
 }
 
-func (c *capacityCheck) Passes(h *hoststate.Host) bool   { return storage.Fits(h, c.needs) }
-func (c *capacityCheck) Reason(h *hoststate.Host) string { return storage.WhyNot(h, c.needs) }
+func (c *capacityCheck) Passes(h *hoststate.Host) bool   { return packing.Fits(h, c.needs) }
+func (c *capacityCheck) Reason(h *hoststate.Host) string { return packing.WhyNot(h, c.needs) }
 
 func (c *capacityCheck) Lacks(h *hoststate.Host) (float64, string) {
 	if len(c.needs) != 1 {

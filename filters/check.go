@@ -1,8 +1,6 @@
 package filters
 
-import (
-	"github.com/berth/berth/hoststate"
-)
+import "github.com/berth/berth/hoststate"
 
 // fixed is the constructor of a filter that has no options.
 func fixed(filter Filter) func(Options) (Filter, error) {

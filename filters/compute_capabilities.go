@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/specmatch"
+	"github.com/berth/berth/internal/match/specmatch"
 )
 
 // computeCapabilities keeps the hosts whose attributes satisfy the flavor's

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/imageprops"
+	"github.com/berth/berth/internal/match/imageprops"
 )
 
 // newImageProperties keeps the hosts that can run the image's architecture,

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/specmatch"
+	"github.com/berth/berth/internal/match/specmatch"
 )
 
 // traitKey matches an extra spec that names a trait, in any request group.

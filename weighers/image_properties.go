@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/imageprops"
+	"github.com/berth/berth/internal/match/imageprops"
 )
 
 const imagePropsMultiplier = "image_props_weight_multiplier"

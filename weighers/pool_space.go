@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/storage"
+	"github.com/berth/berth/internal/match/packing"
 )
 
 // newPoolSpace scores a host by the room in its best pool for the request's
@@ -44,11 +44,11 @@ type poolScorer struct {
 	req         *hoststate.Request
 	volume      *hoststate.VolumeRequest
 	maxThinFill float64
-	need        *storage.Need
+	need        *packing.Need
 }
 
 func (p *poolScorer) Bind(s *hoststate.Snapshot) error {
-	p.need = storage.NewNeed(s, p.req, p.volume, p.maxThinFill)
+	p.need = packing.NewNeed(s, p.req, p.volume, p.maxThinFill)
 	return nil
 }
 

@@ -38,12 +38,12 @@ type Extender struct {
 	scheduler *scheduler.Scheduler
 	cluster   Cluster
 	log       *slog.Logger
-	waiting   waitingRoom
+	waiting   waitingPods
 }
 
 // New returns an extender. It wakes no pod unless Run is called.
 func New(s *scheduler.Scheduler, cluster Cluster, log *slog.Logger) *Extender {
-	return &Extender{scheduler: s, cluster: cluster, log: log, waiting: waitingRoom{pods: map[string]*waitingPod{}}}
+	return &Extender{scheduler: s, cluster: cluster, log: log, waiting: waitingPods{pods: map[string]*waitingPod{}}}
 }
 
 // Mount adds the routes to a router that admits only the scheduler.

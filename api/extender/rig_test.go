@@ -18,9 +18,9 @@ import (
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/kubernetes"
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/metrics"
-	"github.com/berth/berth/internal/policy"
+	"github.com/berth/berth/internal/report/metrics"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/scheduler/policy"
 	"github.com/berth/berth/internal/store"
 	k "github.com/berth/berth/test/kubernetes/kubetest"
 )

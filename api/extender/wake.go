@@ -17,8 +17,8 @@ const (
 	// grows with the time a look takes, to leave the scheduler to others.
 	lookInterval = 200 * time.Millisecond
 	pausePerLook = 4
-	// patience outlasts the five minutes after which kube-scheduler asks again by itself.
-	patience = 6 * time.Minute
+	// maxWait outlasts the five minutes after which kube-scheduler asks again by itself.
+	maxWait = 6 * time.Minute
 	// maxWaiting bounds memory. Further pods wait those five minutes.
 	maxWaiting = 10_000
 	// maxRemembered bounds the node names kept for all pods together.
@@ -32,21 +32,21 @@ type waitingPod struct {
 	since time.Time
 }
 
-// waitingRoom holds the pods that were refused for their volumes, by uid.
-type waitingRoom struct {
+// waitingPods holds the pods that were refused for their volumes, by uid.
+type waitingPods struct {
 	mu         sync.Mutex
 	pods       map[string]*waitingPod
 	remembered int
 }
 
-func (w *waitingRoom) enter(pod *kubernetes.Pod, nodes []string) {
+func (w *waitingPods) enter(pod *kubernetes.Pod, nodes []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.put(pod, nodes)
 }
 
 // widen adds the nodes on which the pod could preempt to those that filter was just offered.
-func (w *waitingRoom) widen(pod *kubernetes.Pod, nodes []string) {
+func (w *waitingPods) widen(pod *kubernetes.Pod, nodes []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if old := w.pods[pod.UID]; old != nil {
@@ -55,7 +55,7 @@ func (w *waitingRoom) widen(pod *kubernetes.Pod, nodes []string) {
 	w.put(pod, nodes)
 }
 
-func (w *waitingRoom) put(pod *kubernetes.Pod, nodes []string) {
+func (w *waitingPods) put(pod *kubernetes.Pod, nodes []string) {
 	w.remove(pod.UID)
 	if w.remembered+len(nodes) > maxRemembered {
 		nodes = nil
@@ -67,7 +67,7 @@ func (w *waitingRoom) put(pod *kubernetes.Pod, nodes []string) {
 }
 
 // leave forgets a pod; with only set, not if it has been refused again since.
-func (w *waitingRoom) leave(uid string, only *waitingPod) {
+func (w *waitingPods) leave(uid string, only *waitingPod) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if only == nil || w.pods[uid] == only {
@@ -75,14 +75,14 @@ func (w *waitingRoom) leave(uid string, only *waitingPod) {
 	}
 }
 
-func (w *waitingRoom) remove(uid string) {
+func (w *waitingPods) remove(uid string) {
 	if old := w.pods[uid]; old != nil {
 		w.remembered -= len(old.nodes)
 		delete(w.pods, uid)
 	}
 }
 
-func (w *waitingRoom) oldestFirst() []*waitingPod {
+func (w *waitingPods) oldestFirst() []*waitingPod {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.SortedFunc(maps.Values(w.pods), func(a, b *waitingPod) int { return a.since.Compare(b.since) })
@@ -116,7 +116,7 @@ func (e *Extender) wakeWhatFits(ctx context.Context) {
 				e.log.Warn("a pod could not be woken", "namespace", w.pod.Namespace, "pod", w.pod.Name, "cause", err)
 			}
 		}
-		if fits && err == nil || errors.Is(err, hoststate.ErrNotFound) || time.Since(w.since) > patience {
+		if fits && err == nil || errors.Is(err, hoststate.ErrNotFound) || time.Since(w.since) > maxWait {
 			e.waiting.leave(w.pod.UID, w)
 		}
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/attach"
 	"github.com/berth/berth/internal/boot"
-	"github.com/berth/berth/internal/replica"
+	"github.com/berth/berth/internal/store/replica"
 )
 
 const (
@@ -37,7 +37,7 @@ type Attachments struct {
 	Forwarder replica.Forwarder
 	Log       *slog.Logger
 
-	door door
+	admission admission
 }
 
 // Intercept is an [Interceptor].
@@ -87,7 +87,7 @@ func (a *Attachments) serve(w http.ResponseWriter, r *http.Request, route Route,
 
 // submit returns no ticket if the caller cannot see the server, or Nova lacks the microversion.
 func (a *Attachments) submit(r *http.Request, request *attach.Request) (*attach.Ticket, error) {
-	ahead, pass := a.door.line(request.Target.Name)
+	ahead, pass := a.admission.line(request.Target.Name)
 	defer pass()
 	caller, err := identify(a.Auth, r)
 	if err != nil {
@@ -103,7 +103,7 @@ func (a *Attachments) submit(r *http.Request, request *attach.Request) (*attach.
 		}
 		request.Nova.Version = min(request.Nova.Version, newest)
 	}
-	if !a.door.admits(r.Context(), a.Nova, request) {
+	if !a.admission.admits(r.Context(), a.Nova, request) {
 		return nil, nil
 	}
 	select {

@@ -13,7 +13,7 @@ import (
 
 func TestCallersPassTheDoorAsTheyArrived(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var d door
+		var d admission
 		isOpen := func(ahead <-chan struct{}) bool {
 			synctest.Wait()
 			select {
@@ -54,7 +54,7 @@ func (s *ownedServer) Call(_ context.Context, request *attach.Request, _, _ stri
 }
 
 func TestAStrangerGetsNoPlaceInAServersQueue(t *testing.T) {
-	var d door
+	var d admission
 	nova := &ownedServer{}
 	for range 2 {
 		assert.True(t, d.admits(t.Context(), nova, &attach.Request{Caller: attach.Caller{ProjectID: "alpha"}}))

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/boot"
-	"github.com/berth/berth/internal/requestid"
+	"github.com/berth/berth/internal/support/requestid"
 )
 
 type object = map[string]any

@@ -13,7 +13,7 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/boot"
-	"github.com/berth/berth/internal/requestid"
+	"github.com/berth/berth/internal/support/requestid"
 )
 
 // Booter places and creates servers. [boot.Live] is one.

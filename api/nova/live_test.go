@@ -16,7 +16,7 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/boot"
-	"github.com/berth/berth/internal/cloudapi"
+	"github.com/berth/berth/internal/openstack"
 )
 
 const (
@@ -27,11 +27,11 @@ const (
 
 type keystone struct{}
 
-func (keystone) Validate(_ context.Context, token string) (*cloudapi.Identity, error) {
+func (keystone) Validate(_ context.Context, token string) (*openstack.Identity, error) {
 	if token != "good" {
-		return nil, cloudapi.ErrInvalidToken
+		return nil, openstack.ErrInvalidToken
 	}
-	return &cloudapi.Identity{ProjectID: project}, nil
+	return &openstack.Identity{ProjectID: project}, nil
 }
 
 // front is a Live before a Nova that is served under a path.

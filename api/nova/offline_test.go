@@ -16,8 +16,8 @@ import (
 	"github.com/berth/berth/hoststate/inventory"
 	"github.com/berth/berth/internal/boot"
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/scheduler/policy"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/boot"
-	"github.com/berth/berth/internal/requestid"
+	"github.com/berth/berth/internal/support/requestid"
 )
 
 // passThrough relays a call as it is. Berth adds no token of its own, and leaves

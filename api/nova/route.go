@@ -11,7 +11,7 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/boot"
-	"github.com/berth/berth/internal/cloudapi"
+	"github.com/berth/berth/internal/openstack"
 )
 
 // Patterns are the paths to hand to a [Live] or an [Offline], in chi's syntax.
@@ -50,10 +50,10 @@ func (r Route) Is(pattern ...string) bool {
 
 // Identifier tells who is calling. [api.Auth] is one.
 type Identifier interface {
-	Identify(r *http.Request) (*cloudapi.Identity, error)
+	Identify(r *http.Request) (*openstack.Identity, error)
 }
 
-func identify(auth Identifier, r *http.Request) (*cloudapi.Identity, error) {
+func identify(auth Identifier, r *http.Request) (*openstack.Identity, error) {
 	identity, err := auth.Identify(r)
 	if refused, ok := errors.AsType[*api.Error](err); ok {
 		return nil, &boot.Fault{Status: refused.Status, Message: refused.Message, Cause: errors.Unwrap(refused)}

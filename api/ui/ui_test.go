@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/internal/metrics"
+	"github.com/berth/berth/internal/report/metrics"
 )
 
 func get(path, etag string) *httptest.ResponseRecorder {

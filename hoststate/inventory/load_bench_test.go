@@ -13,7 +13,7 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/inventory"
-	"github.com/berth/berth/internal/synthetic"
+	"github.com/berth/berth/internal/simulate/synthetic"
 )
 
 // BenchmarkLoadLarge goes from a file to an indexed snapshot.

@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/berth/berth/internal/yamlerror"
+	"github.com/berth/berth/internal/support/yamlerror"
 )
 
 const (

@@ -19,8 +19,8 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/scheduler/policy"
 	k "github.com/berth/berth/test/kubernetes/kubetest"
 )
 

@@ -15,27 +15,27 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/berth/berth/internal/cloudapi"
+	"github.com/berth/berth/internal/openstack"
 )
 
 // maxPages ends a listing that a broken service would never end.
 const maxPages = 10_000
 
 // api reads from the cloud as the service account.
-type api struct{ session *cloudapi.Session }
+type api struct{ session *openstack.Session }
 
 // call is one GET.
 type call struct {
-	service cloudapi.Service
+	service openstack.Service
 	// microversion replaces the one that the session pins.
 	microversion string
 	path         string
 	query        url.Values
 }
 
-func nova(path string) call      { return call{service: cloudapi.Nova, path: path} }
-func placement(path string) call { return call{service: cloudapi.Placement, path: path} }
-func cinder(path string) call    { return call{service: cloudapi.Cinder, path: path} }
+func nova(path string) call      { return call{service: openstack.Nova, path: path} }
+func placement(path string) call { return call{service: openstack.Placement, path: path} }
+func cinder(path string) call    { return call{service: openstack.Cinder, path: path} }
 
 func (c call) with(key, value string) call {
 	query := url.Values{}
@@ -155,11 +155,11 @@ func need(fields ...string) error {
 // missing reports whether the service itself says that a thing does not exist.
 // Nova and Cinder mark that, so a 404 from a proxy that has lost them is no proof.
 func missing(err error) bool {
-	answer, ok := errors.AsType[*cloudapi.StatusError](err)
+	answer, ok := errors.AsType[*openstack.StatusError](err)
 	if !ok || answer.Status != http.StatusNotFound {
 		return false
 	}
-	marks := answer.Service == cloudapi.Nova || answer.Service == cloudapi.Cinder
+	marks := answer.Service == openstack.Nova || answer.Service == openstack.Cinder
 	return !marks || bytes.Contains(answer.Body(), []byte("itemNotFound"))
 }
 

@@ -17,7 +17,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/internal/cloudapi"
+	"github.com/berth/berth/internal/openstack"
 )
 
 type object = map[string]any
@@ -214,7 +214,7 @@ func (c *fakeCloud) source(t *testing.T, options Options) *Source {
 	server := httptest.NewServer(c)
 	t.Cleanup(server.Close)
 	auth := gophercloud.AuthOptions{IdentityEndpoint: server.URL, UserID: "berth", Password: "secret"}
-	session, err := cloudapi.New(cloudapi.Credentials{Auth: auth}, cloudapi.Options{Attempts: 1, Timeout: time.Hour})
+	session, err := openstack.New(openstack.Credentials{Auth: auth}, openstack.Options{Attempts: 1, Timeout: time.Hour})
 	require.NoError(t, err)
 	t.Cleanup(session.Close)
 	options.Logger = slog.New(slog.DiscardHandler)

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/cloudapi"
+	"github.com/berth/berth/internal/openstack"
 )
 
 // imageFields are Glance's own. It puts an image's properties beside them.
@@ -24,7 +24,7 @@ func (s *Source) Image(ctx context.Context, id string) (*hoststate.Image, error)
 }
 
 func (s *Source) readImage(ctx context.Context, id string) (*hoststate.Image, error) {
-	query := call{service: cloudapi.Glance, path: "images/" + id}
+	query := call{service: openstack.Glance, path: "images/" + id}
 	answer, err := s.api.fetch(ctx, query)
 	if err != nil {
 		return nil, lookupError("image", id, err)
@@ -38,7 +38,7 @@ func (s *Source) readImage(ctx context.Context, id string) (*hoststate.Image, er
 
 // Images lists the images of all projects, but not those that Glance hides.
 func (s *Source) Images(ctx context.Context) ([]hoststate.Image, error) {
-	query := call{service: cloudapi.Glance, path: "images"}.with("visibility", "all").with("limit", "1000")
+	query := call{service: openstack.Glance, path: "images"}.with("visibility", "all").with("limit", "1000")
 	found, err := list[image](ctx, s.api, query, "images")
 	return convert(found, image.model), unlessNoService(err)
 }

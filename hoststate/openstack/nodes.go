@@ -55,8 +55,8 @@ type nodes struct {
 	byHost map[string]*hypervisor
 	// unsupported holds the services that Berth does not place on.
 	unsupported map[string]bool
-	// roster names the root providers and services as of listedAt.
-	roster   []string
+	// members names the root providers and services as of listedAt.
+	members  []string
 	listedAt time.Time
 }
 
@@ -64,23 +64,23 @@ func (n *nodes) refresh(ctx context.Context, listing []providerEntry) (err error
 	if n.services, err = get[listOf[computeService]](ctx, n.api, nova("os-services").with("binary", "nova-compute"), "services"); err != nil {
 		return err
 	}
-	var roster []string
+	var members []string
 	roots := map[string]bool{}
 	for _, entry := range listing {
 		if entry.ID == entry.Root {
 			roots[entry.ID] = true
-			roster = append(roster, entry.ID)
+			members = append(members, entry.ID)
 		}
 	}
 	maxAge := nodesMaxAge
 	for _, service := range n.services {
-		roster = append(roster, service.Host)
+		members = append(members, service.Host)
 		if service.up() && n.byHost[service.Host] == nil && !n.unsupported[service.Host] {
 			maxAge = nodesRetry
 		}
 	}
-	slices.Sort(roster)
-	if slices.Equal(roster, n.roster) && time.Since(n.listedAt) < maxAge {
+	slices.Sort(members)
+	if slices.Equal(members, n.members) && time.Since(n.listedAt) < maxAge {
 		return nil
 	}
 	// From 2.88 this call asks every node for its uptime, and hangs on a dead one.
@@ -89,7 +89,7 @@ func (n *nodes) refresh(ctx context.Context, listing []providerEntry) (err error
 		return err
 	}
 	n.index(slices.DeleteFunc(all, func(h hypervisor) bool { return !roots[h.ID] }))
-	n.roster, n.listedAt = roster, time.Now()
+	n.members, n.listedAt = members, time.Now()
 	return nil
 }
 

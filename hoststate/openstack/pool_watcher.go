@@ -13,8 +13,8 @@ import (
 // How long after asking for the pools a refresh goes on without them. The first
 // has no older ones to go on with.
 const (
-	firstPoolPatience = 10 * time.Second
-	poolPatience      = 2 * time.Second
+	firstPoolTimeout = 10 * time.Second
+	poolTimeout      = 2 * time.Second
 )
 
 // poolWatcher reads pools beside the refresh, so that a Cinder that is slow or
@@ -37,17 +37,17 @@ func newPoolWatcher(a api, logger *slog.Logger) *poolWatcher {
 
 // start begins a read, unless one is under way.
 func (w *poolWatcher) start(ctx context.Context) {
-	patience := firstPoolPatience
+	timeout := firstPoolTimeout
 	if w.done != nil {
 		select {
 		case <-w.done:
-			patience = poolPatience
+			timeout = poolTimeout
 		default:
 			return
 		}
 	}
 	done := make(chan struct{})
-	w.done, w.giveUpAt = done, time.Now().Add(patience)
+	w.done, w.giveUpAt = done, time.Now().Add(timeout)
 	go func() {
 		defer close(done)
 		pools, err := readPools(ctx, w.api)

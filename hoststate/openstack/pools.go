@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/cloudapi"
+	"github.com/berth/berth/internal/openstack"
 )
 
 // defaultOverSubscription is Cinder's, for a backend that states no ratio.
@@ -38,7 +38,7 @@ func (s volumeService) check() error { return need(s.Host) }
 // readPools returns no pools, and no error, for a cloud without Cinder.
 func readPools(ctx context.Context, a api) ([]hoststate.Pool, error) {
 	found, err := get[listOf[storagePool]](ctx, a, cinder("scheduler-stats/get_pools").with("detail", "True"), "pools")
-	if errors.Is(err, cloudapi.ErrNoService) {
+	if errors.Is(err, openstack.ErrNoService) {
 		return nil, nil
 	}
 	if err != nil {

@@ -105,7 +105,7 @@ func (p *providers) refresh(ctx context.Context, listing []providerEntry) error 
 	}
 	p.byID = kept
 
-	summaries, err := survey(ctx, p.api, len(changed), occupied)
+	summaries, err := readSummaries(ctx, p.api, len(changed), occupied)
 	if err != nil {
 		return err
 	}

@@ -20,20 +20,20 @@ func Exposes(fact hoststate.Fact) bool { return !slices.Contains(unknownFacts, f
 // reader reads the compute side of a cloud. Its parts remember what they last
 // saw, so that a refresh asks only for what may have changed.
 type reader struct {
-	api        api
-	providers  providers
-	nodes      nodes
-	migrations migrations
-	lookout    lookout
+	api            api
+	providers      providers
+	nodes          nodes
+	migrations     migrations
+	pendingChecker pendingChecker
 }
 
 func newReader(a api, options Options) *reader {
 	return &reader{
-		api:        a,
-		providers:  providers{api: a, concurrency: options.Concurrency},
-		nodes:      nodes{api: a, logger: options.Logger},
-		migrations: migrations{api: a},
-		lookout:    lookout{api: a, concurrency: options.Concurrency, logger: options.Logger},
+		api:            a,
+		providers:      providers{api: a, concurrency: options.Concurrency},
+		nodes:          nodes{api: a, logger: options.Logger},
+		migrations:     migrations{api: a},
+		pendingChecker: pendingChecker{api: a, concurrency: options.Concurrency, logger: options.Logger},
 	}
 }
 
@@ -67,6 +67,6 @@ func (r *reader) read(ctx context.Context, pending func() []hoststate.Pending) (
 		return nil, err
 	}
 	cloud.Hosts = r.hosts()
-	cloud.Gone = r.lookout.gone(ctx, pending(), cloud.Hosts)
+	cloud.Gone = r.pendingChecker.gone(ctx, pending(), cloud.Hosts)
 	return cloud, nil
 }

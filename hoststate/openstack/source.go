@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/cloudapi"
+	"github.com/berth/berth/internal/openstack"
 )
 
 // Options tune a [Source]. The zero value of each is its default.
@@ -46,7 +46,7 @@ var (
 )
 
 // New returns a source without calling the cloud.
-func New(session *cloudapi.Session, options Options) *Source {
+func New(session *openstack.Session, options Options) *Source {
 	options.RefreshInterval = cmp.Or(options.RefreshInterval, 5*time.Second)
 	options.CacheTTL = cmp.Or(options.CacheTTL, time.Minute)
 	options.Concurrency = cmp.Or(options.Concurrency, 8)

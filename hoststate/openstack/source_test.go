@@ -85,7 +85,7 @@ func TestAFailedRefreshPublishesNothingAndTheNextCatchesUp(t *testing.T) {
 				cloud := newFakeCloud(1)
 				s := run(t, cloud)
 				good := s.refresh(t)
-				for n := 1; n <= worthSurveying; n++ {
+				for n := 1; n <= minSummarized; n++ {
 					cloud.addHost(n)
 				}
 				cloud.providers[id(0)].allocate(id(100), map[string]int64{"VCPU": 2})
@@ -97,7 +97,7 @@ func TestAFailedRefreshPublishesNothingAndTheNextCatchesUp(t *testing.T) {
 
 				cloud.on(path, nil)
 				hosts := s.refresh(t).Hosts
-				require.Len(t, hosts, 1+worthSurveying)
+				require.Len(t, hosts, 1+minSummarized)
 				assert.Equal(t, []string{id(100)}, hosts[0].Instances)
 			})
 		}

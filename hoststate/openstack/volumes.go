@@ -7,7 +7,7 @@ import (
 	"net/http"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/cloudapi"
+	"github.com/berth/berth/internal/openstack"
 )
 
 // clusterMicroversion is the first in which a volume names its cluster.
@@ -69,7 +69,7 @@ func (v volume) model() hoststate.Volume {
 func withClusters[T any](s *Source, query call, read func(call) (T, error)) (T, error) {
 	if !s.oldCinder.Load() {
 		found, err := read(query.at(clusterMicroversion))
-		if cloudapi.Status(err) != http.StatusNotAcceptable {
+		if openstack.Status(err) != http.StatusNotAcceptable {
 			return found, err
 		}
 		s.oldCinder.Store(true)
@@ -85,7 +85,7 @@ func (s *Source) Volume(ctx context.Context, id string) (*hoststate.Volume, erro
 	found, err := withClusters(s, cinder("volumes/"+id), func(query call) (volume, error) {
 		return get[volume](ctx, s.api, query, "volume")
 	})
-	if errors.Is(err, cloudapi.ErrNoService) {
+	if errors.Is(err, openstack.ErrNoService) {
 		return nil, notFound("volume", id)
 	}
 	if err != nil {
@@ -103,7 +103,7 @@ func (s *Source) Volumes(ctx context.Context) ([]hoststate.Volume, error) {
 }
 
 func unlessNoService(err error) error {
-	if errors.Is(err, cloudapi.ErrNoService) {
+	if errors.Is(err, openstack.ErrNoService) {
 		return nil
 	}
 	return err
@@ -136,7 +136,7 @@ func (s *Source) VolumeType(ctx context.Context, name string) (*hoststate.Volume
 func (s *Source) readDefaultType(ctx context.Context, _ string) (*hoststate.VolumeType, error) {
 	found, err := get[volumeType](ctx, s.api, cinder("types/default"), "volume_type")
 	switch {
-	case missing(err) || errors.Is(err, cloudapi.ErrNoService):
+	case missing(err) || errors.Is(err, openstack.ErrNoService):
 		return nil, nil
 	case err != nil:
 		return nil, lookupError("volume type", "default", err)

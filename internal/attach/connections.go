@@ -42,10 +42,10 @@ type Connection struct {
 	// Serves lists the operations that succeed if the connection goes forward.
 	Serves []string `json:"serves,omitempty"`
 
-	// info is nil until Cinder has been asked in this tenure.
+	// info is nil until Cinder has been asked in this leader.
 	info json.RawMessage
-	// doubted is when a create was found to have gone unanswered.
-	doubted time.Time
+	// unansweredAt is when a create was found to have gone unanswered.
+	unansweredAt time.Time
 	// retryAt puts off the next repair.
 	retryAt time.Time
 }
@@ -69,14 +69,14 @@ func (c Connection) keep() Connection {
 
 func (c Connection) outcome() Outcome { return Outcome{AttachmentID: c.AttachmentID, Device: c.Device} }
 
-// ledger mirrors the connections in memory, by node and mark.
-type ledger struct {
+// connections mirrors the connections in memory, by node and mark.
+type connections struct {
 	mu      sync.Mutex
 	journal *journal[Connection]
 	nodes   map[string]map[string]Connection
 }
 
-func (l *ledger) load(ctx context.Context, tables store.Tables, abort func(error)) error {
+func (l *connections) load(ctx context.Context, tables store.Tables, abort func(error)) error {
 	journal, connections, err := openJournal[Connection](ctx, tables, connectionsTable, abort)
 	if err != nil {
 		return err
@@ -85,14 +85,14 @@ func (l *ledger) load(ctx context.Context, tables store.Tables, abort func(error
 	l.journal, l.nodes = journal, map[string]map[string]Connection{}
 	l.mu.Unlock()
 	for _, c := range connections {
-		c.doubted = time.Now()
+		c.unansweredAt = time.Now()
 		l.note(c)
 	}
 	return nil
 }
 
 // note changes memory only.
-func (l *ledger) note(c Connection) {
+func (l *connections) note(c Connection) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.nodes[c.Node] == nil {
@@ -101,8 +101,8 @@ func (l *ledger) note(c Connection) {
 	l.nodes[c.Node][c.Mark] = c
 }
 
-// save reports whether the connections are durable. If not, the tenure is over.
-func (l *ledger) save(ctx context.Context, connections ...Connection) bool {
+// save reports whether the connections are durable. If not, the leader is over.
+func (l *connections) save(ctx context.Context, connections ...Connection) bool {
 	entries := map[string]*Connection{}
 	for _, c := range connections {
 		entries[c.Mark] = &c
@@ -116,7 +116,7 @@ func (l *ledger) save(ctx context.Context, connections ...Connection) bool {
 	return true
 }
 
-func (l *ledger) drop(ctx context.Context, c Connection) {
+func (l *connections) drop(ctx context.Context, c Connection) {
 	if l.journal.write(ctx, map[string]*Connection{c.Mark: nil}) != nil {
 		return
 	}
@@ -129,14 +129,14 @@ func (l *ledger) drop(ctx context.Context, c Connection) {
 
 // of returns a node's connections that are in one of the phases, or with none
 // given all of them, in the order in which they were asked for.
-func (l *ledger) of(node string, phases ...Phase) []Connection {
+func (l *connections) of(node string, phases ...Phase) []Connection {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	connections := slices.SortedFunc(maps.Values(l.nodes[node]), func(a, b Connection) int { return cmp.Compare(a.Mark, b.Mark) })
 	return slices.DeleteFunc(connections, func(c Connection) bool { return len(phases) > 0 && !slices.Contains(phases, c.Phase) })
 }
 
-func (l *ledger) held(node, volumeID string) (Connection, bool) {
+func (l *connections) held(node, volumeID string) (Connection, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, c := range l.nodes[node] {
@@ -148,7 +148,7 @@ func (l *ledger) held(node, volumeID string) (Connection, bool) {
 }
 
 // unsettled names the nodes that have a connection on its way in or out.
-func (l *ledger) unsettled() (names []string) {
+func (l *connections) unsettled() (names []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for name, connections := range l.nodes {

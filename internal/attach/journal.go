@@ -59,7 +59,7 @@ func openJournal[T any](ctx context.Context, tables store.Tables, table string, 
 }
 
 // write returns once the entries are durable; nil deletes one. ctx must be the
-// tenure's, since the commit may be others' too.
+// leader's, since the commit may be others' too.
 func (j *journal[T]) write(ctx context.Context, entries map[string]*T) error {
 	if len(entries) == 0 {
 		return ctx.Err()

@@ -9,8 +9,8 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/berth/berth/internal/hook"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/support/hook"
 )
 
 // NodeOptions say how a volume is attached to a node.
@@ -39,19 +39,19 @@ type Nodes struct {
 	Concurrency int
 	Log         *slog.Logger
 
-	ledger ledger
+	connections connections
 }
 
 // Load implements [Repairer].
 func (n *Nodes) Load(ctx context.Context, tables store.Tables, abort func(error)) error {
-	return n.ledger.load(ctx, tables, abort)
+	return n.connections.load(ctx, tables, abort)
 }
 
 // Unsettled implements [Repairer].
-func (n *Nodes) Unsettled() []string { return n.ledger.unsettled() }
+func (n *Nodes) Unsettled() []string { return n.connections.unsettled() }
 
 // Connections lists a node's, also those on their way in or out.
-func (n *Nodes) Connections(node string) []Connection { return n.ledger.of(node) }
+func (n *Nodes) Connections(node string) []Connection { return n.connections.of(node) }
 
 // lane is the steps that are left for one volume.
 type lane struct {
@@ -98,7 +98,7 @@ func (n *Nodes) advance(ctx context.Context, l *lane) {
 
 func (n *Nodes) prepareAttach(ctx context.Context, l *lane) {
 	step := l.steps[0]
-	held, found := n.ledger.held(step.Target.Name, step.VolumeID)
+	held, found := n.connections.held(step.Target.Name, step.VolumeID)
 	if !found {
 		n.create(ctx, l)
 		return
@@ -107,7 +107,7 @@ func (n *Nodes) prepareAttach(ctx context.Context, l *lane) {
 	case err != nil:
 		l.finish(failed(err))
 	case !stands:
-		n.ledger.drop(ctx, held)
+		n.connections.drop(ctx, held)
 	case held.Digest != step.Options.digest():
 		l.finish(failed(failuref(http.StatusConflict, codeConflict, "the volume is attached to this node with another mode or connector; detach it first")))
 	default:
@@ -144,7 +144,7 @@ func (n *Nodes) create(ctx context.Context, l *lane) {
 		Mark: serves[0], Node: step.Target.Name, VolumeID: step.VolumeID, Phase: creating,
 		Mode: step.Options.Mode, Digest: step.Options.digest(), Serves: serves,
 	}
-	if !n.ledger.save(ctx, c) {
+	if !n.connections.save(ctx, c) {
 		return
 	}
 	attachment, err := n.Cinder.Create(step.traced(ctx), step.Request, c.Mark)
@@ -159,7 +159,7 @@ func (n *Nodes) create(ctx context.Context, l *lane) {
 
 func (n *Nodes) prepareDetach(ctx context.Context, l *lane) {
 	step := l.steps[0]
-	held, found := n.ledger.held(step.Target.Name, step.VolumeID)
+	held, found := n.connections.held(step.Target.Name, step.VolumeID)
 	step.Undone = slices.DeleteFunc(step.Undone, func(attach *Step) bool {
 		err := n.wouldAttach(ctx, attach, found)
 		if err != nil {

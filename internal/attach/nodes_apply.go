@@ -13,22 +13,22 @@ func (n *Nodes) apply(ctx context.Context, node string, lanes []*lane) {
 	for _, l := range lanes {
 		changes = append(changes, *l.change)
 	}
-	if !n.ledger.save(ctx, changes...) {
+	if !n.connections.save(ctx, changes...) {
 		return
 	}
 	verdicts := n.callHook(ctx, node, changes)
 
 	var mu sync.Mutex
-	doubts := map[*lane]error{}
+	unknown := map[*lane]error{}
 	each(lanes, n.Concurrency, func(l *lane) {
 		if err := n.conclude(ctx, l, verdicts(l.change.VolumeID)); err != nil {
 			mu.Lock()
 			defer mu.Unlock()
-			doubts[l] = err
+			unknown[l] = err
 		}
 	})
 	n.undo(ctx, node)
-	for l, err := range doubts {
+	for l, err := range unknown {
 		l.finish(failed(err))
 	}
 }
@@ -43,7 +43,7 @@ func (n *Nodes) conclude(ctx context.Context, l *lane, said verdict) error {
 		n.rollBack(ctx, c)
 		l.finish(failed(said.failure))
 	case said.failure != nil:
-		n.ledger.save(ctx, c.keep())
+		n.connections.save(ctx, c.keep())
 		l.finish(failed(said.failure))
 	case c.Phase == connecting:
 		c.Device = said.device
@@ -59,14 +59,14 @@ func (n *Nodes) conclude(ctx context.Context, l *lane, said verdict) error {
 
 // complete leaves a connection attached, or else connecting.
 func (n *Nodes) complete(ctx context.Context, c Connection) error {
-	if !n.ledger.save(ctx, c.in(completing)) {
+	if !n.connections.save(ctx, c.in(completing)) {
 		return errNotOwner
 	}
 	if err := n.Cinder.Complete(ctx, c.AttachmentID); err != nil {
-		n.ledger.save(ctx, c.in(connecting))
+		n.connections.save(ctx, c.in(connecting))
 		return err
 	}
-	n.ledger.save(ctx, c.in(attached))
+	n.connections.save(ctx, c.in(attached))
 	return nil
 }
 
@@ -82,16 +82,16 @@ func released(err error) Outcome {
 // before it drops the record, so that an interruption cannot lose the outcome.
 // After a failure the record stays, for Repair.
 func (n *Nodes) release(ctx context.Context, c Connection, report func(error)) {
-	if !n.ledger.save(ctx, c) {
+	if !n.connections.save(ctx, c) {
 		return
 	}
 	if err := n.Cinder.Delete(ctx, c.AttachmentID); err != nil && statusOf(err) != http.StatusNotFound {
-		n.putOff(ctx, c, err)
+		n.retryLater(ctx, c, err)
 		report(err)
 		return
 	}
 	report(nil)
-	n.ledger.drop(ctx, c)
+	n.connections.drop(ctx, c)
 }
 
 func (n *Nodes) rollBack(ctx context.Context, c Connection) {

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/berth/berth/internal/hook"
+	"github.com/berth/berth/internal/support/hook"
 )
 
 // hookInput and hookAnswer are the hook's contract, which docs/attachments.md gives.
@@ -94,7 +94,7 @@ func (n *Nodes) ask(ctx context.Context, node string, changes []Connection) (ans
 
 func (n *Nodes) describe(ctx context.Context, node string, changes []Connection) (hookInput, error) {
 	input := hookInput{Version: 1, Node: node, Connections: []hookConnection{}, Added: []string{}, Removed: []hookConnection{}}
-	all := slices.Concat(n.ledger.of(node, attached), changes)
+	all := slices.Concat(n.connections.of(node, attached), changes)
 	if err := n.readInfo(ctx, all); err != nil {
 		return input, err
 	}
@@ -114,7 +114,7 @@ func (n *Nodes) describe(ctx context.Context, node string, changes []Connection)
 	return input, nil
 }
 
-// readInfo fills in what was lost with the last tenure's memory, where Cinder has it.
+// readInfo fills in what was lost with the last leader's memory, where Cinder has it.
 func (n *Nodes) readInfo(ctx context.Context, connections []Connection) error {
 	var group errgroup.Group
 	group.SetLimit(n.Concurrency)
@@ -129,7 +129,7 @@ func (n *Nodes) readInfo(ctx context.Context, connections []Connection) error {
 				return nil
 			}
 			if c.info = attachment.Info; err == nil && c.Phase == attached {
-				n.ledger.note(*c)
+				n.connections.note(*c)
 			}
 			return err
 		})

@@ -15,7 +15,7 @@ const (
 
 // Repair implements [Repairer].
 func (n *Nodes) Repair(ctx context.Context, node string, report func([]string, Outcome)) {
-	each(n.ledger.of(node, creating, completing, releasing), n.Concurrency, func(c Connection) {
+	each(n.connections.of(node, creating, completing, releasing), n.Concurrency, func(c Connection) {
 		switch {
 		case time.Now().Before(c.retryAt):
 		case c.Phase == creating:
@@ -27,7 +27,7 @@ func (n *Nodes) Repair(ctx context.Context, node string, report func([]string, O
 		}
 	})
 	n.undo(ctx, node)
-	for _, c := range n.ledger.of(node, attached) {
+	for _, c := range n.connections.of(node, attached) {
 		report(c.Serves, c.outcome())
 	}
 }
@@ -36,17 +36,17 @@ func (n *Nodes) Repair(ctx context.Context, node string, report func([]string, O
 // them: it calls the hook with the opposite ones, and deletes the new attachments.
 // Those go even if the hook fails again, since its next call will not list them.
 func (n *Nodes) undo(ctx context.Context, node string) {
-	doubtful := n.ledger.of(node, connecting, disconnecting)
-	if len(doubtful) == 0 || ctx.Err() != nil {
+	unconfirmed := n.connections.of(node, connecting, disconnecting)
+	if len(unconfirmed) == 0 || ctx.Err() != nil {
 		return
 	}
 	opposite := map[Phase]Phase{connecting: disconnecting, disconnecting: connecting}
 	var changes []Connection
-	for _, c := range doubtful {
+	for _, c := range unconfirmed {
 		changes = append(changes, c.in(opposite[c.Phase]))
 	}
 	verdicts := n.callHook(ctx, node, changes)
-	each(doubtful, n.Concurrency, func(c Connection) {
+	each(unconfirmed, n.Concurrency, func(c Connection) {
 		said := verdicts(c.VolumeID)
 		if said.failure != nil && ctx.Err() == nil {
 			n.Log.Warn("the hook did not confirm a rollback; check the node", "node", node, "volume", c.VolumeID)
@@ -58,7 +58,7 @@ func (n *Nodes) undo(ctx context.Context, node string) {
 		if said.device != "" {
 			c.Device = said.device
 		}
-		n.ledger.save(ctx, c.keep())
+		n.connections.save(ctx, c.keep())
 	})
 }
 
@@ -67,10 +67,10 @@ func (n *Nodes) undo(ctx context.Context, node string) {
 func (n *Nodes) abandon(ctx context.Context, c Connection, cause error) {
 	switch statusOf(cause) {
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
-		n.ledger.drop(ctx, c)
+		n.connections.drop(ctx, c)
 		return
 	case 0:
-		c.doubted = time.Now()
+		c.unansweredAt = time.Now()
 	}
 	n.sweep(ctx, c)
 }
@@ -78,26 +78,26 @@ func (n *Nodes) abandon(ctx context.Context, c Connection, cause error) {
 // sweep deletes the attachment of a create that was given up, if there is one.
 func (n *Nodes) sweep(ctx context.Context, c Connection) {
 	found, err := n.Cinder.Find(ctx, c.VolumeID, c.Mark)
-	switch age := time.Since(c.doubted); {
+	switch age := time.Since(c.unansweredAt); {
 	case err != nil:
-		n.putOff(ctx, c, err)
+		n.retryLater(ctx, c, err)
 	case age < createWindow && (found.ID == "" || found.Status == "reserved"):
 		// Deleting one that the driver is still working on would strand its volume.
 		c.retryAt = time.Now().Add(age / 2)
-		n.ledger.note(c)
+		n.connections.note(c)
 	case found.ID == "":
-		n.ledger.drop(ctx, c)
+		n.connections.drop(ctx, c)
 	default:
 		c.AttachmentID = found.ID
 		n.rollBack(ctx, c)
 	}
 }
 
-func (n *Nodes) putOff(ctx context.Context, c Connection, cause error) {
+func (n *Nodes) retryLater(ctx context.Context, c Connection, cause error) {
 	if ctx.Err() == nil {
 		n.Log.Warn("an attachment could not be cleared from Cinder, and will be tried again",
 			"node", c.Node, "volume", c.VolumeID, "status", statusOf(cause))
 	}
 	c.retryAt = time.Now().Add(repairPause)
-	n.ledger.note(c)
+	n.connections.note(c)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/internal/hook"
+	"github.com/berth/berth/internal/support/hook"
 )
 
 func (r *rig) failOnce(at string, err error) {

@@ -13,7 +13,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 
 	"github.com/berth/berth/internal/boot"
-	"github.com/berth/berth/internal/cloudapi"
+	"github.com/berth/berth/internal/openstack"
 )
 
 // cinderVersion is the first at which an attachment has a mode of its own.
@@ -23,7 +23,7 @@ type object = map[string]any
 
 // OpenStack is the [Cinder] and the [Nova] behind a session.
 type OpenStack struct {
-	Session *cloudapi.Session
+	Session *openstack.Session
 	// NovaTimeout bounds a call to Nova, which may wait for the server's lock.
 	NovaTimeout time.Duration
 }
@@ -101,9 +101,9 @@ func (o OpenStack) Delete(ctx context.Context, id string) error {
 func (o OpenStack) cinder(ctx context.Context, as *Caller, method, path string, options gophercloud.RequestOpts) (err error) {
 	var client *gophercloud.ServiceClient
 	if as == nil {
-		client, err = o.Session.Client(ctx, cloudapi.Cinder)
+		client, err = o.Session.Client(ctx, openstack.Cinder)
 	} else {
-		client, err = o.Session.ClientAs(ctx, cloudapi.Cinder, as.Token, as.ProjectID)
+		client, err = o.Session.ClientAs(ctx, openstack.Cinder, as.Token, as.ProjectID)
 	}
 	if err != nil {
 		return err
@@ -111,7 +111,7 @@ func (o OpenStack) cinder(ctx context.Context, as *Caller, method, path string, 
 	client.Microversion, options.OkCodes = cinderVersion, []int{http.StatusOK, http.StatusAccepted, http.StatusNoContent}
 	_, err = client.Request(ctx, method, client.ServiceURL(path), &options) //nolint:bodyclose // closed by gophercloud
 	// Past 500 it is a gateway that speaks, and Cinder may still be at work.
-	if answer, ok := errors.AsType[*cloudapi.StatusError](err); ok && answer.Status <= http.StatusInternalServerError {
+	if answer, ok := errors.AsType[*openstack.StatusError](err); ok && answer.Status <= http.StatusInternalServerError {
 		return failuref(answer.Status, codeRefused, "Cinder answered %d: %s", answer.Status, faultMessage(answer.Body()))
 	}
 	return err
@@ -139,7 +139,7 @@ func (o OpenStack) Call(ctx context.Context, request *Request, method, volumeID 
 	if token := request.Caller.ServiceToken; token != "" {
 		call.Header.Set("X-Service-Token", token)
 	}
-	answer, err := o.Session.Transport(cloudapi.Nova).RoundTrip(call)
+	answer, err := o.Session.Transport(openstack.Nova).RoundTrip(call)
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ type Options struct {
 type Queues struct {
 	options Options
 	metrics *metrics
-	current atomic.Pointer[tenure]
+	current atomic.Pointer[leader]
 }
 
 // New starts nothing.
@@ -46,13 +46,13 @@ func New(options Options) *Queues {
 func (q *Queues) Run(ctx context.Context, tables store.Tables) error {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	t := &tenure{Options: q.options, ctx: ctx, metrics: q.metrics, tickets: map[string]*Ticket{}, queues: map[Target]*queue{}}
+	t := &leader{Options: q.options, ctx: ctx, metrics: q.metrics, tickets: map[string]*Ticket{}, queues: map[Target]*queue{}}
 	if err := t.load(tables, abort); err != nil {
 		return err
 	}
 	q.current.Store(t)
 	defer q.current.Store(nil)
-	t.keepHouse()
+	t.maintain()
 	t.awaitWorkers()
 	return context.Cause(ctx)
 }
@@ -61,7 +61,7 @@ var errNotOwner = failuref(http.StatusServiceUnavailable, codeUnavailable, "the 
 
 // Ready returns an error unless this replica is running the queues.
 func (q *Queues) Ready() error {
-	_, err := view(q, func(*tenure) (any, error) { return nil, nil })
+	_, err := view(q, func(*leader) (any, error) { return nil, nil })
 	return err
 }
 
@@ -89,7 +89,7 @@ func (q *Queues) Submit(ctx context.Context, request *Request, placed func()) (*
 
 // Find returns an operation that is unfinished or still kept.
 func (q *Queues) Find(id string) (*Ticket, error) {
-	return view(q, func(t *tenure) (*Ticket, error) {
+	return view(q, func(t *leader) (*Ticket, error) {
 		if ticket := t.tickets[id]; ticket != nil {
 			return ticket, nil
 		}
@@ -104,7 +104,7 @@ func NotFound(id string) error {
 
 // List returns the first operations that keep accepts, oldest first.
 func (q *Queues) List(limit int, keep func(*Operation) bool) ([]Operation, error) {
-	operations, err := view(q, func(t *tenure) (kept []Operation, _ error) {
+	operations, err := view(q, func(t *leader) (kept []Operation, _ error) {
 		for _, ticket := range t.tickets {
 			if keep(&ticket.operation) {
 				kept = append(kept, ticket.operation)
@@ -129,7 +129,7 @@ type Status struct {
 
 // Statuses lists the queues, the deepest first.
 func (q *Queues) Statuses() ([]Status, error) {
-	statuses, err := view(q, func(t *tenure) (all []Status, _ error) {
+	statuses, err := view(q, func(t *leader) (all []Status, _ error) {
 		for target, queue := range t.queues {
 			status := Status{Target: target, Depth: len(queue.waiting), Limit: t.Depth, Running: queue.running}
 			if status.Depth > 0 {
@@ -155,8 +155,8 @@ func (q *Queues) Drain(ctx context.Context) {
 	}
 }
 
-// view runs read under the lock of the current tenure.
-func view[T any](q *Queues, read func(*tenure) (T, error)) (none T, _ error) {
+// view runs read under the lock of the current leader.
+func view[T any](q *Queues, read func(*leader) (T, error)) (none T, _ error) {
 	t := q.current.Load()
 	if t == nil || t.ctx.Err() != nil {
 		return none, errNotOwner

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/berth/berth/internal/requestid"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/support/requestid"
 )
 
 // Executor carries out the batches of one kind of target. It is called for
@@ -17,8 +17,8 @@ type Executor interface {
 
 // Repairer is an [Executor] whose work can be left half done.
 type Repairer interface {
-	// Load reads its durable state at the start of a tenure. A write that fails
-	// later must be reported to abort, which ends the tenure.
+	// Load reads its durable state at the start of a leader. A write that fails
+	// later must be reported to abort, which ends the leader.
 	Load(ctx context.Context, tables store.Tables, abort func(error)) error
 	// Unsettled names the targets for which Repair has work now.
 	Unsettled() []string

@@ -33,7 +33,7 @@ type rig struct {
 	tables  store.Tables
 	options Options
 	nodes   *Nodes
-	// crash ends the tenure at once, and stopped is closed when Run has returned.
+	// crash ends the leader at once, and stopped is closed when Run has returned.
 	crash   context.CancelFunc
 	stopped chan struct{}
 }

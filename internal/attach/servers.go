@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// patience is how long a step waits for Nova to end earlier work on its volume.
-	patience  = 30 * time.Second
-	pollPause = 500 * time.Millisecond
+	// busyTimeout is how long a step waits for Nova to end earlier work on its volume.
+	busyTimeout = 30 * time.Second
+	pollPause   = 500 * time.Millisecond
 )
 
 // Servers is the [Executor] for Nova's servers. Nova takes one request at a time
@@ -54,7 +54,7 @@ func (s Servers) run(ctx context.Context, step *Step) Outcome {
 	if step.Action == Detach {
 		try = s.detach
 	}
-	for past, deadline := new(attempts), time.Now().Add(patience); ; past.count++ {
+	for past, deadline := new(attempts), time.Now().Add(busyTimeout); ; past.count++ {
 		outcome, again, err := try(ctx, step, past)
 		if err != nil {
 			// The cause names addresses, and the caller may be a tenant.

@@ -6,26 +6,26 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/berth/berth/internal/requestid"
+	"github.com/berth/berth/internal/support/requestid"
 )
 
 // Ticket follows one operation.
 type Ticket struct {
 	ID string
 
-	tenure    *tenure
+	leader    *leader
 	requestID string
 	// accepted is closed when the first write has ended, and done after the last.
 	accepted, done chan struct{}
 	// request holds the caller's token, so it is dropped when its batch starts.
 	request *Request
 
-	// The tenure's lock guards these. operation shows only what is durable.
+	// The leader's lock guards these. operation shows only what is durable.
 	operation Operation
 	reply     *Reply
 }
 
-func newTicket(ctx context.Context, t *tenure, request *Request) *Ticket {
+func newTicket(ctx context.Context, t *leader, request *Request) *Ticket {
 	ticket := t.ticketFor(Operation{
 		ID: uuid.Must(uuid.NewV7()).String(), Target: request.Target, Action: request.Action, VolumeID: request.VolumeID,
 		State: Queued, UserID: request.Caller.UserID, ProjectID: request.Caller.ProjectID,
@@ -35,17 +35,17 @@ func newTicket(ctx context.Context, t *tenure, request *Request) *Ticket {
 	return ticket
 }
 
-func (t *tenure) ticketFor(operation Operation) *Ticket {
+func (t *leader) ticketFor(operation Operation) *Ticket {
 	return &Ticket{
-		ID: operation.ID, tenure: t, requestID: operation.RequestID, operation: operation,
+		ID: operation.ID, leader: t, requestID: operation.RequestID, operation: operation,
 		accepted: make(chan struct{}), done: make(chan struct{}),
 	}
 }
 
 // Operation returns the record as it is now.
 func (t *Ticket) Operation() Operation {
-	t.tenure.mu.Lock()
-	defer t.tenure.mu.Unlock()
+	t.leader.mu.Lock()
+	defer t.leader.mu.Unlock()
 	return t.operation
 }
 
@@ -55,15 +55,15 @@ func (t *Ticket) Wait(ctx context.Context) Operation {
 	select {
 	case <-t.done:
 	case <-ctx.Done():
-	case <-t.tenure.ctx.Done():
+	case <-t.leader.ctx.Done():
 	}
 	return t.Operation()
 }
 
 // TakeReply returns [Outcome.Reply] of a finished operation, once.
 func (t *Ticket) TakeReply() (reply *Reply) {
-	t.tenure.mu.Lock()
-	defer t.tenure.mu.Unlock()
+	t.leader.mu.Lock()
+	defer t.leader.mu.Unlock()
 	reply, t.reply = t.reply, nil
 	return reply
 }

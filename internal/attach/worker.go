@@ -9,17 +9,17 @@ import (
 )
 
 // queue is one target's work. It exists, with its worker, only while there is
-// some. The tenure's lock guards it.
+// some. The leader's lock guards it.
 type queue struct {
 	waiting []*Ticket
 	running int
 	repair  bool
-	// inherited are the operations that the last tenure left unfinished.
+	// inherited are the operations that the last leader left unfinished.
 	inherited []*Ticket
 }
 
 // queueOf needs the lock, and its caller must add work before letting go of it.
-func (t *tenure) queueOf(target Target) *queue {
+func (t *leader) queueOf(target Target) *queue {
 	if t.queues[target] == nil {
 		t.queues[target] = &queue{}
 		t.workers.Go(func() { t.work(target) })
@@ -27,7 +27,7 @@ func (t *tenure) queueOf(target Target) *queue {
 	return t.queues[target]
 }
 
-func (t *tenure) work(target Target) {
+func (t *leader) work(target Target) {
 	for {
 		repair, inherited, batch := t.take(target)
 		if !repair && len(batch) == 0 {
@@ -43,7 +43,7 @@ func (t *tenure) work(target Target) {
 }
 
 // take removes the queue if it returns no work.
-func (t *tenure) take(target Target) (repair bool, inherited, batch []*Ticket) {
+func (t *leader) take(target Target) (repair bool, inherited, batch []*Ticket) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	q := t.queues[target]
@@ -61,7 +61,7 @@ func (t *tenure) take(target Target) (repair bool, inherited, batch []*Ticket) {
 	return repair, inherited, batch
 }
 
-func (t *tenure) run(target Target, batch []*Ticket) {
+func (t *leader) run(target Target, batch []*Ticket) {
 	for _, ticket := range batch {
 		<-ticket.accepted
 	}
@@ -85,7 +85,7 @@ var interruptions = map[State]*Failure{
 	Running: failuref(http.StatusServiceUnavailable, codeInterrupted, "Berth stopped during this operation; it is safe to send it again"),
 }
 
-func (t *tenure) repair(target Target, inherited []*Ticket) {
+func (t *leader) repair(target Target, inherited []*Ticket) {
 	if repairer, ok := t.Executors[target.Kind].(Repairer); ok {
 		repairer.Repair(t.ctx, target.Name, func(ids []string, outcome Outcome) {
 			t.finish(slices.DeleteFunc(slices.Clone(inherited), func(ticket *Ticket) bool {

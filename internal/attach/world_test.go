@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/berth/berth/internal/hook"
+	"github.com/berth/berth/internal/support/hook"
 )
 
 // In the fakes, these names bring their fate with them.

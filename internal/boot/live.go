@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/requestid"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/requestid"
 )
 
 // nowhere is a host that cannot exist (RFC 2606). Nova accepts a boot that is

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/berth/berth/internal/cloudapi"
+	"github.com/berth/berth/internal/openstack"
 )
 
 // newestMaxAge bounds how long an upgrade of Nova goes unnoticed.
@@ -15,7 +15,7 @@ const newestMaxAge = time.Minute
 
 // NovaVersions tells which microversions a Nova has.
 type NovaVersions struct {
-	Session *cloudapi.Session
+	Session *openstack.Session
 
 	mu     sync.Mutex
 	newest Microversion
@@ -41,7 +41,7 @@ func (n *NovaVersions) Newest(ctx context.Context) (Microversion, error) {
 }
 
 func (n *NovaVersions) read(ctx context.Context) (Microversion, error) {
-	nova, err := n.Session.Client(ctx, cloudapi.Nova)
+	nova, err := n.Session.Client(ctx, openstack.Nova)
 	if err != nil {
 		return 0, err
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/cloudapi"
+	"github.com/berth/berth/internal/openstack"
 )
 
 // Via marks a request that Berth sent on, so that one which comes back is known.
@@ -24,7 +24,7 @@ const Via = "1.1 berth-boot-api"
 
 // OpenStack is the [Cloud] behind a session.
 type OpenStack struct {
-	Session *cloudapi.Session
+	Session *openstack.Session
 }
 
 // Create sends the caller's token, and Berth's beside it if the create is vouched for.
@@ -70,7 +70,7 @@ func (o OpenStack) post(ctx context.Context, call *Call, create Create, serviceT
 	if serviceToken != "" {
 		req.Header.Set("X-Service-Token", serviceToken)
 	}
-	answer, err := read(o.Session.Transport(cloudapi.Nova), req)
+	answer, err := read(o.Session.Transport(openstack.Nova), req)
 	if err != nil && connected.Load() {
 		return nil, fmt.Errorf("%w: %w", ErrNoAnswer, err)
 	}
@@ -92,7 +92,7 @@ func read(transport http.RoundTripper, req *http.Request) (*Answer, error) {
 
 // Delete acts as the caller.
 func (o OpenStack) Delete(ctx context.Context, call *Call, serverID string) error {
-	nova, err := o.Session.ClientAs(ctx, cloudapi.Nova, call.Token, call.ProjectID)
+	nova, err := o.Session.ClientAs(ctx, openstack.Nova, call.Token, call.ProjectID)
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (o OpenStack) Delete(ctx context.Context, call *Call, serverID string) erro
 
 // Siblings needs the service account, since only an admin sees a server's reservation.
 func (o OpenStack) Siblings(ctx context.Context, call *Call, created Created) ([]string, error) {
-	nova, err := o.Session.Client(ctx, cloudapi.Nova)
+	nova, err := o.Session.Client(ctx, openstack.Nova)
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +167,7 @@ func (o OpenStack) Headroom(ctx context.Context, call *Call, flavor *hoststate.F
 // CheckFlavor acts as the caller.
 func (o OpenStack) CheckFlavor(ctx context.Context, call *Call) error {
 	err := o.getAs(ctx, call, "flavors/"+url.PathEscape(call.Request.FlavorID), &struct{}{})
-	if cloudapi.Status(err) == http.StatusNotFound {
+	if openstack.Status(err) == http.StatusNotFound {
 		return hoststate.ErrNotFound
 	}
 	return err
@@ -175,7 +175,7 @@ func (o OpenStack) CheckFlavor(ctx context.Context, call *Call) error {
 
 // Port needs the service account, since only an admin sees a resource request.
 func (o OpenStack) Port(ctx context.Context, id string) (Port, error) {
-	neutron, err := o.Session.Client(ctx, cloudapi.Neutron)
+	neutron, err := o.Session.Client(ctx, openstack.Neutron)
 	if err != nil {
 		return Port{}, err
 	}
@@ -206,7 +206,7 @@ func (o OpenStack) Port(ctx context.Context, id string) (Port, error) {
 }
 
 func (o OpenStack) getAs(ctx context.Context, call *Call, path string, into any) error {
-	nova, err := o.Session.ClientAs(ctx, cloudapi.Nova, call.Token, call.ProjectID)
+	nova, err := o.Session.ClientAs(ctx, openstack.Nova, call.Token, call.ProjectID)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/cloudapi"
+	"github.com/berth/berth/internal/openstack"
 )
 
 // cloudWith gives Berth the tokens service-1, service-2… and this Nova.
@@ -29,9 +29,9 @@ func cloudWith(t *testing.T, nova http.HandlerFunc) (OpenStack, *httptest.Server
 	server := httptest.NewServer(nova)
 	t.Cleanup(keystone.Close)
 	t.Cleanup(server.Close)
-	session, err := cloudapi.New(
-		cloudapi.Credentials{Auth: gophercloud.AuthOptions{IdentityEndpoint: keystone.URL, UserID: "berth", Password: "p"}},
-		cloudapi.Options{NovaURL: server.URL},
+	session, err := openstack.New(
+		openstack.Credentials{Auth: gophercloud.AuthOptions{IdentityEndpoint: keystone.URL, UserID: "berth", Password: "p"}},
+		openstack.Options{NovaURL: server.URL},
 	)
 	require.NoError(t, err)
 	return OpenStack{Session: session}, server
@@ -122,10 +122,10 @@ func TestNovasNewestMicroversionIsReadOnce(t *testing.T) {
 func TestARefusalOfAnAccountWithoutAProjectSaysSo(t *testing.T) {
 	cloud, _ := cloudWith(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
 	_, err := cloud.Siblings(t.Context(), &Call{}, Created{ID: "a"})
-	require.ErrorIs(t, err, cloudapi.ErrNoProject)
-	assert.Equal(t, http.StatusForbidden, cloudapi.Status(err))
+	require.ErrorIs(t, err, openstack.ErrNoProject)
+	assert.Equal(t, http.StatusForbidden, openstack.Status(err))
 
 	err = cloud.Delete(t.Context(), &Call{Token: "member"}, "a")
-	require.Equal(t, http.StatusForbidden, cloudapi.Status(err))
-	assert.NotErrorIs(t, err, cloudapi.ErrNoProject, "the caller's own token was refused")
+	require.Equal(t, http.StatusForbidden, openstack.Status(err))
+	assert.NotErrorIs(t, err, openstack.ErrNoProject, "the caller's own token was refused")
 }

@@ -46,7 +46,7 @@ func (o *order) encode() (Create, error) {
 		server["availability_zone"] = req.Zone + ":" + o.host
 	default:
 		if req.Version < sinceHost {
-			server, create.Version = lift(server, req.Version), sinceHost
+			server, create.Version = upgrade(server, req.Version), sinceHost
 		}
 		server["host"] = o.host
 	}

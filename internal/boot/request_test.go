@@ -49,7 +49,7 @@ var badBodies = []struct {
 	{1, body(`"block_device_mapping_v2": [{"source_type": "blank", "destination_type": "volume", "volume_size": -1}]`), "volume_size"},
 	{1, body(`"block_device_mapping_v2": [` + strings.Repeat("{},", maxListItems) + `{}]`), "at most 256"},
 
-	// Nova would accept each of these once lifted.
+	// Nova would accept each of these once upgraded.
 	{18, body(`"description": "d"`), "server.description"},
 	{51, body(`"networks": "none", "tags": []`), "server.tags"},
 	{57, body(`"networks": "none", "personality": []`), "server.personality"},

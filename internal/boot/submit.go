@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/berth/berth/internal/requestid"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/requestid"
 )
 
 // submit sends an order, and then hands its claims to Nova's servers or frees them.
@@ -29,7 +29,7 @@ func (l *Live) submit(ctx context.Context, call *Call, o *order) (*Answer, error
 	return answer, err
 }
 
-// send makes the call, and hides from the caller that it was lifted and pinned.
+// send makes the call, and hides from the caller that it was upgraded and pinned.
 func (l *Live) send(ctx context.Context, call *Call, o *order) (*Answer, error) {
 	create, err := o.encode()
 	if err != nil {

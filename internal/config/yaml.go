@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/berth/berth/internal/yamlerror"
+	"github.com/berth/berth/internal/support/yamlerror"
 )
 
 func (l *layers) addYAML(d *document) error {

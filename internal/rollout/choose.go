@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/match/packing"
 	"github.com/berth/berth/internal/scheduler"
-	"github.com/berth/berth/internal/storage"
 )
 
 // chooser decides where servers and volumes go, and changes nothing. Work and
@@ -84,9 +84,9 @@ func (c chooser) evacuation(ctx context.Context, server *Server) (Move, error) {
 	if err != nil || !slices.Contains(c.waiting, host) {
 		return move, err
 	}
-	calmer := *req
-	calmer.IgnoreHosts = slices.Concat(req.IgnoreHosts, c.waiting)
-	if host, err = c.best(ctx, &calmer); refused(err) {
+	notWaiting := *req
+	notWaiting.IgnoreHosts = slices.Concat(req.IgnoreHosts, c.waiting)
+	if host, err = c.best(ctx, &notWaiting); refused(err) {
 		return move, nil
 	} else if err != nil {
 		return Move{}, err
@@ -98,9 +98,9 @@ func (c chooser) evacuation(ctx context.Context, server *Server) (Move, error) {
 	return move, err
 }
 
-// homecoming takes a server to one of some hosts. It is nil if none has more of
+// moveBack takes a server to one of some hosts. It is nil if none has more of
 // the server's data than its present host.
-func (c chooser) homecoming(ctx context.Context, server *Server, hosts []string) (*Move, error) {
+func (c chooser) moveBack(ctx context.Context, server *Server, hosts []string) (*Move, error) {
 	var closer []string
 	if err := c.scheduler.View(func(s *hoststate.Snapshot) {
 		_, present := awayFrom(s, server, server.Host)
@@ -142,22 +142,22 @@ func (c chooser) volumeMoves(ctx context.Context, serverID string, volumes []hos
 	}
 	var why string
 	err := c.scheduler.View(func(s *hoststate.Snapshot) {
-		needs := make([]*storage.Need, len(asked))
+		needs := make([]*packing.Need, len(asked))
 		for i := range asked {
-			needs[i] = storage.NewNeed(s, &hoststate.Request{}, &asked[i], c.maxThinFill)
+			needs[i] = packing.NewNeed(s, &hoststate.Request{}, &asked[i], c.maxThinFill)
 		}
 		for _, name := range hosts {
 			h := s.Host(name)
 			if h == nil || !h.Up || slices.Contains(c.closed, name) {
 				continue
 			}
-			for i, pool := range storage.Assign(h, needs) {
+			for i, pool := range packing.Assign(h, needs) {
 				moves = append(moves, Move{Server: serverID, Volume: volumes[i].ID, From: volumes[i].Host, To: pool.Name, CopyGB: volumes[i].SizeGB})
 			}
 			if moves != nil {
 				return
 			}
-			why = cmp.Or(why, fmt.Sprintf("%s %s", name, storage.WhyNot(h, needs)))
+			why = cmp.Or(why, fmt.Sprintf("%s %s", name, packing.WhyNot(h, needs)))
 		}
 	})
 	if err == nil && moves == nil {
@@ -166,9 +166,9 @@ func (c chooser) volumeMoves(ctx context.Context, serverID string, volumes []hos
 	return moves, err
 }
 
-// rescue takes a volume off a machine: to its server's host, else to one that
+// evacuateVolume takes a volume off a machine: to its server's host, else to one that
 // is not waiting for its turn, else to any.
-func (c chooser) rescue(ctx context.Context, volume hoststate.Volume, serverHost string) (Move, error) {
+func (c chooser) evacuateVolume(ctx context.Context, volume hoststate.Volume, serverHost string) (Move, error) {
 	hosts := []string{serverHost}
 	if err := c.scheduler.View(func(s *hoststate.Snapshot) {
 		for h := range s.Hosts() {

@@ -14,14 +14,14 @@ import (
 type Cloud interface {
 	// SetEnabled opens or closes a host for new servers.
 	SetEnabled(ctx context.Context, host string, enabled bool) error
-	// Pulse changes each time a live cloud hears from the host.
-	Pulse(ctx context.Context, host string) (string, error)
+	// Heartbeat changes each time a live cloud hears from the host.
+	Heartbeat(ctx context.Context, host string) (string, error)
 	// Servers lists those on a host, or for "" all.
 	Servers(ctx context.Context, host string) ([]Server, error)
 	// Volumes lists at least those that servers use, with AttachedTo.
 	Volumes(ctx context.Context) ([]hoststate.Volume, error)
-	// Ties is called at every poll while a host waits.
-	Ties(ctx context.Context, quorumLabels []string) (Ties, error)
+	// Redundancy is called at every poll while a host waits.
+	Redundancy(ctx context.Context, quorumLabels []string) (Redundancy, error)
 }
 
 // ServerMover moves servers to the hosts that Berth chooses.
@@ -65,8 +65,8 @@ func (s *Server) copyGB() float64 {
 	return gb
 }
 
-// Ties is what binds hosts together, beside their aggregates.
-type Ties struct {
+// Redundancy is what binds hosts together, beside their aggregates.
+type Redundancy struct {
 	Groups []Group
 	// Replicated lists the volumes that may have several copies.
 	Replicated []hoststate.Volume
@@ -76,8 +76,8 @@ type Ties struct {
 type Group struct {
 	Name    string
 	Members []string
-	// Ailing lists the pods of the group that are not ready.
-	Ailing []Pod
+	// NotReady lists the pods of the group that are not ready.
+	NotReady []Pod
 }
 
 // Pod is a pod and its node, if it has one.

@@ -15,7 +15,7 @@ import (
 const startGrace = 2 * time.Second
 
 // with runs change on the state, and returns once that is stored.
-func (e *Engine) with(ctx context.Context, change func(t *tenure) error) error {
+func (e *Engine) with(ctx context.Context, change func(t *leader) error) error {
 	t := e.current.Load()
 	for began := time.Now(); t == nil; t = e.current.Load() {
 		if time.Since(began) > startGrace || !sleep(ctx, startGrace/100) {
@@ -42,7 +42,7 @@ func (e *Engine) draft(ctx context.Context, spec Spec) (*rollout, *facts, error)
 		return nil, nil, err
 	}
 	id := uuid.Must(uuid.NewV7()).String()
-	f, err := e.survey(ctx, map[string]*Spec{id: &spec})
+	f, err := e.gatherFacts(ctx, map[string]*Spec{id: &spec})
 	if err != nil {
 		return nil, nil, unavailable(err)
 	}
@@ -51,7 +51,7 @@ func (e *Engine) draft(ctx context.Context, spec Spec) (*rollout, *facts, error)
 	}
 	items := f.machinesOf(&spec)
 	if spec.Action == Repair {
-		servers, err := e.drifted(ctx, &spec)
+		servers, err := e.awayFromData(ctx, &spec)
 		if err != nil {
 			return nil, nil, unavailable(err)
 		}
@@ -83,12 +83,12 @@ func (e *Engine) Start(ctx context.Context, spec Spec) (status Status, _ error) 
 	if err != nil {
 		return status, err
 	}
-	err = e.with(ctx, func(t *tenure) error {
+	err = e.with(ctx, func(t *leader) error {
 		if err := t.all.admits(r); err != nil {
 			return err
 		}
 		t.all, status = append(t.all, r), r.status(true)
-		t.nudge()
+		t.wakeUp()
 		return nil
 	})
 	return status, err
@@ -119,8 +119,8 @@ func (all rollouts) admits(r *rollout) error {
 }
 
 // change applies edit to one rollout, and returns its status.
-func (e *Engine) change(ctx context.Context, id string, edit func(*tenure, *rollout) error) (status Status, _ error) {
-	err := e.with(ctx, func(t *tenure) error {
+func (e *Engine) change(ctx context.Context, id string, edit func(*leader, *rollout) error) (status Status, _ error) {
+	err := e.with(ctx, func(t *leader) error {
 		r := t.all.find(id)
 		if r == nil {
 			return refuse(scheduler.NotFound, "there is no rollout %s", id)
@@ -132,27 +132,27 @@ func (e *Engine) change(ctx context.Context, id string, edit func(*tenure, *roll
 	return status, err
 }
 
-// steer is change for a rollout that has not ended.
-func (e *Engine) steer(ctx context.Context, id string, edit func(*rollout)) (Status, error) {
-	return e.change(ctx, id, func(t *tenure, r *rollout) error {
+// editOpen is change for a rollout that has not ended.
+func (e *Engine) editOpen(ctx context.Context, id string, edit func(*rollout)) (Status, error) {
+	return e.change(ctx, id, func(t *leader, r *rollout) error {
 		if r.State.Ended() {
 			return refuse(scheduler.Conflict, "rollout %s has ended: it is %s", id, r.State)
 		}
 		edit(r)
 		r.dirty = true
-		t.nudge()
+		t.wakeUp()
 		return nil
 	})
 }
 
 // Status returns a rollout in full.
 func (e *Engine) Status(ctx context.Context, id string) (Status, error) {
-	return e.change(ctx, id, func(*tenure, *rollout) error { return nil })
+	return e.change(ctx, id, func(*leader, *rollout) error { return nil })
 }
 
 // List returns all rollouts, newest first, without events, moves and hooks.
 func (e *Engine) List(ctx context.Context) (list []Status, _ error) {
-	err := e.with(ctx, func(t *tenure) error {
+	err := e.with(ctx, func(t *leader) error {
 		for _, r := range slices.Backward(t.all) {
 			list = append(list, r.status(false))
 		}
@@ -163,7 +163,7 @@ func (e *Engine) List(ctx context.Context) (list []Status, _ error) {
 
 // Approve lets a rollout begin.
 func (e *Engine) Approve(ctx context.Context, id string) (Status, error) {
-	return e.steer(ctx, id, func(r *rollout) { r.State = Running })
+	return e.editOpen(ctx, id, func(r *rollout) { r.State = Running })
 }
 
 // SetBudget takes no slot away: under a lower budget none is given until enough are free.
@@ -171,13 +171,13 @@ func (e *Engine) SetBudget(ctx context.Context, id string, budget int) (Status, 
 	if err := checkCount("budget", &budget); err != nil {
 		return Status{}, err
 	}
-	return e.steer(ctx, id, func(r *rollout) { r.Budget = budget })
+	return e.editOpen(ctx, id, func(r *rollout) { r.Budget = budget })
 }
 
 // Cancel begins no more hosts and puts back those that are draining. A host
 // whose hook has begun goes on to its end.
 func (e *Engine) Cancel(ctx context.Context, id string) (Status, error) {
-	return e.steer(ctx, id, func(r *rollout) {
+	return e.editOpen(ctx, id, func(r *rollout) {
 		r.Ending = Cancelled
 		windDown(r, time.Now().UTC())
 	})

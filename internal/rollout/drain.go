@@ -73,7 +73,7 @@ func (d *drainer) attempt(ctx context.Context) error {
 		case len(servers) > 0:
 			err = d.evacuate(ctx, servers)
 		case len(sole) > 0:
-			err = d.rescue(ctx, sole)
+			err = d.evacuateVolume(ctx, sole)
 		default:
 			return arriving
 		}
@@ -237,7 +237,7 @@ func (w *worker) reread(ctx context.Context, id string) (server Server, c choose
 	return server, c, err
 }
 
-func (d *drainer) rescue(ctx context.Context, volumes []hoststate.Volume) error {
+func (d *drainer) evacuateVolume(ctx context.Context, volumes []hoststate.Volume) error {
 	for _, volume := range volumes {
 		if err := d.cancelled(ctx); err != nil {
 			return err
@@ -246,7 +246,7 @@ func (d *drainer) rescue(ctx context.Context, volumes []hoststate.Volume) error 
 		if err != nil {
 			return err
 		}
-		move, err := c.rescue(ctx, volume, server.Host)
+		move, err := c.evacuateVolume(ctx, volume, server.Host)
 		if err == nil {
 			err = d.carryOut(ctx, move)
 		}

@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/berth/berth/internal/hook"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/support/hook"
 )
 
 // Role names the work that one replica at a time does.
@@ -41,11 +41,11 @@ type Engine struct {
 	MaxThinFillPercent float64
 	Log                *slog.Logger
 
-	current atomic.Pointer[tenure]
+	current atomic.Pointer[leader]
 }
 
-// tenure is the engine for as long as this replica has the role.
-type tenure struct {
+// leader is the engine for as long as this replica has the role.
+type leader struct {
 	*Engine
 	*journal
 	wake chan struct{}
@@ -57,7 +57,7 @@ type tenure struct {
 }
 
 // pace keeps the starts of hooks apart, however the store has bunched them.
-func (t *tenure) pace(ctx context.Context) {
+func (t *leader) pace(ctx context.Context) {
 	t.launching.Lock()
 	pause := max(0, time.Until(t.lastLaunch.Add(stagger)))
 	t.lastLaunch = time.Now().Add(pause)
@@ -71,14 +71,14 @@ func (e *Engine) Run(ctx context.Context, tables store.Tables) error {
 	if err != nil {
 		return err
 	}
-	t := &tenure{Engine: e, journal: j, wake: make(chan struct{}, 1), working: map[*item]bool{}}
+	t := &leader{Engine: e, journal: j, wake: make(chan struct{}, 1), working: map[*item]bool{}}
 	e.current.Store(t)
 	defer e.current.Store(nil)
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	for {
 		for _, it := range t.decide(ctx) {
-			workers.Go(func() { (&worker{tenure: t, it: it}).run(ctx) })
+			workers.Go(func() { (&worker{leader: t, it: it}).run(ctx) })
 			sleep(ctx, stagger)
 		}
 		select {
@@ -90,7 +90,7 @@ func (e *Engine) Run(ctx context.Context, tables store.Tables) error {
 	}
 }
 
-func (t *tenure) nudge() {
+func (t *leader) wakeUp() {
 	select {
 	case t.wake <- struct{}{}:
 	default:
@@ -98,28 +98,28 @@ func (t *tenure) nudge() {
 }
 
 // decide applies the rules once, and returns the items that need a worker.
-func (t *tenure) decide(ctx context.Context) (due []*item) {
+func (t *leader) decide(ctx context.Context) (due []*item) {
 	var specs map[string]*Spec
 	var before int
-	if t.update(ctx, func() error { specs, before = t.all.surveyed(), t.all.settledItems(); return nil }) != nil {
+	if t.update(ctx, func() error { specs, before = t.all.specsNeedingFacts(), t.all.settledItems(); return nil }) != nil {
 		return nil
 	}
 	var f *facts
-	var blind error
+	var readErr error
 	if specs != nil {
-		f, blind = t.survey(ctx, specs)
+		f, readErr = t.gatherFacts(ctx, specs)
 	}
 	err := t.update(ctx, func() error {
 		// Facts from before a host finished, or a rollout came, could hide a danger.
-		if blind != nil || t.all.settledItems() != before || !f.coversAll(t.all) {
+		if readErr != nil || t.all.settledItems() != before || !f.coversAll(t.all) {
 			f = nil
 		}
 		advance(t.all, f, time.Now().UTC())
 		for it := range t.all.items(Running) {
 			if it.Step.works() && !t.working[it] {
 				due, t.working[it] = append(due, it), true
-			} else if blind != nil && it.Step.notBegun() {
-				it.waiting = "the cloud cannot be read: " + blind.Error()
+			} else if readErr != nil && it.Step.notBegun() {
+				it.waiting = "the cloud cannot be read: " + readErr.Error()
 			}
 		}
 		slices.SortFunc(due, func(a, b *item) int { return cmp.Or(a.TakenAt.Compare(b.TakenAt), byName(a, b)) })
@@ -131,8 +131,8 @@ func (t *tenure) decide(ctx context.Context) (due []*item) {
 	return due // A worker's first act is to see its item stored.
 }
 
-// surveyed returns the requests of the open rollouts, if any item needs facts.
-func (all rollouts) surveyed() map[string]*Spec {
+// specsNeedingFacts returns the requests of the open rollouts, if any item needs facts.
+func (all rollouts) specsNeedingFacts() map[string]*Spec {
 	for it := range all.items(Running) {
 		if it.Step.notBegun() {
 			return all.openSpecs()

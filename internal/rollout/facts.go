@@ -54,9 +54,9 @@ func (f *facts) unknownHost(spec *Spec, hosts []string) string {
 	return ""
 }
 
-// survey gathers the facts for some rollouts, given by id. Groups are shared as
+// gatherFacts gathers the facts for some rollouts, given by id. Groups are shared as
 // slots are, so one that any of them names binds them all.
-func (e *Engine) survey(ctx context.Context, specs map[string]*Spec) (*facts, error) {
+func (e *Engine) gatherFacts(ctx context.Context, specs map[string]*Spec) (*facts, error) {
 	f := &facts{
 		covers: map[string]bool{}, live: e.Scheduler.Status().Live, hook: e.Hook != nil, joinHook: e.JoinHook != nil,
 		hosts: map[string]hostFacts{}, machines: map[string][]string{}, holders: map[string][]string{}, volumesOn: map[string][]string{},
@@ -73,14 +73,14 @@ func (e *Engine) survey(ctx context.Context, specs map[string]*Spec) (*facts, er
 			named = append(named, hosts...)
 		}
 	}
-	ties, err := e.Cloud.Ties(ctx, sortedSet(labels))
+	redundancy, err := e.Cloud.Redundancy(ctx, sortedSet(labels))
 	if err != nil {
 		return nil, err
 	}
 	return f, e.Scheduler.View(func(s *hoststate.Snapshot) {
 		f.readAggregates(s, members)
-		f.setGroups(members, ties.Groups)
-		f.readCopies(s, ties.Replicated)
+		f.setGroups(members, redundancy.Groups)
+		f.readCopies(s, redundancy.Replicated)
 		for _, g := range f.groups {
 			named = append(named, g.Members...)
 		}
@@ -105,12 +105,12 @@ func (f *facts) readAggregates(s *hoststate.Snapshot, members map[string][]strin
 }
 
 func (f *facts) setGroups(members map[string][]string, fromCloud []Group) {
-	ailing := map[string][]Pod{}
+	notReady := map[string][]Pod{}
 	for _, g := range fromCloud {
-		members[g.Name], ailing[g.Name] = append(members[g.Name], g.Members...), g.Ailing
+		members[g.Name], notReady[g.Name] = append(members[g.Name], g.Members...), g.NotReady
 	}
 	for _, name := range slices.Sorted(maps.Keys(members)) {
-		f.groups = append(f.groups, Group{Name: name, Members: sortedSet(members[name]), Ailing: ailing[name]})
+		f.groups = append(f.groups, Group{Name: name, Members: sortedSet(members[name]), NotReady: notReady[name]})
 	}
 }
 

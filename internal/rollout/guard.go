@@ -55,8 +55,8 @@ func (g *guard) admit(it *item) {
 	}
 }
 
-// objection says why an item may not go now, or is empty.
-func (g *guard) objection(it *item) string { return cmp.Or(g.forQuorum(it), g.forVolumes(it)) }
+// blocker says why an item may not go now, or is empty.
+func (g *guard) blocker(it *item) string { return cmp.Or(g.forQuorum(it), g.forVolumes(it)) }
 
 func (g *guard) forQuorum(it *item) string {
 	for _, group := range g.groups {
@@ -77,9 +77,9 @@ func (g *guard) forQuorum(it *item) string {
 				return fmt.Sprintf("%s, of the quorum group %s, is down", member, group.Name)
 			}
 		}
-		for _, ailing := range group.Ailing {
-			if !slices.Contains(it.Hosts, ailing.Host) {
-				return fmt.Sprintf("%s, of the quorum group %s, is not ready", ailing.Name, group.Name)
+		for _, notReady := range group.NotReady {
+			if !slices.Contains(it.Hosts, notReady.Host) {
+				return fmt.Sprintf("%s, of the quorum group %s, is not ready", notReady.Name, group.Name)
 			}
 		}
 	}

@@ -36,8 +36,8 @@ type Remark struct {
 	Message string `json:"message"`
 }
 
-// rehearsal runs the rules and the choices of a rollout on a copy of the cloud.
-type rehearsal struct {
+// dryRun runs the rules and the choices of a rollout on a copy of the cloud.
+type dryRun struct {
 	*Engine
 	r       *rollout
 	sandbox *scheduler.Sandbox
@@ -52,7 +52,7 @@ func (e *Engine) Plan(ctx context.Context, spec Spec) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &rehearsal{Engine: e, r: r, servers: map[string]*Server{}, plan: Plan{Action: spec.Action, Budget: r.Budget, Fits: true}}
+	p := &dryRun{Engine: e, r: r, servers: map[string]*Server{}, plan: Plan{Action: spec.Action, Budget: r.Budget, Fits: true}}
 	if err := p.copyCloud(ctx); err != nil {
 		return nil, unavailable(err)
 	}
@@ -70,7 +70,7 @@ func (e *Engine) Plan(ctx context.Context, spec Spec) (*Plan, error) {
 		if len(wave) == 0 {
 			break
 		}
-		if err := p.rehearse(ctx, wave, f); err != nil {
+		if err := p.runWave(ctx, wave, f); err != nil {
 			return nil, unavailable(err)
 		}
 	}
@@ -87,7 +87,7 @@ func (e *Engine) Plan(ctx context.Context, spec Spec) (*Plan, error) {
 	return &p.plan, nil
 }
 
-func (p *rehearsal) copyCloud(ctx context.Context) (err error) {
+func (p *dryRun) copyCloud(ctx context.Context) (err error) {
 	if p.r.Spec.Action == Add {
 		return nil
 	}
@@ -105,11 +105,11 @@ func (p *rehearsal) copyCloud(ctx context.Context) (err error) {
 	return err
 }
 
-func (p *rehearsal) chooser() chooser {
+func (p *dryRun) chooser() chooser {
 	return p.Engine.chooser(rollouts{p.r}, p.sandbox.Scheduler, &p.r.Spec)
 }
 
-func (p *rehearsal) rehearse(ctx context.Context, items []*item, f *facts) error {
+func (p *dryRun) runWave(ctx context.Context, items []*item, f *facts) error {
 	var wave Wave
 	for _, it := range items {
 		var err error
@@ -143,7 +143,7 @@ func (p *rehearsal) rehearse(ctx context.Context, items []*item, f *facts) error
 	return ctx.Err()
 }
 
-func (p *rehearsal) remark(it *item, choice Choice, message string) {
+func (p *dryRun) remark(it *item, choice Choice, message string) {
 	if choice == AcceptOutage {
 		p.plan.Warnings = append(p.plan.Warnings, Remark{it.Name, message})
 	} else {
@@ -151,7 +151,7 @@ func (p *rehearsal) remark(it *item, choice Choice, message string) {
 	}
 }
 
-func (p *rehearsal) drain(ctx context.Context, it *item) error {
+func (p *dryRun) drain(ctx context.Context, it *item) error {
 	c := p.chooser()
 	here := maps.Clone(p.servers)
 	maps.DeleteFunc(here, func(_ string, server *Server) bool { return !slices.Contains(it.Hosts, server.Host) })
@@ -178,7 +178,7 @@ func (p *rehearsal) drain(ctx context.Context, it *item) error {
 		if server := p.servers[volume.AttachedTo[0]]; server != nil {
 			host = server.Host
 		}
-		move, err := c.rescue(ctx, volume, host)
+		move, err := c.evacuateVolume(ctx, volume, host)
 		if err := p.apply(ctx, it, err, move); err != nil {
 			return err
 		}
@@ -186,18 +186,18 @@ func (p *rehearsal) drain(ctx context.Context, it *item) error {
 	return err
 }
 
-func (p *rehearsal) repair(ctx context.Context, it *item) error {
+func (p *dryRun) repair(ctx context.Context, it *item) error {
 	server := p.servers[it.Name]
 	if server == nil {
 		return nil
 	}
-	moves, err := p.chooser().reunion(ctx, server)
+	moves, err := p.chooser().repairMoves(ctx, server)
 	return p.apply(ctx, it, err, moves...)
 }
 
-func (p *rehearsal) bringBack(ctx context.Context, it *item) error {
+func (p *dryRun) bringBack(ctx context.Context, it *item) error {
 	for _, id := range it.displaced() {
-		move, err := p.chooser().homecoming(ctx, p.servers[id], it.Hosts)
+		move, err := p.chooser().moveBack(ctx, p.servers[id], it.Hosts)
 		if err == nil && move != nil {
 			err = p.apply(ctx, it, nil, *move)
 		}
@@ -211,7 +211,7 @@ func (p *rehearsal) bringBack(ctx context.Context, it *item) error {
 }
 
 // apply makes chosen moves in the sandbox, or notes why none could be chosen.
-func (p *rehearsal) apply(ctx context.Context, it *item, choosing error, moves ...Move) error {
+func (p *dryRun) apply(ctx context.Context, it *item, choosing error, moves ...Move) error {
 	if refused(choosing) {
 		p.plan.Fits = false
 		p.remark(it, Stop, choosing.Error())
@@ -239,7 +239,7 @@ func (p *rehearsal) apply(ctx context.Context, it *item, choosing error, moves .
 	return nil
 }
 
-func (*rehearsal) relocate(move Move, volumes []hoststate.Volume) {
+func (*dryRun) relocate(move Move, volumes []hoststate.Volume) {
 	if at := slices.IndexFunc(volumes, func(v hoststate.Volume) bool { return v.ID == move.Volume }); at >= 0 {
 		volumes[at].Host, volumes[at].Cluster = move.To, ""
 	}

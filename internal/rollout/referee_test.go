@@ -144,7 +144,7 @@ func (r *referee) judge(changes []store.Change) {
 		r.late, granted = false, nil
 	}
 	for _, host := range granted {
-		r.expect(r.objection(host) == "", "%s took a slot although %s", host, r.objection(host))
+		r.expect(r.blocker(host) == "", "%s took a slot although %s", host, r.blocker(host))
 		for name, other := range r.state {
 			r.expect(other.Step != "AwaitingSlot" || name > host || r.heldBack(name, host), "%s overtook %s", host, name)
 		}
@@ -156,11 +156,11 @@ func (r *referee) heldBack(name, taker string) bool {
 	taken := r.state[taker]
 	r.state[taker] = storedHost{Name: taker, Step: "AwaitingSlot", of: taken.of}
 	defer func() { r.state[taker] = taken }()
-	return r.objection(name) != ""
+	return r.blocker(name) != ""
 }
 
-// objection names a rule against a host having a slot beside all the others that do.
-func (r *referee) objection(host string) string {
+// blocker names a rule against a host having a slot beside all the others that do.
+func (r *referee) blocker(host string) string {
 	of := r.rollouts[r.state[host].of]
 	own, all, largest, failures, groups := 0, 0, 0, 0, [][]string{r.quorum}
 	for _, stored := range r.rollouts {

@@ -11,9 +11,9 @@ import (
 	"github.com/berth/berth/hoststate"
 )
 
-// drifted lists, in id order, the first MaxNames of the servers that a request
+// awayFromData lists, in id order, the first MaxNames of the servers that a request
 // covers and that are away from a volume.
-func (e *Engine) drifted(ctx context.Context, spec *Spec) ([]Server, error) {
+func (e *Engine) awayFromData(ctx context.Context, spec *Spec) ([]Server, error) {
 	servers, err := e.Cloud.Servers(ctx, "")
 	if err != nil {
 		return nil, err
@@ -30,37 +30,37 @@ func (e *Engine) drifted(ctx context.Context, spec *Spec) ([]Server, error) {
 	return servers[:min(len(servers), MaxNames)], err
 }
 
-// meeting is a host on which a server and all its volumes could come together.
-type meeting struct {
+// repairOption is a host on which a server and all its volumes could come together.
+type repairOption struct {
 	host    string
 	volumes []hoststate.Volume
 	copyGB  float64
 }
 
-// reunion returns the moves that bring a server and its volumes together with
+// repairMoves returns the moves that bring a server and its volumes together with
 // the least copying. There are none if they are together.
-func (c chooser) reunion(ctx context.Context, server *Server) ([]Move, error) {
-	var meetings []meeting
+func (c chooser) repairMoves(ctx context.Context, server *Server) ([]Move, error) {
+	var options []repairOption
 	if err := c.scheduler.View(func(s *hoststate.Snapshot) {
 		for _, host := range sortedSet(append(homesOf(s, server), server.Host)) {
-			m := meeting{host: host}
+			m := repairOption{host: host}
 			if m.volumes, m.copyGB = awayFrom(s, server, host); host != server.Host {
 				m.copyGB += server.copyGB()
 			}
-			meetings = append(meetings, m)
+			options = append(options, m)
 		}
 	}); err != nil {
 		return nil, err
 	}
-	for _, m := range meetings {
-		if len(meetings) > 1 && slices.Contains(c.closed, m.host) {
+	for _, m := range options {
+		if len(options) > 1 && slices.Contains(c.closed, m.host) {
 			return nil, fmt.Errorf("waiting for %s, which is in a rollout", m.host)
 		}
 	}
-	slices.SortStableFunc(meetings, func(a, b meeting) int { return cmp.Compare(a.copyGB, b.copyGB) })
+	slices.SortStableFunc(options, func(a, b repairOption) int { return cmp.Compare(a.copyGB, b.copyGB) })
 	var reasons []string
-	for _, m := range meetings {
-		moves, err := c.meet(ctx, server, m)
+	for _, m := range options {
+		moves, err := c.movesFor(ctx, server, m)
 		if !refused(err) {
 			return moves, err
 		}
@@ -69,7 +69,7 @@ func (c chooser) reunion(ctx context.Context, server *Server) ([]Move, error) {
 	return nil, Refusal(strings.Join(reasons, "; "))
 }
 
-func (c chooser) meet(ctx context.Context, server *Server, m meeting) (moves []Move, _ error) {
+func (c chooser) movesFor(ctx context.Context, server *Server, m repairOption) (moves []Move, _ error) {
 	for _, volume := range m.volumes {
 		if !c.volumesFollow {
 			return nil, Refusef("volume %s cannot be migrated in this cloud", volume.ID)
@@ -104,7 +104,7 @@ func (w *worker) repair(ctx context.Context) {
 			if err != nil || server.Host == "" {
 				return err
 			}
-			moves, err := c.reunion(ctx, &server)
+			moves, err := c.repairMoves(ctx, &server)
 			if err != nil || len(moves) == 0 {
 				return err
 			}

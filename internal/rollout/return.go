@@ -59,7 +59,7 @@ func (w *worker) fetch(ctx context.Context, id string) error {
 	if err != nil || server.Host == "" {
 		return err
 	}
-	move, err := c.homecoming(ctx, &server, w.it.Hosts)
+	move, err := c.moveBack(ctx, &server, w.it.Hosts)
 	if err != nil || move == nil {
 		return err
 	}

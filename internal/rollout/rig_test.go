@@ -14,12 +14,12 @@ import (
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/inventory"
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/hook"
-	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/rollout"
 	"github.com/berth/berth/internal/rollout/driver"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/scheduler/policy"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/support/hook"
 )
 
 const poll = time.Second
@@ -73,7 +73,7 @@ func (r *rig) boot() *rig {
 	chain, _, err := policy.Build(cfg, nil, nil)
 	require.NoError(r.t, err)
 	s := scheduler.New(scheduler.Options{Chain: chain, Catalog: r.inv, Store: r.tables, Settings: policy.Settings(cfg), Logger: log})
-	plain := driver.Inventory{Switchboard: driver.NewSwitchboard(r.inv, r.tables), Scheduler: s}
+	plain := driver.Inventory{HostOverrides: driver.NewHostOverrides(r.inv, r.tables), Scheduler: s}
 	engine := &rollout.Engine{
 		Scheduler: s, Cloud: plain, Hook: r.hook, JoinHook: r.hook, Poll: poll, MoveTimeout: 10 * time.Minute, ResolveTimeout: 5 * time.Minute, Log: log,
 	}

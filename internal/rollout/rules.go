@@ -128,7 +128,7 @@ func grantSlots(all rollouts, f *facts, now time.Time) {
 	guard := newGuard(all, f)
 	for _, it := range waiting {
 		isHost := it.of.Spec.Action != Repair
-		if len(own[it.of]) >= it.of.Budget || isHost && (len(shared) >= largest || guard.objection(it) != "") {
+		if len(own[it.of]) >= it.of.Budget || isHost && (len(shared) >= largest || guard.blocker(it) != "") {
 			continue
 		}
 		takeSlot(it, f, now)
@@ -146,7 +146,7 @@ func grantSlots(all rollouts, f *facts, now time.Time) {
 		case len(shared) >= largest:
 			it.waiting = inUse(shared, largest)
 		default:
-			it.waiting = guard.objection(it) + "; " + inUse(shared, largest)
+			it.waiting = guard.blocker(it) + "; " + inUse(shared, largest)
 		}
 	}
 }

@@ -10,13 +10,13 @@ import (
 	"time"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/hook"
+	"github.com/berth/berth/internal/support/hook"
 )
 
 // worker does the steps of one item. Only it changes the item meanwhile, so it
 // reads that without the lock. Every step can be begun again after a restart.
 type worker struct {
-	*tenure
+	*leader
 	it *item
 }
 
@@ -36,7 +36,7 @@ func (w *worker) run(ctx context.Context) {
 			return
 		}
 		w.Log.Info("rollout step", "rollout", w.it.of.ID, "name", w.it.Name, "step", step, "event", event)
-		if w.nudge(); !step.works() {
+		if w.wakeUp(); !step.works() {
 			return
 		}
 		steps[step](ctx)
@@ -178,11 +178,11 @@ func (it *item) call(run HookRun) hook.Call {
 
 func (w *worker) resolve(ctx context.Context) {
 	it := w.it
-	pulses, providers := map[string]string{}, map[string]string{}
+	heartbeats, providers := map[string]string{}, map[string]string{}
 	err := w.persist(ctx, w.ResolveTimeout, func(ctx context.Context) (err error) {
 		for _, name := range it.Hosts {
 			var missing error
-			providers[name], missing = w.heardFrom(ctx, name, pulses)
+			providers[name], missing = w.heardFrom(ctx, name, heartbeats)
 			err = errors.Join(err, missing)
 		}
 		if err != nil {
@@ -207,20 +207,20 @@ func (w *worker) resolve(ctx context.Context) {
 
 // heardFrom returns a host's provider once the host has reported since its hook.
 // A cloud goes on calling a host up for a while after it has gone down.
-func (w *worker) heardFrom(ctx context.Context, name string, pulses map[string]string) (providerID string, _ error) {
+func (w *worker) heardFrom(ctx context.Context, name string, heartbeats map[string]string) (providerID string, _ error) {
 	host, err := w.host(name)
 	if err != nil || !w.Scheduler.Status().Live {
 		return host.providerID, err
 	}
-	pulse, err := w.Cloud.Pulse(ctx, name)
+	heartbeat, err := w.Cloud.Heartbeat(ctx, name)
 	if err != nil {
 		return "", err
 	}
-	if _, taken := pulses[name]; !taken {
-		pulses[name] = pulse
+	if _, taken := heartbeats[name]; !taken {
+		heartbeats[name] = heartbeat
 	}
 	switch {
-	case pulse == pulses[name]:
+	case heartbeat == heartbeats[name]:
 		return "", fmt.Errorf("%s has not reported since its hook ended", name)
 	case !host.up || host.providerID == "":
 		return "", fmt.Errorf("the cloud does not report %s as up, with a provider", name)

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/storage"
+	"github.com/berth/berth/internal/match/packing"
 )
 
 // storagePlan is what a request's volumes ask of a host. Volumes on shared
@@ -18,11 +18,11 @@ type storagePlan struct {
 	incomplete bool
 	// mostHeldGB is the most data that any host which passed the filters holds.
 	mostHeldGB float64
-	needs      []*storage.Need
+	needs      []*packing.Need
 }
 
 type plannedVolume struct {
-	*storage.Need
+	*packing.Need
 	position int
 	holders  []int
 }
@@ -39,7 +39,7 @@ func (p *pass) planStorage() storagePlan {
 	plan := storagePlan{snapshot: p.snapshot, incomplete: p.volumesSkipped}
 	for i := range p.req.Volumes {
 		asked := &p.req.Volumes[i]
-		v := plannedVolume{Need: storage.NewNeed(p.snapshot, &p.req, asked, p.chain.MaxThinFillPercent), position: p.volumeAt[i]}
+		v := plannedVolume{Need: packing.NewNeed(p.snapshot, &p.req, asked, p.chain.MaxThinFillPercent), position: p.volumeAt[i]}
 		if existing := asked.Existing; existing == nil {
 			if v.OnlyShared(p.snapshot) {
 				continue
@@ -84,7 +84,7 @@ func (s *storagePlan) keepBestTier(set *hoststate.Set) {
 	var roomy hoststate.Set
 	for _, newOnly := range [...]bool{false, true} {
 		roomy.CopyFrom(set)
-		s.snapshot.Keep(&roomy, func(h *hoststate.Host) bool { return storage.Fits(h, s.needsOn(h, newOnly)) })
+		s.snapshot.Keep(&roomy, func(h *hoststate.Host) bool { return packing.Fits(h, s.needsOn(h, newOnly)) })
 		if roomy.Len() > 0 {
 			set.CopyFrom(&roomy)
 			return
@@ -102,7 +102,7 @@ func (s *storagePlan) heldGB(h *hoststate.Host) (held float64) {
 }
 
 // needsOn lists the volumes that want room on a host. The next call reuses the list.
-func (s *storagePlan) needsOn(h *hoststate.Host, newOnly bool) []*storage.Need {
+func (s *storagePlan) needsOn(h *hoststate.Host, newOnly bool) []*packing.Need {
 	s.needs = s.needs[:0]
 	for i := range s.volumes {
 		if v := &s.volumes[i]; v.wants(h) && (v.isNew() || !newOnly) {
@@ -114,10 +114,10 @@ func (s *storagePlan) needsOn(h *hoststate.Host, newOnly bool) []*storage.Need {
 
 func (s *storagePlan) reason(h *hoststate.Host) string {
 	needs := s.needsOn(h, false)
-	if held := s.heldGB(h); held < s.mostHeldGB || storage.Fits(h, needs) {
+	if held := s.heldGB(h); held < s.mostHeldGB || packing.Fits(h, needs) {
 		return fmt.Sprintf("holds %s of the data, and another host holds %s", hoststate.GB(held), hoststate.GB(s.mostHeldGB))
 	}
-	return storage.WhyNot(h, needs)
+	return packing.WhyNot(h, needs)
 }
 
 // holdsOn chooses pools on the host for as many volumes as fit: strict ones
@@ -128,13 +128,13 @@ func (s *storagePlan) holdsOn(h *hoststate.Host) (holds []PoolHold, local bool) 
 	}
 	ordered := slices.SortedStableFunc(slices.Values(s.volumes), func(a, b plannedVolume) int { return cmp.Compare(rank(a), rank(b)) })
 	local = len(ordered) > 0 && !s.incomplete
-	var needs []*storage.Need
+	var needs []*packing.Need
 	for _, v := range ordered {
 		if v.on(h) {
 			continue
 		}
 		// A filter has seen to it that the strict ones fit.
-		fits := v.strict() || v.bestEffort() && storage.Fits(h, append(needs, v.Need))
+		fits := v.strict() || v.bestEffort() && packing.Fits(h, append(needs, v.Need))
 		local = local && fits && v.isNew()
 		if fits {
 			needs = append(needs, v.Need)
@@ -148,7 +148,7 @@ func (s *storagePlan) holdsOn(h *hoststate.Host) (holds []PoolHold, local bool) 
 	if len(needs) == 0 {
 		return nil, local
 	}
-	pools := storage.Assign(h, needs)
+	pools := packing.Assign(h, needs)
 	if pools == nil { // Only when the filter was left to Nova.
 		return nil, false
 	}

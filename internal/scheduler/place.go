@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/imageprops"
+	"github.com/berth/berth/internal/match/imageprops"
 	"github.com/berth/berth/weighers"
 )
 

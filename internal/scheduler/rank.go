@@ -81,7 +81,7 @@ func (p *pass) choose() []ranked {
 	}
 	top := p.best(max(attempts, subset))
 	if subset = min(subset, len(top)); subset > 1 {
-		at := p.dice(top[0]).IntN(subset)
+		at := p.random(top[0]).IntN(subset)
 		chosen := top[at]
 		copy(top[1:], top[:at])
 		top[0] = chosen
@@ -89,9 +89,9 @@ func (p *pass) choose() []ranked {
 	return top[:min(attempts, len(top))]
 }
 
-// dice is seeded by the inputs alone, so that equal inputs give equal answers,
+// random is seeded by the inputs alone, so that equal inputs give equal answers,
 // and yet it differs between instances and after each claim.
-func (p *pass) dice(best ranked) *rand.Rand {
+func (p *pass) random(best ranked) *rand.Rand {
 	seed := fnv.New64a()
 	if len(p.ask.InstanceIDs) > 0 {
 		fmt.Fprint(seed, p.req.InstanceID)

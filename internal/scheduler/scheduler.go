@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/requestid"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/support/requestid"
 )
 
 // Options configure a Scheduler. Chain and Catalog are required.

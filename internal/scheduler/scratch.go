@@ -15,11 +15,11 @@ type scratch struct {
 	// candidates is what the request allows; left is what still passes.
 	candidates, left hoststate.Set
 	// indexes lists left for weighing, and weights has a weight for each.
-	indexes []int32
-	weights []float64
-	scores  [][]float64
-	byLoad  []loadScore
-	sieve   sieve
+	indexes    []int32
+	weights    []float64
+	scores     [][]float64
+	byLoad     []loadScore
+	scoreBound scoreBound
 }
 
 // scratchPool keeps scratches for reuse. Unlike a sync.Pool it keeps them through
@@ -39,7 +39,7 @@ func (pool scratchPool) get() *scratch {
 
 func (pool scratchPool) put(memory *scratch) {
 	// These would keep a replaced snapshot alive.
-	memory.sieve.classOf = nil
+	memory.scoreBound.classOf = nil
 	clear(memory.bound[:cap(memory.bound)])
 	clear(memory.terms[:cap(memory.terms)])
 	select {

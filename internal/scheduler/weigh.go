@@ -42,7 +42,7 @@ func (p *pass) weigh() *Error {
 		p.indexes = p.left.AppendTo(p.indexes)
 		p.addUp()
 	} else {
-		p.weighContenders(max(p.chain.MaxAttempts, 1))
+		p.weighTop(max(p.chain.MaxAttempts, 1))
 	}
 	return nil
 }

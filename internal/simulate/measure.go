@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/trace"
+	"github.com/berth/berth/internal/simulate/trace"
 )
 
 // mainSizeCount bounds the work of one sample.

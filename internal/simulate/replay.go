@@ -10,7 +10,7 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler"
-	"github.com/berth/berth/internal/trace"
+	"github.com/berth/berth/internal/simulate/trace"
 )
 
 const (

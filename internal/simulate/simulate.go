@@ -14,7 +14,7 @@ import (
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/inventory"
 	"github.com/berth/berth/internal/scheduler"
-	"github.com/berth/berth/internal/trace"
+	"github.com/berth/berth/internal/simulate/trace"
 )
 
 // Policy is a configuration to try.

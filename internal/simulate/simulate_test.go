@@ -12,10 +12,10 @@ import (
 
 	"github.com/berth/berth/hoststate/inventory"
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/scheduler"
-	"github.com/berth/berth/internal/synthetic"
-	"github.com/berth/berth/internal/trace"
+	"github.com/berth/berth/internal/scheduler/policy"
+	"github.com/berth/berth/internal/simulate/synthetic"
+	"github.com/berth/berth/internal/simulate/trace"
 )
 
 const twoHosts = `

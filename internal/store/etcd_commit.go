@@ -8,8 +8,8 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-// commit writes for a tenure, or for anyone if that is nil.
-func (t *etcdTable) commit(ctx context.Context, by *tenure, base Revision, changes []Change) (Revision, error) {
+// commit writes for a leadership, or for anyone if that is nil.
+func (t *etcdTable) commit(ctx context.Context, by *leadership, base Revision, changes []Change) (Revision, error) {
 	if err := checkKeys(changes); err != nil {
 		return 0, err
 	}
@@ -32,8 +32,8 @@ func (t *etcdTable) commit(ctx context.Context, by *tenure, base Revision, chang
 	return 0, ErrConflict
 }
 
-// confirm checks that the table is at base, and that a tenure still stands.
-func (t *etcdTable) confirm(ctx context.Context, by *tenure, base Revision) error {
+// confirm checks that the table is at base, and that a leadership still stands.
+func (t *etcdTable) confirm(ctx context.Context, by *leadership, base Revision) error {
 	reads := []clientv3.Op{clientv3.OpGet(t.head)}
 	if by != nil {
 		reads = append(reads, clientv3.OpGet(by.key))
@@ -52,7 +52,7 @@ func (t *etcdTable) confirm(ctx context.Context, by *tenure, base Revision) erro
 	return err
 }
 
-func (t *etcdTable) append(ctx context.Context, by *tenure, base, next Revision, changes []Change) error {
+func (t *etcdTable) append(ctx context.Context, by *leadership, base, next Revision, changes []Change) error {
 	e, err := t.stage(ctx, base, next, changes)
 	if err != nil {
 		return err
@@ -79,7 +79,7 @@ var errOutcomeLost = errors.New("etcd did not answer a commit, and the log does 
 
 // link makes an entry the table's next, in one transaction. If that has to be
 // sent again, the log shows whether the first one took effect.
-func (t *etcdTable) link(ctx context.Context, by *tenure, e *entry) (stored bool, _ error) {
+func (t *etcdTable) link(ctx context.Context, by *leadership, e *entry) (stored bool, _ error) {
 	atBase := clientv3.Compare(clientv3.Value(t.head), "=", formatHead(e.From))
 	if e.From == emptyTable {
 		atBase = clientv3.Compare(clientv3.CreateRevision(t.head), "=", 0)

@@ -13,9 +13,9 @@ import (
 // campaignPause is how often a replica looks whether a role is free.
 const campaignPause = 250 * time.Millisecond
 
-// tenure is one replica's time in a role. Its commits are conditional on the
+// leadership is one replica's time in a role. Its commits are conditional on the
 // role's key being the one that it created, whatever its own clock says.
-type tenure struct {
+type leadership struct {
 	*etcd
 	key   string
 	since int64
@@ -23,8 +23,8 @@ type tenure struct {
 	// until is the earliest moment at which the lease could expire.
 	until time.Time
 
-	term   context.Context
-	depose context.CancelFunc
+	term     context.Context
+	stepDown context.CancelFunc
 }
 
 func (e *etcd) Owner(ctx context.Context, role string) (string, error) {
@@ -43,7 +43,7 @@ func (e *etcd) Own(ctx context.Context, role string, work func(context.Context, 
 			return err
 		}
 		if t != nil {
-			e.options.Logger.Info("this replica has taken a role", "role", role)
+			e.options.Logger.Info("became leader", "role", role)
 			return t.serve(ctx, work)
 		}
 		if err := pause(ctx, campaignPause); err != nil {
@@ -53,11 +53,11 @@ func (e *etcd) Own(ctx context.Context, role string, work func(context.Context, 
 }
 
 // campaign returns nil if the role is taken.
-func (e *etcd) campaign(ctx context.Context, key string) (*tenure, error) {
+func (e *etcd) campaign(ctx context.Context, key string) (*leadership, error) {
 	if found, err := e.get(ctx, clientv3.OpGet(key)); err != nil || len(found[0]) > 0 {
 		return nil, err
 	}
-	t := &tenure{etcd: e, key: key}
+	t := &leadership{etcd: e, key: key}
 	err := e.cluster.call(ctx, func(ctx context.Context, client *clientv3.Client) error {
 		asked := time.Now()
 		lease, err := client.Grant(ctx, int64(math.Ceil(e.options.LeaseTTL.Seconds())))
@@ -83,17 +83,17 @@ func (e *etcd) campaign(ctx context.Context, key string) (*tenure, error) {
 	return nil, err
 }
 
-// serve runs work for as long as the tenure lasts.
-func (t *tenure) serve(ctx context.Context, work func(context.Context, Tables) error) error {
-	t.term, t.depose = context.WithCancel(context.WithoutCancel(ctx))
-	expiry := time.AfterFunc(time.Until(t.until), t.depose)
+// serve runs work for as long as the leadership lasts.
+func (t *leadership) serve(ctx context.Context, work func(context.Context, Tables) error) error {
+	t.term, t.stepDown = context.WithCancel(context.WithoutCancel(ctx))
+	expiry := time.AfterFunc(time.Until(t.until), t.stepDown)
 	renewed := make(chan struct{})
 	go func() {
 		defer close(renewed)
 		t.renew(expiry)
 	}()
 	defer func() {
-		t.depose()
+		t.stepDown()
 		<-renewed
 		expiry.Stop()
 		t.resign(ctx)
@@ -109,7 +109,7 @@ func (t *tenure) serve(ctx context.Context, work func(context.Context, Tables) e
 	return err
 }
 
-func (t *tenure) renew(expiry *time.Timer) {
+func (t *leadership) renew(expiry *time.Timer) {
 	for pause(t.term, t.options.LeaseTTL/5) == nil {
 		err := t.cluster.call(t.term, func(ctx context.Context, client *clientv3.Client) error {
 			asked := time.Now()
@@ -120,20 +120,20 @@ func (t *tenure) renew(expiry *time.Timer) {
 			// A leader that has been cut off still renews leases, but cannot read.
 			holder, err := client.Get(ctx, t.key)
 			if err == nil && !t.holds(holder.Kvs) {
-				t.depose()
+				t.stepDown()
 			} else if err == nil {
 				expiry.Reset(time.Duration(lease.TTL)*time.Second - time.Since(asked))
 			}
 			return err
 		})
 		if errors.Is(err, rpctypes.ErrLeaseNotFound) {
-			t.depose()
+			t.stepDown()
 		}
 	}
 }
 
 // resign spares the next owner the wait for the lease to expire.
-func (t *tenure) resign(ctx context.Context) {
+func (t *leadership) resign(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), memberTimeout)
 	defer cancel()
 	_ = t.cluster.call(ctx, func(ctx context.Context, client *clientv3.Client) error {
@@ -142,15 +142,17 @@ func (t *tenure) resign(ctx context.Context) {
 	})
 }
 
-func (t *tenure) holds(owner pairs) bool { return len(owner) > 0 && owner[0].CreateRevision == t.since }
+func (t *leadership) holds(owner pairs) bool {
+	return len(owner) > 0 && owner[0].CreateRevision == t.since
+}
 
-func (t *tenure) Commit(ctx context.Context, table string, base Revision, changes []Change) (Revision, error) {
+func (t *leadership) Commit(ctx context.Context, table string, base Revision, changes []Change) (Revision, error) {
 	if t.term.Err() != nil {
 		return 0, ErrDeposed
 	}
 	revision, err := t.table(table).commit(ctx, t, base, changes)
 	if errors.Is(err, ErrDeposed) {
-		t.depose()
+		t.stepDown()
 	}
 	return revision, err
 }

@@ -44,7 +44,7 @@ func TestEtcdDeposedOwnerCannotWrite(t *testing.T) {
 	t.Parallel()
 	cluster := etcdtest.Start(t, 1)
 	terms := make(chan term, 10)
-	// With so long a lease, only etcd can know that the tenure is over.
+	// With so long a lease, only etcd can know that the leadership is over.
 	a := openEtcd(t, store.EtcdOptions{Endpoints: cluster.Endpoints(), URL: "http://a", LeaseTTL: time.Hour})
 	compete(t, a, "a", terms)
 	first := <-terms

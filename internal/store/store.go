@@ -20,7 +20,7 @@ const maxKeyBytes = 32768
 var (
 	// ErrConflict means that the table has changed since the revision given.
 	ErrConflict = errors.New("the table has changed")
-	// ErrDeposed means that a tenure has ended, so nothing was written.
+	// ErrDeposed means that a leadership has ended, so nothing was written.
 	ErrDeposed = errors.New("another replica has taken over")
 	// ErrNewerFormat means that a later release wrote the store.
 	ErrNewerFormat = errors.New("the store was written by a newer release of berth")

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/hoststate/inventory"
-	"github.com/berth/berth/internal/synthetic"
+	"github.com/berth/berth/internal/simulate/synthetic"
 	"github.com/berth/berth/test/berthtest"
 )
 

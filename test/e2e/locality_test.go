@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/internal/locality"
+	"github.com/berth/berth/internal/report/locality"
 	"github.com/berth/berth/test/berthtest"
 )
 

@@ -15,8 +15,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/berth/berth/internal/attach"
-	"github.com/berth/berth/internal/cloudapi"
-	"github.com/berth/berth/internal/metrics"
+	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/report/metrics"
 	"github.com/berth/berth/test/berthtest"
 )
 
@@ -63,7 +63,7 @@ func existing(t *testing.T) catalog {
 	scraped := string(server.Client().Call(t, http.MethodGet, "/metrics", nil).Body)
 
 	live := metrics.New()
-	live.CloudCall(cloudapi.Cinder, cloudapi.OutcomeOK, 0)
+	live.CloudCall(openstack.Cinder, openstack.OutcomeOK, 0)
 	live.Refresh(0, nil)
 	scraped += assert.HTTPBody(live.Handler().ServeHTTP, http.MethodGet, "/metrics", nil)
 

@@ -19,8 +19,8 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/attach"
-	"github.com/berth/berth/internal/decisions"
-	"github.com/berth/berth/internal/fleet"
+	"github.com/berth/berth/internal/report/decisions"
+	"github.com/berth/berth/internal/report/fleet"
 	"github.com/berth/berth/internal/rollout"
 	"github.com/berth/berth/internal/scheduler"
 )

@@ -9,8 +9,8 @@ import (
 	"github.com/berth/berth/internal/attach"
 	"github.com/berth/berth/internal/boot"
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/hook"
-	"github.com/berth/berth/internal/replica"
+	"github.com/berth/berth/internal/store/replica"
+	"github.com/berth/berth/internal/support/hook"
 )
 
 // addAttachments serves the volume queues. It must come before addNova.

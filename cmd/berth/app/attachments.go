@@ -14,7 +14,7 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/attach"
-	"github.com/berth/berth/internal/client"
+	"github.com/berth/berth/internal/cli/client"
 )
 
 const operationsPath = "/v1/attachments/operations"
@@ -78,7 +78,7 @@ func nodeOperations(body api.NodeOperation, connectorFile string, volumes []stri
 func submitAll(ctx context.Context, berth *remote, bodies []api.NodeOperation) (operations []attach.Operation, _ error) {
 	for _, body := range bodies {
 		var operation attach.Operation
-		if err := callPatiently(ctx, berth, http.MethodPost, operationsPath, body, &operation); err != nil {
+		if err := callWithRetries(ctx, berth, http.MethodPost, operationsPath, body, &operation); err != nil {
 			return operations, fmt.Errorf("%s: %w", body.VolumeID, err)
 		}
 		operations = append(operations, operation)
@@ -90,7 +90,7 @@ func awaitAll(ctx context.Context, berth *remote, operations []attach.Operation)
 	wait := "?wait=" + min(berth.timeout/2, 30*time.Second).String()
 	for i := range operations {
 		for operation := &operations[i]; !operation.Finished(); {
-			if err := callPatiently(ctx, berth, http.MethodGet, operationsPath+"/"+url.PathEscape(operation.ID)+wait, nil, operation); err != nil {
+			if err := callWithRetries(ctx, berth, http.MethodGet, operationsPath+"/"+url.PathEscape(operation.ID)+wait, nil, operation); err != nil {
 				return err
 			}
 		}
@@ -98,8 +98,8 @@ func awaitAll(ctx context.Context, berth *remote, operations []attach.Operation)
 	return nil
 }
 
-// callPatiently sits out a full queue or a change of replica, for up to --timeout.
-func callPatiently(ctx context.Context, berth *remote, method, path string, body, answer any) error {
+// callWithRetries sits out a full queue or a change of replica, for up to --timeout.
+func callWithRetries(ctx context.Context, berth *remote, method, path string, body, answer any) error {
 	for deadline := time.Now().Add(berth.timeout); ; time.Sleep(time.Second) {
 		err := berth.call(ctx, method, path, body, answer)
 		if status := client.Status(err); status != http.StatusTooManyRequests && status != http.StatusServiceUnavailable || time.Now().After(deadline) {

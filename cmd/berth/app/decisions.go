@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/internal/decisions"
+	"github.com/berth/berth/internal/report/decisions"
 	"github.com/berth/berth/internal/scheduler"
 )
 

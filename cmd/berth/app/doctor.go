@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth/berth/internal/cloudapi"
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/doctor"
-	"github.com/berth/berth/internal/policy"
+	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/report/doctor"
+	"github.com/berth/berth/internal/scheduler/policy"
 )
 
 const maxCinderConfBytes = 4 << 20
@@ -57,9 +57,9 @@ func newDoctor(cfg *config.Config, member string, cinderFiles []string) (d docto
 		d.CinderConf = append(d.CinderConf, text)
 	}
 	d.Settings = policy.Settings(cfg)
-	options := cloudapi.Options{NovaURL: cfg.BootAPI.NovaURL, Timeout: cfg.Source.Timeout}
-	if d.Session, err = cloudapi.Open(cfg.Source.OSCloud, options); err == nil && member != "" {
-		d.Member, err = cloudapi.Open(member, options)
+	options := openstack.Options{NovaURL: cfg.BootAPI.NovaURL, Timeout: cfg.Source.Timeout}
+	if d.Session, err = openstack.Open(cfg.Source.OSCloud, options); err == nil && member != "" {
+		d.Member, err = openstack.Open(member, options)
 	}
 	return d, err
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/hoststate/inventory"
-	"github.com/berth/berth/internal/synthetic"
-	"github.com/berth/berth/internal/trace"
+	"github.com/berth/berth/internal/simulate/synthetic"
+	"github.com/berth/berth/internal/simulate/trace"
 )
 
 func generateCommand() *cobra.Command {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/locality"
+	"github.com/berth/berth/internal/report/locality"
 )
 
 // addLocality serves /v1/locality and its gauges, and sets s.locality.

@@ -6,7 +6,7 @@ import (
 	"log/slog"
 
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/requestid"
+	"github.com/berth/berth/internal/support/requestid"
 )
 
 // newLogger also returns a way to change the level.

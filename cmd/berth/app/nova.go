@@ -5,7 +5,7 @@ import (
 
 	"github.com/berth/berth/api/nova"
 	"github.com/berth/berth/internal/boot"
-	"github.com/berth/berth/internal/cloudapi"
+	"github.com/berth/berth/internal/openstack"
 )
 
 // addNova serves the Nova-compatible boot API.
@@ -34,7 +34,7 @@ func (s *service) liveNova() *nova.Live {
 			DefaultZone: cfg.DefaultScheduleZone, FailInNova: cfg.BootAPI.NoValidHost == "nova", Timeout: cfg.Server.RequestTimeout,
 			Named: s.decisions.Name,
 		},
-		Auth: s.auth, Versions: &boot.NovaVersions{Session: s.cloud}, NovaURL: s.cloud.NovaURL, Transport: s.cloud.Transport(cloudapi.Nova),
+		Auth: s.auth, Versions: &boot.NovaVersions{Session: s.cloud}, NovaURL: s.cloud.NovaURL, Transport: s.cloud.Transport(openstack.Nova),
 		PublicURL: cfg.BootAPI.PublicURL, Interceptors: s.interceptors, Log: s.log,
 	}
 }

@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth/berth/internal/client"
-	"github.com/berth/berth/internal/cloudapi"
+	"github.com/berth/berth/internal/cli/client"
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/openstack"
 )
 
 // remote is the flags of a command that calls a running Berth.
@@ -57,11 +57,11 @@ func (r *remote) connect() (_ *client.Client, err error) {
 	case r.cloud == "" && token != "":
 		options.Token = func(context.Context) (string, error) { return token, nil }
 	case r.cloud != "" || openStackInEnvironment():
-		credentials, err := cloudapi.LoadCredentials(r.cloud)
+		credentials, err := openstack.LoadCredentials(r.cloud)
 		if err != nil {
 			return nil, err
 		}
-		session, err := cloudapi.New(credentials, cloudapi.Options{Timeout: r.timeout})
+		session, err := openstack.New(credentials, openstack.Options{Timeout: r.timeout})
 		if err != nil {
 			return nil, err
 		}

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"os"
 
-	"github.com/berth/berth/internal/replica"
+	"github.com/berth/berth/internal/store/replica"
 )
 
 // forwarder reaches the other replicas. It trusts the system's authorities, and

@@ -13,14 +13,14 @@ import (
 	"golang.org/x/term"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/client"
+	"github.com/berth/berth/internal/cli/client"
 	"github.com/berth/berth/internal/rollout"
 )
 
 const (
 	watchInterval = 500 * time.Millisecond
-	// watchPatience is how long a watch outlasts a Berth that is restarting.
-	watchPatience = 2 * time.Minute
+	// watchRetryTime is how long a watch outlasts a Berth that is restarting.
+	watchRetryTime = 2 * time.Minute
 )
 
 func doneOf(s *rollout.Status) string {
@@ -111,7 +111,7 @@ func (c *rolloutClient) follow(status *rollout.Status) error {
 		err := c.berth.call(ctx, http.MethodGet, rolloutPath(status.ID), nil, &next)
 		if code := client.Status(err); err == nil {
 			status, heard = &next, time.Now()
-		} else if code != 0 && code < http.StatusTooManyRequests || time.Since(heard) > watchPatience {
+		} else if code != 0 && code < http.StatusTooManyRequests || time.Since(heard) > watchRetryTime {
 			return err
 		}
 	}

@@ -5,19 +5,19 @@ import (
 	"fmt"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/internal/hook"
-	"github.com/berth/berth/internal/replica"
 	"github.com/berth/berth/internal/rollout"
 	"github.com/berth/berth/internal/rollout/driver"
+	"github.com/berth/berth/internal/store/replica"
+	"github.com/berth/berth/internal/support/hook"
 )
 
-// withSwitchedHosts lays what rollouts have enabled and disabled over an inventory.
-func (s *service) withSwitchedHosts(from source) source {
+// withHostOverrides lays what rollouts have enabled and disabled over an inventory.
+func (s *service) withHostOverrides(from source) source {
 	if s.inventory == nil {
 		return from
 	}
-	s.switchboard = driver.NewSwitchboard(s.inventory, s.store)
-	return s.switchboard
+	s.overrides = driver.NewHostOverrides(s.inventory, s.store)
+	return s.overrides
 }
 
 // addRollouts serves /v1/rollouts, and runs them whenever this replica has the role.
@@ -33,7 +33,7 @@ func addRollouts(s *service) (err error) {
 	case s.kubernetes != nil:
 		engine.Cloud = driver.Kubernetes{Source: s.kubernetes, Timeout: s.config.Source.Timeout}
 	case s.inventory != nil:
-		engine.Cloud = driver.Inventory{Switchboard: s.switchboard, Scheduler: s.scheduler}
+		engine.Cloud = driver.Inventory{HostOverrides: s.overrides, Scheduler: s.scheduler}
 	default:
 		return nil
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/scheduler/policy"
 )
 
 // exitUndecided is for `berth schedule`, where 1 means no valid host and nothing else.

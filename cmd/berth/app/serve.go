@@ -85,15 +85,15 @@ func logSettings(log *slog.Logger, message string, loaded *settings) {
 func (s *service) run(ctx context.Context, front *listener) error {
 	ctx, fail := context.WithCancel(ctx)
 	defer fail()
-	committer := startCrew(fail, worker{"claims", s.scheduler.Run})
-	workers := startCrew(fail, s.workers...)
+	committer := startWorkers(fail, worker{"claims", s.scheduler.Run})
+	workers := startWorkers(fail, s.workers...)
 	if s.inventory != nil {
 		s.awaitReady(ctx)
 		runtime.GC() // Loading leaves much garbage, which the first callers should not wait on.
 		api.Rehearse(ctx, s.scheduler.Probe)
 	}
 	front.Handler = s.routes
-	server := startCrew(fail, worker{"HTTP", func(context.Context) error {
+	server := startWorkers(fail, worker{"HTTP", func(context.Context) error {
 		if err := front.serve(); !errors.Is(err, http.ErrServerClosed) {
 			return err
 		}
@@ -127,10 +127,10 @@ func (s *service) drain(front *listener) error {
 	return front.Close()
 }
 
-func (s *service) stop(crews ...*crew) (err error) {
+func (s *service) stop(groups ...*workerGroup) (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), max(s.config.Server.ShutdownTimeout, answerGrace))
 	defer cancel()
-	for _, c := range crews {
+	for _, c := range groups {
 		err = errors.Join(err, c.stop(ctx))
 	}
 	return err

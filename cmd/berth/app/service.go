@@ -11,17 +11,17 @@ import (
 	"github.com/berth/berth/api/nova"
 	"github.com/berth/berth/hoststate/inventory"
 	"github.com/berth/berth/hoststate/kubernetes"
-	"github.com/berth/berth/hoststate/openstack"
-	"github.com/berth/berth/internal/cloudapi"
+	openstacksource "github.com/berth/berth/hoststate/openstack"
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/decisions"
-	"github.com/berth/berth/internal/locality"
-	"github.com/berth/berth/internal/metrics"
-	"github.com/berth/berth/internal/policy"
+	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/report/decisions"
+	"github.com/berth/berth/internal/report/locality"
+	"github.com/berth/berth/internal/report/metrics"
 	"github.com/berth/berth/internal/rollout/driver"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/scheduler/policy"
+	"github.com/berth/berth/internal/scheduler/volumecache"
 	"github.com/berth/berth/internal/store"
-	"github.com/berth/berth/internal/volumecache"
 )
 
 // service is what `berth serve` runs, and what a feature builds on. Its methods
@@ -39,14 +39,14 @@ type service struct {
 	routes    *api.Router
 
 	// cloud and openstack are nil unless the source is OpenStack.
-	cloud     *cloudapi.Session
-	openstack *openstack.Source
+	cloud     *openstack.Session
+	openstack *openstacksource.Source
 	// kubernetes is nil unless the source is a cluster.
 	kubernetes *kubernetes.Source
 	// inventory is nil unless the source is a file or the demo.
 	inventory *inventory.Inventory
-	// switchboard is the inventory with the hosts that rollouts have enabled or disabled.
-	switchboard *driver.Switchboard
+	// overrides is the inventory with the hosts that rollouts have enabled or disabled.
+	overrides *driver.HostOverrides
 	// locality is set by addLocality, if the source has volumes.
 	locality *locality.Monitor
 
@@ -103,7 +103,7 @@ func (s *service) assemble(chain *scheduler.Chain) error {
 		return err
 	}
 	s.onClose(s.store.Close)
-	if err := s.addScheduler(chain, s.withSwitchedHosts(from)); err != nil {
+	if err := s.addScheduler(chain, s.withHostOverrides(from)); err != nil {
 		return err
 	}
 	s.addRouter()
@@ -152,17 +152,17 @@ func (s *service) addRouter() {
 	})
 }
 
-// crew is workers that stop together.
-type crew struct {
+// workerGroup is workers that stop together.
+type workerGroup struct {
 	cancel context.CancelFunc
 	ended  chan error
 	size   int
 }
 
-// startCrew calls failed when a worker returns an error, which stop reports.
-func startCrew(failed func(), workers ...worker) *crew {
+// startWorkers calls failed when a worker returns an error, which stop reports.
+func startWorkers(failed func(), workers ...worker) *workerGroup {
 	ctx, cancel := context.WithCancel(context.Background())
-	c := &crew{cancel: cancel, ended: make(chan error, len(workers)), size: len(workers)}
+	c := &workerGroup{cancel: cancel, ended: make(chan error, len(workers)), size: len(workers)}
 	for _, w := range workers {
 		go func() {
 			err := w.run(ctx)
@@ -178,7 +178,7 @@ func startCrew(failed func(), workers ...worker) *crew {
 }
 
 // stop ends the workers, and waits for them as long as ctx allows.
-func (c *crew) stop(ctx context.Context) (err error) {
+func (c *workerGroup) stop(ctx context.Context) (err error) {
 	c.cancel()
 	for range c.size {
 		select {

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/scheduler/policy"
 )
 
 // loader reads a command's configuration, as often as asked.

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth/berth/internal/policy"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/scheduler/policy"
 	"github.com/berth/berth/internal/simulate"
-	"github.com/berth/berth/internal/trace"
+	"github.com/berth/berth/internal/simulate/trace"
 )
 
 // simulator is the flags of `berth simulate`.
@@ -59,9 +59,9 @@ func (s *simulator) run() error {
 	if err != nil {
 		return err
 	}
-	var page *draft
+	var page *outputFile
 	if s.html != "" {
-		if page, err = newDraft(s.html, 0o644); err != nil {
+		if page, err = newOutputFile(s.html, 0o644); err != nil {
 			return err
 		}
 	}

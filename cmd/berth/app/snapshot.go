@@ -37,7 +37,7 @@ that loads again. Without it, the snapshot goes to standard output.`,
 		printWarnings(cmd, loaded.warnings)
 		write := func(content func(io.Writer) error) error { return content(cmd.OutOrStdout()) }
 		if len(args) == 1 && args[0] != "-" {
-			file, err := newDraft(args[0], 0o600) // It tells of every project's servers and volumes.
+			file, err := newOutputFile(args[0], 0o600) // It tells of every project's servers and volumes.
 			if err != nil {
 				return err
 			}

@@ -19,23 +19,23 @@ import (
 // Inventory is the [rollout.Cloud] of a file. A server that was placed through
 // Berth is a claim, and moves with it. One that the file lists cannot move.
 type Inventory struct {
-	*Switchboard
+	*HostOverrides
 	Scheduler *scheduler.Scheduler
 }
 
 var _ rollout.ServerMover = Inventory{}
 
-// Pulse is never asked for: the hosts of a file do not report.
-func (Inventory) Pulse(context.Context, string) (string, error) { return "", errors.ErrUnsupported }
+// Heartbeat is never asked for: the hosts of a file do not report.
+func (Inventory) Heartbeat(context.Context, string) (string, error) { return "", errors.ErrUnsupported }
 
-// Ties has the file's replicated volumes.
-func (d Inventory) Ties(context.Context, []string) (ties rollout.Ties, _ error) {
+// Redundancy has the file's replicated volumes.
+func (d Inventory) Redundancy(context.Context, []string) (redundancy rollout.Redundancy, _ error) {
 	for i := range d.Inventory.Volumes {
 		if v := &d.Inventory.Volumes[i]; len(v.Replicas) > 0 {
-			ties.Replicated = append(ties.Replicated, *v)
+			redundancy.Replicated = append(redundancy.Replicated, *v)
 		}
 	}
-	return ties, nil
+	return redundancy, nil
 }
 
 // Servers lists the claimed instances, and then the file's.

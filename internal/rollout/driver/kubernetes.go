@@ -39,9 +39,9 @@ func (d Kubernetes) SetEnabled(ctx context.Context, host string, enabled bool) e
 	return err
 }
 
-// Pulse is when the kubelet last renewed its lease. For a node without one it
+// Heartbeat is when the kubelet last renewed its lease. For a node without one it
 // always changes, so that being Ready is enough.
-func (d Kubernetes) Pulse(ctx context.Context, host string) (string, error) {
+func (d Kubernetes) Heartbeat(ctx context.Context, host string) (string, error) {
 	body, err := d.Source.Client().Get().AbsPath("/apis/coordination.k8s.io/v1").Namespace("kube-node-lease").
 		Resource("leases").Name(host).Timeout(d.Timeout).DoRaw(ctx)
 	if apierrors.IsNotFound(err) {
@@ -120,30 +120,30 @@ func (d Kubernetes) Volumes(ctx context.Context) ([]hoststate.Volume, error) {
 	return volumes, err
 }
 
-// Ties makes a group of each namespace's pods that share a label's value.
-func (d Kubernetes) Ties(ctx context.Context, quorumLabels []string) (rollout.Ties, error) {
-	ties, at := rollout.Ties{Replicated: d.Source.LonghornVolumes()}, map[string]int{}
+// Redundancy makes a group of each namespace's pods that share a label's value.
+func (d Kubernetes) Redundancy(ctx context.Context, quorumLabels []string) (rollout.Redundancy, error) {
+	redundancy, at := rollout.Redundancy{Replicated: d.Source.LonghornVolumes()}, map[string]int{}
 	for _, label := range quorumLabels {
 		pods, err := d.pods(ctx, "", label)
 		if err != nil {
-			return ties, err
+			return redundancy, err
 		}
 		for i := range pods {
 			p := &pods[i]
 			name := p.Metadata.Namespace + "/" + label + "=" + p.Metadata.Labels[label]
 			if _, found := at[name]; !found {
-				at[name], ties.Groups = len(ties.Groups), append(ties.Groups, rollout.Group{Name: name})
+				at[name], redundancy.Groups = len(redundancy.Groups), append(redundancy.Groups, rollout.Group{Name: name})
 			}
-			group := &ties.Groups[at[name]]
+			group := &redundancy.Groups[at[name]]
 			if p.Spec.NodeName != "" {
 				group.Members = append(group.Members, p.Spec.NodeName)
 			}
 			if !p.ready() {
-				group.Ailing = append(group.Ailing, rollout.Pod{Name: p.id(), Host: p.Spec.NodeName})
+				group.NotReady = append(group.NotReady, rollout.Pod{Name: p.id(), Host: p.Spec.NodeName})
 			}
 		}
 	}
-	return ties, nil
+	return redundancy, nil
 }
 
 type pod struct {

@@ -11,15 +11,15 @@ import (
 	"time"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/hoststate/openstack"
-	"github.com/berth/berth/internal/cloudapi"
+	openstacksource "github.com/berth/berth/hoststate/openstack"
+	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/rollout"
 )
 
 // OpenStack is the [rollout.Cloud] of Nova and Cinder, as the service account.
 type OpenStack struct {
-	Session *cloudapi.Session
-	Source  *openstack.Source
+	Session *openstack.Session
+	Source  *openstacksource.Source
 	// Forget drops a volume that has moved from the scheduler's cache.
 	Forget func(volumeID string)
 	// Poll is the pause between looks at something that moves.
@@ -46,7 +46,7 @@ func (d OpenStack) service(ctx context.Context, host string) (computeService, er
 	var answer struct {
 		Services []computeService `json:"services"`
 	}
-	err := d.get(ctx, cloudapi.Nova, "os-services?"+url.Values{"binary": {"nova-compute"}, "host": {host}}.Encode(), &answer)
+	err := d.get(ctx, openstack.Nova, "os-services?"+url.Values{"binary": {"nova-compute"}, "host": {host}}.Encode(), &answer)
 	if at := slices.IndexFunc(answer.Services, func(s computeService) bool { return s.Host == host && s.ID != "" }); at >= 0 {
 		return answer.Services[at], err
 	}
@@ -66,17 +66,19 @@ func (d OpenStack) SetEnabled(ctx context.Context, host string, enabled bool) er
 	if service.ID == "" {
 		return fmt.Errorf("there is no nova-compute service on %s", host)
 	}
-	return d.send(ctx, cloudapi.Nova, http.MethodPut, "os-services/"+url.PathEscape(service.ID), want)
+	return d.send(ctx, openstack.Nova, http.MethodPut, "os-services/"+url.PathEscape(service.ID), want)
 }
 
-// Pulse is the time of the service's last heartbeat.
-func (d OpenStack) Pulse(ctx context.Context, host string) (string, error) {
+// Heartbeat is the time of the service's last heartbeat.
+func (d OpenStack) Heartbeat(ctx context.Context, host string) (string, error) {
 	service, err := d.service(ctx, host)
 	return service.UpdatedAt, err
 }
 
-// Ties is empty: Cinder does not tell where replicas are.
-func (OpenStack) Ties(context.Context, []string) (rollout.Ties, error) { return rollout.Ties{}, nil }
+// Redundancy is empty: Cinder does not tell where replicas are.
+func (OpenStack) Redundancy(context.Context, []string) (rollout.Redundancy, error) {
+	return rollout.Redundancy{}, nil
+}
 
 // Volumes lists those of all projects.
 func (d OpenStack) Volumes(ctx context.Context) ([]hoststate.Volume, error) {
@@ -139,7 +141,7 @@ func (d OpenStack) Server(ctx context.Context, id string) (rollout.Server, error
 	return d.describe(ctx, found, d.Source.Volume)
 }
 
-func (d OpenStack) describe(ctx context.Context, s *openstack.Server, lookUp volumeLookup) (rollout.Server, error) {
+func (d OpenStack) describe(ctx context.Context, s *openstacksource.Server, lookUp volumeLookup) (rollout.Server, error) {
 	server := rollout.Server{ID: s.ID, Host: s.Host, Request: hoststate.Request{Flavor: s.Flavor, ProjectID: s.ProjectID, BootFromVolume: s.ImageID == ""}}
 	if busy(s) {
 		server.Busy = "Nova is working on it (" + cmp.Or(s.TaskState, s.Status) + ")"
@@ -169,4 +171,4 @@ func (d OpenStack) describe(ctx context.Context, s *openstack.Server, lookUp vol
 	return server, nil
 }
 
-func busy(s *openstack.Server) bool { return s.TaskState != "" || s.Status == "BUILD" }
+func busy(s *openstacksource.Server) bool { return s.TaskState != "" || s.Status == "BUILD" }

@@ -13,8 +13,8 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/hoststate/openstack"
-	"github.com/berth/berth/internal/cloudapi"
+	openstacksource "github.com/berth/berth/hoststate/openstack"
+	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/rollout"
 )
 
@@ -22,7 +22,7 @@ type object = map[string]any
 
 // migration is the action that moves a server, or nil. It is never forced, so
 // Nova's own filters have the last word.
-func migration(s *openstack.Server, host string) object {
+func migration(s *openstacksource.Server, host string) object {
 	switch s.Status {
 	case "ACTIVE", "PAUSED":
 		return object{"os-migrateLive": object{"host": host, "block_migration": "auto"}}
@@ -44,7 +44,7 @@ func (d OpenStack) MoveServer(ctx context.Context, id, host string) error {
 			return false, err
 		case s.Host == host && s.Status == "VERIFY_RESIZE":
 			if !confirmed {
-				confirmed, err = true, d.send(ctx, cloudapi.Nova, http.MethodPost, action, object{"confirmResize": nil})
+				confirmed, err = true, d.send(ctx, openstack.Nova, http.MethodPost, action, object{"confirmResize": nil})
 			}
 			return false, err
 		case s.Host == host && s.Status != "ERROR":
@@ -53,7 +53,7 @@ func (d OpenStack) MoveServer(ctx context.Context, id, host string) error {
 			return false, rollout.Refusef("Nova left it %s on %s; `openstack server event list %s` has the cause", s.Status, s.Host, id)
 		}
 		asked = true
-		return false, d.send(ctx, cloudapi.Nova, http.MethodPost, action, migration(s, host))
+		return false, d.send(ctx, openstack.Nova, http.MethodPost, action, migration(s, host))
 	})
 }
 
@@ -78,7 +78,7 @@ func (d OpenStack) migrateVolume(ctx context.Context, id, pool string) error {
 		if _, err := d.Source.Volume(ctx, id); errors.Is(err, hoststate.ErrNotFound) {
 			return false, err
 		}
-		err := d.get(ctx, cloudapi.Cinder, path, &answer)
+		err := d.get(ctx, openstack.Cinder, path, &answer)
 		switch v := answer.Volume; {
 		case err != nil || !slices.Contains([]string{"", "success", "error"}, v.Migration):
 			return false, err
@@ -88,7 +88,7 @@ func (d OpenStack) migrateVolume(ctx context.Context, id, pool string) error {
 			return false, rollout.Refusef("Cinder left volume %s on %s; its type may not allow %s, and Cinder's log has the cause", id, v.Pool, pool)
 		}
 		asked = true
-		return false, d.send(ctx, cloudapi.Cinder, http.MethodPost, path+"/action", object{"os-migrate_volume": object{"host": pool}})
+		return false, d.send(ctx, openstack.Cinder, http.MethodPost, path+"/action", object{"os-migrate_volume": object{"host": pool}})
 	})
 }
 
@@ -109,16 +109,16 @@ func (d OpenStack) awaitSwap(ctx context.Context, serverID string) error {
 		One         action   `json:"instanceAction"`
 	}
 	path, began := "servers/"+url.PathEscape(serverID)+"/os-instance-actions", time.Now()
-	err := d.get(ctx, cloudapi.Nova, path+"?limit=20", &answer)
+	err := d.get(ctx, openstack.Nova, path+"?limit=20", &answer)
 	if at := slices.IndexFunc(answer.NewestFirst, func(a action) bool { return a.Name == "swap_volume" }); at >= 0 {
 		path += "/" + url.PathEscape(answer.NewestFirst[at].RequestID)
 		err = d.until(ctx, func() (bool, error) {
-			err := d.get(ctx, cloudapi.Nova, path, &answer)
+			err := d.get(ctx, openstack.Nova, path, &answer)
 			events := answer.One.Events
 			return len(events) == 0 || events[0].FinishTime != "" || time.Since(began) > patience, err
 		})
 	}
-	if refusal, is := errors.AsType[*cloudapi.StatusError](err); is && refusal.Status == http.StatusNotFound {
+	if refusal, is := errors.AsType[*openstack.StatusError](err); is && refusal.Status == http.StatusNotFound {
 		return nil // The server is gone, but the volume has moved.
 	}
 	return err
@@ -137,7 +137,7 @@ func (d OpenStack) until(ctx context.Context, step func() (done bool, err error)
 	}
 }
 
-func (d OpenStack) get(ctx context.Context, service cloudapi.Service, path string, answer any) error {
+func (d OpenStack) get(ctx context.Context, service openstack.Service, path string, answer any) error {
 	client, err := d.Session.Client(ctx, service)
 	if err == nil {
 		_, err = client.Get(ctx, client.ServiceURL(path), answer, nil) //nolint:bodyclose // closed once decoded
@@ -146,7 +146,7 @@ func (d OpenStack) get(ctx context.Context, service cloudapi.Service, path strin
 }
 
 // send returns a Refusal, in the service's own words, for a 400 or a 403.
-func (d OpenStack) send(ctx context.Context, service cloudapi.Service, method, path string, body any) error {
+func (d OpenStack) send(ctx context.Context, service openstack.Service, method, path string, body any) error {
 	client, err := d.Session.Client(ctx, service)
 	if err != nil {
 		return err
@@ -154,7 +154,7 @@ func (d OpenStack) send(ctx context.Context, service cloudapi.Service, method, p
 	_, err = client.Request(ctx, method, client.ServiceURL(path), &gophercloud.RequestOpts{ //nolint:bodyclose // closed unread
 		JSONBody: body, OkCodes: []int{http.StatusOK, http.StatusAccepted, http.StatusNoContent},
 	})
-	answer, answered := errors.AsType[*cloudapi.StatusError](err)
+	answer, answered := errors.AsType[*openstack.StatusError](err)
 	if !answered {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/internal/decisions"
+	"github.com/berth/berth/internal/report/decisions"
 	"github.com/berth/berth/test/berthtest"
 	"github.com/berth/berth/test/openstack/cloudtest"
 )

@@ -1,6 +1,6 @@
 //go:build openstack
 
-// Package source_test checks hoststate/openstack and internal/cloudapi against a real OpenStack.
+// Package source_test checks hoststate/openstack and internal/openstack against a real OpenStack.
 package source_test
 
 import (
@@ -16,18 +16,18 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/hoststate/openstack"
-	"github.com/berth/berth/internal/cloudapi"
+	openstacksource "github.com/berth/berth/hoststate/openstack"
+	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/test/berthtest"
 	"github.com/berth/berth/test/openstack/cloudtest"
 )
 
 type object = cloudtest.Object
 
-func sessionOf(t testing.TB, account *cloudtest.Account, options cloudapi.Options) *cloudapi.Session {
+func sessionOf(t testing.TB, account *cloudtest.Account, options openstack.Options) *openstack.Session {
 	t.Helper()
 	t.Setenv("OS_CLIENT_CONFIG_FILE", account.CloudsYAML)
-	session, err := cloudapi.Open(account.Cloud, options)
+	session, err := openstack.Open(account.Cloud, options)
 	require.NoError(t, err)
 	t.Cleanup(session.Close)
 	return session
@@ -38,15 +38,15 @@ func serviceAccount(t testing.TB) *cloudtest.Account {
 	return cloudtest.SignIn(t, cloudtest.ServiceCloud())
 }
 
-func sourceOf(t testing.TB, account *cloudtest.Account) *openstack.Source {
+func sourceOf(t testing.TB, account *cloudtest.Account) *openstacksource.Source {
 	t.Helper()
-	return openstack.New(sessionOf(t, account, cloudapi.Options{}), openstack.Options{})
+	return openstacksource.New(sessionOf(t, account, openstack.Options{}), openstacksource.Options{})
 }
 
 // watcher runs a source one refresh at a time, and is its sink.
 type watcher struct {
 	hoststate.Sink
-	session *cloudapi.Session
+	session *openstack.Session
 	cloud   *hoststate.Cloud
 	pending []hoststate.Pending
 	// calls counts those of the last refresh.
@@ -62,7 +62,7 @@ func (w *watcher) Pending() []hoststate.Pending   { return w.pending }
 func watch(t testing.TB, account *cloudtest.Account) *watcher {
 	t.Helper()
 	w := &watcher{begin: make(chan struct{}), ended: make(chan error, 1)}
-	w.session = sessionOf(t, account, cloudapi.Options{OnCall: func(cloudapi.Service, cloudapi.Outcome, time.Duration) { w.calls.Add(1) }})
+	w.session = sessionOf(t, account, openstack.Options{OnCall: func(openstack.Service, openstack.Outcome, time.Duration) { w.calls.Add(1) }})
 	ctx, cancel := context.WithCancel(context.Background())
 	pause := func() {
 		select {
@@ -70,7 +70,7 @@ func watch(t testing.TB, account *cloudtest.Account) *watcher {
 		case <-ctx.Done():
 		}
 	}
-	source := openstack.New(w.session, openstack.Options{
+	source := openstacksource.New(w.session, openstacksource.Options{
 		RefreshInterval: time.Nanosecond,
 		OnRefresh:       func(_ time.Duration, err error) { w.ended <- err; pause() },
 	})

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/internal/doctor"
+	"github.com/berth/berth/internal/report/doctor"
 	"github.com/berth/berth/test/berthtest"
 	"github.com/berth/berth/test/openstack/cloudtest"
 )

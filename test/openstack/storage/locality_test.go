@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/internal/locality"
+	"github.com/berth/berth/internal/report/locality"
 	"github.com/berth/berth/test/openstack/cloudtest"
 )
 

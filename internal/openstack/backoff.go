@@ -1,0 +1,39 @@
+package openstack
+
+import (
+	"net/http"
+	"time"
+)
+
+// The longest pauses between failed logins. Keystone may lock an account whose
+// password it has refused too often, so those are tried less.
+const (
+	maxOutagePause  = 5 * time.Second
+	maxRefusalPause = time.Minute
+)
+
+// loginBackoff answers for Keystone for a while after a failed login, so that
+// a busy Berth does not try one for each request.
+type loginBackoff struct {
+	err   error
+	pause time.Duration
+	until time.Time
+}
+
+// waiting returns the last failure while it is too early to try again.
+func (b *loginBackoff) waiting(now time.Time) error {
+	if now.Before(b.until) {
+		return b.err
+	}
+	return nil
+}
+
+func (b *loginBackoff) failed(now time.Time, cause error) error {
+	limit := maxOutagePause
+	if Status(cause) == http.StatusUnauthorized {
+		limit = maxRefusalPause
+	}
+	b.pause = min(max(2*b.pause, firstBackoff), limit)
+	b.err, b.until = &loginError{cause}, now.Add(b.pause)
+	return b.err
+}

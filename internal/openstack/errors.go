@@ -1,0 +1,111 @@
+package openstack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/gophercloud/gophercloud/v2"
+)
+
+// StatusError is an answer with a status that the call did not expect.
+type StatusError struct {
+	Service Service
+	Method  string
+	Path    string
+	Status  int
+
+	body []byte
+}
+
+func (e *StatusError) Error() string {
+	return fmt.Sprintf("%s answered %d to %s %s", e.Service, e.Status, e.Method, e.Path)
+}
+
+// Body returns the answer, to relay to the caller in whose name the call was
+// made. It may repeat the request, so it must not be logged.
+func (e *StatusError) Body() []byte { return e.body }
+
+// Unwrap makes gophercloud.ResponseCodeIs work.
+func (e *StatusError) Unwrap() error {
+	return gophercloud.ErrUnexpectedResponseCode{Method: e.Method, URL: e.Path, Actual: e.Status}
+}
+
+// Status returns the HTTP status behind err, or 0 if the service gave none.
+func Status(err error) int {
+	if status, ok := errors.AsType[*StatusError](err); ok {
+		return status.Status
+	}
+	return 0
+}
+
+// loginError does not unwrap: Keystone's 401 or 404 to a login must not pass
+// for the answer to the call that needed it.
+type loginError struct{ cause error }
+
+func (e *loginError) Error() string { return "service account login: " + e.cause.Error() }
+
+const firstBackoff = 100 * time.Millisecond
+
+// retry is gophercloud's hook for a failed attempt: nil tries again, and an
+// error replaces gophercloud's own, which would quote the body.
+func (s *Session) retry(service Service) gophercloud.RetryFunc {
+	return func(ctx context.Context, method, address string, _ *gophercloud.RequestOpts, err error, failures uint) error {
+		err = reword(service, method, address, err)
+		if method != http.MethodGet || int(failures) >= s.options.Attempts || !transient(err) { //nolint:gosec // a small count
+			return err
+		}
+		select {
+		case <-time.After(firstBackoff << (failures - 1)):
+			return nil
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+// explainScope adds the likely cause to a refusal of a service account that has no project.
+func (s *Session) explainScope(retry gophercloud.RetryFunc) gophercloud.RetryFunc {
+	return func(ctx context.Context, method, address string, options *gophercloud.RequestOpts, err error, failures uint) error {
+		err = retry(ctx, method, address, options, err, failures)
+		if current := s.current.Load(); Status(err) == http.StatusForbidden && current != nil && current.projectID == "" {
+			return fmt.Errorf("%w: %w", err, ErrNoProject)
+		}
+		return err
+	}
+}
+
+func reword(service Service, method, address string, err error) error {
+	var path string
+	if parsed, parseErr := url.Parse(address); parseErr == nil {
+		path = parsed.EscapedPath()
+	}
+	if answer, ok := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err); ok {
+		return &StatusError{Service: service, Method: method, Path: path, Status: answer.Actual, body: answer.Body}
+	}
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return fmt.Errorf("%s: %s %s: the answer is over %d bytes", service, method, path, tooLarge.Limit)
+	}
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	return fmt.Errorf("%s: %s %s: %w", service, method, path, err)
+}
+
+// transient reports whether trying again soon may help. A timeout is not
+// retried: the service is struggling, and the caller has waited long enough.
+func transient(err error) bool {
+	switch Status(err) {
+	case http.StatusTooManyRequests, http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable:
+		return true
+	}
+	if failed, ok := errors.AsType[*net.OpError](err); ok {
+		return !failed.Timeout()
+	}
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+}

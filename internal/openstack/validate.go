@@ -1,0 +1,149 @@
+package openstack
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/singleflight"
+)
+
+// ErrInvalidToken says that a token is malformed, unknown, revoked or expired.
+var ErrInvalidToken = errors.New("the token is not valid")
+
+// maxTokenBytes is Keystone's own limit on a token in a header.
+const maxTokenBytes = 8192
+
+// Identity is what Keystone says of a token. Callers do not change it.
+type Identity struct {
+	UserID   string
+	UserName string
+	// ProjectID is empty unless the token is scoped to a project.
+	ProjectID   string
+	ProjectName string
+	Roles       []string
+	// System says that the token is scoped to the whole system.
+	System bool
+	// DomainID is set if the token is scoped to a domain.
+	DomainID  string
+	ExpiresAt time.Time
+}
+
+// HasRole reports whether the token has the role, in any case, as oslo.policy does.
+func (i *Identity) HasRole(role string) bool {
+	return slices.ContainsFunc(i.Roles, func(held string) bool { return strings.EqualFold(held, role) })
+}
+
+type named struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+}
+
+type tokenBody struct {
+	User    named   `json:"user"`
+	Project named   `json:"project"`
+	Domain  named   `json:"domain"`
+	Roles   []named `json:"roles"`
+	System  struct {
+		All bool `json:"all"`
+	} `json:"system"`
+	IssuedAt  timestamp             `json:"issued_at"`
+	ExpiresAt timestamp             `json:"expires_at"`
+	Catalog   []tokens.CatalogEntry `json:"catalog"`
+}
+
+type validator struct {
+	ttl time.Duration
+	// known is keyed by the token's hash, so that no token stays in memory.
+	known   *lru.Cache[string, validation]
+	lookups singleflight.Group
+}
+
+type validation struct {
+	identity *Identity
+	until    time.Time
+}
+
+func newValidator(size int, ttl time.Duration) (*validator, error) {
+	known, err := lru.New[string, validation](size)
+	if err != nil {
+		return nil, fmt.Errorf("token cache: %w", err)
+	}
+	return &validator{ttl: ttl, known: known}, nil
+}
+
+// Validate asks Keystone whose token this is, and briefly remembers a good
+// answer. Any error but [ErrInvalidToken] means that Keystone could not tell.
+func (s *Session) Validate(ctx context.Context, token string) (*Identity, error) {
+	if token == "" || len(token) > maxTokenBytes || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return nil, ErrInvalidToken
+	}
+	v := s.validator
+	hash := sha256.Sum256([]byte(token))
+	key := string(hash[:])
+	if identity := v.cached(key); identity != nil {
+		return identity, nil
+	}
+	identity, err := await(ctx, v.lookups.DoChan(key, func() (any, error) {
+		if identity := v.cached(key); identity != nil {
+			return identity, nil
+		}
+		identity, err := s.askKeystone(context.WithoutCancel(ctx), token)
+		if err != nil {
+			return nil, err
+		}
+		v.known.Add(key, validation{identity, time.Now().Add(min(v.ttl, time.Until(identity.ExpiresAt)))})
+		return identity, nil
+	}))
+	if err != nil {
+		return nil, err
+	}
+	return identity.(*Identity), nil
+}
+
+func (v *validator) cached(key string) *Identity {
+	if hit, ok := v.known.Get(key); ok && time.Now().Before(hit.until) {
+		return hit.identity
+	}
+	return nil
+}
+
+// askKeystone does not offer to enforce access rules, so Keystone refuses the
+// token of an application credential that has any.
+func (s *Session) askKeystone(ctx context.Context, token string) (*Identity, error) {
+	client, err := s.Client(ctx, Keystone)
+	if err != nil {
+		return nil, err
+	}
+	var answer struct {
+		Token tokenBody `json:"token"`
+	}
+	_, err = client.Get(ctx, client.ServiceURL("auth", "tokens")+"?nocatalog", &answer, //nolint:bodyclose // closed once decoded
+		&gophercloud.RequestOpts{MoreHeaders: map[string]string{subjectTokenHeader: token}})
+	body := answer.Token
+	switch {
+	case Status(err) == http.StatusNotFound:
+		return nil, ErrInvalidToken
+	case err != nil:
+		return nil, fmt.Errorf("validate a token: %w", err)
+	case body.User.ID == "" || body.ExpiresAt.IsZero():
+		return nil, errors.New("validate a token: Keystone's answer lacks the user or the expiry")
+	}
+	identity := &Identity{
+		UserID: body.User.ID, UserName: body.User.Name,
+		ProjectID: body.Project.ID, ProjectName: body.Project.Name,
+		System: body.System.All, DomainID: body.Domain.ID, ExpiresAt: body.ExpiresAt.Time,
+	}
+	for _, role := range body.Roles {
+		identity.Roles = append(identity.Roles, role.Name)
+	}
+	return identity, nil
+}
