@@ -16,6 +16,7 @@ import (
 	"github.com/berth/berth/internal/attach"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/store/replica"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 const (
@@ -77,7 +78,7 @@ func (o NodeOperation) Check() error {
 	switch {
 	case o.Action != attach.Attach && o.Action != attach.Detach:
 		return Invalid("action", "must be attach or detach")
-	case !isUUID(o.VolumeID):
+	case !texts.IsUUID(o.VolumeID):
 		return Invalid("volume_id", "%q is not a UUID", clip(o.VolumeID))
 	case o.Action == attach.Detach && (o.Mode != "" || o.Connector != nil):
 		return Invalid("action", "a detach takes no mode or connector")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/support/requestid"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // exchange is one request's writer, and what its log line will say.
@@ -61,13 +62,11 @@ var requestIDHeader = http.CanonicalHeaderKey(requestid.Header)
 // requestID keeps the caller's id if it has OpenStack's form.
 func requestID(r *http.Request) string {
 	given := r.Header.Get(requestIDHeader)
-	if id, ok := strings.CutPrefix(given, "req-"); ok && isUUID(id) {
+	if id, ok := strings.CutPrefix(given, "req-"); ok && texts.IsUUID(id) {
 		return given
 	}
 	return "req-" + uuid.NewString()
 }
-
-func isUUID(text string) bool { return len(text) == 36 && uuid.Validate(text) == nil }
 
 func (router *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	start, id := time.Now(), requestID(r)
@@ -83,9 +82,10 @@ func (router *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer router.record(e, r, start)
 	defer answerPanic(e, r)
 	if !isProbe(r.URL.Path) {
+		slots := router.slotsFor(r.URL.Path)
 		select {
-		case router.slots <- struct{}{}:
-			defer func() { <-router.slots }()
+		case slots <- struct{}{}:
+			defer func() { <-slots }()
 		default:
 			router.refuse(e, r)
 			return
@@ -95,7 +95,7 @@ func (router *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (router *Router) refuse(e *exchange, r *http.Request) {
-	message := fmt.Sprintf("%d requests are in progress, which is the limit", cap(router.slots))
+	message := fmt.Sprintf("%d requests are in progress, which is the limit", router.options.MaxConcurrent)
 	if router.Busy == nil || !router.Busy(e, r, message) {
 		WriteError(e, r, Errorf(http.StatusTooManyRequests, "%s", message))
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/inventory"
-	"github.com/berth/berth/internal/simulate/synthetic"
+	"github.com/berth/berth/test/fleetgen"
 )
 
 type stillState struct{ *hoststate.Editor }
@@ -53,7 +53,7 @@ pools:
 }
 
 func BenchmarkFleet(b *testing.B) {
-	router := fleetRouter(&synthetic.Generate(synthetic.Large).Cloud)
+	router := fleetRouter(&fleetgen.Generate(fleetgen.Large).Cloud)
 	for b.Loop() {
 		b.ReportMetric(float64(call(router, "GET", "/v1/fleet", "").Body.Len()), "bytes")
 	}

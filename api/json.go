@@ -14,6 +14,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
+
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // Limits on every JSON body that Decode reads.
@@ -167,13 +169,7 @@ func fieldAt(pointer jsontext.Pointer) string {
 }
 
 // clip shortens the caller's text for a message.
-func clip(text string) string {
-	const most = 100
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
-}
+func clip(text string) string { return texts.Clip(text, 100) }
 
 // Encode writes v as an answer's body, which ends with a newline.
 func Encode(to *bytes.Buffer, v any, options ...json.Options) error {

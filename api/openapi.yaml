@@ -593,6 +593,12 @@ components:
         labels: {$ref: "#/components/schemas/Strings"}
         volumes: {$ref: "#/components/schemas/Names"}
         image_properties: {$ref: "#/components/schemas/Names"}
+        scheduler_hints:
+          type: object
+          description: The hints that a later move must obey. Kept only on an inventory
+          additionalProperties: {$ref: "#/components/schemas/Names"}
+        volume_move: {type: boolean, description: "`instance_id` is a volume's, and only pool space is held"}
+        boot_fingerprint: {type: string, description: "Set on a provisional claim, which only the same boot may take over"}
         fingerprint: {type: string, description: Equal for requests that ask the same}
         weight: {type: number}
         local: {type: boolean}
@@ -843,6 +849,8 @@ components:
           to: {type: string}
           copy_gb: {type: number}
           homes: {$ref: "#/components/schemas/Names"}
+          left_to_nova: {$ref: "#/components/schemas/Names"}
+          unpinned: {type: boolean, description: Nova chooses the host}
           pending: {type: boolean}
           error: {type: string}
     Remarks:

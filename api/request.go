@@ -21,7 +21,7 @@ type ScheduleRequest struct {
 	Locality         hoststate.Locality `json:"locality"`
 	BootFromVolume   bool               `json:"boot_from_volume"`
 	Move             bool               `json:"move"`
-	Hosts            hostNames          `json:"hosts"`
+	Hosts            []string           `json:"hosts"`
 	IgnoreHosts      []string           `json:"ignore_hosts"`
 	DryRun           bool               `json:"dry_run"`
 	Explain          bool               `json:"explain"`

@@ -4,6 +4,7 @@
 package api
 
 import (
+	"errors"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/berth/berth/internal/report/metrics"
+	"github.com/berth/berth/internal/scheduler"
 )
 
 // Options are what a [Router] needs. All but Auth must be set.
@@ -21,7 +23,7 @@ type Options struct {
 	Auth    Auth
 	// Ready returns why requests cannot be served now, or nil.
 	Ready func() error
-	// MaxConcurrent is how many requests may be in progress before new ones get 429.
+	// MaxConcurrent is how many requests of one kind may be in progress before new ones get 429.
 	MaxConcurrent int
 	// Timeout ends each request's context.
 	Timeout time.Duration
@@ -40,7 +42,8 @@ type Router struct {
 	Busy func(w http.ResponseWriter, r *http.Request, message string) bool
 
 	options Options
-	slots   chan struct{}
+	// slots has a limit for each of [limitedApart], and a last one for all other routes.
+	slots [len(limitedApart) + 1]chan struct{}
 }
 
 // NewRouter returns a router that serves /healthz, /readyz and /metrics.
@@ -48,7 +51,10 @@ func NewRouter(options Options) *Router {
 	mux := chi.NewRouter()
 	router := &Router{
 		Public: mux, Operator: mux.With(options.Auth.Operators),
-		options: options, slots: make(chan struct{}, options.MaxConcurrent),
+		options: options,
+	}
+	for i := range router.slots {
+		router.slots[i] = make(chan struct{}, options.MaxConcurrent)
 	}
 	mux.NotFound(Handle(func(_ http.ResponseWriter, r *http.Request) error {
 		return Errorf(http.StatusNotFound, "there is no %s", clip(r.URL.Path))
@@ -62,6 +68,19 @@ func NewRouter(options Options) *Router {
 	return router
 }
 
+// limitedApart lists the paths that each have a concurrency limit of their own. Calls that wait
+// for Nova must not shut out the shim, for which Nova is waiting in turn.
+var limitedApart = [...]string{"/v1/nova/", "/v1/", "/extender/"}
+
+func (router *Router) slotsFor(path string) chan struct{} {
+	for i, prefix := range limitedApart {
+		if strings.HasPrefix(path, prefix) {
+			return router.slots[i]
+		}
+	}
+	return router.slots[len(limitedApart)]
+}
+
 // isProbe names the routes that must answer however busy the server is.
 func isProbe(path string) bool { return path == "/healthz" || path == "/readyz" || path == "/metrics" }
 
@@ -70,9 +89,14 @@ func healthy(w http.ResponseWriter, _ *http.Request) error {
 	return nil
 }
 
+// ready needs no token, so the cause, which may name addresses, goes only to the log.
 func (router *Router) ready(w http.ResponseWriter, r *http.Request) error {
 	if err := router.options.Ready(); err != nil {
-		return Errorf(http.StatusServiceUnavailable, "%v", err)
+		public := "not ready"
+		if failed, ok := errors.AsType[*scheduler.Error](err); ok {
+			public = failed.Public
+		}
+		return Errorf(http.StatusServiceUnavailable, "%s", public).causedBy(err)
 	}
 	return healthy(w, r)
 }

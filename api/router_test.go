@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/internal/report/metrics"
+	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/support/requestid"
 )
 
@@ -70,10 +71,29 @@ func TestUnknownRoutesAnswerInJSON(t *testing.T) {
 	assert.Equal(t, "GET, HEAD", answer.Header().Get("Allow"))
 }
 
-func TestReadiness(t *testing.T) {
-	router := newRouter(func(o *Options) { o.Ready = func() error { return errors.New("host state is stale") } })
-	assert.Equal(t, 200, call(router, "GET", "/healthz", "").Code)
-	assert.Equal(t, "host state is stale", failureOf(t, call(router, "GET", "/readyz", ""), 503).Message)
+func TestReadinessTellsAnyoneOnlyWhatATenantMayRead(t *testing.T) {
+	const cause = "dial tcp 192.0.2.7:2379: connection refused"
+	for want, err := range map[string]error{
+		"not ready":                errors.New(cause),
+		"the store is unavailable": &scheduler.Error{Message: "the store is unavailable: " + cause, Public: "the store is unavailable"},
+	} {
+		router := newRouter(func(o *Options) { o.Ready = func() error { return err } })
+		assert.Equal(t, 200, call(router, "GET", "/healthz", "").Code)
+		assert.Equal(t, want, failureOf(t, call(router, "GET", "/readyz", ""), 503).Message)
+	}
+}
+
+func TestEachKindOfCallerHasItsOwnLimit(t *testing.T) {
+	paths := []string{"/v2.1/servers", "/v1/nova/select", "/v1/schedule", "/extender/filter"}
+	for _, busy := range paths {
+		router := newRouter(func(o *Options) { o.MaxConcurrent = 1 })
+		router.Public.Get(busy, func(http.ResponseWriter, *http.Request) {
+			for _, path := range paths {
+				assert.Equal(t, path == busy, call(router, "GET", path, "").Code == 429, "%s while %s is busy", path, busy)
+			}
+		})
+		assert.Equal(t, 200, call(router, "GET", busy, "").Code)
+	}
 }
 
 func TestRequestIDs(t *testing.T) {

@@ -56,10 +56,16 @@ func (p Placer) postSchedule(w http.ResponseWriter, r *http.Request) error {
 
 // Schedule is POST /v1/schedule without the HTTP.
 func (p Placer) Schedule(ctx context.Context, body *ScheduleRequest) (*scheduler.Decision, error) {
+	return p.schedule(ctx, body, func(*scheduler.Request) {})
+}
+
+// schedule lets another route add to the request what the body cannot say.
+func (p Placer) schedule(ctx context.Context, body *ScheduleRequest, add func(*scheduler.Request)) (*scheduler.Decision, error) {
 	if err := body.check(); err != nil {
 		return nil, err
 	}
 	request := body.convert()
+	add(request)
 	if !body.Flavor.sized() {
 		if err := p.fillFlavor(ctx, &request.Flavor); err != nil {
 			return nil, err

@@ -12,8 +12,8 @@ import (
 	"github.com/berth/berth/internal/scheduler"
 )
 
-// Shim answers the filter and weigher that run inside nova-scheduler. What they
-// would otherwise have to judge is judged here. docs/nova-shim.md has the protocol.
+// Shim answers the filter and weigher that run inside nova-scheduler. It only
+// encodes the plan. docs/nova-shim.md has the protocol.
 type Shim struct {
 	Placer Placer
 	// View is [scheduler.Scheduler.View].
@@ -83,92 +83,35 @@ func (q *shimQuestion) check() *Error {
 	return cmp.Or(checkName("nova_choice", q.NovaChoice), q.Request.check())
 }
 
-func (q *shimQuestion) hint(name string) string {
-	if values := q.Request.Hints[name]; len(values) > 0 {
-		return values[0]
-	}
-	return ""
-}
-
-// fromBootAPI says that Berth has placed this boot already.
-func (q *shimQuestion) fromBootAPI() bool {
-	return !q.Request.Move && q.hint(scheduler.HintClaim) != ""
-}
-
-func (q *shimQuestion) strictLocal() bool {
-	ofFlavor := string(q.Request.Flavor.ExtraSpecs["berth:data_locality"])
-	return cmp.Or(q.hint(hoststate.HintLocality), ofFlavor) == string(hoststate.StrictLocal)
-}
-
-// asksForLocality says that a boot must fail rather than go ahead without Berth.
-func (q *shimQuestion) asksForLocality() bool {
-	_, volume := q.Request.Hints[hoststate.HintVolume]
-	_, mode := q.Request.Hints[hoststate.HintLocality]
-	return !q.Request.Move && (volume || mode || q.strictLocal())
-}
-
 // choose claims a shortlist, unless the question is in shadow mode.
 func (s Shim) choose(ctx context.Context, q *shimQuestion) (*shimAnswer, error) {
 	answer, _, err := s.decide(ctx, q)
 	return answer, err
 }
 
-// decide also returns the decision, if hosts were chosen.
+// decide also returns the plan, if hosts were chosen.
 func (s Shim) decide(ctx context.Context, q *shimQuestion) (*shimAnswer, *scheduler.Decision, error) {
-	if q.NewVolumes && q.strictLocal() && !q.Request.Move && !q.fromBootAPI() {
-		return &shimAnswer{Refusal: "Cinder chooses where a new volume goes, so it cannot be strict-local: create the volume first, or boot through Berth"}, nil, nil
-	}
-	known, exclusive, err := s.survey(q)
-	if err != nil {
+	demanded, known := scheduler.DemandsLocality(&q.Request.convert().Request), false
+	if err := s.View(func(cloud *hoststate.Snapshot) {
+		known = slices.ContainsFunc(q.Request.Hosts, func(name string) bool { return cloud.Host(name) != nil })
+	}); err != nil {
 		return nil, nil, err
 	}
-	if !known && !q.asksForLocality() {
+	if !known && !demanded { // They may be Ironic's nodes.
 		return &shimAnswer{Passed: q.Request.Hosts, Warnings: []string{"Berth knows none of the candidates, so Nova chooses"}}, nil, nil
 	}
-	q.Request.Shortlist, q.Request.Replace, q.Request.Verdicts = true, true, true
-	decision, err := s.Placer.Schedule(ctx, &q.Request)
+	plan, err := s.Placer.schedule(ctx, &q.Request, func(r *scheduler.Request) {
+		r.Chooser, r.Batch, r.CinderPlaces, r.Replace, r.Verdicts = scheduler.InOrder, q.Batch, q.NewVolumes, true, true
+		if q.Random {
+			r.Chooser = scheduler.AtRandom
+		}
+	})
 	if refused, is := errors.AsType[*scheduler.Error](err); is &&
-		(refused.Code == scheduler.NoValidHost || refused.Code == scheduler.BadRequest && q.asksForLocality()) {
+		(refused.Code == scheduler.NoValidHost || refused.Code == scheduler.BadRequest && demanded) {
 		return &shimAnswer{Refusal: refused.Public}, nil, nil
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	return q.answer(decision, exclusive || q.Random), decision, nil
-}
-
-// survey reports whether Berth has any of the candidates, as it has no Ironic
-// node, and whether the instance's group leaves no room for a second choice.
-func (s Shim) survey(q *shimQuestion) (known, exclusive bool, err error) {
-	err = s.View(func(cloud *hoststate.Snapshot) {
-		known = slices.ContainsFunc(q.Request.Hosts, func(name string) bool { return cloud.Host(name) != nil })
-		if id := q.hint(hoststate.HintGroup); id != "" {
-			group := cloud.Group(id)
-			exclusive = group == nil || group.Policy == hoststate.Affinity || group.Policy == hoststate.AntiAffinity
-		}
-	})
-	return known, exclusive, err
-}
-
-// answer lets through every host that may have the instance, so that Nova has
-// somewhere to go if its own claim fails. With heldOnly it lets through only
-// what is held; never in a batch, whose later instances get only what passed.
-func (q *shimQuestion) answer(decision *scheduler.Decision, heldOnly bool) *shimAnswer {
-	placement := &decision.Placements[0]
-	answer := &shimAnswer{Preferred: append([]string{placement.Host}, placement.Alternates...), Warnings: decision.Warnings}
-	switch {
-	case heldOnly && !q.Batch:
-		answer.Passed = placement.Held
-	case decision.Replayed && q.Batch && !decision.Strict:
-		answer.Passed = q.Request.Hosts
-	case decision.Replayed:
-		answer.Passed = answer.Preferred
-	default:
-		for _, verdict := range decision.Hosts {
-			if verdict.Passed || verdict.RejectedBy == scheduler.StageLocality {
-				answer.Passed = append(answer.Passed, verdict.Name)
-			}
-		}
-	}
-	return answer
+	return &shimAnswer{Passed: plan.Allowed, Preferred: plan.Placements[0].Preferred(), Warnings: plan.Warnings}, plan, nil
 }

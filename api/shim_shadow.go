@@ -23,7 +23,8 @@ var ShadowOutcomes = []string{shadowSame, shadowTie, shadowDifferent, shadowRefu
 // compare decides as a dry run, and lets every candidate through.
 func (s Shim) compare(ctx context.Context, q *shimQuestion) (*shimAnswer, error) {
 	answer := &shimAnswer{Passed: q.Request.Hosts}
-	if q.fromBootAPI() { // Nova's choice is Berth's own, and a dry run would count the boot twice.
+	// After the boot API, Nova's choice is Berth's own, and a dry run would count the boot twice.
+	if !q.Request.Move && len(q.Request.Hints[scheduler.HintClaim]) > 0 {
 		return answer, nil
 	}
 	q.Request.DryRun, q.Request.Labels = true, map[string]text{"nova_choice": text(q.NovaChoice)}

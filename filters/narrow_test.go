@@ -1,7 +1,6 @@
 package filters
 
 import (
-	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -18,9 +17,7 @@ import (
 // Every filter's set-at-a-time path must keep just the hosts that Passes does,
 // from any starting set, also after hosts were replaced, removed and claimed on.
 func TestNarrowAgreesWithPasses(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		require.NoError(t, seed.Set("1"))
-	}
+
 	// divided tells, for each filter that narrows, whether it ever kept some hosts and not others.
 	divided := map[string]bool{}
 	rapid.Check(t, func(t *rapid.T) {

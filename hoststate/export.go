@@ -11,6 +11,7 @@ func (h *Host) Export() HostUpdate {
 	update := HostUpdate{Host: *h}
 	update.Host.Index, update.Host.Membership, update.Host.Pools = 0, nil, nil
 	update.Host.Instances, update.Host.Resources = slices.Clone(h.Instances), maps.Clone(h.Resources)
+	update.Host.ImageProperties = maps.Clone(h.ImageProperties)
 	for _, pool := range h.Pools {
 		update.Pools = append(update.Pools, *pool)
 	}

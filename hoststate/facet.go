@@ -2,11 +2,12 @@ package hoststate
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"math/bits"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/v1"
 )
 
 // Facet is a part of a host that seldom changes and that many hosts share. A

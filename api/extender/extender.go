@@ -82,8 +82,7 @@ func (e *Extender) filter(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// hold claims room for the pod. No later call says which node the scheduler
-// chose, so where room is at stake it is given just one.
+// hold claims room for the pod. It keeps the nodes that the plan allows.
 func (e *Extender) hold(ctx context.Context, c *call, names []string) (filterAnswer, error) {
 	request, err := e.request(ctx, c.Pod, names)
 	if err != nil {
@@ -93,9 +92,8 @@ func (e *Extender) hold(ctx context.Context, c *call, names []string) (filterAns
 	if request == nil {
 		return c.keepingAll(), nil
 	}
-	request.PassedOnly = len(names) > alwaysExplained
+	request.Chooser, request.PassedOnly = scheduler.ByOwnScore, len(names) > alwaysExplained
 	decision, err := e.scheduler.Schedule(ctx, request)
-	kept := map[string]bool{}
 	switch {
 	case scheduler.CodeOf(err) == scheduler.NoValidHost:
 		decision = refusedBy(err)
@@ -106,11 +104,8 @@ func (e *Extender) hold(ctx context.Context, c *call, names []string) (filterAns
 		}
 	case err != nil:
 		return filterAnswer{}, err
-	case len(decision.Placements[0].Pools) > 0 || decision.Replayed:
-		kept[decision.Placements[0].Host] = true
-	default:
-		kept = passedNames(decision)
 	}
+	kept := setOf(decision.Allowed)
 	answer := c.keeping(names, kept)
 	if len(kept) == 0 || !request.PassedOnly {
 		answer.FailedAndUnresolvableNodes = reasons(names, kept, decision.Hosts)
@@ -178,7 +173,10 @@ func (e *Extender) preempt(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if concerned {
-		kept := passedNames(decision)
+		kept := map[string]bool{}
+		for _, verdict := range decision.Hosts {
+			kept[verdict.Name] = true // The request asks only for those that pass.
+		}
 		maps.DeleteFunc(victims, func(name string, _ metaVictims) bool { return !kept[name] })
 		if len(kept) == 0 {
 			e.waiting.widen(pod, names)
@@ -188,12 +186,10 @@ func (e *Extender) preempt(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func passedNames(decision *scheduler.Decision) map[string]bool {
-	names := map[string]bool{}
-	for _, verdict := range decision.Hosts {
-		if verdict.Passed {
-			names[verdict.Name] = true
-		}
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
 	}
-	return names
+	return set
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/kubernetes"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 const (
@@ -100,10 +101,8 @@ func (e *Extender) Run(ctx context.Context) error {
 	for {
 		began := time.Now()
 		e.wakeWhatFits(ctx)
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, max(lookInterval, pausePerLook*time.Since(began))) {
 			return nil
-		case <-time.After(max(lookInterval, pausePerLook*time.Since(began))):
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -42,21 +41,7 @@ type (
 	nodeItems []jsontext.Value
 )
 
-// UnmarshalJSON gets valid JSON. It cuts a list as kube-scheduler writes it out of one string.
-func (l *nameList) UnmarshalJSON(data []byte) error {
-	inner, opens := bytes.CutPrefix(data, []byte(`["`))
-	inner, closes := bytes.CutSuffix(inner, []byte(`"]`))
-	if quotes := bytes.Count(inner, []byte(`"`)); opens && closes && quotes < 2*maxNodes && bytes.IndexByte(inner, '\\') < 0 {
-		names, rest := make([]string, 0, quotes/2+1), string(inner)
-		for end := strings.IndexByte(rest, '"'); end >= 0 && strings.HasPrefix(rest[end:], `","`); end = strings.IndexByte(rest, '"') {
-			names, rest = append(names, rest[:end]), rest[end+3:]
-		}
-		if len(names)*2 == quotes {
-			*l = append(names, rest)
-			return nil
-		}
-	}
-	decoder := jsontext.NewDecoder(bytes.NewReader(data))
+func (l *nameList) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	return readList(decoder, func() error {
 		token, err := decoder.ReadToken()
 		if err == nil && token.Kind() != '"' {

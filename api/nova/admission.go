@@ -2,26 +2,26 @@ package nova
 
 import (
 	"context"
+	"math"
 	"net/http"
 	"sync"
-
-	"golang.org/x/sync/singleflight"
+	"time"
 
 	"github.com/berth/berth/internal/attach"
 	"github.com/berth/berth/internal/boot"
+	"github.com/berth/berth/internal/support/cache"
 )
 
 const maxKnownCallers = 10_000
 
-// admission stands before the servers' queues. It keeps out callers who could only
-// fill one, and lets the others in as they arrived, however long their checks take.
+// admission decides who may enter a server's queue. It keeps out callers who cannot see the
+// server, and lets the others in as they arrived, however long their checks take.
 type admission struct {
-	lookups singleflight.Group
-
 	mu sync.Mutex
 	// last is closed when all who have come for a server have passed.
 	last  map[string]chan struct{}
-	known map[string]bool
+	once  sync.Once
+	known *cache.Cache[bool]
 }
 
 // line takes a place for a server. ahead is closed when all before it have
@@ -55,20 +55,15 @@ func (d *admission) line(server string) (ahead <-chan struct{}, pass func()) {
 // place in the queue, where Nova judges each request, so a yes never expires.
 func (d *admission) admits(ctx context.Context, nova attach.Nova, request *attach.Request) bool {
 	key := request.Caller.UserID + "/" + request.Caller.ProjectID + "/" + request.Target.Name
-	d.mu.Lock()
-	known := d.known[key]
-	d.mu.Unlock()
-	if known {
-		return true
-	}
-	admitted, _, _ := d.lookups.Do(key, func() (any, error) {
+	d.once.Do(func() { d.known = cache.New[bool](maxKnownCallers) })
+	admitted, err := d.known.Get(ctx, key, func(ctx context.Context) (bool, time.Duration, error) {
 		status := look(ctx, nova, request)
 		if status == http.StatusOK {
-			d.remember(key)
+			return true, math.MaxInt64, nil
 		}
-		return status != http.StatusNotFound, nil
+		return status != http.StatusNotFound, 0, nil
 	})
-	return admitted.(bool)
+	return admitted || err != nil
 }
 
 // look returns Nova's status for the server's attachments, or 0. It sends nothing
@@ -80,13 +75,4 @@ func look(ctx context.Context, nova attach.Nova, request *attach.Request) int {
 		return reply.Status
 	}
 	return 0
-}
-
-func (d *admission) remember(key string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.known == nil || len(d.known) >= maxKnownCallers {
-		d.known = map[string]bool{}
-	}
-	d.known[key] = true
 }

@@ -3,21 +3,20 @@ package nova
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"log/slog"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/attach"
 	"github.com/berth/berth/internal/boot"
 	"github.com/berth/berth/internal/store/replica"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 const (
@@ -159,7 +158,7 @@ func readAttachment(w http.ResponseWriter, r *http.Request, route Route) (*attac
 		return nil, err
 	}
 	request.VolumeID = strings.ToLower(request.VolumeID)
-	if slices.ContainsFunc([]string{request.Target.Name, request.VolumeID}, func(id string) bool { return len(id) != 36 || uuid.Validate(id) != nil }) {
+	if !texts.IsUUID(request.Target.Name) || !texts.IsUUID(request.VolumeID) {
 		return nil, nil
 	}
 	return request, nil

@@ -2,12 +2,13 @@ package nova
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"strings"
+
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/berth/berth/internal/boot"
 	"github.com/berth/berth/internal/support/requestid"

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/boot"
+	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/support/requestid"
 )
 
@@ -29,7 +30,7 @@ func (l *Live) passThrough(w http.ResponseWriter, r *http.Request) error {
 		ErrorLog:  slog.NewLogLogger(l.Log.Handler(), slog.LevelWarn),
 		Rewrite: func(call *httputil.ProxyRequest) {
 			call.SetURL(links.nova)
-			call.Out.Header.Add("Via", boot.Via)
+			call.Out.Header.Add("Via", openstack.Via)
 			call.Out.Header.Set("X-Forwarded-For", forwardedFor(r))
 			call.Out.Header.Del("Accept-Encoding") // So that the links can be read.
 		},
@@ -91,5 +92,5 @@ func forwardedFor(r *http.Request) string {
 
 // looped reports whether a Berth, this one or a replica, sent the request on.
 func looped(r *http.Request) bool {
-	return strings.Contains(strings.Join(r.Header.Values("Via"), ","), boot.Via)
+	return strings.Contains(strings.Join(r.Header.Values("Via"), ","), openstack.Via)
 }

@@ -13,20 +13,20 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/inventory"
-	"github.com/berth/berth/internal/simulate/synthetic"
+	"github.com/berth/berth/test/fleetgen"
 )
 
 // BenchmarkLoadLarge goes from a file to an indexed snapshot.
 func BenchmarkLoadLarge(b *testing.B) {
 	b.Run("json", func(b *testing.B) { benchmarkLoad(b, "cloud.json", inventory.Write) })
-	b.Run("yaml", func(b *testing.B) { benchmarkLoad(b, "cloud.yaml", synthetic.WriteYAML) })
+	b.Run("yaml", func(b *testing.B) { benchmarkLoad(b, "cloud.yaml", fleetgen.WriteYAML) })
 }
 
 func benchmarkLoad(b *testing.B, name string, write func(io.Writer, *inventory.Contents) error) {
 	path := filepath.Join(b.TempDir(), name)
 	file, err := os.Create(path)
 	require.NoError(b, err)
-	require.NoError(b, write(file, synthetic.Generate(synthetic.Large)))
+	require.NoError(b, write(file, fleetgen.Generate(fleetgen.Large)))
 	info, err := file.Stat()
 	require.NoError(b, err)
 	require.NoError(b, file.Close())
@@ -38,8 +38,8 @@ func benchmarkLoad(b *testing.B, name string, write func(io.Writer, *inventory.C
 		inv, err := inventory.Load(path)
 		require.NoError(b, err)
 		editor := hoststate.NewEditor(&inv.Cloud, hoststate.Settings{})
-		require.Equal(b, synthetic.Large.Hosts, editor.All().Len())
-		require.Len(b, inv.Volumes, synthetic.Large.Volumes)
+		require.Equal(b, fleetgen.Large.Hosts, editor.All().Len())
+		require.Len(b, inv.Volumes, fleetgen.Large.Volumes)
 	}
 	b.ReportMetric(float64(info.Size())/(1<<20), "file-MiB")
 	if peakIsReset {

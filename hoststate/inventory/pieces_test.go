@@ -12,11 +12,15 @@ import (
 // requireCutsChangeNothing cuts wherever it can. That may refuse a file, but not misread it.
 func requireCutsChangeNothing(t require.TestingT, text string) {
 	pieces, err := fromYAML("a.yaml", []byte(text), 1)
+	whole, wholeErr := fromYAML("a.yaml", []byte(text), len(text))
 	if err != nil {
+		if wholeErr == nil {
+			require.ErrorContains(t, err, "not valid YAML", "only a cut inside quotes or brackets may refuse a good file")
+			require.Regexp(t, `["'\[{]`, text)
+		}
 		return
 	}
-	whole, err := fromYAML("a.yaml", []byte(text), len(text))
-	require.NoError(t, err)
+	require.NoError(t, wholeErr)
 	require.Equal(t, string(whole.json), string(pieces.json))
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // The limits keep a total times its ratio within an int64.
@@ -84,11 +85,8 @@ type metric float64
 
 func (m *metric) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	return readScalar(d, m, func(text string) (metric, error) {
-		f, err := strconv.ParseFloat(text, 64)
-		if err != nil || math.IsNaN(f) || math.IsInf(f, 0) {
-			return 0, errors.New("must be a number")
-		}
-		return metric(f), nil
+		value, err := texts.Number(text)
+		return metric(value), err
 	})
 }
 
@@ -108,13 +106,8 @@ type flag bool
 
 func (f *flag) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	return readScalar(d, f, func(text string) (flag, error) {
-		switch strings.ToLower(text) {
-		case "true", "yes", "on", "1":
-			return true, nil
-		case "false", "no", "off", "0":
-			return false, nil
-		}
-		return false, errors.New("must be true or false")
+		value, err := texts.Bool(text)
+		return flag(value), err
 	})
 }
 

@@ -3,10 +3,7 @@ package openstack
 import (
 	"context"
 	"net/http"
-	"sync"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -105,29 +102,4 @@ func TestAFlavorWithHiddenExtraSpecsIsAnError(t *testing.T) {
 	cloud := newFakeCloud(0)
 	cloud.on("/compute/", answer(http.StatusOK, `{"flavor": {"id": "1", "vcpus": 1, "ram": 512, "swap": ""}}`))
 	assert.ErrorContains(t, errorOf(cloud.source(t, Options{}).Flavor(t.Context(), "1")), "extra specs")
-}
-
-func TestTheCacheSharesALookupAndForgetsInTime(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		c, loads := newCache[int](time.Minute), 0
-		load := func(ctx context.Context, _ string) (*int, error) {
-			time.Sleep(time.Second)
-			loads++
-			return new(loads), ctx.Err()
-		}
-		impatient, cancel := context.WithTimeout(t.Context(), time.Millisecond)
-		defer cancel()
-		require.ErrorIs(t, errorOf(c.get(impatient, "k", load)), context.DeadlineExceeded)
-		var callers sync.WaitGroup
-		for range 10 {
-			callers.Go(func() { assert.NoError(t, errorOf(c.get(t.Context(), "k", load))) })
-		}
-		callers.Wait()
-		for _, want := range []int{1, 2} {
-			time.Sleep(59 * time.Second)
-			got, err := c.get(t.Context(), "k", load)
-			require.NoError(t, err)
-			assert.Equal(t, want, *got)
-		}
-	})
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/support/requestid"
 )
 
 type object = map[string]any
@@ -103,6 +104,7 @@ func (c *fakeCloud) on(prefix string, handler http.HandlerFunc) {
 
 func answer(status int, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set(requestid.Header, "req-fake")
 		w.WriteHeader(status)
 		_, _ = w.Write([]byte(body))
 	}

@@ -2,12 +2,13 @@ package openstack
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"net/url"
 	"regexp"
 
+	"github.com/go-json-experiment/json/v1"
+
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/openstack"
 )
 
 // flavorID matches the characters that Nova allows in one.
@@ -34,16 +35,16 @@ func (s *swap) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*int64)(s))
 }
 
-func (f flavor) marker() string { return f.ID }
+func (f flavor) Marker() string { return f.ID }
 
-func (f flavor) check() error {
+func (f flavor) Check() error {
 	switch {
 	case f.VCPUs < 1 || f.MemoryMB < 1 || f.RootGB < 0 || f.EphemeralGB < 0 || f.Swap < 0:
 		return errors.New("a flavor has no valid size")
 	case f.ExtraSpecs == nil:
 		return errors.New("the policy hides extra specs from the service account")
 	}
-	return need(f.ID)
+	return openstack.Need(f.ID)
 }
 
 func (f flavor) model() hoststate.Flavor {
@@ -59,8 +60,8 @@ func (s *Source) Flavor(ctx context.Context, id string) (*hoststate.Flavor, erro
 	if !flavorID.MatchString(id) || id == "." || id == ".." || id == "detail" {
 		return nil, notFound("flavor", id)
 	}
-	return s.flavors.get(ctx, id, func(ctx context.Context, id string) (*hoststate.Flavor, error) {
-		found, err := get[flavor](ctx, s.api, nova("flavors/"+url.PathEscape(id)), "flavor")
+	return cached(ctx, s, s.flavors, id, func(ctx context.Context, id string) (*hoststate.Flavor, error) {
+		found, err := openstack.Get[flavor](ctx, s.api.Nova("flavors", id), "flavor")
 		if err != nil {
 			return nil, lookupError("flavor", id, err)
 		}
@@ -70,6 +71,6 @@ func (s *Source) Flavor(ctx context.Context, id string) (*hoststate.Flavor, erro
 
 // Flavors lists all flavors, private ones too.
 func (s *Source) Flavors(ctx context.Context) ([]hoststate.Flavor, error) {
-	found, err := list[flavor](ctx, s.api, nova("flavors/detail").with("is_public", "None"), "flavors")
+	found, err := openstack.List[flavor](ctx, s.api.Nova("flavors", "detail").With("is_public", "None"), "flavors")
 	return convert(found, flavor.model), err
 }

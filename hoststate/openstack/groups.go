@@ -2,10 +2,12 @@ package openstack
 
 import (
 	"context"
-	"encoding/json"
 	"strconv"
 
+	"github.com/go-json-experiment/json/v1"
+
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/openstack"
 )
 
 type serverGroup struct {
@@ -20,7 +22,7 @@ type serverGroup struct {
 }
 
 // check insists on the project, because a group without one is open to all.
-func (g serverGroup) check() error { return need(g.ID, g.ProjectID) }
+func (g serverGroup) Check() error { return openstack.Need(g.ID, g.ProjectID) }
 
 func (g serverGroup) model() hoststate.Group {
 	limit, _ := strconv.Atoi(g.Rules.MaxServersPerHost.String()) // 0 if there is none
@@ -29,13 +31,13 @@ func (g serverGroup) model() hoststate.Group {
 
 // readGroups pages by offset, as Nova requires. A group that slips between two
 // pages is still found by [Source.Group].
-func readGroups(ctx context.Context, a api) ([]hoststate.Group, error) {
+func readGroups(ctx context.Context, a *openstack.Session) ([]hoststate.Group, error) {
 	var groups []hoststate.Group
 	seen := map[string]bool{}
-	query := nova("os-server-groups").with("all_projects", "True")
+	query := a.Nova("os-server-groups").With("all_projects", "True")
 	offset := 0
-	for range maxPages {
-		page, err := get[listOf[serverGroup]](ctx, a, query.with("offset", strconv.Itoa(offset)), "server_groups")
+	for range openstack.MaxPages {
+		page, err := openstack.Get[openstack.Items[serverGroup]](ctx, query.With("offset", strconv.Itoa(offset)), "server_groups")
 		if err != nil {
 			return nil, err
 		}
@@ -51,7 +53,7 @@ func readGroups(ctx context.Context, a api) ([]hoststate.Group, error) {
 		}
 		offset += len(page)
 	}
-	return nil, query.garbled("more than %d pages", maxPages)
+	return nil, query.Unusable("more than %d pages", openstack.MaxPages)
 }
 
 // Group reads a server group afresh.
@@ -59,7 +61,7 @@ func (s *Source) Group(ctx context.Context, id string) (*hoststate.Group, error)
 	if !isUUID(id) {
 		return nil, notFound("server group", id)
 	}
-	found, err := get[serverGroup](ctx, s.api, nova("os-server-groups/"+id), "server_group")
+	found, err := openstack.Get[serverGroup](ctx, s.api.Nova("os-server-groups", id), "server_group")
 	if err != nil {
 		return nil, lookupError("server group", id, err)
 	}
@@ -72,9 +74,9 @@ type aggregate struct {
 	Metadata map[string]string `json:"metadata"`
 }
 
-func (a aggregate) check() error { return need(a.Name) }
+func (a aggregate) Check() error { return openstack.Need(a.Name) }
 
-func readAggregates(ctx context.Context, a api) ([]hoststate.Aggregate, error) {
-	found, err := get[listOf[aggregate]](ctx, a, nova("os-aggregates"), "aggregates")
+func readAggregates(ctx context.Context, a *openstack.Session) ([]hoststate.Aggregate, error) {
+	found, err := openstack.Get[openstack.Items[aggregate]](ctx, a.Nova("os-aggregates"), "aggregates")
 	return convert(found, func(item aggregate) hoststate.Aggregate { return hoststate.Aggregate(item) }), err
 }

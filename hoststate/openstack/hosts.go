@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // hosts joins each service with its hypervisor and its tree of providers.
@@ -26,7 +27,7 @@ func (r *reader) hosts() []hoststate.Host {
 				host.Instances = append(host.Instances, r.migrations.instanceOf(consumer))
 			}
 		}
-		host.Instances = sortedSet(host.Instances)
+		host.Instances = texts.Set(host.Instances)
 		supply(&host, slices.Concat(trees[node.ID], r.providers.sharedWith[node.ID]))
 		host.Enabled = service.Status == "enabled" && !host.HasTrait(traitDisabled)
 		hosts = append(hosts, host)
@@ -34,11 +35,6 @@ func (r *reader) hosts() []hoststate.Host {
 	slices.SortStableFunc(hosts, func(a, b hoststate.Host) int { return strings.Compare(a.Name, b.Name) })
 	// A host that was moved between cells can have a service in each.
 	return slices.CompactFunc(hosts, func(a, b hoststate.Host) bool { return a.Name == b.Name })
-}
-
-func sortedSet(items []string) []string {
-	slices.Sort(items)
-	return slices.Compact(items)
 }
 
 // supply gives a host the resources and traits of the providers it draws on.
@@ -50,7 +46,7 @@ func supply(host *hoststate.Host, from []*provider) {
 			parts[class] = append(parts[class], inventory.resource(p.used[class]))
 		}
 	}
-	host.Traits = sortedSet(host.Traits)
+	host.Traits = texts.Set(host.Traits)
 	for class, resources := range parts {
 		switch whole := combine(resources); class {
 		case hoststate.ClassVCPU:

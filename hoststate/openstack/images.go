@@ -2,8 +2,10 @@ package openstack
 
 import (
 	"context"
-	"encoding/json"
+	"net/http"
 	"slices"
+
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/openstack"
@@ -20,33 +22,33 @@ func (s *Source) Image(ctx context.Context, id string) (*hoststate.Image, error)
 	if !isUUID(id) {
 		return nil, notFound("image", id)
 	}
-	return s.images.get(ctx, id, s.readImage)
+	return cached(ctx, s, s.images, id, s.readImage)
 }
 
 func (s *Source) readImage(ctx context.Context, id string) (*hoststate.Image, error) {
-	query := call{service: openstack.Glance, path: "images/" + id}
-	answer, err := s.api.fetch(ctx, query)
-	if err != nil {
+	query := s.api.Call(openstack.Glance, "images", id)
+	var answer image
+	if err := query.Do(ctx, http.MethodGet, nil, &answer); err != nil {
 		return nil, lookupError("image", id, err)
 	}
-	found := image(answer).model()
+	found := answer.model()
 	if found.ID == "" {
-		return nil, lookupError("image", id, query.garbled("no id"))
+		return nil, lookupError("image", id, query.Unusable("no id"))
 	}
 	return &found, nil
 }
 
 // Images lists the images of all projects, but not those that Glance hides.
 func (s *Source) Images(ctx context.Context) ([]hoststate.Image, error) {
-	query := call{service: openstack.Glance, path: "images"}.with("visibility", "all").with("limit", "1000")
-	found, err := list[image](ctx, s.api, query, "images")
+	query := s.api.Call(openstack.Glance, "images").With("visibility", "all").With("limit", "1000")
+	found, err := openstack.List[image](ctx, query, "images")
 	return convert(found, image.model), unlessNoService(err)
 }
 
 type image map[string]json.RawMessage
 
-func (m image) marker() string { return m.model().ID }
-func (m image) check() error   { return need(m.marker()) }
+func (m image) Marker() string { return m.model().ID }
+func (m image) Check() error   { return openstack.Need(m.Marker()) }
 
 func (m image) model() hoststate.Image {
 	image := hoststate.Image{Properties: map[string]string{}}

@@ -1,15 +1,9 @@
 package openstack
 
 import (
-	"flag"
-	"os"
 	"testing"
+
+	"github.com/berth/berth/test/seed"
 )
 
-// TestMain seeds the property tests. -rapid.seed=0 picks a seed at random.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { seed.Main(m) }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"strconv"
+
+	"github.com/berth/berth/internal/openstack"
 )
 
 // Nova lists migrations newest first. A refresh reads one for each new consumer
@@ -19,13 +21,13 @@ type migration struct {
 	Instance string `json:"instance_uuid"`
 }
 
-func (m migration) check() error { return need(m.Instance) }
+func (m migration) Check() error { return openstack.Need(m.Instance) }
 
 // migrations tells which consumers are migrations. While a server moves, Nova
 // holds its room on the source host under the migration's id, but the server is
 // still there as far as its group is concerned.
 type migrations struct {
-	api api
+	api *openstack.Session
 	// instances has every consumer last seen: a migration's server, or else "".
 	instances map[string]string
 }
@@ -44,16 +46,16 @@ func (m *migrations) refresh(ctx context.Context, consumers []string) error {
 			unseen++
 		}
 	}
-	var queries []call
+	var queries []openstack.Call
 	if unseen > 0 {
-		queries = append(queries, nova("os-migrations").with("limit", strconv.Itoa(min(unseen+migrationsMargin, migrationsPage))))
+		queries = append(queries, m.api.Nova("os-migrations").With("limit", strconv.Itoa(min(unseen+migrationsMargin, migrationsPage))))
 		if m.instances == nil {
 			// A resize may have been awaiting its confirmation for any time.
-			queries = append(queries, nova("os-migrations").with("status", "finished"))
+			queries = append(queries, m.api.Nova("os-migrations").With("status", "finished"))
 		}
 	}
 	for _, query := range queries {
-		found, err := get[listOf[migration]](ctx, m.api, query, "migrations")
+		found, err := openstack.Get[openstack.Items[migration]](ctx, query, "migrations")
 		if err != nil {
 			return err
 		}

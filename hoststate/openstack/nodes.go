@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/berth/berth/internal/openstack"
 )
 
 // Listing hypervisors costs Nova a query for each, and what Berth takes from
@@ -31,8 +33,8 @@ type hypervisor struct {
 	} `json:"service"`
 }
 
-func (h hypervisor) check() error   { return need(h.ID, h.Service.Host) }
-func (h hypervisor) marker() string { return h.ID }
+func (h hypervisor) Check() error   { return openstack.Need(h.ID, h.Service.Host) }
+func (h hypervisor) Marker() string { return h.ID }
 
 // computeService has no state if its cell is down.
 type computeService struct {
@@ -42,12 +44,12 @@ type computeService struct {
 	ForcedDown bool   `json:"forced_down"`
 }
 
-func (s computeService) check() error { return need(s.Host, s.Status) }
+func (s computeService) Check() error { return openstack.Need(s.Host, s.Status) }
 func (s computeService) up() bool     { return s.State == "up" && !s.ForcedDown }
 
 // nodes mirrors Nova's compute services and their hypervisors.
 type nodes struct {
-	api    api
+	api    *openstack.Session
 	logger *slog.Logger
 
 	services []computeService
@@ -61,7 +63,7 @@ type nodes struct {
 }
 
 func (n *nodes) refresh(ctx context.Context, listing []providerEntry) (err error) {
-	if n.services, err = get[listOf[computeService]](ctx, n.api, nova("os-services").with("binary", "nova-compute"), "services"); err != nil {
+	if n.services, err = openstack.Get[openstack.Items[computeService]](ctx, n.api.Nova("os-services").With("binary", "nova-compute"), "services"); err != nil {
 		return err
 	}
 	var members []string
@@ -84,7 +86,7 @@ func (n *nodes) refresh(ctx context.Context, listing []providerEntry) (err error
 		return nil
 	}
 	// From 2.88 this call asks every node for its uptime, and hangs on a dead one.
-	all, err := list[hypervisor](ctx, n.api, nova("os-hypervisors/detail").at("2.53"), "hypervisors")
+	all, err := openstack.List[hypervisor](ctx, n.api.Nova("os-hypervisors", "detail").At("2.53"), "hypervisors")
 	if err != nil {
 		return err
 	}

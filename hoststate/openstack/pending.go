@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/support/texts"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 // What one refresh spends on pending instances. Those that Nova has not
@@ -21,7 +24,7 @@ const (
 
 // pendingChecker finds the pending instances that will never appear.
 type pendingChecker struct {
-	api         api
+	api         *openstack.Session
 	concurrency int
 	logger      *slog.Logger
 
@@ -36,7 +39,7 @@ func (l *pendingChecker) gone(ctx context.Context, pending []hoststate.Pending, 
 	defer cancel()
 	var mu sync.Mutex
 	var gone []string
-	err := each(ctx, l.concurrency, l.takeTurns(unreported(pending, hosts)), func(ctx context.Context, p hoststate.Pending) error {
+	err := wait.Each(ctx, l.concurrency, l.takeTurns(unreported(pending, hosts)), func(ctx context.Context, p hoststate.Pending) error {
 		if l.isGone(ctx, p) {
 			mu.Lock()
 			defer mu.Unlock()
@@ -47,13 +50,13 @@ func (l *pendingChecker) gone(ctx context.Context, pending []hoststate.Pending, 
 	if err != nil {
 		l.logger.Debug("not all pending instances were looked up", "error", err)
 	}
-	return sortedSet(gone)
+	return texts.Set(gone)
 }
 
 func (l *pendingChecker) isGone(ctx context.Context, p hoststate.Pending) bool {
-	found, err := get[server](ctx, l.api, nova("servers/"+p.InstanceID), "server")
+	found, err := openstack.Get[server](ctx, l.api.Nova("servers", p.InstanceID), "server")
 	switch {
-	case missing(err):
+	case openstack.Missing(err):
 		return p.Accepted
 	case err != nil:
 		l.logger.Debug("cannot look up a pending instance", "instance_id", p.InstanceID, "error", err)

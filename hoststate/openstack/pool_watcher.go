@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/openstack"
 )
 
 // How long after asking for the pools a refresh goes on without them. The first
@@ -20,7 +21,7 @@ const (
 // poolWatcher reads pools beside the refresh, so that a Cinder that is slow or
 // down does not hold up the compute side. Its methods are for one goroutine.
 type poolWatcher struct {
-	api    api
+	api    *openstack.Session
 	health outage
 	pools  atomic.Pointer[[]hoststate.Pool]
 
@@ -29,7 +30,7 @@ type poolWatcher struct {
 	giveUpAt time.Time
 }
 
-func newPoolWatcher(a api, logger *slog.Logger) *poolWatcher {
+func newPoolWatcher(a *openstack.Session, logger *slog.Logger) *poolWatcher {
 	w := &poolWatcher{api: a, health: outage{logger: logger, what: "storage pools"}}
 	w.pools.Store(new([]hoststate.Pool))
 	return w

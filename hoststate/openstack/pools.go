@@ -25,7 +25,7 @@ type storagePool struct {
 	Capabilities capabilities `json:"capabilities"`
 }
 
-func (p storagePool) check() error { return need(p.Name) }
+func (p storagePool) Check() error { return openstack.Need(p.Name) }
 
 type volumeService struct {
 	Host    string `json:"host"`
@@ -33,11 +33,11 @@ type volumeService struct {
 	Zone    string `json:"zone"`
 }
 
-func (s volumeService) check() error { return need(s.Host) }
+func (s volumeService) Check() error { return openstack.Need(s.Host) }
 
 // readPools returns no pools, and no error, for a cloud without Cinder.
-func readPools(ctx context.Context, a api) ([]hoststate.Pool, error) {
-	found, err := get[listOf[storagePool]](ctx, a, cinder("scheduler-stats/get_pools").with("detail", "True"), "pools")
+func readPools(ctx context.Context, a *openstack.Session) ([]hoststate.Pool, error) {
+	found, err := openstack.Get[openstack.Items[storagePool]](ctx, a.Cinder("scheduler-stats", "get_pools").With("detail", "True"), "pools")
 	if errors.Is(err, openstack.ErrNoService) {
 		return nil, nil
 	}
@@ -45,7 +45,7 @@ func readPools(ctx context.Context, a api) ([]hoststate.Pool, error) {
 		return nil, err
 	}
 	// From 3.7 a service names its cluster, under which its pools are listed.
-	services, err := get[listOf[volumeService]](ctx, a, cinder("os-services").with("binary", "cinder-volume").at("3.7"), "services")
+	services, err := openstack.Get[openstack.Items[volumeService]](ctx, a.Cinder("os-services").With("binary", "cinder-volume").At("3.7"), "services")
 	if err != nil {
 		return nil, err
 	}

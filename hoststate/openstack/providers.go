@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 const (
@@ -21,7 +24,7 @@ type providerEntry struct {
 	Generation *int64 `json:"generation"`
 }
 
-func (e providerEntry) check() error {
+func (e providerEntry) Check() error {
 	if !isUUID(e.ID) || e.Root == "" || e.Generation == nil {
 		return errors.New("a provider lacks its id, root or generation")
 	}
@@ -39,7 +42,7 @@ func (i inventory) capacity() int64 { return int64(float64(i.Total-i.Reserved) *
 
 type inventories map[string]inventory
 
-func (all inventories) check() error {
+func (all inventories) Check() error {
 	for _, i := range all {
 		if i.Total < 1 || i.Reserved < 0 || i.Ratio < 0 || i.MaxUnit < 1 {
 			return errors.New("an inventory is incomplete")
@@ -53,7 +56,7 @@ type allocations map[string]struct {
 	Resources map[string]int64 `json:"resources"`
 }
 
-func (all allocations) check() error {
+func (all allocations) Check() error {
 	for _, allocation := range all {
 		if len(allocation.Resources) == 0 {
 			return errors.New("an allocation has no resources")
@@ -78,7 +81,7 @@ type provider struct {
 // providers mirrors Placement. A provider's generation moves with every change
 // but one, the removal of an allocation, and that shows in its usage.
 type providers struct {
-	api         api
+	api         *openstack.Session
 	concurrency int
 
 	mu   sync.Mutex
@@ -109,7 +112,7 @@ func (p *providers) refresh(ctx context.Context, listing []providerEntry) error 
 	if err != nil {
 		return err
 	}
-	err = each(ctx, p.concurrency, changed, func(ctx context.Context, entry providerEntry) error {
+	err = wait.Each(ctx, p.concurrency, changed, func(ctx context.Context, entry providerEntry) error {
 		fresh := &provider{providerEntry: entry}
 		return p.keep(fresh, p.readAll(ctx, fresh, summaries[entry.ID]))
 	})
@@ -117,7 +120,7 @@ func (p *providers) refresh(ctx context.Context, listing []providerEntry) error 
 		return err
 	}
 	suspects := slices.DeleteFunc(occupied, func(old *provider) bool { return summaries[old.ID].shows(old.used) })
-	err = each(ctx, p.concurrency, suspects, func(ctx context.Context, old *provider) error {
+	err = wait.Each(ctx, p.concurrency, suspects, func(ctx context.Context, old *provider) error {
 		return p.keep(old, p.readAllocations(ctx, old))
 	})
 	if err != nil {
@@ -134,29 +137,29 @@ func (p *providers) keep(read *provider, err error) error {
 	switch {
 	case err == nil:
 		p.byID[read.ID] = read
-	case missing(err):
+	case openstack.Missing(err):
 		delete(p.byID, read.ID)
 		return nil
 	}
 	return err
 }
 
-func (e providerEntry) part(name string) call {
-	return placement("resource_providers/" + e.ID + "/" + name)
+func (p *providers) part(of *provider, name string) openstack.Call {
+	return p.api.Placement("resource_providers", of.ID, name)
 }
 
 // readAll skips the calls that the summary, which may be nil, makes needless.
 func (p *providers) readAll(ctx context.Context, into *provider, known *summary) (err error) {
-	if into.inventories, err = get[inventories](ctx, p.api, into.part("inventories"), "inventories"); err != nil {
+	if into.inventories, err = openstack.Get[inventories](ctx, p.part(into, "inventories"), "inventories"); err != nil {
 		return err
 	}
 	if known != nil {
 		into.traits = known.Traits
-	} else if into.traits, err = get[[]string](ctx, p.api, into.part("traits"), "traits"); err != nil {
+	} else if into.traits, err = openstack.Get[[]string](ctx, p.part(into, "traits"), "traits"); err != nil {
 		return err
 	}
 	if slices.Contains(into.traits, traitShares) {
-		if into.aggregates, err = get[[]string](ctx, p.api, into.part("aggregates"), "aggregates"); err != nil {
+		if into.aggregates, err = openstack.Get[[]string](ctx, p.part(into, "aggregates"), "aggregates"); err != nil {
 			return err
 		}
 	}
@@ -167,7 +170,7 @@ func (p *providers) readAll(ctx context.Context, into *provider, known *summary)
 }
 
 func (p *providers) readAllocations(ctx context.Context, into *provider) error {
-	all, err := get[allocations](ctx, p.api, into.part("allocations"), "allocations")
+	all, err := openstack.Get[allocations](ctx, p.part(into, "allocations"), "allocations")
 	if err != nil {
 		return err
 	}
@@ -187,8 +190,8 @@ func (p *providers) readSharing(ctx context.Context) error {
 		if len(sharer.aggregates) == 0 {
 			continue
 		}
-		query := placement("resource_providers").with("member_of", "in:"+strings.Join(sharer.aggregates, ","))
-		members, err := get[listOf[providerEntry]](ctx, p.api, query, "resource_providers")
+		query := p.api.Placement("resource_providers").With("member_of", "in:"+strings.Join(sharer.aggregates, ","))
+		members, err := openstack.Get[openstack.Items[providerEntry]](ctx, query, "resource_providers")
 		if err != nil {
 			return err
 		}

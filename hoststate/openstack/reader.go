@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 // unknownFacts are what compute nodes tell Nova's scheduler but not its API.
@@ -20,14 +22,14 @@ func Exposes(fact hoststate.Fact) bool { return !slices.Contains(unknownFacts, f
 // reader reads the compute side of a cloud. Its parts remember what they last
 // saw, so that a refresh asks only for what may have changed.
 type reader struct {
-	api            api
+	api            *openstack.Session
 	providers      providers
 	nodes          nodes
 	migrations     migrations
 	pendingChecker pendingChecker
 }
 
-func newReader(a api, options Options) *reader {
+func newReader(a *openstack.Session, options Options) *reader {
 	return &reader{
 		api:            a,
 		providers:      providers{api: a, concurrency: options.Concurrency},
@@ -39,7 +41,7 @@ func newReader(a api, options Options) *reader {
 
 func (r *reader) read(ctx context.Context, pending func() []hoststate.Pending) (*hoststate.Cloud, error) {
 	cloud := &hoststate.Cloud{Live: true, ObservedAt: time.Now(), Unknown: unknownFacts}
-	listing, err := get[listOf[providerEntry]](ctx, r.api, placement("resource_providers"), "resource_providers")
+	listing, err := openstack.Get[openstack.Items[providerEntry]](ctx, r.api.Placement("resource_providers"), "resource_providers")
 	if err != nil {
 		return nil, err
 	}
@@ -69,4 +71,9 @@ func (r *reader) read(ctx context.Context, pending func() []hoststate.Pending) (
 	cloud.Hosts = r.hosts()
 	cloud.Gone = r.pendingChecker.gone(ctx, pending(), cloud.Hosts)
 	return cloud, nil
+}
+
+// together runs the steps at once, and ends them all if one fails.
+func together(ctx context.Context, steps ...func(context.Context) error) error {
+	return wait.Each(ctx, len(steps), steps, func(ctx context.Context, step func(context.Context) error) error { return step(ctx) })
 }

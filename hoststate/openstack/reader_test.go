@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 func TestAHostJoinsNovaAndPlacement(t *testing.T) {
@@ -187,5 +188,5 @@ func TestPendingInstancesTakeTurns(t *testing.T) {
 	}
 	first := s.refresh(t).Gone
 	assert.Len(t, first, maxAcceptedLookups)
-	assert.Len(t, sortedSet(slices.Concat(first, s.refresh(t).Gone)), len(s.pending))
+	assert.Len(t, texts.Set(slices.Concat(first, s.refresh(t).Gone)), len(s.pending))
 }

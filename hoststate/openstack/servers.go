@@ -3,9 +3,14 @@ package openstack
 import (
 	"bytes"
 	"context"
-	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/openstack"
 )
 
 // Server is a server as Nova shows it to an admin.
@@ -26,6 +31,8 @@ type Server struct {
 	// ImageID is empty for a server that boots from a volume.
 	ImageID   string
 	VolumeIDs []string
+	// Hints are those that it was booted with. They are nil if Nova is too old to show them.
+	Hints hoststate.Hints
 }
 
 type server struct {
@@ -45,8 +52,9 @@ type server struct {
 		Swap        swap              `json:"swap"`
 		ExtraSpecs  map[string]string `json:"extra_specs"`
 	} `json:"flavor"`
-	Image   reference   `json:"image"`
-	Volumes []reference `json:"os-extended-volumes:volumes_attached"`
+	Image   reference      `json:"image"`
+	Volumes []reference    `json:"os-extended-volumes:volumes_attached"`
+	Hints   map[string]any `json:"scheduler_hints"`
 }
 
 // reference is {"id": ...}, or "" for nothing.
@@ -61,8 +69,8 @@ func (r *reference) UnmarshalJSON(data []byte) error {
 	}{(*string)(r)})
 }
 
-func (s server) check() error   { return need(s.ID, s.Status) }
-func (s server) marker() string { return s.ID }
+func (s server) Check() error   { return openstack.Need(s.ID, s.Status) }
+func (s server) Marker() string { return s.ID }
 
 func (s server) model() Server {
 	f := s.Flavor
@@ -75,7 +83,33 @@ func (s server) model() Server {
 		},
 		ImageID:   string(s.Image),
 		VolumeIDs: convert(s.Volumes, func(id reference) string { return string(id) }),
+		Hints:     s.hints(),
 	}
+}
+
+// hints takes a value that is a string, a number or a list of those.
+func (s server) hints() hoststate.Hints {
+	if s.Hints == nil {
+		return nil
+	}
+	hints := hoststate.Hints{}
+	for key, value := range s.Hints {
+		values, isList := value.([]any)
+		if !isList {
+			values = []any{value}
+		}
+		hints[key] = convert(values, func(item any) string { return fmt.Sprint(item) })
+	}
+	return hints
+}
+
+// showingHints makes a call at the microversion from which a server shows its hints, if Nova has it.
+func (s *Source) showingHints(ctx context.Context, query openstack.Call) openstack.Call {
+	newest, _ := s.api.NewestNovaVersion(ctx) // Without it the hints count as unknown.
+	if minor, _ := strconv.Atoi(strings.TrimPrefix(newest, "2.")); minor >= 100 {
+		return query.At("2.100")
+	}
+	return query
 }
 
 // Server reads a server of any project afresh.
@@ -83,7 +117,7 @@ func (s *Source) Server(ctx context.Context, id string) (*Server, error) {
 	if !isUUID(id) {
 		return nil, notFound("server", id)
 	}
-	found, err := get[server](ctx, s.api, nova("servers/"+id), "server")
+	found, err := openstack.Get[server](ctx, s.showingHints(ctx, s.api.Nova("servers", id)), "server")
 	if err != nil {
 		return nil, lookupError("server", id, err)
 	}
@@ -92,10 +126,10 @@ func (s *Source) Server(ctx context.Context, id string) (*Server, error) {
 
 // Servers lists the servers of all projects: those on a host, or for "" all.
 func (s *Source) Servers(ctx context.Context, host string) ([]Server, error) {
-	query := nova("servers/detail").with("all_tenants", "True")
+	query := s.api.Nova("servers", "detail").With("all_tenants", "True")
 	if host != "" {
-		query = query.with("host", host)
+		query = query.With("host", host)
 	}
-	found, err := list[server](ctx, s.api, query, "servers")
+	found, err := openstack.List[server](ctx, s.showingHints(ctx, query), "servers")
 	return convert(found, server.model), err
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/support/cache"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 // Options tune a [Source]. The zero value of each is its default.
@@ -30,12 +32,12 @@ type Options struct {
 // Source is a [hoststate.Source] and a [hoststate.Catalog]. It is safe for
 // concurrent use.
 type Source struct {
-	api     api
+	api     *openstack.Session
 	options Options
 
-	flavors     *cache[hoststate.Flavor]
-	images      *cache[hoststate.Image]
-	volumeTypes *cache[hoststate.VolumeType]
+	flavors     *cache.Cache[*hoststate.Flavor]
+	images      *cache.Cache[*hoststate.Image]
+	volumeTypes *cache.Cache[*hoststate.VolumeType]
 	// oldCinder says that Cinder refused [clusterMicroversion].
 	oldCinder atomic.Bool
 }
@@ -52,11 +54,11 @@ func New(session *openstack.Session, options Options) *Source {
 	options.Concurrency = cmp.Or(options.Concurrency, 8)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
 	return &Source{
-		api:         api{session},
+		api:         session,
 		options:     options,
-		flavors:     newCache[hoststate.Flavor](options.CacheTTL),
-		images:      newCache[hoststate.Image](options.CacheTTL),
-		volumeTypes: newCache[hoststate.VolumeType](options.CacheTTL),
+		flavors:     cache.New[*hoststate.Flavor](cacheSize),
+		images:      cache.New[*hoststate.Image](cacheSize),
+		volumeTypes: cache.New[*hoststate.VolumeType](cacheSize),
 	}
 }
 
@@ -74,10 +76,8 @@ func (s *Source) Run(ctx context.Context, sink hoststate.Sink) error {
 		if err == nil {
 			cloud.Pools = pools.latest(ctx)
 		}
-		select {
-		case <-ctx.Done():
-			return nil
-		default:
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // The source was told to stop.
 		}
 		if err == nil {
 			sink.Replace(cloud)
@@ -86,10 +86,8 @@ func (s *Source) Run(ctx context.Context, sink hoststate.Sink) error {
 		if s.options.OnRefresh != nil {
 			s.options.OnRefresh(time.Since(began), err)
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, s.options.RefreshInterval) {
 			return nil
-		case <-time.After(s.options.RefreshInterval):
 		}
 	}
 }

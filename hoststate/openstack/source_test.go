@@ -160,7 +160,7 @@ func TestRunEndsAmidSilentServicesAndLeavesNoGoroutine(t *testing.T) {
 	running := func() bool {
 		var stacks bytes.Buffer
 		_ = pprof.Lookup("goroutine").WriteTo(&stacks, 1)
-		return strings.Contains(stacks.String(), "openstack.api.")
+		return strings.Contains(stacks.String(), "openstack.Call.Do")
 	}
 	require.True(t, running())
 

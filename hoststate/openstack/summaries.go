@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/openstack"
 )
 
 const (
@@ -26,10 +27,10 @@ type summary struct {
 
 type summaries map[string]*summary
 
-func (all summaries) check() error {
+func (all summaries) Check() error {
 	for _, s := range all {
 		if s == nil || s.Resources == nil || s.Traits == nil {
-			return need("")
+			return openstack.Need("")
 		}
 	}
 	return nil
@@ -52,7 +53,7 @@ func (s *summary) shows(used map[string]int64) bool {
 // where one unit of a class would fit. Placement leaves out the providers that
 // are full in that class, so another class is tried for those. The caller reads
 // singly whichever are still left out.
-func readSummaries(ctx context.Context, a api, changed int, occupied []*provider) (summaries, error) {
+func readSummaries(ctx context.Context, a *openstack.Session, changed int, occupied []*provider) (summaries, error) {
 	all := summaries{}
 	left := slices.Clone(occupied)
 	var asked []string
@@ -64,7 +65,7 @@ func readSummaries(ctx context.Context, a api, changed int, occupied []*provider
 			}
 			class = hoststate.ClassMemoryMB
 		}
-		found, err := get[summaries](ctx, a, placement("allocation_candidates").with("resources", class+":1"), "provider_summaries")
+		found, err := openstack.Get[summaries](ctx, a.Placement("allocation_candidates").With("resources", class+":1"), "provider_summaries")
 		if err != nil {
 			return nil, err
 		}

@@ -2,12 +2,14 @@ package openstack
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 
+	"github.com/go-json-experiment/json/v1"
+
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // clusterMicroversion is the first in which a volume names its cluster.
@@ -45,8 +47,8 @@ func (h *volumeHost) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &h.name)
 }
 
-func (v volume) check() error   { return need(v.ID) }
-func (v volume) marker() string { return v.ID }
+func (v volume) Check() error   { return openstack.Need(v.ID) }
+func (v volume) Marker() string { return v.ID }
 
 func (v volume) model() hoststate.Volume {
 	if v.ProjectID == "" {
@@ -59,16 +61,16 @@ func (v volume) model() hoststate.Volume {
 		}
 	}
 	return hoststate.Volume{
-		AttachedTo: sortedSet(servers),
+		AttachedTo: texts.Set(servers),
 		ID:         v.ID, ProjectID: v.ProjectID, SizeGB: v.Size, Type: v.Type, Multiattach: v.Multiattach,
 		Host: v.Host.name, HostHidden: !v.Host.shown, Cluster: v.Cluster, ImageProperties: v.ImageProperties,
 	}
 }
 
 // withClusters makes a call at [clusterMicroversion], unless Cinder is too old.
-func withClusters[T any](s *Source, query call, read func(call) (T, error)) (T, error) {
+func withClusters[T any](s *Source, query openstack.Call, read func(openstack.Call) (T, error)) (T, error) {
 	if !s.oldCinder.Load() {
-		found, err := read(query.at(clusterMicroversion))
+		found, err := read(query.At(clusterMicroversion))
 		if openstack.Status(err) != http.StatusNotAcceptable {
 			return found, err
 		}
@@ -82,8 +84,8 @@ func (s *Source) Volume(ctx context.Context, id string) (*hoststate.Volume, erro
 	if !isUUID(id) {
 		return nil, notFound("volume", id)
 	}
-	found, err := withClusters(s, cinder("volumes/"+id), func(query call) (volume, error) {
-		return get[volume](ctx, s.api, query, "volume")
+	found, err := withClusters(s, s.api.Cinder("volumes", id), func(query openstack.Call) (volume, error) {
+		return openstack.Get[volume](ctx, query, "volume")
 	})
 	if errors.Is(err, openstack.ErrNoService) {
 		return nil, notFound("volume", id)
@@ -96,8 +98,8 @@ func (s *Source) Volume(ctx context.Context, id string) (*hoststate.Volume, erro
 
 // Volumes lists the volumes of all projects.
 func (s *Source) Volumes(ctx context.Context) ([]hoststate.Volume, error) {
-	found, err := withClusters(s, cinder("volumes/detail").with("all_tenants", "True"), func(query call) ([]volume, error) {
-		return list[volume](ctx, s.api, query, "volumes")
+	found, err := withClusters(s, s.api.Cinder("volumes", "detail").With("all_tenants", "True"), func(query openstack.Call) ([]volume, error) {
+		return openstack.List[volume](ctx, query, "volumes")
 	})
 	return convert(found, volume.model), unlessNoService(err)
 }
@@ -115,28 +117,28 @@ type volumeType struct {
 	ExtraSpecs map[string]string `json:"extra_specs"`
 }
 
-func (t volumeType) check() error                { return need(t.ID) }
-func (t volumeType) marker() string              { return t.ID }
+func (t volumeType) Check() error                { return openstack.Need(t.ID) }
+func (t volumeType) Marker() string              { return t.ID }
 func (t volumeType) model() hoststate.VolumeType { return hoststate.VolumeType(t) }
 
 // VolumeTypes lists all volume types, private ones too.
 func (s *Source) VolumeTypes(ctx context.Context) ([]hoststate.VolumeType, error) {
-	found, err := list[volumeType](ctx, s.api, cinder("types").with("is_public", "None"), "volume_types")
+	found, err := openstack.List[volumeType](ctx, s.api.Cinder("types").With("is_public", "None"), "volume_types")
 	return convert(found, volumeType.model), unlessNoService(err)
 }
 
 // VolumeType returns a type by id or name, or for "" the cloud's default. It is cached.
 func (s *Source) VolumeType(ctx context.Context, name string) (*hoststate.VolumeType, error) {
 	if name == "" {
-		return s.volumeTypes.get(ctx, name, s.readDefaultType)
+		return cached(ctx, s, s.volumeTypes, name, s.readDefaultType)
 	}
-	return s.volumeTypes.get(ctx, name, s.findType)
+	return cached(ctx, s, s.volumeTypes, name, s.findType)
 }
 
 func (s *Source) readDefaultType(ctx context.Context, _ string) (*hoststate.VolumeType, error) {
-	found, err := get[volumeType](ctx, s.api, cinder("types/default"), "volume_type")
+	found, err := openstack.Get[volumeType](ctx, s.api.Cinder("types", "default"), "volume_type")
 	switch {
-	case missing(err) || errors.Is(err, openstack.ErrNoService):
+	case openstack.Missing(err) || errors.Is(err, openstack.ErrNoService):
 		return nil, nil
 	case err != nil:
 		return nil, lookupError("volume type", "default", err)

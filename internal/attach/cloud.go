@@ -2,9 +2,11 @@ package attach
 
 import (
 	"context"
-	"encoding/json"
-	"net/http"
 	"slices"
+
+	"github.com/go-json-experiment/json/v1"
+
+	"github.com/berth/berth/internal/openstack"
 )
 
 // Cinder is what the executors need of block storage. An error is a [*Failure]
@@ -51,18 +53,4 @@ type Nova interface {
 }
 
 // Reply is an answer in Nova's form.
-type Reply struct {
-	Status int
-	Header http.Header
-	Body   []byte
-}
-
-// faultMessage returns the text in an error of Nova or Cinder.
-func faultMessage(body []byte) string {
-	var faults map[string]struct{ Message string }
-	_ = json.Unmarshal(body, &faults) // Any other shape has no text.
-	for _, fault := range faults {
-		return fault.Message
-	}
-	return ""
-}
+type Reply openstack.Answer

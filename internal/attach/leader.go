@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 const (
@@ -146,14 +147,9 @@ func (t *leader) report(o Operation) {
 
 // maintain returns when the leader ends.
 func (t *leader) maintain() {
-	for {
+	for ok := true; ok; ok = wait.Sleep(t.ctx, maintenanceInterval) {
 		t.askForRepairs()
 		t.prune()
-		select {
-		case <-time.After(maintenanceInterval):
-		case <-t.ctx.Done():
-			return
-		}
 	}
 }
 

@@ -3,11 +3,12 @@ package attach
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"slices"
+
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/support/hook"

@@ -2,16 +2,17 @@ package attach
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/v1"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/berth/berth/internal/support/hook"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // hookInput and hookAnswer are the hook's contract, which docs/attachments.md gives.
@@ -68,7 +69,7 @@ func (n *Nodes) callHook(ctx context.Context, node string, changes []Connection)
 		case !*result.OK:
 			return verdict{failure: failuref(http.StatusBadGateway, codeHook, "the hook refused: %s", result.Error)}
 		default:
-			return verdict{device: clip(result.Device, maxDeviceBytes)}
+			return verdict{device: texts.Clip(result.Device, maxDeviceBytes)}
 		}
 	}
 }

@@ -1,13 +1,15 @@
 package attach
 
 import (
-	"encoding/json"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/v1"
+
 	"github.com/berth/berth/internal/boot"
+	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // The microversions at which an attach changes.
@@ -70,9 +72,8 @@ type mapping struct {
 type truth bool
 
 func (t *truth) UnmarshalJSON(data []byte) error {
-	word := strings.ToLower(strings.Trim(string(data), `"`))
-	parsed, _ := strconv.ParseBool(word) // Nova has refused any other word.
-	*t = truth(parsed || word == "on" || word == "yes")
+	parsed, _ := texts.Bool(strings.Trim(string(data), `"`)) // Nova has refused any other word.
+	*t = truth(parsed)
 	return nil
 }
 
@@ -137,7 +138,7 @@ func orNull(text string) any {
 // refuses reports whether the reply is an error with this status and these words.
 // Nova has no error codes, so its words are all that tells its errors apart.
 func (r *Reply) refuses(status int, words string) bool {
-	return r.Status == status && strings.Contains(faultMessage(r.Body), words)
+	return r.Status == status && strings.Contains(openstack.FaultMessage(r.Body), words)
 }
 
 // outcome passes Nova's answer on as it is.
@@ -145,5 +146,5 @@ func (r *Reply) outcome() Outcome {
 	if r.Status/100 == 2 {
 		return Outcome{Reply: r, Device: mappingIn(r.Body).Device}
 	}
-	return Outcome{Reply: r, Failure: failuref(r.Status, codeRefused, "Nova answered %d: %s", r.Status, faultMessage(r.Body))}
+	return Outcome{Reply: r, Failure: failuref(r.Status, codeRefused, "Nova answered %d: %s", r.Status, openstack.FaultMessage(r.Body))}
 }

@@ -8,8 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
+
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // Role is owned by the one replica that runs the queues.
@@ -150,11 +151,7 @@ const (
 const maxMessageBytes = 2048
 
 func failuref(status int, code, format string, args ...any) *Failure {
-	return &Failure{Status: status, Code: code, Message: clip(fmt.Sprintf(format, args...), maxMessageBytes)}
-}
-
-func clip(text string, most int) string {
-	return strings.ToValidUTF8(text[:min(len(text), most)], "")
+	return &Failure{Status: status, Code: code, Message: texts.Clip(fmt.Sprintf(format, args...), maxMessageBytes)}
 }
 
 // failed words an error for an operator: it may name addresses.

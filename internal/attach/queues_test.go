@@ -2,7 +2,6 @@ package attach
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"os"
 	"sync/atomic"
@@ -10,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/go-json-experiment/json/v1"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -134,7 +134,7 @@ func TestDrainFinishesWhatWasAccepted(t *testing.T) {
 	})
 }
 
-func seed(t *testing.T, tables map[string]map[string]json.RawMessage) store.Tables {
+func preload(t *testing.T, tables map[string]map[string]json.RawMessage) store.Tables {
 	memory := store.NewMemory()
 	for table, rows := range tables {
 		require.NoError(t, store.NewRecords[json.RawMessage](memory, table).Update(t.Context(), func(tx *store.Tx[json.RawMessage]) error {
@@ -156,7 +156,7 @@ func TestRecordsOfVersion1AreReadAndWrittenAlike(t *testing.T) {
 	assertRoundTrip[Operation](t, fixture[operationsTable])
 	assertRoundTrip[Connection](t, fixture[connectionsTable])
 
-	tables := seed(t, fixture)
+	tables := preload(t, fixture)
 	withRig(t, func(t *testing.T, r *rig) {
 		assert.Equal(t, []string{"repeat", "refused 404", "ok", "interrupted 503"}, r.results("op1", "op2", "op3", "op4"))
 		assert.Equal(t, []string{"already"}, r.results(r.send("+a")...), "the digest is the same")
@@ -178,7 +178,7 @@ func assertRoundTrip[T any](t *testing.T, rows map[string]json.RawMessage) {
 }
 
 func TestALaterFormatIsRefused(t *testing.T) {
-	tables := seed(t, map[string]map[string]json.RawMessage{operationsTable: {"op": json.RawMessage(`{"version": 2}`)}})
+	tables := preload(t, map[string]map[string]json.RawMessage{operationsTable: {"op": json.RawMessage(`{"version": 2}`)}})
 	synctest.Test(t, func(t *testing.T) {
 		require.ErrorIs(t, New(Options{}).Run(t.Context(), tables), store.ErrNewerFormat)
 	})

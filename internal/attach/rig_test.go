@@ -2,11 +2,9 @@ package attach
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"log/slog"
 	"maps"
-	"os"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -16,14 +14,6 @@ import (
 
 	"github.com/berth/berth/internal/store"
 )
-
-// TestMain seeds the property tests. -rapid.seed=0 picks a seed at random.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
 
 // rig runs queues on a world. It needs a synctest bubble.
 type rig struct {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"github.com/berth/berth/internal/support/wait"
 )
 
 const (
@@ -61,12 +63,7 @@ func (s Servers) run(ctx context.Context, step *Step) Outcome {
 			s.Log.WarnContext(ctx, "no answer from Nova about a volume", "server", step.Target.Name, "error", err)
 			return failed(failuref(http.StatusServiceUnavailable, codeUnavailable, "Nova did not answer; it is safe to send the request again."))
 		}
-		if !again || time.Now().After(deadline) {
-			return outcome
-		}
-		select {
-		case <-time.After(pollPause):
-		case <-ctx.Done():
+		if !again || time.Now().After(deadline) || !wait.Sleep(ctx, pollPause) {
 			return outcome
 		}
 	}

@@ -2,16 +2,14 @@ package boot
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"net/http"
 	"strings"
 
-	"github.com/berth/berth/hoststate"
-)
+	"github.com/go-json-experiment/json/v1"
 
-// ErrNoAnswer is wrapped when a create was sent and its fate is unknown.
-var ErrNoAnswer = errors.New("no answer from Nova")
+	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/openstack"
+)
 
 // Cloud is what a boot needs of OpenStack. [OpenStack] is the real one.
 type Cloud interface {
@@ -37,11 +35,7 @@ type Port struct {
 }
 
 // Answer is Nova's answer to a create.
-type Answer struct {
-	Status int
-	Header http.Header
-	Body   []byte
-}
+type Answer openstack.Answer
 
 // Created is what an accepted create tells: the first server, or the reservation.
 type Created struct {
@@ -71,14 +65,4 @@ func (a *Answer) created() Created {
 	return body.Server
 }
 
-func (a *Answer) message() string { return FaultMessage(a.Body) }
-
-// FaultMessage returns the text of an error of Nova's or Cinder's.
-func FaultMessage(body []byte) string {
-	var faults map[string]struct{ Message string }
-	_ = json.Unmarshal(body, &faults) // Any other shape tells nothing.
-	for _, fault := range faults {
-		return fault.Message
-	}
-	return ""
-}
+func (a *Answer) message() string { return openstack.FaultMessage(a.Body) }

@@ -2,14 +2,13 @@ package boot
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/go-json-experiment/json/v1"
 )
 
 // The limits on a boot's body.
@@ -99,15 +98,6 @@ func (f fields) integer(key string, least, absent int) int {
 		return absent
 	}
 	return int(value)
-}
-
-// truth knows Nova's words for true.
-func (f fields) truth(key string) bool {
-	switch strings.ToLower(fmt.Sprint(f.values[key])) {
-	case "true", "1", "on", "yes":
-		return true
-	}
-	return false
 }
 
 func (f fields) object(key string) fields {

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/match/novaonly"
 	"github.com/berth/berth/internal/scheduler"
 )
 
@@ -82,6 +83,11 @@ func (s *fakeScheduler) Schedule(_ context.Context, req *scheduler.Request) (*sc
 	}
 	decision := s.decision
 	decision.Strict = decision.Strict || len(req.Hints[hoststate.HintVolume]) > 0
+	decision.Delegated = append(decision.Delegated, req.Delegated...)
+	for _, need := range novaonly.Needs(&req.Request) {
+		decision.Delegated = append(decision.Delegated, scheduler.Delegation{Name: need.Name})
+	}
+	decision.Pin = decision.Strict || len(decision.Delegated) == 0
 	for i, host := range s.hosts[:req.Count] {
 		id := fmt.Sprint("claim-", i+1)
 		s.claims[id] = host

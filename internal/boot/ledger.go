@@ -35,7 +35,7 @@ type Claims interface {
 	Claims(ctx context.Context, marker string, limit int, keep func(*scheduler.Claim) bool) ([]scheduler.Claim, error)
 }
 
-// Ledger boots servers on an inventory: each is a claim, and nothing is started.
+// Ledger shows the ledger of claims as servers, for an inventory: a boot makes a claim, and starts nothing.
 type Ledger struct {
 	Scheduler   Claims
 	Catalog     hoststate.Catalog
@@ -72,7 +72,8 @@ func (l *Ledger) Boot(ctx context.Context, req *Request, projectID string) (Crea
 	for _, volume := range ask.Volumes {
 		ask.Labels[labelVolumes] = strings.TrimSpace(ask.Labels[labelVolumes] + " " + volume.ID)
 	}
-	if ask.Count > 1 {
+	// With an id of its own the claim is not provisional, so no hint can take it over.
+	if ask.InstanceIDs = []string{uuid.Must(uuid.NewV7()).String()}; ask.Count > 1 {
 		ask.Labels[labelCount], ask.InstanceIDs = strconv.Itoa(ask.Count), numberedIDs(ask.Count)
 	}
 	decision, err := l.Scheduler.Schedule(ctx, ask)

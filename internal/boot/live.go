@@ -64,9 +64,8 @@ func (l *Live) Boot(ctx context.Context, call *Call) (*Answer, error) {
 		return l.relay(ctx, call)
 	}
 	ask.AvailabilityZone = cmp.Or(ask.AvailabilityZone, l.DefaultZone)
-	unseen := l.unseenNeeds(ctx, call, ask)
-	unseen.addTraitsTo(&ask.Flavor)
-	ask.Shortlist = unseen.what != ""
+	ask.Chooser = scheduler.NovaUnlessPinned
+	ports := l.addUnseenNeeds(ctx, call, ask)
 	decision, err := l.schedule(ctx, call, ask)
 	if scheduler.CodeOf(err) == scheduler.NoValidHost {
 		return l.noValidHost(ctx, call, err)
@@ -78,7 +77,7 @@ func (l *Live) Boot(ctx context.Context, call *Call) (*Answer, error) {
 	// From here on the claims must be accounted for, whatever the caller does.
 	ctx, cancel := l.detach(ctx)
 	defer cancel()
-	orders, why, err := l.plan(call.Request, decision, unseen)
+	orders, why, err := l.plan(call.Request, decision, ports)
 	if len(orders) > 1 {
 		orders, err = l.withinQuota(ctx, call, &ask.Flavor, orders)
 	}
@@ -99,8 +98,7 @@ func (l *Live) Boot(ctx context.Context, call *Call) (*Answer, error) {
 // relay sends on a boot that is not Berth's to place. Nova's policy decides
 // whether the caller may choose a host, so Berth does not vouch for it.
 func (l *Live) relay(ctx context.Context, call *Call) (*Answer, error) {
-	hints := call.Request.Hints
-	if len(hints[hoststate.HintVolume]) > 0 || hints.First(hoststate.HintLocality) == string(hoststate.StrictLocal) {
+	if scheduler.DemandsLocality(&hoststate.Request{Hints: call.Request.Hints}) {
 		return nil, invalidf("A boot that names a host, or is on bare metal, cannot also ask for %s or %s.", hoststate.HintVolume, hoststate.StrictLocal)
 	}
 	return l.send(ctx, call, &order{request: call.Request})
@@ -141,27 +139,26 @@ func (l *Live) noValidHost(ctx context.Context, call *Call, cause error) (*Answe
 
 // plan turns a decision into calls to Nova. If it leaves the choice of host to
 // Nova, it says why. It never does so for a strict request.
-func (l *Live) plan(req *Request, decision *scheduler.Decision, unseen needs) (orders []*order, why string, err error) {
+func (l *Live) plan(req *Request, decision *scheduler.Decision, ports portNeeds) (orders []*order, why string, err error) {
 	placements := decision.Placements
 	whole := &order{request: req, placements: placements, changes: object{}}
 	if len(placements) < req.MaxCount {
 		whole.changes["max_count"] = len(placements)
 	}
-	if why = unseen.what; len(decision.Delegated) > 0 {
+	if len(decision.Delegated) > 0 {
 		why = decision.Delegated[0].Name
 	}
 	spread := slices.ContainsFunc(placements, func(p scheduler.Placement) bool { return p.Host != placements[0].Host })
 	// A call that attaches a volume can create only one server.
 	ownVolumes := len(placements) > 1 && slices.ContainsFunc(placements, l.makesVolumes) && (decision.Strict || splittable(whole) == nil)
 	switch {
-	case decision.Strict:
-	case why != "":
+	case !decision.Pin:
 		return []*order{whole}, why, nil
-	case spread && !ownVolumes:
+	case spread && !ownVolumes && !decision.Strict:
 		return []*order{whole}, "the servers are to spread", nil
 	}
 
-	if unseen.portResources && req.Version < sincePortNeeds {
+	if ports.resources && req.Version < sincePortNeeds {
 		return nil, "", invalidf("A port with a resource request needs microversion %s or later.", sincePortNeeds)
 	}
 	if req.injectsFiles && why != "" {

@@ -11,10 +11,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/scheduler"
 )
 
-func TestAnOldBootIsLiftedAndPinned(t *testing.T) {
+func TestAnOldBootIsUpgradedAndPinned(t *testing.T) {
 	r := newRig("node2")
 	answer, err := r.try(t, 1, body(`"personality": [], "metadata": {"n": 12345678901234567890}`, hinted))
 	require.NoError(t, err)
@@ -31,7 +32,7 @@ func TestAnOldBootIsLiftedAndPinned(t *testing.T) {
 	assert.Equal(t, map[string]string{"server-1": "node2"}, r.scheduler.claims)
 }
 
-func TestLiftingDropsTheNetworkBesideAPort(t *testing.T) {
+func TestUpgradingDropsTheNetworkBesideAPort(t *testing.T) {
 	call := newRig("node1").boot(t, 19, body(`"networks": [{"port": "`+somePort+`", "uuid": ""}]`))
 	assert.Equal(t, []any{object{"port": somePort}}, call.Server["networks"])
 	assert.NotContains(t, call.Server, "description")
@@ -142,7 +143,7 @@ func TestAClaimIsFreedOnlyIfNoServerCanExist(t *testing.T) {
 		"unreachable":  {err: errors.New("connection refused"), status: 503},
 		"no policy":    {answer: novaRefusal(403, "Policy doesn't allow compute:servers:create:requested_destination"), status: 503},
 		"unknown host": {answer: novaRefusal(400, "Compute host node1 could not be found."), status: 503},
-		"no answer":    {err: ErrNoAnswer, status: 504, kept: 1},
+		"no answer":    {err: openstack.ErrNoAnswer, status: 504, kept: 1},
 		"gateway":      {answer: novaRefusal(504, ""), status: 504, kept: 1},
 	} {
 		t.Run(name, func(t *testing.T) {

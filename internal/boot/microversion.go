@@ -1,11 +1,16 @@
 package boot
 
 import (
+	"context"
+	"fmt"
+	"maps"
 	"math"
 	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/berth/berth/internal/openstack"
 )
 
 // Microversion is the minor part of a version of Nova's API: 74 for 2.74.
@@ -81,4 +86,29 @@ func (v Microversion) String() string {
 func (v Microversion) Stamp(header http.Header) {
 	header.Set(versionHeader, "compute "+v.String())
 	header.Set(legacyVersionHeader, v.String())
+}
+
+// NovaVersions tells which microversions a Nova has.
+type NovaVersions struct{ Session *openstack.Session }
+
+// Newest returns the microversion that [Latest] stands for.
+func (n NovaVersions) Newest(ctx context.Context) (newest Microversion, _ error) {
+	text, err := n.Session.NewestNovaVersion(ctx)
+	if err == nil {
+		newest, err = MicroversionOf(http.Header{http.CanonicalHeaderKey(legacyVersionHeader): {text}})
+	}
+	if err != nil {
+		return 0, unavailable("Nova cannot be reached.", fmt.Errorf("read its newest microversion: %w", err))
+	}
+	return newest, nil
+}
+
+// Header returns the headers of a request that is relayed at this microversion, with a caller's tokens.
+func (v Microversion) Header(others http.Header, token, serviceToken string) http.Header {
+	header := http.Header{"X-Auth-Token": {token}}
+	maps.Copy(header, others)
+	if v.Stamp(header); serviceToken != "" {
+		header.Set("X-Service-Token", serviceToken)
+	}
+	return header
 }

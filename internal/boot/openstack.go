@@ -1,26 +1,18 @@
 package boot
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"maps"
 	"math"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
-	"sync/atomic"
 
 	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/openstack"
 )
-
-// Via marks a request that Berth sent on, so that one which comes back is known.
-const Via = "1.1 berth-boot-api"
 
 // OpenStack is the [Cloud] behind a session.
 type OpenStack struct {
@@ -48,104 +40,56 @@ func (o OpenStack) Create(ctx context.Context, call *Call, create Create) (*Answ
 }
 
 func (o OpenStack) post(ctx context.Context, call *Call, create Create, serviceToken string) (*Answer, error) {
-	address, err := o.Session.NovaURL(ctx)
-	if err != nil {
-		return nil, err
-	}
+	path := []string{"servers"}
 	if call.ProjectInPath {
-		address = address.JoinPath(url.PathEscape(call.ProjectID))
+		path = []string{call.ProjectID, "servers"}
 	}
-	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address.JoinPath("servers").String(), bytes.NewReader(create.Body))
-	if err != nil {
-		return nil, err
-	}
-	maps.Copy(req.Header, call.Header)
-	create.Version.Stamp(req.Header)
-	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set("Accept", "application/json")
-	req.Header.Set("Via", Via)
-	req.Header.Set("X-Auth-Token", call.Token)
-	if serviceToken != "" {
-		req.Header.Set("X-Service-Token", serviceToken)
-	}
-	answer, err := read(o.Session.Transport(openstack.Nova), req)
-	if err != nil && connected.Load() {
-		return nil, fmt.Errorf("%w: %w", ErrNoAnswer, err)
-	}
-	return answer, err
-}
-
-func read(transport http.RoundTripper, req *http.Request) (*Answer, error) {
-	resp, err := transport.RoundTrip(req)
-	if err != nil {
-		return nil, err
-	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
-	if err != nil {
-		return nil, err
-	}
-	return &Answer{Status: resp.StatusCode, Header: resp.Header, Body: body}, nil
+	answer, err := o.Session.Relay(ctx, openstack.Relayed{
+		Method: http.MethodPost, Path: path, Header: create.Version.Header(call.Header, call.Token, serviceToken), Body: create.Body,
+	})
+	return (*Answer)(answer), err
 }
 
 // Delete acts as the caller.
 func (o OpenStack) Delete(ctx context.Context, call *Call, serverID string) error {
-	nova, err := o.Session.ClientAs(ctx, openstack.Nova, call.Token, call.ProjectID)
-	if err != nil {
-		return err
-	}
-	_, err = nova.Delete(ctx, nova.ServiceURL("servers", url.PathEscape(serverID)), nil) //nolint:bodyclose // closed by gophercloud
-	return err
+	return o.Session.Nova().As(call.Token, call.ProjectID).Use(ctx, func(nova *gophercloud.ServiceClient) error {
+		return servers.Delete(ctx, nova, url.PathEscape(serverID)).ExtractErr()
+	})
 }
 
+type sibling struct {
+	ID            string
+	ReservationID string `json:"OS-EXT-SRV-ATTR:reservation_id"`
+}
+
+func (s sibling) Check() error   { return openstack.Need(s.ID) }
+func (s sibling) Marker() string { return s.ID }
+
 // Siblings needs the service account, since only an admin sees a server's reservation.
-func (o OpenStack) Siblings(ctx context.Context, call *Call, created Created) ([]string, error) {
-	nova, err := o.Session.Client(ctx, openstack.Nova)
-	if err != nil {
-		return nil, err
-	}
-	var first struct {
-		Server struct {
-			ReservationID string `json:"OS-EXT-SRV-ATTR:reservation_id"`
-		}
-	}
-	if first.Server.ReservationID = created.ReservationID; created.ID != "" {
-		if err := get(ctx, nova, "servers/"+url.PathEscape(created.ID), &first); err != nil {
+func (o OpenStack) Siblings(ctx context.Context, call *Call, created Created) (ids []string, err error) {
+	first := sibling{ReservationID: created.ReservationID}
+	if created.ID != "" {
+		if first, err = openstack.Get[sibling](ctx, o.Session.Nova("servers", created.ID), "server"); err != nil {
 			return nil, err
 		}
 	}
-	if first.Server.ReservationID == "" {
+	if first.ReservationID == "" {
 		return nil, errors.New("the answer names no reservation")
 	}
-	query := url.Values{"reservation_id": {first.Server.ReservationID}, "all_tenants": {"1"}, "project_id": {call.ProjectID}}
-	var ids []string
-	for {
-		var page struct {
-			Servers []struct{ ID string }
-			Links   []struct{} `json:"servers_links"`
-		}
-		if err := get(ctx, nova, "servers?"+query.Encode(), &page); err != nil {
-			return nil, err
-		}
-		for _, server := range page.Servers {
-			ids = append(ids, server.ID)
-			query.Set("marker", server.ID)
-		}
-		if len(page.Links) == 0 || len(page.Servers) == 0 {
-			return ids, nil
-		}
+	query := o.Session.Nova("servers").With("all_tenants", "1").With("project_id", call.ProjectID)
+	found, err := openstack.List[sibling](ctx, query.With("reservation_id", first.ReservationID), "servers")
+	for _, server := range found {
+		ids = append(ids, server.ID)
 	}
+	return ids, err
 }
 
 // Headroom reads the caller's limits. A limit of 0 is left for Nova to judge: with
 // unified limits it also stands for one that is not registered, and so not enforced.
 func (o OpenStack) Headroom(ctx context.Context, call *Call, flavor *hoststate.Flavor) (int, error) {
-	var body struct {
-		Limits struct{ Absolute map[string]int64 }
-	}
-	if err := o.getAs(ctx, call, "limits", &body); err != nil {
+	query := o.Session.Nova("limits").As(call.Token, call.ProjectID)
+	limits, err := openstack.Get[struct{ Absolute map[string]int64 }](ctx, query, "limits")
+	if err != nil {
 		return 0, err
 	}
 	room := int64(math.MaxInt32)
@@ -157,8 +101,8 @@ func (o OpenStack) Headroom(ctx context.Context, call *Call, flavor *hoststate.F
 		{"maxTotalCores", "totalCoresUsed", flavor.VCPUs},
 		{"maxTotalRAMSize", "totalRAMUsed", flavor.MemoryMB},
 	} {
-		if limit := body.Limits.Absolute[quota.limit]; limit > 0 && quota.each > 0 {
-			room = min(room, (limit-body.Limits.Absolute[quota.used])/quota.each)
+		if limit := limits.Absolute[quota.limit]; limit > 0 && quota.each > 0 {
+			room = min(room, (limit-limits.Absolute[quota.used])/quota.each)
 		}
 	}
 	return int(max(room, 0)), nil
@@ -166,8 +110,8 @@ func (o OpenStack) Headroom(ctx context.Context, call *Call, flavor *hoststate.F
 
 // CheckFlavor acts as the caller.
 func (o OpenStack) CheckFlavor(ctx context.Context, call *Call) error {
-	err := o.getAs(ctx, call, "flavors/"+url.PathEscape(call.Request.FlavorID), &struct{}{})
-	if openstack.Status(err) == http.StatusNotFound {
+	err := o.Session.Nova("flavors", call.Request.FlavorID).As(call.Token, call.ProjectID).Do(ctx, http.MethodGet, nil, nil)
+	if openstack.Missing(err) {
 		return hoststate.ErrNotFound
 	}
 	return err
@@ -175,24 +119,17 @@ func (o OpenStack) CheckFlavor(ctx context.Context, call *Call) error {
 
 // Port needs the service account, since only an admin sees a resource request.
 func (o OpenStack) Port(ctx context.Context, id string) (Port, error) {
-	neutron, err := o.Session.Client(ctx, openstack.Neutron)
-	if err != nil {
-		return Port{}, err
+	type shownPort struct {
+		Request *struct {
+			Resources object
+			Required  []string
+			Groups    []struct{ Required []string } `json:"request_groups"`
+		} `json:"resource_request"`
+		VNICType      string `json:"binding:vnic_type"`
+		DeviceProfile string `json:"device_profile"`
+		IPAllocation  string `json:"ip_allocation"`
 	}
-	var body struct {
-		Port struct {
-			Request *struct {
-				Resources object
-				Required  []string
-				Groups    []struct{ Required []string } `json:"request_groups"`
-			} `json:"resource_request"`
-			VNICType      string `json:"binding:vnic_type"`
-			DeviceProfile string `json:"device_profile"`
-			IPAllocation  string `json:"ip_allocation"`
-		}
-	}
-	err = get(ctx, neutron, "ports/"+url.PathEscape(id), &body)
-	shown := body.Port
+	shown, err := openstack.Get[shownPort](ctx, o.Session.Call(openstack.Neutron, "ports", id), "port")
 	port := Port{
 		BindsToHost: shown.VNICType != "" && shown.VNICType != "normal" || shown.DeviceProfile != "" || shown.IPAllocation == "deferred",
 	}
@@ -203,17 +140,4 @@ func (o OpenStack) Port(ctx context.Context, id string) (Port, error) {
 		}
 	}
 	return port, err
-}
-
-func (o OpenStack) getAs(ctx context.Context, call *Call, path string, into any) error {
-	nova, err := o.Session.ClientAs(ctx, openstack.Nova, call.Token, call.ProjectID)
-	if err != nil {
-		return err
-	}
-	return get(ctx, nova, path, into)
-}
-
-func get(ctx context.Context, client *gophercloud.ServiceClient, path string, into any) error {
-	_, err := client.Get(ctx, client.ServiceURL(path), into, nil) //nolint:bodyclose // closed once decoded
-	return err
 }

@@ -58,12 +58,12 @@ func TestTheServiceTokenGoesOnlyWithAVouchedCreate(t *testing.T) {
 func TestALostAnswerIsToldFromAnUnsentCreate(t *testing.T) {
 	cloud, nova := cloudWith(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	_, err := cloud.Create(t.Context(), &Call{}, Create{Body: []byte("{}")})
-	assert.ErrorIs(t, err, ErrNoAnswer)
+	assert.ErrorIs(t, err, openstack.ErrNoAnswer)
 
 	nova.Close()
 	_, err = cloud.Create(t.Context(), &Call{}, Create{Body: []byte("{}")})
 	require.Error(t, err)
-	assert.NotErrorIs(t, err, ErrNoAnswer)
+	assert.NotErrorIs(t, err, openstack.ErrNoAnswer)
 }
 
 func TestHeadroomIsThatOfTheTightestQuota(t *testing.T) {
@@ -80,9 +80,10 @@ func TestSiblingsAreListedInPages(t *testing.T) {
 	cloud, _ := cloudWith(t, func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
 		_, _ = io.WriteString(w, map[string]string{
-			"/v2.1/servers/a  ":   `{"server": {"OS-EXT-SRV-ATTR:reservation_id": "r-1"}}`,
+			"/v2.1/servers/a  ":   `{"server": {"id": "a", "OS-EXT-SRV-ATTR:reservation_id": "r-1"}}`,
 			"/v2.1/servers r-1 ":  `{"servers": [{"id": "a"}], "servers_links": [{"rel": "next"}]}`,
 			"/v2.1/servers r-1 a": `{"servers": [{"id": "b"}]}`,
+			"/v2.1/servers r-1 b": `{"servers": []}`,
 		}[r.URL.Path+" "+query.Get("reservation_id")+" "+query.Get("marker")])
 	})
 	for _, created := range []Created{{ID: "a"}, {ReservationID: "r-1"}} {

@@ -1,10 +1,11 @@
 package boot
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/berth/berth/internal/scheduler"
 )

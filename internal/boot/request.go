@@ -4,6 +4,7 @@
 package boot
 
 import (
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 const (
@@ -89,7 +91,7 @@ func (r *Request) readServer(server fields) {
 		server.fail("availability_zone", "must not be empty")
 	}
 	r.NamesHost = server.has("host") || server.has("hypervisor_hostname") || strings.Contains(r.Zone, ":")
-	r.WantsReservation = server.truth("return_reservation_id")
+	r.WantsReservation, _ = texts.Bool(fmt.Sprint(server.values["return_reservation_id"])) // Nova refuses any other word.
 	r.injectsFiles = len(server.objects("personality")) > 0
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/support/requestid"
 )
@@ -18,7 +19,7 @@ func (l *Live) submit(ctx context.Context, call *Call, o *order) (*Answer, error
 	ctx, cancel := l.detach(ctx)
 	defer cancel()
 	switch {
-	case errors.Is(err, ErrNoAnswer), err == nil && answer.fromGateway():
+	case errors.Is(err, openstack.ErrNoAnswer), err == nil && answer.fromGateway():
 		// The servers may exist, so the claims stay until they expire.
 	case err == nil && answer.accepted():
 		l.handOver(ctx, call, o.placements, answer)
@@ -36,7 +37,7 @@ func (l *Live) send(ctx context.Context, call *Call, o *order) (*Answer, error) 
 		return nil, err
 	}
 	answer, err := l.Cloud.Create(ctx, call, create)
-	if errors.Is(err, ErrNoAnswer) {
+	if errors.Is(err, openstack.ErrNoAnswer) {
 		return nil, &Fault{Status: http.StatusGatewayTimeout, Message: "Nova did not answer. The server may have been created.", Cause: err}
 	}
 	if err != nil {

@@ -61,7 +61,7 @@ func TestAnotherProjectsVolumeSeemsNotToExist(t *testing.T) {
 	assert.Equal(t, strings.ReplaceAll(absent.Error(), somePort, foreignVolume), foreign.Error())
 }
 
-func TestLiftingDoesNotAdmitAMultiattachVolume(t *testing.T) {
+func TestUpgradingDoesNotAdmitAMultiattachVolume(t *testing.T) {
 	_, err := translated(t, 59, `"networks": [], `+attaching(sharedVolume))
 	requireFault(t, err, http.StatusBadRequest, "2.60")
 	_, err = translated(t, 60, `"networks": [], `+attaching(sharedVolume))

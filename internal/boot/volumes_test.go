@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/scheduler"
 )
 
@@ -94,7 +95,7 @@ func TestAFailedMultiCreateDiscardsEveryVolumeThatSurelyHasNoServer(t *testing.T
 		"Cinder refuses":    {failFor: "web-2"},
 		"Nova refuses":      {answer: novaRefusal(400, "no"), second: "discarded"},
 		"Nova is down":      {err: errors.New("refused"), second: "discarded"},
-		"Nova never answer": {err: fmt.Errorf("%w: timeout", ErrNoAnswer), second: "undecided"},
+		"Nova never answer": {err: fmt.Errorf("%w: timeout", openstack.ErrNoAnswer), second: "undecided"},
 	} {
 		r, maker := rigWithVolumes("node1", "node2", "node3")
 		maker.failFor = c.failFor

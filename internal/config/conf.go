@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/config/oslo"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // secretKey matches the names of nova.conf options that may hold credentials.
@@ -106,7 +107,7 @@ func (r *confReader) set(o *option, e confEntry) error {
 	if o.is("multi") {
 		r.multiSecret = r.multiSecret || at.secret
 		at.secret = r.multiSecret
-		r.multi[o] = append(r.multi[o], splitList(text)...)
+		r.multi[o] = append(r.multi[o], texts.List(text)...)
 		return r.layers.set(o, setting{r.multi[o], at})
 	}
 	return r.layers.set(o, setting{text, at})

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"math"
 	"net"
-	"net/url"
 	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/berth/berth/internal/support/texts"
 )
 
 var (
@@ -32,7 +33,7 @@ var forms = map[string]struct {
 	"word":    {"one word", word.MatchString},
 	"ratio":   {"name=number", isRatio},
 	"address": {"host:port", isAddress},
-	"url":     {"an http or https URL", isHTTPURL},
+	"url":     {"an http or https URL", texts.IsHTTPURL},
 }
 
 // Ratios turns a loaded list of name=number items, such as Metrics.WeightSetting, into a map.
@@ -48,7 +49,7 @@ func Ratios(items []string) map[string]float64 {
 
 func cutRatio(item string) (string, float64, error) {
 	name, number, _ := strings.Cut(item, "=")
-	ratio, err := parseFloat(strings.TrimSpace(number))
+	ratio, err := texts.Number(strings.TrimSpace(number))
 	return strings.TrimSpace(name), ratio, err
 }
 
@@ -64,11 +65,6 @@ func isAddress(text string) bool {
 	}
 	_, err = strconv.ParseUint(port, 10, 16)
 	return err == nil
-}
-
-func isHTTPURL(text string) bool {
-	u, err := url.Parse(text)
-	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
 }
 
 // parse converts a setting to the option's type. An empty scalar means the default.
@@ -113,9 +109,9 @@ func (o *option) quote(s setting, text string) string {
 func (o *option) parseScalar(text string) (any, error) {
 	switch o.kind {
 	case reflect.TypeFor[bool]():
-		return parseBool(text)
+		return texts.Bool(text)
 	case reflect.TypeFor[float64]():
-		return parseFloat(text)
+		return texts.Number(text)
 	case reflect.TypeFor[time.Duration]():
 		return parseDuration(text)
 	case reflect.TypeFor[int]():
@@ -161,26 +157,8 @@ func (o *option) checkBounds(value any) error {
 	return nil
 }
 
-func parseBool(text string) (bool, error) {
-	switch strings.ToLower(text) {
-	case "true", "yes", "on", "1":
-		return true, nil
-	case "false", "no", "off", "0":
-		return false, nil
-	}
-	return false, errors.New("must be true or false")
-}
-
-func parseFloat(text string) (float64, error) {
-	f, err := strconv.ParseFloat(text, 64)
-	if err != nil || math.IsNaN(f) || math.IsInf(f, 0) {
-		return 0, errors.New("must be a number")
-	}
-	return f, nil
-}
-
 func parseDuration(text string) (time.Duration, error) {
-	if _, err := parseFloat(text); err == nil {
+	if _, err := texts.Number(text); err == nil {
 		text += "s"
 	}
 	d, err := time.ParseDuration(text)
@@ -190,22 +168,11 @@ func parseDuration(text string) (time.Duration, error) {
 	return d, nil
 }
 
-// splitList cuts at commas, trims the items and drops empty ones.
-func splitList(text string) []string {
-	items := []string{}
-	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
-}
-
 func (o *option) parseList(s setting) ([]string, error) {
 	var items []string
 	switch value := s.value.(type) {
 	case string:
-		items = splitList(value)
+		items = texts.List(value)
 	case []string:
 		items = value
 	default:
@@ -241,7 +208,7 @@ func parseMap(s setting) (map[string]string, error) {
 
 func parsePairs(text string) (map[string]string, error) {
 	pairs := map[string]string{}
-	for i, item := range splitList(text) {
+	for i, item := range texts.List(text) {
 		colon := strings.LastIndexByte(item, ':')
 		key, value := strings.TrimSpace(item[:max(colon, 0)]), strings.TrimSpace(item[colon+1:])
 		if !word.MatchString(key) || !word.MatchString(value) {

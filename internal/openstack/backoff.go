@@ -3,6 +3,8 @@ package openstack
 import (
 	"net/http"
 	"time"
+
+	"github.com/berth/berth/internal/support/wait"
 )
 
 // The longest pauses between failed logins. Keystone may lock an account whose
@@ -15,9 +17,9 @@ const (
 // loginBackoff answers for Keystone for a while after a failed login, so that
 // a busy Berth does not try one for each request.
 type loginBackoff struct {
-	err   error
-	pause time.Duration
-	until time.Time
+	err      error
+	failures int
+	until    time.Time
 }
 
 // waiting returns the last failure while it is too early to try again.
@@ -33,7 +35,7 @@ func (b *loginBackoff) failed(now time.Time, cause error) error {
 	if Status(cause) == http.StatusUnauthorized {
 		limit = maxRefusalPause
 	}
-	b.pause = min(max(2*b.pause, firstBackoff), limit)
-	b.err, b.until = &loginError{cause}, now.Add(b.pause)
+	b.failures++
+	b.err, b.until = &loginError{cause}, now.Add(wait.Backoff(b.failures, firstBackoff, limit))
 	return b.err
 }

@@ -25,7 +25,7 @@ func TestThePauseAfterAFailedLoginDoublesToALimit(t *testing.T) {
 func TestCallsDuringThePauseDoNotLogIn(t *testing.T) {
 	c := newFakeCloud(t, Options{}, answer(http.StatusOK, "{}"))
 	c.refuseLogins.Store(true)
-	c.backoff.pause = time.Hour
+	c.backoff.failures = 100
 	for range 50 {
 		require.ErrorContains(t, c.call(t.Context(), http.MethodGet), "answered 401")
 	}

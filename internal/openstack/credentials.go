@@ -3,16 +3,17 @@ package openstack
 import (
 	"bytes"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"regexp"
-	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/v1"
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/config/clouds"
+
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // Credentials say who the service account is and where it logs in.
@@ -58,7 +59,7 @@ func environmentCloud() ([]byte, error) {
 			auth[key] = value
 		}
 	}
-	insecure, _ := strconv.ParseBool(os.Getenv("OS_INSECURE"))
+	insecure, _ := texts.Bool(os.Getenv("OS_INSECURE"))
 	cloud := map[string]any{"auth": auth, "verify": !insecure, "interface": os.Getenv("OS_ENDPOINT_TYPE")}
 	return json.Marshal(map[string]any{"clouds": map[string]any{"env": cloud}})
 }

@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,11 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/go-json-experiment/json/v1"
 	"github.com/gophercloud/gophercloud/v2"
+
+	"github.com/berth/berth/internal/support/requestid"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 // StatusError is an answer with a status that the call did not expect.
@@ -21,6 +26,8 @@ type StatusError struct {
 	Status  int
 
 	body []byte
+	// fromService says that the answer has the request id that OpenStack puts on all of its own.
+	fromService bool
 }
 
 func (e *StatusError) Error() string {
@@ -44,6 +51,39 @@ func Status(err error) int {
 	return 0
 }
 
+// Missing reports whether the service itself says that a thing does not exist. A 404 from
+// a proxy that has lost the service is no proof, nor is one for a path that the service lacks.
+func Missing(err error) bool {
+	answer, ok := errors.AsType[*StatusError](err)
+	switch {
+	case !ok || answer.Status != http.StatusNotFound:
+		return false
+	case answer.Service == Nova || answer.Service == Cinder:
+		return bytes.Contains(answer.body, []byte("itemNotFound"))
+	}
+	return answer.fromService
+}
+
+// Refused returns the status and message of the service's own refusal. The status is 0 if the outcome is
+// unknown: there was no answer, or one from a gateway.
+func Refused(err error) (status int, message string) {
+	answer, ok := errors.AsType[*StatusError](err)
+	if !ok || answer.Status > http.StatusInternalServerError || answer.Status == http.StatusNotFound && !Missing(err) {
+		return 0, ""
+	}
+	return answer.Status, FaultMessage(answer.body)
+}
+
+// FaultMessage returns the text of an error of Nova's or Cinder's.
+func FaultMessage(body []byte) string {
+	var faults map[string]struct{ Message string }
+	_ = json.Unmarshal(body, &faults) // Any other shape has no text.
+	for _, fault := range faults {
+		return fault.Message
+	}
+	return ""
+}
+
 // loginError does not unwrap: Keystone's 401 or 404 to a login must not pass
 // for the answer to the call that needed it.
 type loginError struct{ cause error }
@@ -60,12 +100,10 @@ func (s *Session) retry(service Service) gophercloud.RetryFunc {
 		if method != http.MethodGet || int(failures) >= s.options.Attempts || !transient(err) { //nolint:gosec // a small count
 			return err
 		}
-		select {
-		case <-time.After(firstBackoff << (failures - 1)):
-			return nil
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, wait.Backoff(int(failures), firstBackoff, maxOutagePause)) {
 			return err
 		}
+		return nil
 	}
 }
 
@@ -86,7 +124,10 @@ func reword(service Service, method, address string, err error) error {
 		path = parsed.EscapedPath()
 	}
 	if answer, ok := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err); ok {
-		return &StatusError{Service: service, Method: method, Path: path, Status: answer.Actual, body: answer.Body}
+		return &StatusError{
+			Service: service, Method: method, Path: path, Status: answer.Actual, body: answer.Body,
+			fromService: answer.ResponseHeader.Get(requestid.Header) != "",
+		}
 	}
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return fmt.Errorf("%s: %s %s: the answer is over %d bytes", service, method, path, tooLarge.Limit)

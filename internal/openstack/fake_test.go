@@ -12,6 +12,8 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/internal/support/requestid"
 )
 
 type object = map[string]any
@@ -87,6 +89,7 @@ func (c *fakeCloud) call(ctx context.Context, method string) error {
 
 func answer(status int, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set(requestid.Header, "req-fake")
 		w.WriteHeader(status)
 		_, _ = w.Write([]byte(body))
 	}

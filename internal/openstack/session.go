@@ -1,5 +1,5 @@
-// Package openstack is Berth's session with an OpenStack cloud: the service
-// account's login, clients for each service, and the checking of callers' tokens.
+// Package openstack is Berth's one client for OpenStack: the service account's login,
+// calls, paging and faults, and the checking of callers' tokens.
 // Its errors hold no token, and no body of a request or an answer.
 package openstack
 
@@ -8,7 +8,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -16,6 +15,9 @@ import (
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
 	"golang.org/x/sync/singleflight"
+
+	"github.com/berth/berth/internal/support/cache"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // Options tune a [Session]. The zero value of each is its default.
@@ -39,11 +41,12 @@ type Options struct {
 // Session is the service account's standing with a cloud. It logs in on first
 // use and again as needed, and is safe for concurrent use.
 type Session struct {
-	creds     Credentials
-	options   Options
-	keystone  string
-	transport *http.Transport
-	validator *validator
+	creds      Credentials
+	options    Options
+	keystone   string
+	transport  *http.Transport
+	identities *cache.Cache[*Identity]
+	versions   *cache.Cache[string]
 
 	current atomic.Pointer[login]
 	logins  singleflight.Group
@@ -73,28 +76,21 @@ func New(creds Credentials, options Options) (*Session, error) {
 	options.Timeout = cmp.Or(options.Timeout, 30*time.Second)
 	options.Attempts = cmp.Or(options.Attempts, 3)
 	options.MaxResponseBytes = cmp.Or(options.MaxResponseBytes, 256<<20)
-	if !isHTTP(creds.Auth.IdentityEndpoint) {
+	if !texts.IsHTTPURL(creds.Auth.IdentityEndpoint) {
 		return nil, fmt.Errorf("auth_url must be an http or https URL")
 	}
-	if options.NovaURL != "" && !isHTTP(options.NovaURL) {
+	if options.NovaURL != "" && !texts.IsHTTPURL(options.NovaURL) {
 		return nil, fmt.Errorf("nova_url must be an http or https URL")
 	}
-	validator, err := newValidator(cmp.Or(options.TokenCacheSize, 10_000), cmp.Or(options.TokenCacheTTL, time.Minute))
-	if err != nil {
-		return nil, err
-	}
-	return &Session{
-		creds:     creds,
-		options:   options,
-		keystone:  versioned(strings.TrimSuffix(gophercloud.NormalizeURL(creds.Auth.IdentityEndpoint), "v2.0/"), "v3"),
-		transport: newTransport(creds.TLS),
-		validator: validator,
-	}, nil
-}
 
-func isHTTP(address string) bool {
-	parsed, err := url.Parse(address)
-	return err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
+	return &Session{
+		creds:      creds,
+		options:    options,
+		keystone:   versioned(strings.TrimSuffix(gophercloud.NormalizeURL(creds.Auth.IdentityEndpoint), "v2.0/"), "v3"),
+		transport:  newTransport(creds.TLS),
+		identities: cache.New[*Identity](cmp.Or(options.TokenCacheSize, 10_000)),
+		versions:   cache.New[string](1),
+	}, nil
 }
 
 // Close drops the session's idle connections.

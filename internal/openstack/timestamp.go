@@ -1,8 +1,9 @@
 package openstack
 
 import (
-	"encoding/json"
 	"time"
+
+	"github.com/go-json-experiment/json/v1"
 )
 
 // timestamp is a time in Keystone's answers. One without a zone is in UTC: that is

@@ -1,19 +1,17 @@
 package openstack
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
-	lru "github.com/hashicorp/golang-lru/v2"
-	"golang.org/x/sync/singleflight"
 )
 
 // ErrInvalidToken says that a token is malformed, unknown, revoked or expired.
@@ -60,60 +58,21 @@ type tokenBody struct {
 	Catalog   []tokens.CatalogEntry `json:"catalog"`
 }
 
-type validator struct {
-	ttl time.Duration
-	// known is keyed by the token's hash, so that no token stays in memory.
-	known   *lru.Cache[string, validation]
-	lookups singleflight.Group
-}
-
-type validation struct {
-	identity *Identity
-	until    time.Time
-}
-
-func newValidator(size int, ttl time.Duration) (*validator, error) {
-	known, err := lru.New[string, validation](size)
-	if err != nil {
-		return nil, fmt.Errorf("token cache: %w", err)
-	}
-	return &validator{ttl: ttl, known: known}, nil
-}
-
 // Validate asks Keystone whose token this is, and briefly remembers a good
 // answer. Any error but [ErrInvalidToken] means that Keystone could not tell.
 func (s *Session) Validate(ctx context.Context, token string) (*Identity, error) {
 	if token == "" || len(token) > maxTokenBytes || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return nil, ErrInvalidToken
 	}
-	v := s.validator
+	// The key is the token's hash, so that no token stays in memory.
 	hash := sha256.Sum256([]byte(token))
-	key := string(hash[:])
-	if identity := v.cached(key); identity != nil {
-		return identity, nil
-	}
-	identity, err := await(ctx, v.lookups.DoChan(key, func() (any, error) {
-		if identity := v.cached(key); identity != nil {
-			return identity, nil
-		}
-		identity, err := s.askKeystone(context.WithoutCancel(ctx), token)
+	return s.identities.Get(ctx, string(hash[:]), func(ctx context.Context) (*Identity, time.Duration, error) {
+		identity, err := s.askKeystone(ctx, token)
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
-		v.known.Add(key, validation{identity, time.Now().Add(min(v.ttl, time.Until(identity.ExpiresAt)))})
-		return identity, nil
-	}))
-	if err != nil {
-		return nil, err
-	}
-	return identity.(*Identity), nil
-}
-
-func (v *validator) cached(key string) *Identity {
-	if hit, ok := v.known.Get(key); ok && time.Now().Before(hit.until) {
-		return hit.identity
-	}
-	return nil
+		return identity, min(cmp.Or(s.options.TokenCacheTTL, time.Minute), time.Until(identity.ExpiresAt)), nil
+	})
 }
 
 // askKeystone does not offer to enforce access rules, so Keystone refuses the
@@ -130,7 +89,7 @@ func (s *Session) askKeystone(ctx context.Context, token string) (*Identity, err
 		&gophercloud.RequestOpts{MoreHeaders: map[string]string{subjectTokenHeader: token}})
 	body := answer.Token
 	switch {
-	case Status(err) == http.StatusNotFound:
+	case Missing(err):
 		return nil, ErrInvalidToken
 	case err != nil:
 		return nil, fmt.Errorf("validate a token: %w", err)

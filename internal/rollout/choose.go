@@ -1,13 +1,12 @@
 package rollout
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/match/packing"
 	"github.com/berth/berth/internal/scheduler"
 )
 
@@ -19,7 +18,6 @@ type chooser struct {
 	closed, waiting []string
 	// volumesFollow says that volumes can and will be moved as well.
 	volumesFollow bool
-	maxThinFill   float64
 }
 
 // request asks for a move within the server's present zone, since no cloud
@@ -28,6 +26,7 @@ func (c chooser) request(server *Server, hosts ...string) (*scheduler.Request, e
 	req := &scheduler.Request{
 		Request: server.Request, InstanceIDs: []string{server.ID}, Hosts: hosts,
 		IgnoreHosts: append([]string{server.Host}, c.closed...), Replace: true, DryRun: true,
+		Delegated: server.Unseen,
 	}
 	req.Move = true
 	if c.volumesFollow {
@@ -41,61 +40,74 @@ func (c chooser) request(server *Server, hosts ...string) (*scheduler.Request, e
 			req.AvailabilityZone = h.Zones[0]
 		}
 		if group := s.GroupOf(server.ID); group != nil {
-			req.Hints = hoststate.Hints{hoststate.HintGroup: {group.ID}}
+			req.Hints = hoststate.Hints{}
+			maps.Copy(req.Hints, server.Request.Hints)
+			req.Hints[hoststate.HintGroup] = []string{group.ID}
 		}
 	})
 }
 
-// best returns the chain's choice, or a Refusal if there is none.
-func (c chooser) best(ctx context.Context, req *scheduler.Request) (string, error) {
-	decision, err := c.scheduler.Schedule(ctx, req)
+// asRefusal marks the scheduler's errors that trying again will not mend.
+func asRefusal(err error) error {
 	if code := scheduler.CodeOf(err); code == scheduler.NoValidHost || code == scheduler.BadRequest {
-		return "", Refusal(err.Error())
+		return Refusal(err.Error())
 	}
-	if err != nil {
-		return "", err
-	}
-	return decision.Placements[0].Host, nil
+	return err
 }
 
-func (c chooser) move(server *Server, to string) (move Move, awayGB float64, _ error) {
-	err := c.scheduler.View(func(s *hoststate.Snapshot) {
-		move = Move{Server: server.ID, From: server.Host, To: to, CopyGB: server.copyGB(), Homes: homesOf(s, server)}
-		_, awayGB = awayFrom(s, server, to)
-	})
-	return move, awayGB, err
+// choice is a server's move to the best host, and what bears on choosing it.
+type choice struct {
+	Move
+	// awayGB is how much of the server's data the move leaves on other hosts.
+	awayGB float64
+	pin    bool
 }
 
-// evacuation takes a server to a host that is not waiting for its turn, unless
-// only such a host takes it, or has more of its data.
-func (c chooser) evacuation(ctx context.Context, server *Server) (Move, error) {
+// best returns the chain's choice, or a Refusal if there is none. hosts may be nil.
+func (c chooser) best(ctx context.Context, server *Server, hosts, ignore []string) (best choice, _ error) {
 	if server.Stuck != "" {
-		return Move{}, Refusal(server.Stuck)
+		return best, Refusal(server.Stuck)
 	}
-	req, err := c.request(server)
+	req, err := c.request(server, hosts...)
 	if err != nil {
-		return Move{}, err
+		return best, err
 	}
-	host, err := c.best(ctx, req)
+	req.IgnoreHosts = append(req.IgnoreHosts, ignore...)
+	plan, err := c.scheduler.Schedule(ctx, req)
 	if err != nil {
-		return Move{}, err
+		return best, asRefusal(err)
 	}
-	move, awayGB, err := c.move(server, host)
-	if err != nil || !slices.Contains(c.waiting, host) {
-		return move, err
+	best.Move = Move{Server: server.ID, From: server.Host, To: plan.Placements[0].Host, CopyGB: server.copyGB()}
+	for _, left := range plan.Delegated {
+		best.LeftToNova = append(best.LeftToNova, left.Name)
 	}
-	notWaiting := *req
-	notWaiting.IgnoreHosts = slices.Concat(req.IgnoreHosts, c.waiting)
-	if host, err = c.best(ctx, &notWaiting); refused(err) {
-		return move, nil
-	} else if err != nil {
-		return Move{}, err
+	err = c.scheduler.View(func(s *hoststate.Snapshot) {
+		_, best.awayGB = awayFrom(s, server, best.To)
+		best.Homes, best.pin = homesOf(s, server), plan.Pin
+	})
+	return best, err
+}
+
+// maxNamedHosts is how many hosts Nova may refuse for a server before the choice is left to it.
+const maxNamedHosts = 3
+
+// evacuation takes a server to a host that is not waiting for its turn, unless only such a
+// host takes it, or has more of its data. tried lists the hosts that Nova has refused for it.
+func (c chooser) evacuation(ctx context.Context, server *Server, tried []string) (Move, error) {
+	best, err := c.best(ctx, server, nil, tried)
+	if refused(err) && tried != nil {
+		return Move{}, Refusef("Nova refused %s, and then: %v", strings.Join(tried, ", "), err)
 	}
-	other, otherGB, err := c.move(server, host)
-	if otherGB <= awayGB {
-		return other, err
+	if err == nil && slices.Contains(c.waiting, best.To) {
+		other, err := c.best(ctx, server, nil, slices.Concat(tried, c.waiting))
+		if err != nil && !refused(err) {
+			return Move{}, err
+		} else if err == nil && other.awayGB <= best.awayGB {
+			best = other
+		}
 	}
-	return move, err
+	best.Unpinned = !best.pin && len(tried) >= maxNamedHosts
+	return best.Move, err
 }
 
 // moveBack takes a server to one of some hosts. It is nil if none has more of
@@ -108,62 +120,19 @@ func (c chooser) moveBack(ctx context.Context, server *Server, hosts []string) (
 	}); err != nil || len(closer) == 0 {
 		return nil, err
 	}
-	move, err := c.moveAmong(ctx, server, closer...)
-	return &move, err
-}
-
-func (c chooser) moveAmong(ctx context.Context, server *Server, hosts ...string) (Move, error) {
-	if server.Stuck != "" {
-		return Move{}, Refusal(server.Stuck)
-	}
-	req, err := c.request(server, hosts...)
-	if err != nil {
-		return Move{}, err
-	}
-	host, err := c.best(ctx, req)
-	if err != nil {
-		return Move{}, err
-	}
-	move, _, err := c.move(server, host)
-	return move, err
+	best, err := c.best(ctx, server, closer, nil)
+	return &best.Move, err
 }
 
 // volumeMoves takes volumes together to the first of some hosts that has room.
 func (c chooser) volumeMoves(ctx context.Context, serverID string, volumes []hoststate.Volume, hosts ...string) (moves []Move, _ error) {
-	asked := make([]hoststate.VolumeRequest, len(volumes))
-	for i := range volumes {
-		asked[i] = hoststate.VolumeRequest{ID: volumes[i].ID, Existing: &volumes[i], Locality: hoststate.BestEffort}
-		if name := volumes[i].Type; name != "" {
-			var err error
-			if asked[i].Type, err = c.scheduler.Catalog().VolumeType(ctx, name); err != nil {
-				return nil, err
-			}
-		}
+	hosts = slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return slices.Contains(c.closed, host) })
+	pools, err := c.scheduler.PlaceVolumes(ctx, volumes, hosts)
+	for i, pool := range pools {
+		v := &volumes[i]
+		moves = append(moves, Move{Server: serverID, Volume: v.ID, From: v.Host, To: pool, CopyGB: v.SizeGB, volume: v})
 	}
-	var why string
-	err := c.scheduler.View(func(s *hoststate.Snapshot) {
-		needs := make([]*packing.Need, len(asked))
-		for i := range asked {
-			needs[i] = packing.NewNeed(s, &hoststate.Request{}, &asked[i], c.maxThinFill)
-		}
-		for _, name := range hosts {
-			h := s.Host(name)
-			if h == nil || !h.Up || slices.Contains(c.closed, name) {
-				continue
-			}
-			for i, pool := range packing.Assign(h, needs) {
-				moves = append(moves, Move{Server: serverID, Volume: volumes[i].ID, From: volumes[i].Host, To: pool.Name, CopyGB: volumes[i].SizeGB})
-			}
-			if moves != nil {
-				return
-			}
-			why = cmp.Or(why, fmt.Sprintf("%s %s", name, packing.WhyNot(h, needs)))
-		}
-	})
-	if err == nil && moves == nil {
-		err = Refusef("no pool takes volume %s: %s", volumes[0].ID, cmp.Or(why, "no other host is in service"))
-	}
-	return moves, err
+	return moves, asRefusal(err)
 }
 
 // evacuateVolume takes a volume off a machine: to its server's host, else to one that

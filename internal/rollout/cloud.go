@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/scheduler"
 )
 
 // Cloud is what a rollout needs beside the host state. It is also a
@@ -28,8 +29,9 @@ type Cloud interface {
 type ServerMover interface {
 	// Server wraps [hoststate.ErrNotFound] for one that has been deleted.
 	Server(ctx context.Context, id string) (Server, error)
-	// MoveServer returns once the server is at rest on the host.
-	MoveServer(ctx context.Context, id, host string) error
+	// MoveServer returns once the server is at rest on the host that it returns: the
+	// move's own, unless that is unpinned.
+	MoveServer(ctx context.Context, move Move) (host string, _ error)
 }
 
 // VolumeMover moves volumes between pools.
@@ -48,9 +50,11 @@ type Server struct {
 	ID, Host string
 	// UID tells a pod from a successor of the same name.
 	UID string
-	// Request has the flavor, image, project and any group; the rest is filled in.
+	// Request has the flavor, image, project and hints; the rest is filled in.
 	Request hoststate.Request
 	Volumes []hoststate.Volume
+	// Unseen lists what bears on its host, and the cloud does not show.
+	Unseen []scheduler.Delegation
 	// Stuck says why it cannot move, and Busy why not just now.
 	Stuck, Busy string
 }
@@ -65,7 +69,7 @@ func (s *Server) copyGB() float64 {
 	return gb
 }
 
-// Redundancy is what binds hosts together, beside their aggregates.
+// Redundancy is the quorum groups and replicated volumes that the cloud knows of, beside those in aggregates.
 type Redundancy struct {
 	Groups []Group
 	// Replicated lists the volumes that may have several copies.

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 // startGrace is how long a request waits for this replica to take the role.
@@ -18,7 +19,7 @@ const startGrace = 2 * time.Second
 func (e *Engine) with(ctx context.Context, change func(t *leader) error) error {
 	t := e.current.Load()
 	for began := time.Now(); t == nil; t = e.current.Load() {
-		if time.Since(began) > startGrace || !sleep(ctx, startGrace/100) {
+		if time.Since(began) > startGrace || !wait.Sleep(ctx, startGrace/100) {
 			return refuse(scheduler.Unavailable, "no replica is in charge of rollouts yet")
 		}
 	}

@@ -2,16 +2,15 @@ package rollout
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/match/volumestate"
+	"github.com/berth/berth/internal/support/texts"
 )
 
-func holdersOf(s *hoststate.Snapshot, v *hoststate.Volume) (hosts []string) {
-	for _, index := range s.Holders(v) {
-		hosts = append(hosts, s.At(index).Name)
-	}
-	return hosts
+func holdersOf(s *hoststate.Snapshot, v *hoststate.Volume) []string {
+	_, holders := volumestate.Of(s, v, "")
+	return holders
 }
 
 // copyElsewhere reports whether a volume has a copy that is on no compute host.
@@ -40,25 +39,15 @@ func homesOf(s *hoststate.Snapshot, server *Server) (hosts []string) {
 	for i := range server.Volumes {
 		hosts = append(hosts, holdersOf(s, &server.Volumes[i])...)
 	}
-	return sortedSet(hosts)
+	return texts.Set(hosts)
 }
 
 // awayFrom returns the volumes of a server that are on compute hosts other than one.
 func awayFrom(s *hoststate.Snapshot, server *Server, host string) (away []hoststate.Volume, gb float64) {
 	for _, v := range server.Volumes {
-		if holders := holdersOf(s, &v); holders != nil && !slices.Contains(holders, host) {
+		if state, _ := volumestate.Of(s, &v, host); state == volumestate.Away {
 			away, gb = append(away, v), gb+v.SizeGB
 		}
 	}
 	return away, gb
-}
-
-// splitList reads a value of aggregate metadata.
-func splitList(text string) (values []string) {
-	for value := range strings.SplitSeq(text, ",") {
-		if value = strings.TrimSpace(value); value != "" {
-			values = append(values, value)
-		}
-	}
-	return values
 }

@@ -51,7 +51,7 @@ func (w *worker) cancelled(ctx context.Context) error {
 // attempt succeeds only on a look that finds nothing on the machine, and nothing on its way there.
 func (d *drainer) attempt(ctx context.Context) error {
 	if pending := d.it.pendingMove(); pending != nil {
-		if err := d.tolerate(ctx, pending.Server, d.finishMove(ctx)); err != nil {
+		if err := d.tolerate(ctx, pending.Server, unlessAlternates(*pending, d.finishMove(ctx))); err != nil {
 			return err
 		}
 	}
@@ -90,7 +90,7 @@ func (d *drainer) arriving(ctx context.Context) error {
 		return err
 	}
 	for _, move := range moves {
-		if host, err := d.destination(&move); err != nil || slices.Contains(d.it.Hosts, host) {
+		if host, err := d.destination(&move); err != nil || move.Unpinned || slices.Contains(d.it.Hosts, host) {
 			return errors.Join(err, fmt.Errorf("waiting for the move of %s", &move))
 		}
 	}
@@ -215,11 +215,26 @@ func (d *drainer) remove(ctx context.Context, server Server) error {
 	if err != nil || !slices.Contains(d.it.Hosts, server.Host) {
 		return err
 	}
-	move, err := c.evacuation(ctx, &server)
+	var tried []string
+	for _, move := range d.it.Moves {
+		if move.Server == server.ID && move.Volume == "" && move.Error != "" {
+			tried = append(tried, move.To)
+		}
+	}
+	move, err := c.evacuation(ctx, &server, tried)
 	if err != nil {
 		return err
 	}
-	return d.carryOut(ctx, move)
+	return unlessAlternates(move, d.carryOut(ctx, move))
+}
+
+// unlessAlternates drops Nova's refusal of a host that Berth could not judge in full. The
+// server is then still there at the next look, and is offered another host.
+func unlessAlternates(move Move, err error) error {
+	if refused(err) && move.LeftToNova != nil && !move.Unpinned {
+		return nil
+	}
+	return err
 }
 
 // reread returns a server that is at rest, with no host if it has been deleted.

@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/support/hook"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 // Role names the work that one replica at a time does.
@@ -37,9 +38,8 @@ type Engine struct {
 	Poll time.Duration
 	// MoveTimeout bounds Draining, Returning and Moving; ResolveTimeout, Resolving.
 	MoveTimeout, ResolveTimeout time.Duration
-	// MaxThinFillPercent is the chain's, for choosing pools.
-	MaxThinFillPercent float64
-	Log                *slog.Logger
+
+	Log *slog.Logger
 
 	current atomic.Pointer[leader]
 }
@@ -62,7 +62,7 @@ func (t *leader) pace(ctx context.Context) {
 	pause := max(0, time.Until(t.lastLaunch.Add(stagger)))
 	t.lastLaunch = time.Now().Add(pause)
 	t.launching.Unlock()
-	sleep(ctx, pause)
+	wait.Sleep(ctx, pause)
 }
 
 // Run resumes the stored rollouts, and carries them on until ctx ends.
@@ -79,7 +79,7 @@ func (e *Engine) Run(ctx context.Context, tables store.Tables) error {
 	for {
 		for _, it := range t.decide(ctx) {
 			workers.Go(func() { (&worker{leader: t, it: it}).run(ctx) })
-			sleep(ctx, stagger)
+			wait.Sleep(ctx, stagger)
 		}
 		select {
 		case <-ctx.Done():
@@ -163,14 +163,4 @@ func (all rollouts) settledItems() (n int) {
 
 func (f *facts) coversAll(all rollouts) bool {
 	return f != nil && !slices.ContainsFunc(all, func(r *rollout) bool { return r.State == Running && !f.covers[r.ID] })
-}
-
-// sleep reports whether ctx has lasted.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // Keys of aggregate metadata.
@@ -73,7 +74,7 @@ func (e *Engine) gatherFacts(ctx context.Context, specs map[string]*Spec) (*fact
 			named = append(named, hosts...)
 		}
 	}
-	redundancy, err := e.Cloud.Redundancy(ctx, sortedSet(labels))
+	redundancy, err := e.Cloud.Redundancy(ctx, texts.Set(labels))
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +96,7 @@ func (e *Engine) gatherFacts(ctx context.Context, specs map[string]*Spec) (*fact
 
 func (f *facts) readAggregates(s *hoststate.Snapshot, members map[string][]string) {
 	for _, aggregate := range s.Aggregates() {
-		for _, name := range splitList(aggregate.Metadata[keyQuorum]) {
+		for _, name := range texts.List(aggregate.Metadata[keyQuorum]) {
 			members[name] = append(members[name], aggregate.Hosts...)
 		}
 		if name := aggregate.Metadata[keyMachine]; name != "" {
@@ -110,7 +111,7 @@ func (f *facts) setGroups(members map[string][]string, fromCloud []Group) {
 		members[g.Name], notReady[g.Name] = append(members[g.Name], g.Members...), g.NotReady
 	}
 	for _, name := range slices.Sorted(maps.Keys(members)) {
-		f.groups = append(f.groups, Group{Name: name, Members: sortedSet(members[name]), NotReady: notReady[name]})
+		f.groups = append(f.groups, Group{Name: name, Members: texts.Set(members[name]), NotReady: notReady[name]})
 	}
 }
 

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,11 +10,15 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 func (m *Move) String() string {
 	if m.To == "" {
 		return fmt.Sprintf("pod %s off %s", m.Server, m.From)
+	}
+	if m.Unpinned && m.Pending {
+		return fmt.Sprintf("server %s from %s to a host of Nova's choice", m.Server, m.From)
 	}
 	if m.Volume != "" {
 		return fmt.Sprintf("volume %s from %s to %s", m.Volume, m.From, m.To)
@@ -25,7 +30,7 @@ func (e *Engine) chooser(all rollouts, s *scheduler.Scheduler, spec *Spec) choos
 	_, movesVolumes := e.Cloud.(VolumeMover)
 	return chooser{
 		scheduler: s, closed: all.hostsIn(Step.closed), waiting: all.hostsIn(Step.notBegun),
-		volumesFollow: spec.SoleCopy == Migrate || spec.Action == Repair && movesVolumes, maxThinFill: e.MaxThinFillPercent,
+		volumesFollow: spec.SoleCopy == Migrate || spec.Action == Repair && movesVolumes,
 	}
 }
 
@@ -52,6 +57,9 @@ func (w *worker) destination(move *Move) (host string, _ error) {
 // first reserves the server, and keeps the target from being rebooted meanwhile.
 func (w *worker) carryOut(ctx context.Context, move Move) error {
 	host, err := w.destination(&move)
+	if err == nil && move.volume != nil {
+		err = w.Scheduler.HoldVolume(ctx, *move.volume, move.To)
+	}
 	if err != nil {
 		return err
 	}
@@ -64,7 +72,9 @@ func (w *worker) carryOut(ctx context.Context, move Move) error {
 	}) {
 		return ctx.Err()
 	}
-	if err != nil {
+	if err != nil && move.volume != nil {
+		return errors.Join(err, w.release(ctx, move.Volume))
+	} else if err != nil {
 		return err
 	}
 	return w.finishMove(ctx)
@@ -136,10 +146,14 @@ func (w *worker) finishMove(ctx context.Context) (err error) {
 	if move == nil {
 		return nil
 	}
+	to := move.To
 	if volumes, can := w.Cloud.(VolumeMover); can && move.Volume != "" {
 		err = volumes.MoveVolume(ctx, move.Volume, move.To, move.Server)
+		if refused(err) || errors.Is(err, hoststate.ErrNotFound) {
+			err = cmp.Or(w.release(ctx, move.Volume), err)
+		}
 	} else if servers, can := w.Cloud.(ServerMover); can && move.Volume == "" {
-		err = w.moveServer(ctx, servers, move)
+		to, err = w.moveServer(ctx, servers, move)
 	}
 	gone := errors.Is(err, hoststate.ErrNotFound)
 	if err != nil && !gone && !refused(err) {
@@ -147,6 +161,7 @@ func (w *worker) finishMove(ctx context.Context) (err error) {
 	}
 	if !w.record(ctx, func(now time.Time) {
 		if move.Pending = false; err == nil {
+			move.To = to
 			w.it.note(now, "moved %s", move)
 		} else {
 			move.Error = err.Error()
@@ -161,16 +176,16 @@ func (w *worker) finishMove(ctx context.Context) (err error) {
 	return err
 }
 
-// moveServer waits for the host state to follow, so that the next choice counts
-// the server where it is.
-func (w *worker) moveServer(ctx context.Context, cloud ServerMover, move *Move) error {
+// moveServer returns the host that the server is on. It waits for the host state to follow,
+// so that the next choice counts the server there.
+func (w *worker) moveServer(ctx context.Context, cloud ServerMover, move *Move) (host string, _ error) {
 	err := w.claim(ctx, cloud, move)
 	if err == nil {
-		err = cloud.MoveServer(ctx, move.Server, move.To)
+		host, err = cloud.MoveServer(ctx, *move)
 	}
 	if refused(err) || errors.Is(err, hoststate.ErrNotFound) {
 		if kept := w.release(ctx, move.Server); kept != nil {
-			return kept
+			return "", kept
 		}
 	}
 	for left := false; err == nil && !left; {
@@ -178,9 +193,9 @@ func (w *worker) moveServer(ctx context.Context, cloud ServerMover, move *Move) 
 			from := s.Host(move.From)
 			left = from == nil || !from.HasInstance(move.Server)
 		})
-		if !left && !sleep(ctx, w.Poll) {
-			return errors.New("the cloud still counts it on its old host")
+		if !left && !wait.Sleep(ctx, w.Poll) {
+			return "", errors.New("the cloud still counts it on its old host")
 		}
 	}
-	return err
+	return host, err
 }

@@ -21,11 +21,11 @@ type slowCloud struct {
 	failure error
 }
 
-func (c slowCloud) MoveServer(ctx context.Context, id, host string) error {
+func (c slowCloud) MoveServer(ctx context.Context, move rollout.Move) (string, error) {
 	if err := errors.Join(pause(ctx, c.takes), c.failure); err != nil {
-		return err
+		return "", err
 	}
-	return c.Inventory.MoveServer(ctx, id, host)
+	return c.Inventory.MoveServer(ctx, move)
 }
 
 func (r *rig) slowly(takes time.Duration, failure error) *rig {

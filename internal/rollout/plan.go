@@ -160,7 +160,7 @@ func (p *dryRun) drain(ctx context.Context, it *item) error {
 			it.Moves = append(it.Moves, Move{Server: id, From: here[id].Host})
 			continue
 		}
-		move, err := c.evacuation(ctx, here[id])
+		move, err := c.evacuation(ctx, here[id], nil)
 		if refused(err) {
 			p.plan.Fits = false
 			p.remark(it, p.r.Spec.Unmovable, unmovableProblem(id, err))

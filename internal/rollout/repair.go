@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // awayFromData lists, in id order, the first MaxNames of the servers that a request
@@ -42,7 +43,7 @@ type repairOption struct {
 func (c chooser) repairMoves(ctx context.Context, server *Server) ([]Move, error) {
 	var options []repairOption
 	if err := c.scheduler.View(func(s *hoststate.Snapshot) {
-		for _, host := range sortedSet(append(homesOf(s, server), server.Host)) {
+		for _, host := range texts.Set(append(homesOf(s, server), server.Host)) {
 			m := repairOption{host: host}
 			if m.volumes, m.copyGB = awayFrom(s, server, host); host != server.Host {
 				m.copyGB += server.copyGB()
@@ -79,11 +80,11 @@ func (c chooser) movesFor(ctx context.Context, server *Server, m repairOption) (
 		}
 	}
 	if m.host != server.Host {
-		move, err := c.moveAmong(ctx, server, m.host)
+		best, err := c.best(ctx, server, []string{m.host}, nil)
 		if err != nil {
 			return nil, err
 		}
-		moves = append(moves, move)
+		moves = append(moves, best.Move)
 	}
 	if len(m.volumes) == 0 {
 		return moves, nil

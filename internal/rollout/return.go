@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // bringBack returns the servers whose data is on the machine, whichever host of
@@ -51,7 +53,7 @@ func (it *item) displaced() (ids []string) {
 			}
 		}
 	}
-	return sortedSet(ids)
+	return texts.Set(ids)
 }
 
 func (w *worker) fetch(ctx context.Context, id string) error {

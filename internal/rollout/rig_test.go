@@ -70,6 +70,7 @@ func newRig(t tester, cloud string) *rig {
 func (r *rig) boot() *rig {
 	r.stop()
 	cfg, log := config.Default(), slog.New(slog.DiscardHandler)
+	cfg.FilterScheduler.ExtraFilters = []string{"DifferentHostFilter"}
 	chain, _, err := policy.Build(cfg, nil, nil)
 	require.NoError(r.t, err)
 	s := scheduler.New(scheduler.Options{Chain: chain, Catalog: r.inv, Store: r.tables, Settings: policy.Settings(cfg), Logger: log})

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // advance makes every decision that needs no work: checks, deadlines, slots,
@@ -160,7 +162,7 @@ func inUse(holders []*item, budget int) string {
 		names = append(names, it.Name)
 	}
 	if len(names) > 0 {
-		text += ", held by " + strings.Join(sortedSet(names), ", ")
+		text += ", held by " + strings.Join(texts.Set(names), ", ")
 	}
 	if len(holders) > namedHolders {
 		text += fmt.Sprintf(" and %d more", len(holders)-namedHolders)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // Action is what a rollout does.
@@ -163,7 +164,7 @@ func (s *Spec) hosts() []string {
 	for _, hosts := range s.Sets {
 		all = append(all, hosts...)
 	}
-	return sortedSet(all)
+	return texts.Set(all)
 }
 
 func (s *Spec) slotTimeout() time.Duration {
@@ -179,9 +180,4 @@ func listWith(lists map[string][]string, host string) (first string) {
 		}
 	}
 	return first
-}
-
-func sortedSet(names []string) []string {
-	slices.Sort(names)
-	return slices.Compact(names)
 }

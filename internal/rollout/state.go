@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/berth/berth/hoststate"
 )
 
 // State is where a whole rollout is.
@@ -130,9 +132,16 @@ type Move struct {
 	CopyGB float64 `json:"copy_gb"`
 	// Homes lists the hosts that held the server's data.
 	Homes []string `json:"homes,omitempty"`
+	// LeftToNova names what only Nova can judge, so that it may refuse the host.
+	LeftToNova []string `json:"left_to_nova,omitempty"`
+	// Unpinned says that Nova chooses the host. To is where it is expected until the move has ended.
+	Unpinned bool `json:"unpinned,omitempty"`
 	// Pending says that the cloud may be working on it.
 	Pending bool   `json:"pending,omitempty"`
 	Error   string `json:"error,omitempty"`
+
+	// volume is set on a volume's move that has just been chosen.
+	volume *hoststate.Volume
 }
 
 const keptEvents = 30

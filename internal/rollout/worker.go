@@ -2,15 +2,17 @@ package rollout
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json/v1"
+
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/support/hook"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 // worker does the steps of one item. Only it changes the item meanwhile, so it
@@ -57,7 +59,7 @@ func (w *worker) record(ctx context.Context, change func(now time.Time)) bool {
 		if err == nil {
 			return true
 		}
-		sleep(ctx, w.Poll)
+		wait.Sleep(ctx, w.Poll)
 	}
 	return false
 }
@@ -85,7 +87,7 @@ func (w *worker) persist(ctx context.Context, limit time.Duration, attempt func(
 			cause = err
 		}
 		w.record(ctx, func(time.Time) { w.it.waiting = cause.Error() })
-		if !sleep(bounded, w.Poll) {
+		if !wait.Sleep(bounded, w.Poll) {
 			return fmt.Errorf("gave up after %s: %w", limit, cause)
 		}
 	}
@@ -156,7 +158,7 @@ func (w *worker) runHook(ctx context.Context, h Hook, run HookRun, at *int) bool
 	// A hook that has finished is recorded as such even while Berth stops.
 	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { sleep(lasting, saveTimeout); cancel() })()
+	defer context.AfterFunc(ctx, func() { wait.Sleep(lasting, saveTimeout); cancel() })()
 	return w.record(lasting, func(now time.Time) {
 		run := &it.Hooks[*at]
 		if run.FinishedAt, run.Output, it.dirty = now, result.Output, true; err != nil {

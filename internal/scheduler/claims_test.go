@@ -99,8 +99,8 @@ func TestShortlistSparesGroupsAndTheLastRoom(t *testing.T) {
 func TestProvisionalClaimsAreCountedOnceWhoeverRenamesThem(t *testing.T) {
 	subtests(t, map[string]bool{"handed over first": true, "adopted first": false}, func(t *testing.T, handOverFirst bool) {
 		r := start(t, hosts(4000, 1000), setup{live: true})
-		provisional := []string{"p1", "p2", "p3"}
-		r.place(ask(1000, provisional...))
+		r.place(with(ask(1000), func(q *scheduler.Request) { q.Count = 3 }))
+		provisional := r.claimed()
 		handOver := func() { require.NoError(t, r.HandOver(t.Context(), provisional, []string{"first", "second"})) }
 		if handOverFirst {
 			handOver()

@@ -1,131 +1,196 @@
 package scheduler
 
 import (
-	"slices"
+	"cmp"
+	"context"
+	"sync"
+	"time"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/match/imageprops"
-	"github.com/berth/berth/weighers"
+	"github.com/berth/berth/internal/scheduler/claims"
+	"github.com/berth/berth/internal/scheduler/decide"
 )
 
-// place finds a host for each instance in turn, and claims it in tx. A dry run
-// of one instance writes nothing. After an error the caller rolls tx back.
-func (j *job) place(tx *transaction) (*Decision, *Error) {
-	decision := &Decision{Placements: make([]Placement, 0, len(j.ids)), Filters: []FilterCount{}, Replayed: true}
-	memory := j.scratches.get()
-	defer j.scratches.put(memory)
-	for nth, id := range j.ids {
-		earlier, err := j.earlier(tx, id)
-		if err != nil {
-			return nil, err
+// maxRefusals bounds how often a refusal is decided again because the claims that it
+// counted have been corrected since.
+const maxRefusals = 3
+
+// placer takes one job from deciding to its claims.
+type placer struct {
+	*Scheduler
+	job *decide.Job
+	// choices has, for each instance, the latest that was made.
+	choices []*decide.Choice
+	// version and corrections are those of the ledger on which the choices were made.
+	version, corrections uint64
+	attempt              int
+	plan                 *Decision
+
+	fingerprint, bootFingerprint string
+}
+
+func (s *Scheduler) newPlacer(job *decide.Job) *placer {
+	p := &placer{Scheduler: s, job: job, choices: make([]*decide.Choice, len(job.IDs()))}
+	if req := job.Request(); !req.DryRun && !s.options.Ephemeral {
+		if p.fingerprint = job.Fingerprint(); len(req.InstanceIDs) == 0 {
+			p.bootFingerprint = job.BootFingerprint()
 		}
-		if earlier != nil {
-			decision.Placements = append(decision.Placements, j.placement(tx, earlier))
+	}
+	return p
+}
+
+// run decides and commits, and decides again whenever the committer sends the plan back.
+func (p *placer) run(ctx context.Context) (*Decision, *Error) {
+	err := claims.ErrSentBack
+	for ; err == claims.ErrSentBack; p.attempt++ {
+		switch {
+		case p.job.Request().DryRun:
+			err = p.decide(ctx, func() {})
+		case p.options.Ephemeral: // Nothing can come between deciding and claiming.
+			err = p.Start(ctx, func(tx *claims.Tx) *Error { return p.decideOn(ctx, tx, 0) })()
+		default:
+			err = p.claim(ctx)()
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p.plan, nil
+}
+
+// claim decides in its turn, and hands the outcome to the committer.
+func (p *placer) claim(ctx context.Context) (wait func() *Error) {
+	select {
+	case p.turn <- struct{}{}:
+	case <-ctx.Done():
+		return func() *Error { return decide.Ended(ctx.Err()) }
+	}
+	endTurn := sync.OnceFunc(func() { <-p.turn })
+	defer endTurn()
+	refusal := p.decide(ctx, endTurn)
+	if refusal == nil {
+		return p.Start(ctx, p.commit)
+	}
+	if refusal.Code != NoValidHost && refusal.Code != Conflict && refusal.Code != BadRequest {
+		return func() *Error { return refusal }
+	}
+	// The claims in its way may be unstored, or have been freed through another replica.
+	return p.Start(ctx, func(tx *claims.Tx) *Error {
+		if tx.Corrections() != p.corrections && p.attempt+1 < maxRefusals {
+			return claims.ErrSentBack
+		}
+		return refusal
+	})
+}
+
+// decide makes the plan, and leaves the ledger as it was. One instance is decided beside other
+// readers. Several must each see what those before took, which needs the ledger to itself. If
+// the rest would take longer than copying the host state would, it calls leave and goes on with a copy.
+func (p *placer) decide(ctx context.Context, leave func()) (err *Error) {
+	done := false
+	if len(p.choices) == 1 {
+		if err = p.Read(func(tx *claims.Tx) *Error {
+			if done = !tx.HasClaimsFor(p.job); done {
+				return p.decideOn(ctx, tx, 0)
+			}
+			return nil
+		}); err != nil || done {
+			return err
+		}
+	}
+	var private *claims.Tx
+	err = p.Try(func(tx *claims.Tx) *Error {
+		err := p.decideOn(ctx, tx, copyTime(tx.Snapshot()))
+		if err == errTooSlow {
+			tx.RollBack()
+			private = tx.Copy(p.job)
+		}
+		return err
+	})
+	if private == nil {
+		return err
+	}
+	leave()
+	err = p.decideOn(ctx, private, 0)
+	p.version = 0 // The copy's versions are not the ledger's, which is never at 0.
+	return err
+}
+
+// copyTime estimates how long it takes to copy a snapshot.
+func copyTime(s *hoststate.Snapshot) time.Duration {
+	return max(time.Duration(s.All().Len())*time.Microsecond, 2*time.Millisecond)
+}
+
+var errTooSlow = decide.Errorf(Unavailable, "the request must go on with a copy of the host state")
+
+// decideOn gives up once the instances that are left would take longer than limit, unless that is 0.
+// It keeps the earlier choices that still hold, so that a large request gets through on a busy cloud.
+func (p *placer) decideOn(ctx context.Context, tx *claims.Tx, limit time.Duration) *Error {
+	p.version, p.corrections = tx.Version(), tx.Corrections()
+	began, several := time.Now(), len(p.choices) > 1
+	hold := several || p.options.Ephemeral && !p.job.Request().DryRun
+	return p.place(tx, hold, func(instance decide.Instance, earlier *decide.Choice) (*decide.Choice, *Error) {
+		if earlier != nil && several && earlier.SameGroup(instance) {
+			if choice := p.job.Recheck(tx.Snapshot(), instance, earlier); choice != nil {
+				return choice, nil
+			}
+		}
+		done, left := time.Duration(instance.Nth), time.Duration(len(p.choices)-instance.Nth)
+		if limit > 0 && done > 0 && time.Since(began)/done*left > limit {
+			return nil, errTooSlow
+		}
+		return p.job.Choose(ctx, tx.Snapshot(), instance)
+	})
+}
+
+// commit claims the choices. If the ledger has changed since, it checks each again. It also sends
+// back a first plan whose weights may be off: its group has changed, or this replica was behind and is not busy.
+func (p *placer) commit(tx *claims.Tx) *Error {
+	unchanged, first := tx.Version() == p.version, p.attempt == 0
+	if first && tx.Alone && tx.Corrections() != p.corrections {
+		return claims.ErrSentBack
+	}
+	return p.place(tx, true, func(instance decide.Instance, choice *decide.Choice) (*decide.Choice, *Error) {
+		if choice == nil || first && !choice.SameGroup(instance) {
+			return nil, claims.ErrSentBack
+		}
+		if !unchanged {
+			if choice = p.job.Recheck(tx.Snapshot(), instance, choice); choice == nil {
+				return nil, claims.ErrSentBack
+			}
+		}
+		return choice, nil
+	})
+}
+
+// place gives each instance in turn its earlier answer, or else what choose returns, and sets p.plan.
+// With hold it puts the claims in the ledger.
+func (p *placer) place(tx *claims.Tx, hold bool, choose func(decide.Instance, *decide.Choice) (*decide.Choice, *Error)) *Error {
+	placements := make([]Placement, len(p.choices))
+	var first *decide.Choice
+	for nth := range p.choices {
+		claim, err := tx.Earlier(p.job, nth)
+		if err != nil {
+			return err
+		}
+		if claim != nil {
+			placements[nth] = tx.Placement(claim)
 			continue
 		}
-		j.req.InstanceID, j.req.GroupHosts = id, tx.groupHosts(j.req.Group, id)
-		memory.indexes, memory.terms = memory.indexes[:0], memory.terms[:0]
-		p := pass{job: j, scratch: memory, snapshot: &tx.editor.Snapshot}
-		hosts, err := p.run(nth)
+		instance := tx.Instance(p.job, nth)
+		instance.Explain = first == nil
+		choice, err := choose(instance, p.choices[nth])
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if decision.Replayed {
-			decision.Filters, decision.Hosts, decision.Replayed = p.counts, p.verdicts(), false
-		}
-		claim := p.claim(tx, hosts)
-		placement := j.placement(tx, claim)
-		placement.Weights = p.shares(hosts[0].index)
-		decision.Placements = append(decision.Placements, placement)
-		if !j.ask.DryRun || len(j.ids) > 1 {
-			tx.put(claim)
+		p.choices[nth], first = choice, cmp.Or(first, choice)
+		claim = tx.NewClaim(p.job, nth, choice)
+		claim.Fingerprint, claim.BootFingerprint = p.fingerprint, p.bootFingerprint
+		placements[nth] = tx.Placement(claim)
+		if placements[nth].Weights = choice.Weights; hold {
+			tx.Put(claim)
 		}
 	}
-	decision.Warnings, decision.Delegated, decision.Strict = j.warnings, j.delegated, j.strict()
-	return decision, nil
-}
-
-// run returns the chosen host and its alternates.
-func (p *pass) run(nth int) ([]ranked, *Error) {
-	if err := p.filter(); err != nil {
-		return nil, err
-	}
-	if p.remaining() == 0 {
-		return nil, p.refusal(nth)
-	}
-	if err := p.weigh(); err != nil {
-		return nil, err
-	}
-	return p.choose(), nil
-}
-
-func (p *pass) claim(tx *transaction, hosts []ranked) *Claim {
-	h := p.snapshot.At(hosts[0].index)
-	c := &Claim{
-		InstanceID: p.req.InstanceID, Host: h.Name, Move: p.req.Move,
-		ProjectID: p.req.ProjectID, Resources: p.req.Resources, Labels: p.ask.Labels,
-		Fingerprint: p.fingerprint, Weight: hosts[0].weight,
-		CreatedAt: tx.now, ExpiresAt: tx.expiry(),
-	}
-	if slices.ContainsFunc(p.scorers, func(sc scorer) bool { return sc.Definition.Name == weighers.ImageProperties }) {
-		c.ImageProperties = imageprops.Pairs(p.req.Image.Properties)
-	}
-	if p.req.Group != nil {
-		c.GroupID = p.req.Group.ID
-	}
-	if len(p.req.Volumes) > 0 || p.volumesSkipped {
-		c.Local = new(bool)
-		c.Pools, *c.Local = p.storage.holdsOn(h)
-	}
-	for _, v := range p.req.Volumes {
-		if v.Existing != nil {
-			c.Volumes = append(c.Volumes, v.Existing.ID)
-		}
-	}
-	if c.Move {
-		for _, index := range p.snapshot.HostsOf(nil, c.InstanceID) {
-			c.From = append(c.From, p.snapshot.At(index).Name)
-		}
-		if boot := tx.get(claimKey(c.InstanceID, false)); boot != nil && c.Labels == nil {
-			c.Labels = boot.Labels
-		}
-	}
-	shortlist := p.ask.Shortlist && c.GroupID == "" && len(c.Pools) == 0 && hasRoomForTwo(h, c.Resources)
-	for _, host := range hosts[1:] {
-		alternate := p.snapshot.At(host.index)
-		c.Alternates = append(c.Alternates, alternate.Name)
-		if shortlist && hasRoomForTwo(alternate, c.Resources) && len(p.storage.needsOn(alternate, false)) == 0 {
-			c.AlsoHeld = append(c.AlsoHeld, alternate.Name)
-		}
-	}
-	return c
-}
-
-// hasRoomForTwo says that holding the resources would not shut out the next
-// request for as much.
-func hasRoomForTwo(h *hoststate.Host, resources map[string]int64) bool {
-	for class, amount := range resources {
-		if r := h.Resource(class); r.Capacity()-r.Used < 2*amount {
-			return false
-		}
-	}
-	return true
-}
-
-// placement is a claim as its requester sees it.
-func (j *job) placement(tx *transaction, c *Claim) Placement {
-	placement := Placement{InstanceID: c.InstanceID, Host: c.Host, Weight: c.Weight, Local: c.Local, Alternates: []string{}}
-	if c.Alternates != nil {
-		placement.Alternates = slices.Clone(c.Alternates)
-	}
-	if j.ask.Shortlist {
-		placement.Held = c.hosts()
-	}
-	if h := tx.editor.Host(c.Host); h != nil {
-		placement.Limits = Limits{MemoryMB: h.MemoryMB.Capacity(), VCPUs: h.VCPUs.Capacity(), DiskGB: h.DiskGB.Capacity()}
-	}
-	for _, hold := range c.Pools {
-		placement.Pools = append(placement.Pools, hold.PoolChoice)
-	}
-	return placement
+	p.plan = p.job.Plan(placements, first)
+	return nil
 }

@@ -1,21 +1,18 @@
-// Package scheduler turns a request into claims on hosts: it resolves what the
-// request names, filters, weighs, and holds the result.
-//
-// All I/O for a request comes first, with no lock held. A dry run then reads
-// the host state beside other dry runs. Whatever changes claims goes through
-// one committer, which decides for a batch of requests in turn and makes the
-// batch durable in one write before any of them is answered.
+// Package scheduler is the one way in for every front door. It resolves a request,
+// has package decide make a plan, and has package claims hold and store it.
 package scheduler
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/scheduler/claims"
+	"github.com/berth/berth/internal/scheduler/decide"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/support/requestid"
 )
@@ -44,48 +41,37 @@ type Options struct {
 	Now     func() time.Time
 }
 
-// Scheduler places instances. It is safe for concurrent use, and is the
-// hoststate.Sink of its source.
-type Scheduler struct {
-	options   Options
-	chain     atomic.Pointer[Chain]
-	scratches scratchPool
-
-	mu     sync.RWMutex
-	ledger ledger
-	// storeErr is nil while the ledger is known to follow the store.
-	storeErr *Error
-
-	queue    chan *operation
-	stopped  chan struct{}
-	sweepDue atomic.Bool
-	// revision is that of the claims in the ledger. Only the committer uses it.
-	revision store.Revision
+// Outcome is what Options.Observe learns of one call to Schedule. The observer
+// must change nothing in it.
+type Outcome struct {
+	RequestID string
+	At        time.Time
+	Took      time.Duration
+	Request   *Request
+	// Decision is nil if the request failed before any host was judged.
+	Decision *Decision
+	// Err is nil if the request was placed.
+	Err *Error
 }
 
-var _ hoststate.Sink = (*Scheduler)(nil)
+// Scheduler places instances. It is safe for concurrent use. Its ledger makes it the
+// hoststate.Sink of its source.
+type Scheduler struct {
+	*claims.Ledger
+	options Options
+	chain   atomic.Pointer[Chain]
+	// turn lets requests that claim decide one after another, so that each counts the one before.
+	turn chan struct{}
+}
 
 // New returns a Scheduler that has no hosts yet.
-func New(options Options) *Scheduler {
-	options.MaxAge = cmp.Or(options.MaxAge, 2*time.Minute)
-	options.ClaimTTL = cmp.Or(options.ClaimTTL, 5*time.Minute)
-	options.Logger = cmp.Or(options.Logger, slog.Default())
-	if options.Now == nil {
-		options.Now = time.Now
-	}
-	s := &Scheduler{
-		options:   options,
-		scratches: newScratchPool(),
-		ledger:    newLedger(),
-		queue:     make(chan *operation, cmp.Or(options.QueueSize, 4096)),
-		stopped:   make(chan struct{}),
-	}
-	if options.Store == nil {
-		s.options.Store = store.NewMemory()
-	} else {
-		s.storeErr = errorf(Unavailable, "the claims are not loaded yet")
-	}
-	s.chain.Store(options.Chain)
+func New(o Options) *Scheduler {
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	s := &Scheduler{options: o, turn: make(chan struct{}, 1), Ledger: claims.New(claims.Options{
+		Store: o.Store, Ephemeral: o.Ephemeral, Settings: o.Settings, MaxAge: o.MaxAge, ClaimTTL: o.ClaimTTL,
+		QueueSize: o.QueueSize, Logger: o.Logger, Now: o.Now,
+	})}
+	s.chain.Store(o.Chain)
 	return s
 }
 
@@ -97,71 +83,51 @@ func (s *Scheduler) Schedule(ctx context.Context, req *Request) (*Decision, erro
 	began := time.Now()
 	decision, err := s.schedule(ctx, req)
 	if s.options.Observe != nil {
-		outcome := Outcome{RequestID: requestid.RequestID(ctx), At: began, Took: time.Since(began), Request: req, Decision: decision, Err: err}
+		outcome := Outcome{
+			RequestID: requestid.RequestID(ctx), At: began, Took: time.Since(began), Request: req, Decision: decision, Err: err,
+		}
 		if err != nil {
 			outcome.Decision = err.Decision
 		}
 		s.options.Observe(outcome)
 	}
-	return decision, plain(err)
+	return decision, decide.OrNil(err)
 }
 
 // Probe is a dry run that is not observed, for polling.
 func (s *Scheduler) Probe(ctx context.Context, req Request) (*Decision, error) {
 	req.DryRun = true
 	decision, err := s.schedule(ctx, &req)
-	return decision, plain(err)
+	return decision, decide.OrNil(err)
 }
 
-func (s *Scheduler) schedule(ctx context.Context, req *Request) (decision *Decision, err *Error) {
-	defer s.recoverInto(&err)
-	if err := validate(req); err != nil {
+func (s *Scheduler) schedule(ctx context.Context, req *Request) (_ *Decision, err *Error) {
+	defer decide.Recover(s.options.Logger, &err)
+	if err := decide.Validate(req); err != nil {
 		return nil, err
 	}
-	if err := s.ready(); err != nil {
+	if errors.As(s.Ready(), &err) {
 		return nil, err
 	}
-	j, err := s.newJob(ctx, req)
+	job, err := decide.Resolve(ctx, req, s.chain.Load(), knownGroups{s.options.Catalog, s.Ledger})
 	if err != nil {
 		return nil, err
 	}
-	if req.DryRun {
-		return s.dryRun(j)
-	}
-	err = s.submit(ctx, func(tx *transaction) (err *Error) {
-		if err = s.stale(); err == nil {
-			decision, err = j.place(tx)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return decision, nil
+	return s.newPlacer(job).run(ctx)
 }
 
-// dryRun needs the state to itself only for several instances, each of which
-// must see what those before it took, or to set a claim aside.
-func (s *Scheduler) dryRun(j *job) (*Decision, *Error) {
-	tx := s.begin()
-	if len(j.ids) == 1 && !j.ask.Replace {
-		s.mu.RLock()
-		defer s.mu.RUnlock()
-		return j.place(tx)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	defer tx.rollBackTo(0)
-	return j.place(tx)
+// knownGroups is a catalog that looks for a server group in the host state first.
+type knownGroups struct {
+	hoststate.Catalog
+	ledger *claims.Ledger
 }
 
-// View calls read with the host state, which holds still until read returns.
-func (s *Scheduler) View(read func(*hoststate.Snapshot)) error {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if err := s.stale(); err != nil {
-		return err
+func (c knownGroups) Group(ctx context.Context, id string) (group *hoststate.Group, err error) {
+	if err := c.ledger.View(func(s *hoststate.Snapshot) { group = s.Group(id) }); err != nil || group != nil {
+		return group, err
 	}
-	read(&s.ledger.editor.Snapshot)
-	return nil
+	if CheckID("group", id) != nil {
+		return nil, hoststate.ErrNotFound
+	}
+	return c.Catalog.Group(ctx, id)
 }

@@ -5,10 +5,10 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"slices"
 
+	"github.com/go-json-experiment/json/v1"
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 

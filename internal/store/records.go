@@ -2,13 +2,14 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/go-json-experiment/json/v1"
 )
 
 // Records is a table of JSON values of one type. It is safe for concurrent use.
@@ -119,3 +120,33 @@ func (tx *Tx[T]) Put(key string, record T) {
 
 // Delete removes the record under a key, if there is one.
 func (tx *Tx[T]) Delete(key string) { tx.written[key] = nil }
+
+// Encode turns records into changes. A nil record is a deletion.
+func Encode[T any](records map[string]*T) (changes []Change, err error) {
+	changes = make([]Change, 0, len(records))
+	for key, record := range records {
+		change := Change{Key: key}
+		if record != nil {
+			if change.Value, err = json.Marshal(record); err != nil {
+				return nil, fmt.Errorf("record %s: %w", key, err)
+			}
+		}
+		changes = append(changes, change)
+	}
+	return changes, nil
+}
+
+// Decode undoes Encode.
+func Decode[T any](changes []Change) (map[string]*T, error) {
+	records := make(map[string]*T, len(changes))
+	for _, change := range changes {
+		var record *T
+		if change.Value != nil {
+			if err := json.Unmarshal(change.Value, &record); err != nil {
+				return nil, fmt.Errorf("record %s: %w", change.Key, err)
+			}
+		}
+		records[change.Key] = record
+	}
+	return records, nil
+}

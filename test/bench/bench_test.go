@@ -18,15 +18,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/hoststate/inventory"
-	"github.com/berth/berth/internal/simulate/synthetic"
 	"github.com/berth/berth/test/berthtest"
+	"github.com/berth/berth/test/fleetgen"
 )
 
 // cloudOf prepares a server whose hosts have as many instances and volumes as
-// those of synthetic.Large. It also returns some volumes on hosts that are in service.
+// those of fleetgen.Large. It also returns some volumes on hosts that are in service.
 func cloudOf(b *testing.B, hosts int) (*berthtest.Server, []string) {
-	large := synthetic.Large
-	contents := synthetic.Generate(synthetic.Spec{
+	large := fleetgen.Large
+	contents := fleetgen.Generate(fleetgen.Spec{
 		Seed: 1, Hosts: hosts, Instances: large.Instances * hosts / large.Hosts, Volumes: large.Volumes * hosts / large.Hosts,
 	})
 	path := filepath.Join(b.TempDir(), "cloud.json")

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/hoststate/inventory"
-	"github.com/berth/berth/internal/simulate/synthetic"
 	"github.com/berth/berth/test/berthtest"
+	"github.com/berth/berth/test/fleetgen"
 )
 
 // assertCellIs compares the canvas under the cursor with a swatch of the legend.
@@ -63,9 +63,9 @@ func TestHeatMap(t *testing.T) {
 }
 
 func largeCloud(t testing.TB) *berthtest.Server {
-	spec := synthetic.Large
+	spec := fleetgen.Large
 	spec.Volumes /= 10
-	cloud := synthetic.Generate(spec)
+	cloud := fleetgen.Generate(spec)
 	for i := range cloud.Cloud.Hosts {
 		cloud.Cloud.Hosts[i].Instances = nil // Their usage stays, and the file loads sooner.
 	}

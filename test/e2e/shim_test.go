@@ -91,8 +91,8 @@ func TestShimAnswers(t *testing.T) {
 func TestShimTakesOverTheBootAPIsClaim(t *testing.T) {
 	t.Parallel()
 	client := shimServer(t)
-	hostFor(t, client, `{"flavor": {"vcpus": 1, "memory_mb": 1024}, "instance_ids": ["provisional"], "hosts": ["c"]}`)
-	answer := askAsShim(t, client, `"scheduler_hints": {"berth_claim": "provisional"}`, `"batch": true`)
+	hostFor(t, client, `{"flavor": {"vcpus": 1, "memory_mb": 1024}, "hosts": ["c"]}`)
+	answer := askAsShim(t, client, `"scheduler_hints": {"berth_claim": "`+claimsAt(t, client)[0].InstanceID+`"}`, `"batch": true`)
 	assert.Equal(t, []string{"c"}, answer.Preferred)
 	assert.Subset(t, answer.Passed, []string{"a", "b"}, "the batch's other servers have claims elsewhere")
 	claims := claimsAt(t, client)

@@ -8,15 +8,11 @@ package app
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"os"
-	"strings"
-
-	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/filters"
+	"github.com/berth/berth/internal/cli"
+	"github.com/berth/berth/internal/server"
 	"github.com/berth/berth/weighers"
 )
 
@@ -26,104 +22,11 @@ type Plugins struct {
 	Weighers []weighers.Definition
 }
 
+// stampedVersion is set by the Makefile, through the linker. Go's own stamp serves other builds.
+var stampedVersion string
+
 // Main runs the command line, and exits with its status.
 func Main(plugins Plugins) {
-	os.Exit(run(context.Background(), plugins, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
-}
-
-const (
-	exitFailed   = 1
-	exitBadInput = 2
-)
-
-// exitError is an error that chooses the exit status. Any other error of a
-// command gives exitFailed.
-type exitError struct {
-	error
-	status int
-}
-
-func (e *exitError) Unwrap() error { return e.error }
-
-// badInput marks an error as the fault of a flag or a file. It keeps nil.
-func badInput(err error) error {
-	if err == nil {
-		return nil
-	}
-	return &exitError{err, exitBadInput}
-}
-
-func newRoot(plugins Plugins, stdout io.Writer) *cobra.Command {
-	root := &cobra.Command{
-		Use:   "berth",
-		Short: "Berth places workloads next to their data",
-		Example: `  berth serve                              # a demo cloud on http://127.0.0.1:8780
-  berth serve --os-cloud prod --config /etc/nova/nova.conf
-  berth schedule --inventory cloud.yaml --request boot.json`,
-		Version:       buildVersion().Version,
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
-	root.AddCommand(commands(plugins)...)
-	root.SetOut(stdout) // The completion command keeps the writer that it finds.
-	addCompletion(root)
-	return root
-}
-
-func run(ctx context.Context, plugins Plugins, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	root := newRoot(plugins, stdout)
-	root.SetArgs(args)
-	root.SetIn(stdin)
-	root.SetErr(stderr)
-
-	started := false
-	walk(root, func(cmd *cobra.Command) { noteStart(cmd, &started) })
-	cmd, err := root.ExecuteContextC(ctx)
-	if err == nil {
-		return 0
-	}
-	fmt.Fprintln(stderr, "berth:", err)
-	if !started {
-		fmt.Fprintf(stderr, "See '%s --help'.\n", cmd.CommandPath())
-		return exitBadInput
-	}
-	if exit, ok := errors.AsType[*exitError](err); ok {
-		return exit.status
-	}
-	return exitFailed
-}
-
-// noteStart tells a command's own errors from cobra's, which are about usage.
-func noteStart(cmd *cobra.Command, started *bool) {
-	if body := cmd.RunE; body != nil {
-		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			*started = true
-			return body(cmd, args)
-		}
-	}
-}
-
-// walk visits cmd and every command below it.
-func walk(cmd *cobra.Command, visit func(*cobra.Command)) {
-	visit(cmd)
-	for _, child := range cmd.Commands() {
-		walk(child, visit)
-	}
-}
-
-// group returns a command that only holds others. Unlike cobra's default, it
-// fails on a subcommand that it does not know. It shows the first example of each.
-func group(use, short string, children ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{
-		Use: use, Short: short, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	var examples []string
-	for _, child := range children {
-		first, _, _ := strings.Cut(child.Example, "\n")
-		examples = append(examples, first)
-	}
-	cmd.Example = strings.Join(examples, "\n")
-	cmd.AddCommand(children...)
-	return cmd
+	build := cli.Build{Plugins: server.Plugins(plugins), Version: stampedVersion}
+	os.Exit(cli.Run(context.Background(), build, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

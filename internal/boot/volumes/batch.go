@@ -10,10 +10,11 @@ import (
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/boot"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 const (
-	firstPoll, slowestPoll = 200 * time.Millisecond, 2 * time.Second
+	firstPoll, slowestPoll = 200 * time.Millisecond, time.Second
 	// reportLag covers Cinder's whole seconds, and the time between a driver's
 	// measuring of a pool and the stamp on its report.
 	reportLag = 3 * time.Second
@@ -126,11 +127,9 @@ func (b *batch) finish(ctx context.Context, choice scheduler.PoolChoice) error {
 }
 
 func (b *batch) await(ctx context.Context, id string) (Volume, error) {
-	for pause := firstPoll; ; pause = min(pause*3/2, slowestPoll) {
-		select {
-		case <-ctx.Done():
+	for nth := 1; ; nth++ {
+		if !wait.Sleep(ctx, wait.Backoff(nth, firstPoll, slowestPoll)) {
 			return Volume{}, fmt.Errorf("waiting for volume %s: %w", id, ctx.Err())
-		case <-time.After(pause):
 		}
 		volume, err := b.Cloud.Volume(ctx, id)
 		switch {

@@ -2,13 +2,15 @@ package volumes
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"net/url"
 	"time"
 
+	"github.com/go-json-experiment/json/v1"
 	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/attachments"
+	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/volumes"
 
 	"github.com/berth/berth/internal/boot"
 	"github.com/berth/berth/internal/openstack"
@@ -21,46 +23,50 @@ const (
 	sinceAttachments = "3.27"
 )
 
-type object = map[string]any
-
 // OpenStack is the [Cloud] behind a session.
 type OpenStack struct{ Session *openstack.Session }
 
+func (o OpenStack) cinder(path ...string) openstack.Call {
+	return o.Session.Cinder(path...).At(sinceAttachments)
+}
+
 // Create returns a [*boot.Fault] if Cinder refuses the caller.
 func (o OpenStack) Create(ctx context.Context, call *boot.Call, spec Spec) (string, error) {
-	volume := object{"name": spec.Name, "size": spec.SizeGB, "metadata": object{tagKey: spec.Claim}}
-	for key, value := range map[string]string{"imageRef": spec.ImageID, "volume_type": spec.Type, "availability_zone": spec.Zone} {
-		if value != "" {
-			volume[key] = value
-		}
-	}
-	query, err := json.Marshal([]string{"=", "$backend_id", spec.Pool})
+	onPool, err := json.Marshal([]string{"=", "$backend_id", spec.Pool})
 	if err != nil {
 		return "", err
 	}
-	var answer struct{ Volume struct{ ID string } }
-	err = o.post(ctx, call, "volumes", object{"volume": volume, "OS-SCH-HNT:scheduler_hints": object{"query": string(query)}}, &answer)
-	if err == nil && answer.Volume.ID == "" {
+	var created struct{ ID string }
+	err = o.Session.Cinder().As(call.Token, call.ProjectID).Use(ctx, func(cinder *gophercloud.ServiceClient) error {
+		return volumes.Create(ctx, cinder, volumes.CreateOpts{
+			Name: spec.Name, Size: spec.SizeGB, Metadata: map[string]string{tagKey: spec.Claim},
+			ImageID: spec.ImageID, VolumeType: spec.Type, AvailabilityZone: spec.Zone,
+		}, volumes.SchedulerHintOpts{Query: string(onPool)}).ExtractInto(&created)
+	})
+	if err == nil && created.ID == "" {
 		err = errors.New("the answer to a create names no volume")
 	}
-	return answer.Volume.ID, refusal(err)
+	return created.ID, refusal(err)
 }
 
 // refusal relays Cinder's words, with the status that Nova has for such a cause.
 func refusal(err error) error {
+	refused, message := openstack.Refused(err)
 	status, final := map[int]int{
 		http.StatusBadRequest: http.StatusBadRequest, http.StatusNotFound: http.StatusBadRequest,
 		http.StatusForbidden: http.StatusForbidden, http.StatusRequestEntityTooLarge: http.StatusForbidden,
-	}[openstack.Status(err)]
-	if refused, _ := errors.AsType[*openstack.StatusError](err); final {
-		return &boot.Fault{Status: status, Message: "A new volume was refused: " + boot.FaultMessage(refused.Body()), Cause: err}
+	}[refused]
+	if final {
+		return &boot.Fault{Status: status, Message: "A new volume was refused: " + message, Cause: err}
 	}
 	return err
 }
 
 // SetBootable marks a blank volume as one to boot from.
 func (o OpenStack) SetBootable(ctx context.Context, call *boot.Call, id string) error {
-	return o.post(ctx, call, "volumes/"+url.PathEscape(id)+"/action", object{"os-set_bootable": object{"bootable": true}}, nil)
+	return o.Session.Cinder().As(call.Token, call.ProjectID).Use(ctx, func(cinder *gophercloud.ServiceClient) error {
+		return volumes.SetBootable(ctx, cinder, url.PathEscape(id), volumes.BootableOpts{Bootable: true}).ExtractErr()
+	})
 }
 
 type volume struct {
@@ -77,21 +83,19 @@ func (v volume) model() Volume {
 
 // Volume needs the service account, since only an admin sees the pool.
 func (o OpenStack) Volume(ctx context.Context, id string) (Volume, error) {
-	var answer struct{ Volume volume }
-	err := o.ask(ctx, openstack.Cinder, http.MethodGet, "volumes/"+url.PathEscape(id), &answer)
-	return answer.Volume.model(), err
+	found, err := openstack.Get[volume](ctx, o.cinder("volumes", id), "volume")
+	return found.model(), err
 }
 
 // Tagged checks the answer, because Cinder drops in silence a filter that it does not allow.
 func (o OpenStack) Tagged(ctx context.Context, projectID, claim string) (tagged []Volume, err error) {
-	tag, err := json.Marshal(object{tagKey: claim})
+	tag, err := json.Marshal(map[string]string{tagKey: claim})
 	if err != nil {
 		return nil, err
 	}
-	var answer struct{ Volumes []volume }
-	query := url.Values{"all_tenants": {"1"}, "project_id": {projectID}, "metadata": {string(tag)}}
-	err = o.ask(ctx, openstack.Cinder, http.MethodGet, "volumes/detail?"+query.Encode(), &answer)
-	for _, v := range answer.Volumes {
+	query := o.cinder("volumes", "detail").With("all_tenants", "1").With("project_id", projectID)
+	found, err := openstack.Get[[]volume](ctx, query.With("metadata", string(tag)), "volumes")
+	for _, v := range found {
 		if v.ProjectID == projectID && v.Metadata[tagKey] == claim {
 			tagged = append(tagged, v.model())
 		}
@@ -101,29 +105,25 @@ func (o OpenStack) Tagged(ctx context.Context, projectID, claim string) (tagged 
 
 // Delete never forces.
 func (o OpenStack) Delete(ctx context.Context, id string) error {
-	return unlessGone(o.ask(ctx, openstack.Cinder, http.MethodDelete, "volumes/"+url.PathEscape(id), nil))
+	return unlessGone(o.cinder().Use(ctx, func(cinder *gophercloud.ServiceClient) error {
+		return volumes.Delete(ctx, cinder, url.PathEscape(id), nil).ExtractErr()
+	}))
 }
 
 // Attachments includes reservations, which a volume's own list leaves out.
 func (o OpenStack) Attachments(ctx context.Context, volumeID string) (found []Attachment, err error) {
-	var answer struct {
-		Attachments []struct {
-			ID, Status, Instance string
-			VolumeID             string `json:"volume_id"`
-		}
-	}
-	err = o.ask(ctx, openstack.Cinder, http.MethodGet, "attachments?all_tenants=1&volume_id="+url.QueryEscape(volumeID), &answer)
-	for _, a := range answer.Attachments {
-		if a.VolumeID == volumeID {
-			found = append(found, Attachment{ID: a.ID, ServerID: a.Instance, Reserved: a.Status == "reserved"})
-		}
+	all, err := o.Session.VolumeAttachments(ctx, volumeID)
+	for _, a := range all {
+		found = append(found, Attachment{ID: a.ID, ServerID: a.Instance, Reserved: a.Status == "reserved"})
 	}
 	return found, err
 }
 
 // DeleteAttachment sends no service token, so Cinder still guards one that a server uses.
 func (o OpenStack) DeleteAttachment(ctx context.Context, id string) error {
-	return unlessGone(o.ask(ctx, openstack.Cinder, http.MethodDelete, "attachments/"+url.PathEscape(id), nil))
+	return unlessGone(o.cinder().Use(ctx, func(cinder *gophercloud.ServiceClient) error {
+		return attachments.Delete(ctx, cinder, url.PathEscape(id)).ExtractErr()
+	}))
 }
 
 type server struct {
@@ -148,18 +148,16 @@ func (s server) model(deleted bool) Server {
 
 // Server looks among the deleted servers if it is not among the others.
 func (o OpenStack) Server(ctx context.Context, id string) (Server, error) {
-	var answer struct {
-		Server  server
-		Servers []server
+	found, err := openstack.Get[server](ctx, o.Session.Nova("servers", id), "server")
+	if !openstack.Missing(err) {
+		return found.model(false), err
 	}
-	err := o.ask(ctx, openstack.Nova, http.MethodGet, "servers/"+url.PathEscape(id), &answer)
-	if openstack.Status(err) != http.StatusNotFound {
-		return answer.Server.model(false), err
-	}
-	if err := o.ask(ctx, openstack.Nova, http.MethodGet, "servers/detail?all_tenants=1&deleted=true&uuid="+url.QueryEscape(id), &answer); err != nil {
+	query := o.Session.Nova("servers", "detail").With("all_tenants", "1").With("deleted", "true").With("uuid", id)
+	deleted, err := openstack.Get[[]server](ctx, query, "servers")
+	if err != nil {
 		return Server{}, err
 	}
-	for _, s := range answer.Servers {
+	for _, s := range deleted {
 		if s.ID == id && s.Status == "DELETED" {
 			return s.model(true), nil
 		}
@@ -167,34 +165,8 @@ func (o OpenStack) Server(ctx context.Context, id string) (Server, error) {
 	return Server{Fate: Unknown}, nil
 }
 
-func (o OpenStack) post(ctx context.Context, call *boot.Call, path string, body, into any) error {
-	cinder, err := o.Session.ClientAs(ctx, openstack.Cinder, call.Token, call.ProjectID)
-	if err != nil {
-		return err
-	}
-	return request(ctx, cinder, http.MethodPost, path, body, into)
-}
-
-func (o OpenStack) ask(ctx context.Context, service openstack.Service, method, path string, into any) error {
-	client, err := o.Session.Client(ctx, service)
-	if err != nil {
-		return err
-	}
-	if service == openstack.Cinder {
-		client.Microversion = sinceAttachments
-	}
-	return request(ctx, client, method, path, nil, into)
-}
-
-func request(ctx context.Context, client *gophercloud.ServiceClient, method, path string, body, into any) error {
-	_, err := client.Request(ctx, method, client.ServiceURL(path), &gophercloud.RequestOpts{ //nolint:bodyclose // closed once decoded
-		JSONBody: body, JSONResponse: into, OkCodes: []int{http.StatusOK, http.StatusAccepted},
-	})
-	return err
-}
-
 func unlessGone(err error) error {
-	if openstack.Status(err) == http.StatusNotFound {
+	if openstack.Missing(err) {
 		return nil
 	}
 	return err

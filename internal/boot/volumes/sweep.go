@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/store/replica"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 const (
@@ -24,7 +25,7 @@ func (m *Maker) Run(ctx context.Context) error {
 	return replica.Keep(ctx, m.Store, table, m.Log, func(ctx context.Context, tables store.Tables) error {
 		owned := newRecords(tables)
 		var warnedAt time.Time
-		for ok := true; ok; ok = m.pause(ctx) {
+		for ok := true; ok; ok = wait.Sleep(ctx, m.SweepInterval) {
 			if err := m.sweep(ctx, owned); err != nil && ctx.Err() == nil && time.Since(warnedAt) > time.Minute {
 				m.Log.WarnContext(ctx, "cannot check on boots with new volumes; will try again", "error", err)
 				warnedAt = time.Now()
@@ -32,15 +33,6 @@ func (m *Maker) Run(ctx context.Context) error {
 		}
 		return nil
 	})
-}
-
-func (m *Maker) pause(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(m.SweepInterval):
-		return true
-	}
 }
 
 func (m *Maker) sweep(ctx context.Context, owned records) error {

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,7 +13,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/v1"
+
 	"github.com/berth/berth/internal/support/requestid"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 const maxAnswerBytes = 256 << 20
@@ -39,7 +41,7 @@ type Client struct {
 // New checks the URL, and calls nothing.
 func New(options Options) (*Client, error) {
 	base, err := url.Parse(options.URL)
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" || base.User != nil || base.RawQuery+base.Fragment != "" {
+	if err != nil || !texts.IsHTTPURL(options.URL) || base.User != nil || base.RawQuery+base.Fragment != "" {
 		return nil, errors.New("the URL must look like http://HOST:PORT or https://HOST:PORT")
 	}
 	options.URL = strings.TrimRight(options.URL, "/")

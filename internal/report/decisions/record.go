@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // Placed is the Outcome of a request that got its hosts.
@@ -98,6 +99,7 @@ func newRecord(o scheduler.Outcome) (*Record, size) {
 		return r, s
 	}
 	r.Decision = *o.Decision
+	r.Allowed = nil // It may name every host.
 	r.Warnings = s.texts(r.Warnings, maxValues)
 	r.HostsOmitted = max(0, len(r.Hosts)-maxVerdicts)
 	r.Hosts = s.verdicts(r.Hosts)
@@ -158,22 +160,18 @@ func (s *size) verdicts(all []scheduler.Verdict) []scheduler.Verdict {
 
 // text returns a copy, because a part of a string keeps the whole alive.
 func (s *size) text(text string, most int) string {
-	if len(text) > most {
-		text = strings.ToValidUTF8(text[:most], "") + "…"
-	} else {
-		text = strings.Clone(text)
-	}
+	text = strings.Clone(texts.Clip(text, most))
 	*s += size(len(text) + len(text)/4)
 	return text
 }
 
-func (s *size) texts(texts []string, most int) []string {
-	if len(texts) == 0 {
+func (s *size) texts(all []string, most int) []string {
+	if len(all) == 0 {
 		return nil
 	}
-	kept := make([]string, min(len(texts), most))
+	kept := make([]string, min(len(all), most))
 	for i := range kept {
-		kept[i] = s.text(texts[i], maxText)
+		kept[i] = s.text(all[i], maxText)
 	}
 	*s += size(len(kept) * itemBytes / 2)
 	return kept

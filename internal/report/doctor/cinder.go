@@ -2,9 +2,10 @@ package doctor
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/v1"
 
 	"github.com/berth/berth/internal/config/oslo"
 	"github.com/berth/berth/internal/openstack"
@@ -13,19 +14,16 @@ import (
 // checkVolumeHosts looks at any one volume, since Cinder's policy is the same for all.
 func (d Doctor) checkVolumeHosts(ctx context.Context, r *Report) {
 	const name = "Cinder policy"
-	var answer struct{ Volumes []map[string]json.RawMessage }
-	cinder, err := d.Session.Client(ctx, openstack.Cinder)
-	if err == nil {
-		_, err = cinder.Get(ctx, cinder.ServiceURL("volumes/detail?all_tenants=1&limit=1"), &answer, nil) //nolint:bodyclose // closed once decoded
-	}
+	query := d.Session.Cinder("volumes", "detail").With("all_tenants", "1").With("limit", "1")
+	volumes, err := openstack.Get[[]map[string]json.RawMessage](ctx, query, "volumes")
 	switch {
 	case err != nil:
 		r.note(name, Failed, "%v", err)
-	case len(answer.Volumes) == 0:
+	case len(volumes) == 0:
 		r.note(name, Untested, "there is no volume to look at")
-	case answer.Volumes[0]["os-vol-host-attr:host"] == nil:
+	case volumes[0]["os-vol-host-attr:host"] == nil:
 		r.note(name, Failed, "allow Berth's account volume_extension:volume_host_attribute")
-	case answer.Volumes[0]["os-vol-tenant-attr:tenant_id"] == nil:
+	case volumes[0]["os-vol-tenant-attr:tenant_id"] == nil:
 		r.note(name, Failed, "allow Berth's account volume_extension:volume_tenant_attribute")
 	default:
 		r.note(name, OK, "Berth can see a volume's host and owner")

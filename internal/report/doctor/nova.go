@@ -2,13 +2,14 @@ package doctor
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"strings"
 
+	"github.com/go-json-experiment/json/v1"
 	"github.com/google/uuid"
 
 	"github.com/berth/berth/internal/boot"
+	"github.com/berth/berth/internal/openstack"
 )
 
 // pinning is a way to name a host, and the policy rule that guards it.
@@ -58,7 +59,7 @@ func (d Doctor) probe(ctx context.Context, call *boot.Call, p pinning, flavor st
 }
 
 func (r *Report) judge(p pinning, answer *boot.Answer, flavor string, asAdmin bool) {
-	message := boot.FaultMessage(answer.Body)
+	message := openstack.FaultMessage(answer.Body)
 	allowed := answer.Status == http.StatusBadRequest && (strings.Contains(message, flavor) || strings.Contains(message, "berth-doctor.invalid"))
 	switch {
 	case allowed && asAdmin:

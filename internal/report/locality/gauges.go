@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/berth/berth/internal/match/volumestate"
 )
 
 // scrapeTimeout bounds the making of a report for a scrape.
@@ -43,7 +45,10 @@ func (m *Monitor) Collect(out chan<- prometheus.Metric) {
 	set(serversGauge, float64(sum.Servers))
 	set(awayGauge, float64(sum.ServersAway))
 	set(ageGauge, time.Since(report.ObservedAt).Seconds())
-	for state, gb := range map[State]float64{Local: sum.LocalGB, Away: sum.AwayGB, Shared: sum.SharedGB, Unmapped: sum.UnmappedGB} {
+	for state, gb := range map[volumestate.State]float64{
+		volumestate.Local: sum.LocalGB, volumestate.Away: sum.AwayGB,
+		volumestate.Shared: sum.SharedGB, volumestate.Unmapped: sum.UnmappedGB,
+	} {
 		set(volumeGauge, gb, string(state))
 	}
 }

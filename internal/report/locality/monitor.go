@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 const (
@@ -110,10 +111,8 @@ func (m *Monitor) Run(ctx context.Context, log *slog.Logger) error {
 		if m.latest.Load() == nil {
 			pause = min(pause, retryInterval)
 		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(pause):
+		if !wait.Sleep(ctx, pause) {
+			break
 		}
 	}
 	return nil

@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/openstack"
+	"github.com/berth/berth/internal/match/volumestate"
 )
 
 type fakeCloud struct {
@@ -59,8 +60,8 @@ func TestOnlyAVolumeOnAnotherComputeHostIsAway(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, Summary{Servers: 2, ServersAway: 1, LocalGB: 3, AwayGB: 4, SharedGB: 8, UnmappedGB: 48}, report.Summary)
 	assert.Equal(t, Server{InstanceID: "2", Host: "a", Away: true, AwayGB: 4, Volumes: []Volume{
-		{ID: "here", SizeGB: 1, State: Local, Pool: "a@lvm#p", Hosts: []string{"a"}},
-		{ID: "there", SizeGB: 4, State: Away, Pool: "b@lvm#p", Hosts: []string{"b"}},
+		{ID: "here", SizeGB: 1, State: volumestate.Local, Pool: "a@lvm#p", Hosts: []string{"a"}},
+		{ID: "there", SizeGB: 4, State: volumestate.Away, Pool: "b@lvm#p", Hosts: []string{"b"}},
 	}}, report.Servers[1])
 }
 

@@ -7,21 +7,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/hoststate"
-)
-
-// State says where a volume is, as seen from the server that uses it.
-type State string
-
-// The states of a [Volume]. Only Away counts against a server.
-const (
-	// Local is a volume with a copy on the server's host.
-	Local State = "local"
-	// Away is a volume whose copies are all on other compute hosts.
-	Away State = "away"
-	// Shared is a volume on storage that is equally near to all hosts.
-	Shared State = "shared"
-	// Unmapped is a volume that cannot be traced to a compute host.
-	Unmapped State = "unmapped"
+	"github.com/berth/berth/internal/match/volumestate"
 )
 
 // Report covers every server that has a host and a volume. It never changes.
@@ -58,10 +44,10 @@ type Server struct {
 // Volume is one of a server's volumes.
 type Volume struct {
 	// ID is empty for a volume that exists only as room in a claim.
-	ID     string  `json:"id,omitempty"`
-	SizeGB float64 `json:"size_gb"`
-	State  State   `json:"state"`
-	Pool   string  `json:"pool,omitempty"`
+	ID     string            `json:"id,omitempty"`
+	SizeGB float64           `json:"size_gb"`
+	State  volumestate.State `json:"state"`
+	Pool   string            `json:"pool,omitempty"`
 	// Hosts lists the compute hosts that hold a copy.
 	Hosts []string `json:"hosts,omitempty"`
 }
@@ -87,17 +73,18 @@ func (r *Report) add(snapshot *hoststate.Snapshot, w *Workload) {
 	}
 	server := Server{InstanceID: w.ID, Name: w.Name, ProjectID: w.ProjectID, Host: w.Host}
 	for _, v := range w.Volumes {
-		volume := locate(snapshot, v, w.Host)
+		volume := Volume{ID: v.ID, SizeGB: v.SizeGB, Pool: v.Host}
+		volume.State, volume.Hosts = volumestate.Of(snapshot, v, w.Host)
 		server.Volumes = append(server.Volumes, volume)
 		switch volume.State {
-		case Local:
+		case volumestate.Local:
 			r.Summary.LocalGB += v.SizeGB
-		case Away:
+		case volumestate.Away:
 			r.Summary.AwayGB += v.SizeGB
 			server.Away, server.AwayGB = true, server.AwayGB+v.SizeGB
-		case Shared:
+		case volumestate.Shared:
 			r.Summary.SharedGB += v.SizeGB
-		case Unmapped:
+		case volumestate.Unmapped:
 			r.Summary.UnmappedGB += v.SizeGB
 		}
 	}
@@ -106,20 +93,4 @@ func (r *Report) add(snapshot *hoststate.Snapshot, w *Workload) {
 		r.Summary.ServersAway++
 	}
 	r.Servers = append(r.Servers, server)
-}
-
-func locate(snapshot *hoststate.Snapshot, v *hoststate.Volume, host string) Volume {
-	volume := Volume{ID: v.ID, SizeGB: v.SizeGB, Pool: v.Host, State: Unmapped}
-	for _, index := range snapshot.Holders(v) {
-		volume.Hosts = append(volume.Hosts, snapshot.At(index).Name)
-	}
-	switch {
-	case slices.Contains(volume.Hosts, host):
-		volume.State = Local
-	case len(volume.Hosts) > 0:
-		volume.State = Away
-	case v.Host != "" && snapshot.Locate(v.Host, v.Cluster).Reach == hoststate.ReachShared:
-		volume.State = Shared
-	}
-	return volume
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/inventory"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 // followInterval is how soon a replica sees what another has override.
@@ -55,14 +56,10 @@ func (b *HostOverrides) Run(ctx context.Context, sink hoststate.Sink) error {
 	b.mu.Lock()
 	b.sink = sink
 	b.mu.Unlock()
-	for {
+	for ok := true; ok; ok = wait.Sleep(ctx, followInterval) {
 		_ = b.publish(ctx, func(*store.Tx[override]) {}) // The scheduler reports a store that is down.
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(followInterval):
-		}
 	}
+	return nil
 }
 
 // SetEnabled also brings up a host that it enables.

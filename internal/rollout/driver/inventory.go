@@ -1,4 +1,4 @@
-// Package driver gives rollouts their hands in each kind of cloud.
+// Package driver carries out the steps of a rollout, for each kind of cloud.
 package driver
 
 import (
@@ -104,8 +104,9 @@ func (d Inventory) server(ctx context.Context, c *scheduler.Claim) rollout.Serve
 	if image, err := d.Inventory.Image(ctx, c.Labels[boot.LabelImage]); err == nil {
 		server.Request.Image = *image
 	}
-	if c.GroupID != "" {
-		server.Request.Hints = hoststate.Hints{hoststate.HintGroup: {c.GroupID}}
+	server.Request.Hints = hoststate.Hints{}
+	if maps.Copy(server.Request.Hints, c.Hints); c.GroupID != "" {
+		server.Request.Hints[hoststate.HintGroup] = []string{c.GroupID}
 	}
 	for _, id := range c.Volumes {
 		if volume, err := d.Inventory.Volume(ctx, id); err == nil {
@@ -144,15 +145,15 @@ func (d Inventory) Volumes(ctx context.Context) (volumes []hoststate.Volume, _ e
 }
 
 // MoveServer turns the claim for the move into the server's own.
-func (d Inventory) MoveServer(ctx context.Context, id, host string) error {
-	if err := d.Scheduler.FinishMove(ctx, id); scheduler.CodeOf(err) != scheduler.NotFound {
-		return err
+func (d Inventory) MoveServer(ctx context.Context, move rollout.Move) (string, error) {
+	if err := d.Scheduler.FinishMove(ctx, move.Server); scheduler.CodeOf(err) != scheduler.NotFound {
+		return move.To, err
 	}
-	server, err := d.Server(ctx, id)
-	if err == nil && server.Host != host {
-		return rollout.Refusal("the claim for its move was deleted")
+	server, err := d.Server(ctx, move.Server)
+	if err == nil && server.Host != move.To {
+		return "", rollout.Refusal("the claim for its move was deleted")
 	}
-	return err
+	return move.To, err
 }
 
 func byID(a, b rollout.Server) int { return cmp.Compare(a.ID, b.ID) }

@@ -5,15 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"time"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/services"
 
 	"github.com/berth/berth/hoststate"
 	openstacksource "github.com/berth/berth/hoststate/openstack"
 	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/rollout"
+	"github.com/berth/berth/internal/scheduler"
 )
 
 // OpenStack is the [rollout.Cloud] of Nova and Cinder, as the service account.
@@ -43,30 +46,30 @@ type computeService struct {
 
 // service is empty for a host that Nova does not know.
 func (d OpenStack) service(ctx context.Context, host string) (computeService, error) {
-	var answer struct {
-		Services []computeService `json:"services"`
-	}
-	err := d.get(ctx, openstack.Nova, "os-services?"+url.Values{"binary": {"nova-compute"}, "host": {host}}.Encode(), &answer)
-	if at := slices.IndexFunc(answer.Services, func(s computeService) bool { return s.Host == host && s.ID != "" }); at >= 0 {
-		return answer.Services[at], err
+	query := d.Session.Nova("os-services").With("binary", "nova-compute").With("host", host)
+	found, err := openstack.Get[[]computeService](ctx, query, "services")
+	if at := slices.IndexFunc(found, func(s computeService) bool { return s.Host == host && s.ID != "" }); at >= 0 {
+		return found[at], err
 	}
 	return computeService{}, err
 }
 
 // SetEnabled leaves a service that is so already, and its reason, alone.
 func (d OpenStack) SetEnabled(ctx context.Context, host string, enabled bool) error {
-	want := map[string]string{"status": "enabled"}
+	want := services.UpdateOpts{Status: services.ServiceEnabled}
 	if !enabled {
-		want = map[string]string{"status": "disabled", "disabled_reason": disabledReason}
+		want = services.UpdateOpts{Status: services.ServiceDisabled, DisabledReason: disabledReason}
 	}
 	service, err := d.service(ctx, host)
-	if err != nil || service.Status == want["status"] {
+	if err != nil || service.Status == string(want.Status) {
 		return err
 	}
 	if service.ID == "" {
 		return fmt.Errorf("there is no nova-compute service on %s", host)
 	}
-	return d.send(ctx, openstack.Nova, http.MethodPut, "os-services/"+url.PathEscape(service.ID), want)
+	return refusal(d.Session.Nova().Use(ctx, func(nova *gophercloud.ServiceClient) error {
+		return services.Update(ctx, nova, url.PathEscape(service.ID), want).Err
+	}))
 }
 
 // Heartbeat is the time of the service's last heartbeat.
@@ -142,10 +145,15 @@ func (d OpenStack) Server(ctx context.Context, id string) (rollout.Server, error
 }
 
 func (d OpenStack) describe(ctx context.Context, s *openstacksource.Server, lookUp volumeLookup) (rollout.Server, error) {
-	server := rollout.Server{ID: s.ID, Host: s.Host, Request: hoststate.Request{Flavor: s.Flavor, ProjectID: s.ProjectID, BootFromVolume: s.ImageID == ""}}
+	server := rollout.Server{ID: s.ID, Host: s.Host, Request: hoststate.Request{
+		Flavor: s.Flavor, ProjectID: s.ProjectID, BootFromVolume: s.ImageID == "", Hints: s.Hints,
+	}}
+	if s.Hints == nil {
+		server.Unseen = []scheduler.Delegation{{Name: "scheduler hints", Why: "Nova shows them only from microversion 2.100"}}
+	}
 	if busy(s) {
 		server.Busy = "Nova is working on it (" + cmp.Or(s.TaskState, s.Status) + ")"
-	} else if migration(s, "") == nil {
+	} else if migration(s, nil) == nil {
 		server.Stuck = "Nova does not migrate a server that is " + s.Status
 	}
 	for _, id := range s.VolumeIDs {

@@ -46,9 +46,7 @@ func withCache(t *testing.T, test func(*testing.T, *Cache, *cinder)) {
 	synctest.Test(t, func(t *testing.T) {
 		behind := &cinder{}
 		behind.host.Store("node1@lvm")
-		cache, err := New(behind, Options{Size: 2, TTL: ttl, Timeout: 10 * time.Second})
-		require.NoError(t, err)
-		test(t, cache, behind)
+		test(t, New(behind, Options{Size: 2, TTL: ttl, Timeout: 10 * time.Second}), behind)
 	})
 }
 

@@ -1,6 +1,9 @@
+// Package synthetic makes up clouds to simulate with.
 package synthetic
 
 import (
+	"fmt"
+
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/inventory"
 )
@@ -29,3 +32,6 @@ func Uniform(hosts int, shape Shape) *inventory.Contents {
 	}
 	return &inventory.Contents{Cloud: cloud}
 }
+
+// HostName returns the name of host i, counting from 0.
+func HostName(i int) string { return fmt.Sprintf("node%06d", i) }

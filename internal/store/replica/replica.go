@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/support/requestid"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 const retryPause = time.Second
@@ -27,9 +28,7 @@ func Keep(ctx context.Context, shared store.Store, role string, log *slog.Logger
 			return ctx.Err()
 		}
 		log.Warn("lost leadership; rejoining the election", "role", role, "cause", err)
-		select {
-		case <-time.After(retryPause):
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, retryPause) {
 			return ctx.Err()
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"strings"
 	"time"
+
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // Limits on what a hook says.
@@ -38,7 +40,7 @@ func New(target string, timeout time.Duration) (*Hook, error) {
 		return &Hook{program: program, timeout: timeout}, nil
 	}
 	address, err := url.Parse(target)
-	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+	if err != nil || !texts.IsHTTPURL(target) {
 		return nil, errors.New("a webhook must be an http or https URL")
 	}
 	return &Hook{webhook: address, timeout: timeout}, nil

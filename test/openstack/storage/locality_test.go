@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/berth/berth/internal/match/volumestate"
 	"github.com/berth/berth/internal/report/locality"
 	"github.com/berth/berth/test/openstack/cloudtest"
 )
@@ -34,8 +35,8 @@ func TestLocalityListsAServerThatIsAwayFromAVolume(t *testing.T) {
 	require.GreaterOrEqual(t, at, 0, "%+v", report)
 	assert.InDelta(t, 7, report.Servers[at].AwayGB, 0)
 	assert.ElementsMatch(t, []locality.Volume{
-		{ID: near, SizeGB: 1, State: locality.Local, Pool: env.Hosts[0].Pool, Hosts: []string{env.Hosts[0].Name}},
-		{ID: far, SizeGB: 7, State: locality.Away, Pool: env.Hosts[1].Pool, Hosts: []string{env.Hosts[1].Name}},
+		{ID: near, SizeGB: 1, State: volumestate.Local, Pool: env.Hosts[0].Pool, Hosts: []string{env.Hosts[0].Name}},
+		{ID: far, SizeGB: 7, State: volumestate.Away, Pool: env.Hosts[1].Pool, Hosts: []string{env.Hosts[1].Name}},
 	}, report.Servers[at].Volumes)
 	assert.Regexp(t, `berth_locality_servers_away [1-9]`, string(berth.Client().Call(t, http.MethodGet, "/metrics", nil).Body))
 	berth.V1(env.Member).Call(t, http.MethodGet, "/locality", nil).Expect(t, http.StatusForbidden)

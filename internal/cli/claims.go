@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/scheduler"
+)
+
+func claimsCommand() *cobra.Command {
+	return group("claims", "List and free the claims of a running Berth", listClaimsCommand(), deleteClaimsCommand())
+}
+
+func listClaimsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "list", Short: "List claims", Args: cobra.NoArgs,
+		Example: "  berth claims list --host node07\n  berth claims list --url https://berth.example.org:8780 --os-cloud admin -o json",
+	}
+	berth, out := newRemote(cmd), newOutput(cmd)
+	host := cmd.Flags().String("host", "", "Only claims on this host")
+	project := cmd.Flags().String("project", "", "Only claims of the project with this id")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		claims, err := allClaims(cmd.Context(), berth, url.Values{"host": {*host}, "project_id": {*project}})
+		if err != nil {
+			return err
+		}
+		return out.print(map[string]any{"claims": claims}, func(w io.Writer) {
+			printTable(w, "INSTANCE\tHOST\tMOVE\tPROJECT\tRESOURCES\tCREATED", claims, func(c scheduler.Claim) []any {
+				return []any{c.InstanceID, c.Host, c.Move, c.ProjectID, amounts(c.Resources), c.CreatedAt.Format(time.RFC3339)}
+			})
+		})
+	}
+	return cmd
+}
+
+func allClaims(ctx context.Context, berth *remote, query url.Values) (claims []scheduler.Claim, _ error) {
+	for {
+		var page struct {
+			Claims     []scheduler.Claim `json:"claims"`
+			NextMarker string            `json:"next_marker"`
+		}
+		if err := berth.call(ctx, http.MethodGet, "/v1/claims?"+query.Encode(), nil, &page); err != nil {
+			return nil, err
+		}
+		claims = append(claims, page.Claims...)
+		if page.NextMarker == "" {
+			return claims, nil
+		}
+		query.Set("marker", page.NextMarker)
+	}
+}
+
+func amounts(resources map[string]int64) (texts []string) {
+	for _, class := range slices.Sorted(maps.Keys(resources)) {
+		texts = append(texts, fmt.Sprintf("%s=%d", class, resources[class]))
+	}
+	return texts
+}
+
+func deleteClaimsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "delete INSTANCE...", Short: "Free all that is held for instances", Args: cobra.MinimumNArgs(1),
+		Example: "  berth claims delete 0b0e3f5c-6a53-4c1e-9d0e-1f7a4c2b9e11",
+	}
+	berth, out := newRemote(cmd), newOutput(cmd)
+	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
+		freed, err := freeClaims(cmd.Context(), berth, ids)
+		return errors.Join(err, out.print(map[string]any{"freed": freed}, func(w io.Writer) {
+			for _, id := range freed {
+				fmt.Fprintln(w, "freed", id)
+			}
+		}))
+	}
+	return cmd
+}
+
+// freeClaims stops at the first failure, and returns the ids before it.
+func freeClaims(ctx context.Context, berth *remote, ids []string) ([]string, error) {
+	for i, id := range ids {
+		if err := berth.call(ctx, http.MethodDelete, "/v1/claims/"+url.PathEscape(id), nil, nil); err != nil {
+			return ids[:i], fmt.Errorf("%s: %w", cell(id), err)
+		}
+	}
+	return ids, nil
+}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/report/locality"
+)
+
+func localityCommand(children ...*cobra.Command) *cobra.Command {
+	cmd := group("locality", "List the servers that are away from their volumes", children...)
+	cmd.Example = "  berth locality\n  berth locality --all --host node07 -o json"
+	berth, out := newRemote(cmd), newOutput(cmd)
+	host := cmd.Flags().String("host", "", "Only servers on this host")
+	project := cmd.Flags().String("project", "", "Only servers of the project with this id")
+	all := cmd.Flags().Bool("all", false, "List every server that has a volume")
+	refresh := cmd.Flags().Bool("refresh", false, "Have Berth read the cloud now")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		report, err := localityReport(cmd.Context(), berth, url.Values{
+			"host": {*host}, "project_id": {*project}, "all": {strconv.FormatBool(*all)}, "refresh": {strconv.FormatBool(*refresh)},
+		})
+		if err != nil {
+			return err
+		}
+		return out.print(report, func(w io.Writer) { printLocality(w, report) })
+	}
+	return cmd
+}
+
+// localityReport joins the pages of /v1/locality.
+func localityReport(ctx context.Context, berth *remote, query url.Values) (*locality.Report, error) {
+	var servers []locality.Server
+	for {
+		var page api.LocalityPage
+		if err := berth.call(ctx, http.MethodGet, "/v1/locality?"+query.Encode(), nil, &page); err != nil {
+			return nil, err
+		}
+		if servers = append(servers, page.Servers...); page.NextMarker == "" {
+			page.Servers = servers
+			return &page.Report, nil
+		}
+		query.Set("marker", page.NextMarker)
+		query.Del("refresh")
+	}
+}
+
+func printLocality(w io.Writer, report *locality.Report) {
+	if len(report.Servers) > 0 {
+		printTable(w, "INSTANCE\tNAME\tHOST\tAWAY\tVOLUMES ON", report.Servers, func(s locality.Server) []any {
+			return []any{s.InstanceID, s.Name, s.Host, hoststate.GB(s.AwayGB), volumePlaces(s)}
+		})
+		fmt.Fprintln(w)
+	}
+	sum := report.Summary
+	fmt.Fprintf(w, "Servers with volumes: %d. Away from a volume: %d. As of %s.\n", sum.Servers, sum.ServersAway, report.ObservedAt.Format(time.RFC3339))
+	fmt.Fprintf(w, "Volumes: %s away, %s local, %s shared, %s unmapped.\n",
+		hoststate.GB(sum.AwayGB), hoststate.GB(sum.LocalGB), hoststate.GB(sum.SharedGB), hoststate.GB(sum.UnmappedGB))
+}
+
+func volumePlaces(s locality.Server) (places []string) {
+	for _, volume := range s.Volumes {
+		if places = append(places, volume.Hosts...); len(volume.Hosts) == 0 {
+			places = append(places, "("+string(volume.State)+")")
+		}
+	}
+	slices.Sort(places)
+	return slices.Compact(places)
+}

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/api"
+)
+
+// output is a command's -o flag.
+type output struct {
+	cmd  *cobra.Command
+	json bool
+}
+
+func newOutput(cmd *cobra.Command) *output {
+	o := &output{cmd: cmd}
+	cmd.Flags().VarP(o, "output", "o", "table or json")
+	offer(cmd, "output", "table", "json")
+	return o
+}
+
+func (o *output) Type() string { return "format" }
+
+func (o *output) String() string {
+	if o.json {
+		return "json"
+	}
+	return "table"
+}
+
+func (o *output) Set(format string) error {
+	if format != "json" && format != "table" {
+		return errors.New("must be table or json")
+	}
+	o.json = format == "json"
+	return nil
+}
+
+// print writes value as the API would with -o json, and otherwise calls forPeople.
+func (o *output) print(value any, forPeople func(w io.Writer)) error {
+	var text bytes.Buffer
+	if !o.json {
+		forPeople(&text)
+	} else if err := api.Encode(&text, value, jsontext.WithIndent("  ")); err != nil {
+		return err
+	}
+	_, err := text.WriteTo(o.cmd.OutOrStdout())
+	return err
+}
+
+// printTable lines up rows under a header whose columns are separated by tabs.
+func printTable[T any](w io.Writer, header string, rows []T, cells func(T) []any) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, header)
+	for _, row := range rows {
+		var texts []string
+		for _, value := range cells(row) {
+			texts = append(texts, cell(value))
+		}
+		fmt.Fprintln(table, strings.Join(texts, "\t"))
+	}
+	_ = table.Flush() // w is print's buffer.
+}
+
+// cell words a value for a table. Text that would editOpen a terminal is quoted.
+func cell(value any) string {
+	var text string
+	switch value := value.(type) {
+	case []string:
+		text = strings.Join(value, ",")
+	case float64:
+		text = strconv.FormatFloat(value, 'f', 3, 64)
+	case bool:
+		text = map[bool]string{true: "yes", false: "no"}[value]
+	case *float64:
+		return optionalCell(value)
+	case *bool:
+		return optionalCell(value)
+	default:
+		text = fmt.Sprint(value)
+	}
+	switch {
+	case text == "":
+		return "-"
+	case strings.ContainsFunc(text, unicode.IsControl):
+		return strconv.Quote(text)
+	}
+	return text
+}
+
+func optionalCell[T any](value *T) string {
+	if value == nil {
+		return cell("")
+	}
+	return cell(*value)
+}

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/berth/berth/internal/rollout"
+	"github.com/berth/berth/internal/server"
+)
+
+const maxRolloutFileBytes = 1 << 20
+
+// specFlags is how `plan` and `start` are told of a rollout: by a document,
+// by arguments and flags, or by both, and then the flags win.
+type specFlags struct {
+	cmd                                    *cobra.Command
+	file, slotTimeout, soleCopy, unmovable string
+	sets, quorum, machines, labels         []string
+	budget, maxFailures                    int
+	join                                   bool
+}
+
+func newSpecFlags(cmd *cobra.Command) *specFlags {
+	f, flags := &specFlags{cmd: cmd}, cmd.Flags()
+	flags.StringVarP(&f.file, "file", "f", "", "YAML or JSON `file` that describes the rollout; - is standard input")
+	flags.StringSliceVar(&f.sets, "set", nil, "Take only the document's sets of these `names`")
+	flags.IntVar(&f.budget, "budget", 1, "Machines out of service at once")
+	flags.IntVar(&f.maxFailures, "max-failures", 1, "Failed machines after which no more are begun")
+	flags.StringVar(&f.slotTimeout, "slot-timeout", "4h", "Longest `time` that a host waits for a slot")
+	flags.StringArrayVar(&f.quorum, "quorum", nil, "A quorum group, as `NAME=HOST,HOST`; may be repeated")
+	flags.StringSliceVar(&f.labels, "quorum-label", nil, "Pod label `key` whose values are quorum groups")
+	flags.StringArrayVar(&f.machines, "machine", nil, "Hosts that are one machine, as `NAME=HOST,HOST`; may be repeated")
+	flags.StringVar(&f.soleCopy, "sole-copy", "stop", "For a volume's only copy: stop, migrate or accept-outage")
+	flags.StringVar(&f.unmovable, "unmovable", "stop", "For a server that cannot move: stop or accept-outage")
+	flags.BoolVar(&f.join, "join", false, "End with rollout.join_hook, one host at a time")
+	offerFirst(cmd, "add", "maintain")
+	offer(cmd, "sole-copy", "stop", "migrate", "accept-outage")
+	offer(cmd, "unmovable", "stop", "accept-outage")
+	return f
+}
+
+// spec takes the arguments ACTION HOST...
+func (f *specFlags) spec(args []string) (spec rollout.Spec, err error) {
+	if f.file == "" && len(args) == 0 {
+		return spec, server.BadInput(errors.New("give an action and hosts, or --file"))
+	}
+	if f.file != "" {
+		if spec, err = readRolloutFile(f.file, f.cmd.InOrStdin()); err != nil {
+			return spec, server.BadInput(err)
+		}
+	}
+	if len(args) > 0 {
+		spec.Action, spec.Hosts = rollout.Action(args[0]), append(spec.Hosts, args[1:]...)
+	}
+	f.cmd.Flags().Visit(func(flag *pflag.Flag) {
+		switch flag.Name {
+		case "budget":
+			spec.Budget = &f.budget
+		case "max-failures":
+			spec.MaxFailures = &f.maxFailures
+		case "slot-timeout":
+			spec.SlotTimeout = f.slotTimeout
+		case "sole-copy":
+			spec.SoleCopy = rollout.Choice(f.soleCopy)
+		case "unmovable":
+			spec.Unmovable = rollout.Choice(f.unmovable)
+		case "join":
+			spec.Join = f.join
+		}
+	})
+	spec.QuorumLabels = append(spec.QuorumLabels, f.labels...)
+	return spec, server.BadInput(errors.Join(addLists(&spec.Quorum, "--quorum", f.quorum), addLists(&spec.Machines, "--machine", f.machines), f.keepSets(&spec, args)))
+}
+
+func (f *specFlags) keepSets(spec *rollout.Spec, args []string) error {
+	if len(f.sets) == 0 {
+		return nil
+	}
+	for _, name := range f.sets {
+		if _, found := spec.Sets[name]; !found {
+			return fmt.Errorf("--set: the document has no set %q", name)
+		}
+	}
+	maps.DeleteFunc(spec.Sets, func(name string, _ []string) bool { return !slices.Contains(f.sets, name) })
+	spec.Hosts = args[min(1, len(args)):]
+	return nil
+}
+
+func addLists(lists *map[string][]string, flag string, values []string) error {
+	for _, value := range values {
+		name, hosts, found := strings.Cut(value, "=")
+		if !found {
+			return fmt.Errorf("%s: %q is not NAME=HOST,HOST", flag, value)
+		}
+		if *lists == nil {
+			*lists = map[string][]string{}
+		}
+		(*lists)[name] = append((*lists)[name], strings.Split(hosts, ",")...)
+	}
+	return nil
+}
+
+func readRolloutFile(path string, stdin io.Reader) (spec rollout.Spec, _ error) {
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return spec, err
+		}
+		defer file.Close()
+		stdin = file
+	}
+	data, err := io.ReadAll(io.LimitReader(stdin, maxRolloutFileBytes+1))
+	if err != nil {
+		return spec, err
+	}
+	if len(data) > maxRolloutFileBytes {
+		return spec, fmt.Errorf("%s is over %d bytes", path, maxRolloutFileBytes)
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(&spec); errors.Is(err, io.EOF) {
+		return spec, fmt.Errorf("%s is empty", path)
+	} else if err != nil {
+		return spec, fmt.Errorf("%s: %s", path, strings.ReplaceAll(err.Error(), "type rollout.Spec", "a rollout"))
+	}
+	if !errors.Is(decoder.Decode(new(yaml.Node)), io.EOF) {
+		return spec, fmt.Errorf("%s has more than one document", path)
+	}
+	return spec, nil
+}

@@ -1,0 +1,90 @@
+package claims
+
+import (
+	"context"
+
+	"github.com/berth/berth/internal/scheduler/decide"
+)
+
+// operation is a change to the ledger, or a read of it, that waits for the committer.
+type operation struct {
+	// apply runs again whenever what it saw turns out not to be what is stored.
+	apply func(*Tx) *decide.Error
+	tx    *Tx
+	err   *decide.Error
+	// The committer takes an operation, or its caller withdraws it: whichever is first, under the lock.
+	taken, withdrawn bool
+	done             chan struct{}
+}
+
+// ErrSentBack is what apply returns for a plan that no longer holds.
+var ErrSentBack = decide.Errorf(decide.Unavailable, "the host state changed while the request was decided")
+
+// submit returns once what apply did, or saw, is durable and current.
+func (l *Ledger) submit(ctx context.Context, apply func(*Tx) *decide.Error) error {
+	return decide.OrNil(l.Start(ctx, apply)())
+}
+
+// Start applies an operation, all or nothing. wait returns once what it did, or saw, is
+// durable and current. An error from wait means that it changed nothing, unless the store failed.
+func (l *Ledger) Start(ctx context.Context, apply func(*Tx) *decide.Error) (wait func() *decide.Error) {
+	op := &operation{apply: apply}
+	if err := ctx.Err(); err != nil {
+		op.err = decide.Ended(err)
+	} else {
+		l.locked(func() { l.enqueue(op) })
+	}
+	return func() *decide.Error {
+		if op.done == nil {
+			return op.err
+		}
+		gaveUp := errStopped
+		select {
+		case <-op.done:
+			return op.err
+		case <-ctx.Done():
+			gaveUp = decide.Ended(ctx.Err())
+		case <-l.stopped:
+		}
+		if l.locked(func() { op.withdrawn = !op.taken }); op.withdrawn {
+			return gaveUp
+		}
+		<-op.done
+		return op.err
+	}
+}
+
+var errStopped = decide.Errorf(decide.Unavailable, "the scheduler has stopped")
+
+// enqueue needs the lock. It leaves op.done nil if there is nothing to wait for.
+func (l *Ledger) enqueue(op *operation) {
+	if len(l.queue) >= l.options.QueueSize {
+		op.err = decide.Errorf(decide.QueueFull, "%d changes to claims are already waiting", len(l.queue))
+		return
+	}
+	if l.run(op, false); l.options.Ephemeral || op.err == ErrSentBack {
+		return
+	}
+	op.done, l.queue = make(chan struct{}), append(l.queue, op)
+	l.wakeCommitter()
+}
+
+func (l *Ledger) run(op *operation, alone bool) {
+	op.tx = l.begin(&l.state)
+	if op.tx.Alone = alone; op.withdrawn {
+		return
+	}
+	defer func() {
+		if op.err != nil {
+			op.tx.RollBack()
+		}
+	}()
+	defer decide.Recover(l.options.Logger, &op.err)
+	op.err = op.apply(op.tx)
+}
+
+func (l *Ledger) locked(change func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	change()
+}

@@ -1,0 +1,193 @@
+package claims
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/scheduler/decide"
+)
+
+func noClaim(instanceID string) *decide.Error {
+	return decide.Errorf(decide.NotFound, "instance %q has no claim", instanceID)
+}
+
+// Release frees all that is held for an instance.
+func (l *Ledger) Release(ctx context.Context, instanceID string) error {
+	return l.release(ctx, instanceID, false, true)
+}
+
+// ReleaseMove frees what is held for an instance's move, and nothing else.
+func (l *Ledger) ReleaseMove(ctx context.Context, instanceID string) error {
+	return l.release(ctx, instanceID, true)
+}
+
+func (l *Ledger) release(ctx context.Context, instanceID string, kinds ...bool) error {
+	if err := decide.CheckID("instance_id", instanceID); err != nil {
+		return err
+	}
+	return l.submit(ctx, func(tx *Tx) *decide.Error {
+		found := false
+		for _, move := range kinds {
+			// A closed claim stays: it covers an instance that the cloud has shown.
+			if c := tx.get(claimKey(instanceID, move)); c != nil && c.open() {
+				tx.delete(c.key())
+				found = true
+			}
+		}
+		if !found {
+			return noClaim(instanceID)
+		}
+		return nil
+	})
+}
+
+// HandOver gives the claims of one boot, made under provisional ids, the ids of
+// the instances that the cloud created: in order, but for those that a request
+// with the claim hint has paired already. Claims that are left over are freed.
+func (l *Ledger) HandOver(ctx context.Context, provisional, instanceIDs []string) error {
+	for _, id := range instanceIDs {
+		if err := decide.CheckID("instance_id", id); err != nil {
+			return err
+		}
+	}
+	return l.submit(ctx, func(tx *Tx) *decide.Error {
+		unpaired := slices.DeleteFunc(slices.Clone(instanceIDs), func(id string) bool { return tx.get(claimKey(id, false)) != nil })
+		for _, id := range provisional {
+			switch c := tx.get(claimKey(id, false)); {
+			case c == nil:
+			case len(unpaired) > 0:
+				tx.accept(c, unpaired[0])
+				unpaired = unpaired[1:]
+			case c.open():
+				tx.delete(c.key())
+			}
+		}
+		return nil
+	})
+}
+
+// accept moves a provisional claim to the id that the cloud gave its instance.
+func (tx *Tx) accept(c *Claim, instanceID string) *Claim {
+	accepted := c.revised()
+	accepted.InstanceID, accepted.Accepted, accepted.ExpiresAt = instanceID, true, tx.expiry()
+	tx.delete(c.key())
+	tx.Put(accepted)
+	return accepted
+}
+
+// Amend adds to the claim of an instance's boot.
+func (l *Ledger) Amend(ctx context.Context, instanceID string, a Amendment) error {
+	if err := decide.CheckID("instance_id", instanceID); err != nil {
+		return err
+	}
+	return l.submit(ctx, func(tx *Tx) *decide.Error {
+		c := tx.get(claimKey(instanceID, false))
+		if c == nil {
+			return noClaim(instanceID)
+		}
+		next := c.amended(a)
+		next.ExpiresAt = tx.expiry()
+		tx.Put(next)
+		return nil
+	})
+}
+
+func (c *Claim) amended(a Amendment) *Claim {
+	next := c.revised()
+	for _, v := range a.Volumes {
+		at := slices.IndexFunc(next.Pools, func(hold decide.PoolHold) bool { return hold.Volume == v.Volume })
+		if at >= 0 && v.Elsewhere {
+			next.Pools = slices.Delete(next.Pools, at, at+1)
+		} else if at >= 0 {
+			next.Pools[at].VolumeID, next.Pools[at].CreatedAt = v.ID, v.At
+		}
+	}
+	return next
+}
+
+// Claim returns an instance's claim: that of its move, if it has one.
+func (l *Ledger) Claim(ctx context.Context, instanceID string) (Claim, error) {
+	var found Claim
+	if err := decide.CheckID("instance_id", instanceID); err != nil {
+		return found, err
+	}
+	err := l.submit(ctx, func(tx *Tx) *decide.Error {
+		c := tx.current(instanceID)
+		if c == nil {
+			return noClaim(instanceID)
+		}
+		found = *c
+		return nil
+	})
+	return found, err
+}
+
+func (s *state) current(instanceID string) *Claim {
+	for _, move := range [...]bool{true, false} {
+		if c := s.get(claimKey(instanceID, move)); c != nil && c.open() {
+			return c
+		}
+	}
+	return nil
+}
+
+// MaxPage is the most claims that one call to Claims returns.
+const MaxPage = 1000
+
+// Claims returns, as Claim does, those of up to limit instances whose ids are
+// after marker, in id order. keep, unless nil, selects among them.
+func (l *Ledger) Claims(ctx context.Context, marker string, limit int, keep func(*Claim) bool) ([]Claim, error) {
+	if limit <= 0 || limit > MaxPage {
+		limit = MaxPage
+	}
+	var page []*Claim
+	trim := func() {
+		slices.SortFunc(page, func(a, b *Claim) int { return strings.Compare(a.InstanceID, b.InstanceID) })
+		page = page[:min(len(page), limit)]
+	}
+	err := l.submit(ctx, func(tx *Tx) *decide.Error {
+		page = nil
+		var beyond string // Once the page is full, no id from here on can be in it.
+		for _, e := range tx.entries {
+			id := e.InstanceID
+			if id <= marker || beyond != "" && id >= beyond || tx.current(id) != e.Claim || keep != nil && !keep(e.Claim) {
+				continue
+			}
+			if page = append(page, e.Claim); len(page) == 2*limit {
+				trim()
+				beyond = page[limit-1].InstanceID
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	trim()
+	claims := make([]Claim, len(page))
+	for i, c := range page {
+		claims[i] = *c
+	}
+	return claims, nil
+}
+
+// FinishMove makes the target of an instance's move its host, and frees the old
+// one. It is for an inventory, where no report will ever show the move. The
+// instance's volumes stay where they are.
+func (l *Ledger) FinishMove(ctx context.Context, instanceID string) error {
+	if err := decide.CheckID("instance_id", instanceID); err != nil {
+		return err
+	}
+	return l.submit(ctx, func(tx *Tx) *decide.Error {
+		boot, move := tx.get(claimKey(instanceID, false)), tx.get(claimKey(instanceID, true))
+		if boot == nil || move == nil {
+			return noClaim(instanceID)
+		}
+		next := boot.revised()
+		next.Host, next.Weight, next.Local, next.AlsoHeld, next.Alternates = move.Host, move.Weight, move.Local, nil, move.Alternates
+		tx.delete(move.key())
+		tx.Put(next)
+		return nil
+	})
+}

@@ -1,0 +1,63 @@
+package decide
+
+import (
+	"slices"
+
+	"github.com/berth/berth/filters"
+	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/weighers"
+)
+
+// Chain is a placement policy. It must not change once a Scheduler has it.
+type Chain struct {
+	// Filters run in this order, except that a filters.Leader goes first.
+	Filters  []ChainFilter
+	Weighers []ChainWeigher
+
+	// LeftToNova tells operators what the configuration asks for and Nova applies.
+	LeftToNova []Delegation
+
+	// HostSubsetSize, ShuffleBest and MaxAttempts are Nova's options; 0 means 1.
+	HostSubsetSize int
+	ShuffleBest    bool
+	MaxAttempts    int
+
+	// Locality is the mode of volumes for which nothing else names one; empty
+	// means best-effort.
+	Locality           hoststate.Locality
+	MaxThinFillPercent float64
+}
+
+// ChainFilter is an enabled filter.
+type ChainFilter struct {
+	Name    string
+	Hints   []string
+	Prepare filters.Filter
+}
+
+// ChainWeigher is an enabled weigher.
+type ChainWeigher struct {
+	Definition weighers.Definition
+	Prepare    weighers.Weigher
+	// Multiplier is the configured value, before Definition.Penalty and any
+	// aggregate's override.
+	Multiplier float64
+}
+
+func (c *Chain) hasFilter(name string) bool {
+	return slices.ContainsFunc(c.Filters, func(f ChainFilter) bool { return f.Name == name })
+}
+
+func (c *Chain) hasWeigher(name string) bool {
+	return slices.ContainsFunc(c.Weighers, func(w ChainWeigher) bool { return w.Definition.Name == name })
+}
+
+// readsHint reports whether the scheduler itself or an enabled plugin reads a hint.
+func (c *Chain) readsHint(key string) bool {
+	switch key {
+	case hoststate.HintGroup, hoststate.HintVolume, hoststate.HintLocality, HintClaim:
+		return true
+	}
+	return slices.ContainsFunc(c.Filters, func(f ChainFilter) bool { return slices.Contains(f.Hints, key) }) ||
+		slices.ContainsFunc(c.Weighers, func(w ChainWeigher) bool { return slices.Contains(w.Definition.Hints, key) })
+}

@@ -1,0 +1,162 @@
+package decide
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/match/packing"
+	"github.com/berth/berth/internal/match/volumestate"
+)
+
+// storagePlan is what a request's volumes ask of a host. Volumes on shared
+// storage ask nothing, and are left out.
+type storagePlan struct {
+	snapshot *hoststate.Snapshot
+	volumes  []plannedVolume
+	// incomplete says that a volume's place is unknown, so no host is sure to be local.
+	incomplete bool
+	// mostHeldGB is the most data that any host which passed the filters holds.
+	mostHeldGB float64
+	needs      []*packing.Need
+}
+
+type plannedVolume struct {
+	*packing.Need
+	position int
+	holders  []int
+}
+
+func (v *plannedVolume) isNew() bool               { return v.Volume.Existing == nil }
+func (v *plannedVolume) strict() bool              { return v.Volume.Locality == hoststate.StrictLocal }
+func (v *plannedVolume) bestEffort() bool          { return v.Volume.Locality == hoststate.BestEffort }
+func (v *plannedVolume) on(h *hoststate.Host) bool { return slices.Contains(v.holders, h.Index) }
+func (v *plannedVolume) wants(h *hoststate.Host) bool {
+	return (v.strict() || v.bestEffort()) && !v.on(h)
+}
+
+func (p *pass) planStorage() storagePlan {
+	plan := storagePlan{snapshot: p.snapshot, incomplete: p.volumesSkipped}
+	for i := range p.req.Volumes {
+		asked := &p.req.Volumes[i]
+		v := plannedVolume{Need: packing.NewNeed(p.snapshot, &p.req, asked, p.chain.MaxThinFillPercent), position: p.volumeAt[i]}
+		if existing := asked.Existing; existing == nil {
+			if v.OnlyShared(p.snapshot) {
+				continue
+			}
+		} else if existing.HostHidden {
+			plan.incomplete = true
+			continue
+		} else if v.holders = p.snapshot.Holders(existing); v.holders == nil {
+			if state, _ := volumestate.Of(p.snapshot, existing, ""); state == volumestate.Shared {
+				continue
+			}
+		}
+		plan.volumes = append(plan.volumes, v)
+	}
+	return plan
+}
+
+// prefers reports whether some hosts may be better than others.
+func (s *storagePlan) prefers() bool {
+	return slices.ContainsFunc(s.volumes, func(v plannedVolume) bool { return v.bestEffort() })
+}
+
+// keepBestTier keeps the hosts that hold the most data; of those, the ones with
+// room for all the rest, else for the new volumes. It never empties the set.
+func (s *storagePlan) keepBestTier(set *hoststate.Set) {
+	var best []int
+	for _, v := range s.volumes {
+		for _, index := range v.holders {
+			if !v.bestEffort() || !set.Has(index) {
+				continue
+			}
+			held := s.heldGB(s.snapshot.At(index))
+			if best == nil || held > s.mostHeldGB {
+				best, s.mostHeldGB = []int{index}, held
+			} else if held == s.mostHeldGB {
+				best = append(best, index)
+			}
+		}
+	}
+	if best != nil {
+		set.KeepOnly(best)
+	}
+	var roomy hoststate.Set
+	for _, newOnly := range [...]bool{false, true} {
+		roomy.CopyFrom(set)
+		s.snapshot.Keep(&roomy, func(h *hoststate.Host) bool { return packing.Fits(h, s.needsOn(h, newOnly)) })
+		if roomy.Len() > 0 {
+			set.CopyFrom(&roomy)
+			return
+		}
+	}
+}
+
+func (s *storagePlan) heldGB(h *hoststate.Host) (held float64) {
+	for _, v := range s.volumes {
+		if v.bestEffort() && v.on(h) {
+			held += v.SizeGB
+		}
+	}
+	return held
+}
+
+// needsOn lists the volumes that want room on a host. The next call reuses the list.
+func (s *storagePlan) needsOn(h *hoststate.Host, newOnly bool) []*packing.Need {
+	s.needs = s.needs[:0]
+	for i := range s.volumes {
+		if v := &s.volumes[i]; v.wants(h) && (v.isNew() || !newOnly) {
+			s.needs = append(s.needs, v.Need)
+		}
+	}
+	return s.needs
+}
+
+func (s *storagePlan) reason(h *hoststate.Host) string {
+	needs := s.needsOn(h, false)
+	if held := s.heldGB(h); held < s.mostHeldGB || packing.Fits(h, needs) {
+		return fmt.Sprintf("holds %s of the data, and another host holds %s", hoststate.GB(held), hoststate.GB(s.mostHeldGB))
+	}
+	return packing.WhyNot(h, needs)
+}
+
+// holdsOn chooses pools on the host for as many volumes as fit: strict ones
+// first, then new ones. local says that all the data is there or will be made there.
+func (s *storagePlan) holdsOn(h *hoststate.Host) (holds []PoolHold, local bool) {
+	rank := func(v plannedVolume) int {
+		return slices.Index([]bool{v.strict(), v.isNew(), true}, true)
+	}
+	ordered := slices.SortedStableFunc(slices.Values(s.volumes), func(a, b plannedVolume) int { return cmp.Compare(rank(a), rank(b)) })
+	local = len(ordered) > 0 && !s.incomplete
+	var needs []*packing.Need
+	for _, v := range ordered {
+		if v.on(h) {
+			continue
+		}
+		// A filter has seen to it that the strict ones fit.
+		fits := v.strict() || v.bestEffort() && packing.Fits(h, append(needs, v.Need))
+		local = local && fits && v.isNew()
+		if fits {
+			needs = append(needs, v.Need)
+			choice := PoolChoice{Volume: v.position, SizeGB: v.SizeGB, VolumeID: v.Volume.NewID}
+			if !v.isNew() {
+				choice.VolumeID, choice.Follows = v.Volume.Existing.ID, true
+			}
+			holds = append(holds, PoolHold{PoolChoice: choice, DataGB: v.DataGB()})
+		}
+	}
+	if len(needs) == 0 {
+		return nil, local
+	}
+	pools := packing.Assign(h, needs)
+	if pools == nil { // Only when the filter was left to Nova.
+		return nil, false
+	}
+	for i, pool := range pools {
+		holds[i].Pool = pool.Name
+	}
+	slices.SortFunc(holds, func(a, b PoolHold) int { return cmp.Compare(a.Volume, b.Volume) })
+	return holds, local
+}

@@ -1,0 +1,104 @@
+package decide
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/v1"
+
+	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/match/imageprops"
+	"github.com/berth/berth/weighers"
+)
+
+// maxKeptHintBytes bounds the hints that each claim of a request stores.
+const maxKeptHintBytes = 4096
+
+// Terms is the part of a claim that is the same for all instances of a request.
+type Terms struct {
+	ProjectID, GroupID string
+	Resources          map[string]int64
+	// Volumes lists the ids of the existing volumes.
+	Volumes []string
+	// ImageProperties is set only while ImagePropertiesWeigher is on.
+	ImageProperties []string
+	// Hints are those that plugins read, for a later move. They are nil if they are too large.
+	Hints hoststate.Hints
+}
+
+func (j *Job) claimTerms() Terms {
+	terms := Terms{ProjectID: j.req.ProjectID, Resources: j.req.Resources, Hints: j.keptHints()}
+	if j.req.Group != nil {
+		terms.GroupID = j.req.Group.ID
+	}
+	for _, v := range j.req.Volumes {
+		if v.Existing != nil {
+			terms.Volumes = append(terms.Volumes, v.Existing.ID)
+		}
+	}
+	if slices.ContainsFunc(j.scorers, func(sc scorer) bool { return sc.Definition.Name == weighers.ImageProperties }) {
+		terms.ImageProperties = imageprops.Pairs(j.req.Image.Properties)
+	}
+	return terms
+}
+
+func (j *Job) keptHints() (kept hoststate.Hints) {
+	size := 0
+	for key, values := range j.req.Hints {
+		if key == HintClaim || key == hoststate.HintGroup || key == hoststate.HintVolume || !j.chain.readsHint(key) {
+			continue // The claim has the group and the volumes in fields of their own.
+		}
+		if size += len(key) + len(strings.Join(values, ",")); size > maxKeptHintBytes {
+			j.warnf("the hints are over %d bytes, so the claim does not keep them for a later move", maxKeptHintBytes)
+			return nil
+		}
+		if kept == nil {
+			kept = hoststate.Hints{}
+		}
+		kept[key] = values
+	}
+	return kept
+}
+
+// Fingerprint is equal for requests that ask the same of a host. Claims store
+// it, so what goes into it is part of the store's format.
+func (j *Job) Fingerprint() string {
+	req, resources := j.ask, j.req.Resources
+	hints := maps.Clone(req.Hints)
+	delete(hints, HintClaim)
+	type volume struct {
+		ID, Type, Locality string
+		SizeGB             float64
+	}
+	asked := struct {
+		Project, Zone, Locality, Image string
+		Resources                      map[string]int64    `json:",omitempty"`
+		Specs, Properties              map[string]string   `json:",omitempty"`
+		Hints                          map[string][]string `json:",omitempty"`
+		Volumes                        []volume            `json:",omitempty"`
+	}{
+		Project: req.ProjectID, Zone: req.AvailabilityZone, Locality: string(req.Locality), Image: req.Image.ID,
+		Resources: resources, Specs: req.Flavor.ExtraSpecs, Properties: req.Image.Properties, Hints: hints,
+	}
+	for _, v := range req.Volumes {
+		asked.Volumes = append(asked.Volumes, volume{v.ID, v.TypeName, string(v.Locality), v.SizeGB})
+	}
+	return digest(asked)
+}
+
+// BootFingerprint covers only what is sure to be equal when one boot comes twice: through
+// the boot API, and then as Nova restates it to the shim. Claims store it too.
+func (j *Job) BootFingerprint() string {
+	return digest([]any{
+		j.req.ProjectID, j.req.Resources, j.Terms.GroupID, j.req.Hints[hoststate.HintVolume], asksStrictLocal(&j.req),
+	})
+}
+
+func digest(value any) string {
+	text, _ := json.Marshal(value) // Only a size that is not a number could fail.
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
+}

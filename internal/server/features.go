@@ -1,0 +1,99 @@
+package server
+
+import (
+	"context"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/api/ui"
+	"github.com/berth/berth/internal/report/decisions"
+	"github.com/berth/berth/internal/report/locality"
+)
+
+// features add routes and background work to a service that has its store,
+// source and scheduler. Each returns nil if it does not apply.
+var features = []func(*service) error{
+	addPlacement,
+	addBackup,
+	addDecisions,
+	addUI,
+	addLocality,
+	addRollouts,
+	addAttachments,
+	addNova,
+	addExtender,
+	addShim,
+}
+
+// addPlacement serves /v1/schedule and /v1/claims, and the scheduler's metrics.
+func addPlacement(s *service) error {
+	api.Placer{Scheduler: s.scheduler, Catalog: s.catalog}.Mount(s.routes)
+	s.observe(s.metrics.Decision)
+	s.metrics.Gauge("berth_hosts", "Hosts in the host state.", func() float64 { return float64(s.scheduler.Status().Hosts) })
+	s.metrics.Gauge("berth_claims", "Claims held.", func() float64 { return float64(s.scheduler.Status().Claims) })
+	s.metrics.Gauge("berth_host_state_age_seconds", "Time since the host state was read from its source.",
+		func() float64 { return s.scheduler.Status().Age.Seconds() })
+	s.metrics.Gauge("berth_ready", "1 while the host state is loaded and fresh.", func() float64 {
+		if s.scheduler.Ready() != nil {
+			return 0
+		}
+		return 1
+	})
+	s.metrics.Counter("berth_volume_cache_hits_total", "Volumes found without a lookup of their own.", s.catalog.Hits)
+	s.metrics.Counter("berth_volume_cache_misses_total", "Volumes that were looked up.", s.catalog.Misses)
+	return nil
+}
+
+func addBackup(s *service) error {
+	api.Backup{Store: s.store}.Mount(s.routes)
+	return nil
+}
+
+// addDecisions records decisions and serves them. It goes before addNova.
+func addDecisions(s *service) error {
+	s.decisions = decisions.New(s.config.Decisions.Keep, s.config.Decisions.MaxMB<<20)
+	s.observe(s.decisions.Add)
+	api.Decisions{Log: s.decisions}.Mount(s.routes)
+	return nil
+}
+
+// addUI serves the web page, the figures of its heat map, and the OpenAPI file.
+func addUI(s *service) error {
+	api.Fleet{State: s.scheduler}.Mount(s.routes)
+	api.MountOpenAPI(s.routes)
+	ui.Mount(s.routes)
+	return nil
+}
+
+// addLocality serves /v1/locality and its gauges.
+func addLocality(s *service) error {
+	var monitor *locality.Monitor
+	switch {
+	case s.openstack != nil:
+		monitor = locality.NewMonitor(locality.OpenStack{Cloud: s.openstack}, s.scheduler, s.config.Source.LocalityInterval)
+	case s.inventory != nil:
+		monitor = locality.NewMonitor(locality.Inventory{File: s.inventory, Claims: s.scheduler}, s.scheduler, 0)
+	default:
+		return nil
+	}
+	api.Locality{Monitor: monitor}.Mount(s.routes)
+	s.background("locality report", func(ctx context.Context) error { return monitor.Run(ctx, s.log) })
+	return s.metrics.Registry.Register(monitor)
+}
+
+// addShim serves the filter and weigher that run inside nova-scheduler.
+func addShim(s *service) error {
+	compared := promauto.With(s.metrics.Registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "berth_shadow_decisions_total", Help: "Choices of Nova's that the shim put to Berth, by how Berth's compared.",
+	}, []string{"outcome"})
+	for _, outcome := range api.ShadowOutcomes {
+		compared.WithLabelValues(outcome)
+	}
+	api.Shim{
+		Placer: api.Placer{Scheduler: s.scheduler, Catalog: s.catalog}, View: s.scheduler.View,
+		Compared: func(outcome string) { compared.WithLabelValues(outcome).Inc() },
+	}.Mount(s.routes)
+	return nil
+}

@@ -1,0 +1,116 @@
+package server
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/berth/berth/internal/config"
+)
+
+const (
+	headerTimeout  = 10 * time.Second
+	idleTimeout    = 2 * time.Minute
+	maxHeaderBytes = 64 << 10
+	// answerGrace lets a request that ran out of time still be told so.
+	answerGrace = 5 * time.Second
+)
+
+// listenAddress resolves the address once, so that the one checked is the one bound.
+func listenAddress(cfg *config.Config) (*net.TCPAddr, error) {
+	address, err := net.ResolveTCPAddr("tcp", cfg.Server.Listen)
+	if err != nil {
+		return nil, BadInput(fmt.Errorf("%s: server.listen: %w", cfg.Origin("server.listen"), err))
+	}
+	if !address.IP.IsLoopback() && cfg.Server.Token == "" && kindOf(cfg) != fromOpenStack {
+		return nil, BadInput(fmt.Errorf("%s: server.listen: %s is not a loopback address, so callers need a token: set server.token or BERTH_SERVER_TOKEN",
+			cfg.Origin("server.listen"), cfg.Server.Listen))
+	}
+	return address, nil
+}
+
+// loadCertificate returns nil if TLS is off.
+func loadCertificate(cfg *config.Config) (*tls.Certificate, error) {
+	if cfg.Server.TLSCertFile == "" {
+		return nil, nil
+	}
+	pair, err := tls.LoadX509KeyPair(cfg.Server.TLSCertFile, cfg.Server.TLSKeyFile)
+	if err != nil {
+		return nil, BadInput(fmt.Errorf("%s: server.tls_cert_file and tls_key_file: %w", cfg.Origin("server.tls_cert_file"), err))
+	}
+	return &pair, nil
+}
+
+// listener is the HTTP server and its socket.
+type listener struct {
+	*http.Server
+	socket      net.Listener
+	certificate atomic.Pointer[tls.Certificate]
+}
+
+func listen(cfg *config.Config, log *slog.Logger) (*listener, error) {
+	address, err := listenAddress(cfg)
+	if err != nil {
+		return nil, err
+	}
+	certificate, err := loadCertificate(cfg)
+	if err != nil {
+		return nil, err
+	}
+	timeout := cfg.Server.RequestTimeout
+	l := &listener{Server: &http.Server{
+		ReadHeaderTimeout: min(headerTimeout, timeout), ReadTimeout: timeout, WriteTimeout: timeout + answerGrace,
+		IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}}
+	if certificate != nil {
+		l.certificate.Store(certificate)
+		l.TLSConfig = &tls.Config{
+			MinVersion:     tls.VersionTLS12,
+			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return l.certificate.Load(), nil },
+		}
+		if cfg.Extender.ClientCAFile != "" {
+			l.TLSConfig.ClientAuth = tls.RequestClientCert // Only the extender's routes need one, and they check it.
+		}
+	} else if !address.IP.IsLoopback() {
+		log.Warn("tokens will cross the network in the clear: set server.tls_cert_file and server.tls_key_file")
+	}
+	l.socket, err = net.ListenTCP("tcp", address)
+	return l, err
+}
+
+func (l *listener) secure() bool { return l.certificate.Load() != nil }
+
+func (l *listener) url() string {
+	if l.secure() {
+		return "https://" + l.socket.Addr().String()
+	}
+	return "http://" + l.socket.Addr().String()
+}
+
+// serve returns when the server is shut down or fails.
+func (l *listener) serve() error {
+	if l.secure() {
+		return l.ServeTLS(l.socket, "", "")
+	}
+	return l.Serve(l.socket)
+}
+
+// Trusting returns TLS settings that trust only the authorities in a PEM file.
+func Trusting(file string) (*tls.Config, error) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	authorities := x509.NewCertPool()
+	if !authorities.AppendCertsFromPEM(data) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", file)
+	}
+	return &tls.Config{RootCAs: authorities, MinVersion: tls.VersionTLS12}, nil
+}

@@ -1,0 +1,25 @@
+package server
+
+import (
+	openstacksource "github.com/berth/berth/hoststate/openstack"
+	"github.com/berth/berth/internal/openstack"
+)
+
+// openOpenStack calls nothing, so Berth starts while the cloud is down.
+func (s *service) openOpenStack() (source, error) {
+	cfg := s.config
+	session, err := openstack.Open(cfg.Source.OSCloud, openstack.Options{
+		NovaURL: cfg.BootAPI.NovaURL, Timeout: cfg.Source.Timeout, OnCall: s.metrics.CloudCall,
+		// To cloudapi 0 is its default; to an operator it is no caching.
+		TokenCacheTTL: max(cfg.Server.TokenCacheTTL, 1),
+	})
+	if err != nil {
+		return nil, BadInput(err)
+	}
+	s.cloud = session
+	s.onClose(func() error { session.Close(); return nil })
+	s.openstack = openstacksource.New(session, openstacksource.Options{
+		RefreshInterval: cfg.Source.RefreshInterval, Logger: s.log, OnRefresh: s.metrics.Refresh,
+	})
+	return s.openstack, nil
+}

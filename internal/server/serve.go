@@ -1,0 +1,116 @@
+// Package server wires the parts of Berth together, and runs them as a service.
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"os/signal"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/berth/berth/api"
+)
+
+// Serve runs the service until ctx ends or a signal comes. It calls load again on each SIGHUP.
+func Serve(ctx context.Context, load func() (*Settings, error), logTo io.Writer, version string) (err error) {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+
+	first, err := load()
+	if err != nil {
+		return err
+	}
+	log, setLevel := newLogger(logTo, first.Config.Log)
+	slog.SetDefault(log)
+	front, err := listen(first.Config, log)
+	if err != nil {
+		return err
+	}
+	defer front.socket.Close()
+	logSettings(log, "configuration loaded", first)
+
+	s := newService(first.Config, log)
+	defer func() { err = errors.Join(err, s.close()) }()
+	if err := s.assemble(first.Chain); err != nil {
+		return err
+	}
+	s.onReload(func(next *Settings) { setLevel(next.Config.Log) })
+	s.background("reload", func(ctx context.Context) error { return s.reloadOn(ctx, hangups, load, front) })
+	return s.run(ctx, front, version)
+}
+
+func logSettings(log *slog.Logger, message string, loaded *Settings) {
+	for _, warning := range loaded.Warnings {
+		log.Warn(warning)
+	}
+	log.Info(message, "filters", strings.Join(loaded.FilterNames(), ","), "weighers", strings.Join(loaded.WeigherNames(), ","))
+	for _, left := range loaded.Chain.LeftToNova {
+		log.Info("left to Nova", "name", left.Name, "how", left.Why)
+	}
+}
+
+// run serves until ctx ends or a worker fails. Each layer then stops before the
+// one that it relies on: requests, workers, and last the committer of claims.
+func (s *service) run(ctx context.Context, front *listener, version string) error {
+	ctx, fail := context.WithCancel(ctx)
+	defer fail()
+	committer := startWorkers(fail, worker{"claims", s.scheduler.Run})
+	workers := startWorkers(fail, s.workers...)
+	if s.inventory != nil {
+		s.awaitReady(ctx)
+		runtime.GC() // Loading leaves much garbage, which the first callers should not wait on.
+		api.Rehearse(ctx, s.scheduler.Probe)
+	}
+	front.Handler = s.routes
+	server := startWorkers(fail, worker{"HTTP", func(context.Context) error {
+		if err := front.serve(); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	}})
+	s.log.Info("serving", "url", front.url(), "source", kindOf(s.config), "version", version)
+
+	<-ctx.Done()
+	s.log.Info("shutting down")
+	close(s.draining)
+	err := errors.Join(s.drain(front), s.stop(server, workers, committer))
+	s.log.Info("stopped")
+	return err
+}
+
+// awaitReady spares a file's first callers a 503, as it is ready within moments.
+// If the store is slow, the probes must still be answered.
+func (s *service) awaitReady(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	_ = s.scheduler.WaitReady(ctx) // /readyz tells.
+}
+
+func (s *service) drain(front *listener) error {
+	ctx, cancel := context.WithTimeout(context.Background(), s.config.Server.ShutdownTimeout)
+	defer cancel()
+	if front.Shutdown(ctx) == nil {
+		return nil
+	}
+	s.log.Warn("requests were still in progress after server.shutdown_timeout, and were cut off")
+	return front.Close()
+}
+
+func (s *service) stop(groups ...*workerGroup) (err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), max(s.config.Server.ShutdownTimeout, answerGrace))
+	defer cancel()
+	for _, c := range groups {
+		err = errors.Join(err, c.stop(ctx))
+	}
+	return err
+}

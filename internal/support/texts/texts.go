@@ -1,0 +1,67 @@
+// Package texts reads and shortens the small pieces of text that every input has.
+package texts
+
+import (
+	"errors"
+	"math"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+)
+
+// Bool reads a boolean in any of the spellings that OpenStack takes.
+func Bool(word string) (bool, error) {
+	switch strings.ToLower(word) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, errors.New("must be true or false")
+}
+
+// Number reads a finite number.
+func Number(word string) (float64, error) {
+	f, err := strconv.ParseFloat(word, 64)
+	if err != nil || math.IsNaN(f) || math.IsInf(f, 0) {
+		return 0, errors.New("must be a number")
+	}
+	return f, nil
+}
+
+// List cuts at commas, trims the items and drops empty ones. It never returns nil.
+func List(list string) []string {
+	items := []string{}
+	for item := range strings.SplitSeq(list, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// Set sorts names in place, and drops repeats.
+func Set(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Clip returns at most that many bytes of a text, followed by an ellipsis if it has more.
+func Clip(whole string, most int) string {
+	if len(whole) <= most {
+		return whole
+	}
+	return strings.ToValidUTF8(whole[:most], "") + "…"
+}
+
+// IsUUID reports whether id is a UUID in its usual form, with hyphens.
+func IsUUID(id string) bool { return len(id) == 36 && uuid.Validate(id) == nil }
+
+// IsHTTPURL reports whether address is an http or https URL with a host.
+func IsHTTPURL(address string) bool {
+	parsed, err := url.Parse(address)
+	return err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
+}
