@@ -8,6 +8,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - fatcontext
@@ -18,6 +19,65 @@ linters:
     - reassign
     - wastedassign
   settings:
+    # The layers of docs/architecture.md.
+    depguard:
+      rules:
+        support:
+          files: ["**/internal/support/**", "**/internal/config/**", "**/internal/openstack/**", "**/internal/store/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/berth/berth/, desc: it is in a higher layer}]
+          allow:
+            - github.com/berth/berth/internal/support
+            - github.com/berth/berth/internal/config/oslo
+            - github.com/berth/berth/internal/store$
+        hoststate:
+          files: ["**/hoststate/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/berth/berth/, desc: it is in a higher layer}]
+          allow:
+            - github.com/berth/berth/hoststate$
+            - github.com/berth/berth/internal/openstack
+            - github.com/berth/berth/internal/support
+        plugins:
+          files: ["**/filters/**", "**/weighers/**", "**/internal/match/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/berth/berth/, desc: it is in a higher layer}]
+          allow:
+            - github.com/berth/berth/hoststate$
+            - github.com/berth/berth/internal/match
+        scheduler:
+          files: ["**/internal/scheduler/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/berth/berth/, desc: it is in a higher layer}]
+          allow:
+            - github.com/berth/berth/filters
+            - github.com/berth/berth/hoststate
+            - github.com/berth/berth/weighers
+            - github.com/berth/berth/internal/config
+            - github.com/berth/berth/internal/match
+            - github.com/berth/berth/internal/scheduler
+            - github.com/berth/berth/internal/store
+            - github.com/berth/berth/internal/support
+        decide:
+          files: ["**/internal/scheduler/decide/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/berth/berth/, desc: it is in a higher layer}]
+          allow:
+            - github.com/berth/berth/filters
+            - github.com/berth/berth/hoststate$
+            - github.com/berth/berth/weighers
+            - github.com/berth/berth/internal/match
+        features:
+          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/server/**", "!$test"]
+          deny:
+            - {pkg: github.com/berth/berth/api, desc: front doors call features}
+            - {pkg: github.com/berth/berth/internal/cli, desc: it is wiring}
+            - {pkg: github.com/berth/berth/internal/server, desc: it is wiring}
+        product:
+          files: ["!**/test/**", "!$test"]
+          deny:
+            - {pkg: encoding/json, desc: use github.com/go-json-experiment/json or its v1}
+            - {pkg: github.com/berth/berth/test, desc: fakes never ship}
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -28,7 +88,11 @@ linters:
     presets: [std-error-handling]
 
 formatters:
-  enable: [gofmt]
+  enable: [gofmt, golines]
+  settings:
+    golines: {max-len: 125, tab-len: 4, reformat-tags: false, chain-split-dots: false, shorten-comments: false}
+  exclusions:
+    paths: ['_test\.go$', '^test/']
 
 issues:
   max-issues-per-linter: 0

@@ -48,19 +48,13 @@ func (a Attachments) Mount(router *Router) {
 
 // atOwner runs a handler on the replica that has the queues.
 func (a Attachments) atOwner(handler func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
-	return Handle(func(w http.ResponseWriter, r *http.Request) error {
-		forwarded, err := a.Forwarder.Forward(w, r, attach.Role)
-		if err != nil {
-			return Errorf(http.StatusServiceUnavailable, "%v", replica.ErrUnreachable).causedBy(err)
-		}
-		if !forwarded {
-			err = handler(w, r)
-		}
+	return atLeader(a.Forwarder, attach.Role)(Handle(func(w http.ResponseWriter, r *http.Request) error {
+		err := handler(w, r)
 		if failure, ok := errors.AsType[*attach.Failure](err); ok {
 			return Errorf(failure.Status, "%s", failure.Message)
 		}
 		return err
-	})
+	})).ServeHTTP
 }
 
 // NodeOperation is the body of POST /v1/attachments/operations.

@@ -21,7 +21,7 @@ type ScheduleRequest struct {
 	Locality         hoststate.Locality `json:"locality"`
 	BootFromVolume   bool               `json:"boot_from_volume"`
 	Move             bool               `json:"move"`
-	Hosts            []string           `json:"hosts"`
+	Hosts            hostNames          `json:"hosts"`
 	IgnoreHosts      []string           `json:"ignore_hosts"`
 	DryRun           bool               `json:"dry_run"`
 	Explain          bool               `json:"explain"`
@@ -30,6 +30,13 @@ type ScheduleRequest struct {
 	Shortlist        bool               `json:"shortlist"`
 	Replace          bool               `json:"replace"`
 	Labels           map[string]text    `json:"labels"`
+}
+
+type hostNames []string
+
+// UnmarshalJSONFrom does what the library would. It stays because it is a released name.
+func (h *hostNames) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	return json.UnmarshalDecode(decoder, (*[]string)(h))
 }
 
 type flavorField struct {

@@ -22,26 +22,13 @@ type RolloutList struct {
 // Mount adds the routes.
 func (a Rollouts) Mount(router *Router) {
 	router.Operator.Post("/v1/rollouts/plan", Handle(a.plan))
-	owned := router.Operator.With(a.toOwner)
+	owned := router.Operator.With(atLeader(a.Forwarder, rollout.Role))
 	owned.Post("/v1/rollouts", Handle(a.start))
 	owned.Get("/v1/rollouts", Handle(a.list))
 	owned.Get("/v1/rollouts/{id}", withRollout(a.Engine.Status))
 	owned.Post("/v1/rollouts/{id}/approve", withRollout(a.Engine.Approve))
 	owned.Post("/v1/rollouts/{id}/cancel", withRollout(a.Engine.Cancel))
 	owned.Put("/v1/rollouts/{id}/budget", Handle(a.setBudget))
-}
-
-func (a Rollouts) toOwner(next http.Handler) http.Handler {
-	return Handle(func(w http.ResponseWriter, r *http.Request) error {
-		forwarded, err := a.Forwarder.Forward(w, r, rollout.Role)
-		if err != nil {
-			return Errorf(http.StatusServiceUnavailable, "%v", replica.ErrUnreachable).causedBy(err)
-		}
-		if !forwarded {
-			next.ServeHTTP(w, r)
-		}
-		return nil
-	})
 }
 
 func (a Rollouts) plan(w http.ResponseWriter, r *http.Request) error {

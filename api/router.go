@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth/berth/internal/report/metrics"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/store/replica"
 )
 
 // Options are what a [Router] needs. All but Auth must be set.
@@ -112,4 +113,20 @@ func (router *Router) wrongMethod(w http.ResponseWriter, r *http.Request) error 
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
 	return Errorf(http.StatusMethodNotAllowed, "%s does not take %s", clip(r.URL.Path), clip(r.Method))
+}
+
+// atLeader is middleware that runs a handler on the replica that has a role.
+func atLeader(forwarder replica.Forwarder, role string) func(http.Handler) http.Handler {
+	return func(next http.Handler) http.Handler {
+		return Handle(func(w http.ResponseWriter, r *http.Request) error {
+			forwarded, err := forwarder.Forward(w, r, role)
+			if err != nil {
+				return Errorf(http.StatusServiceUnavailable, "%v", replica.ErrUnreachable).causedBy(err)
+			}
+			if !forwarded {
+				next.ServeHTTP(w, r)
+			}
+			return nil
+		})
+	}
 }

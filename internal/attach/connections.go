@@ -43,7 +43,7 @@ type Connection struct {
 	// Serves lists the operations that succeed if the connection goes forward.
 	Serves []string `json:"serves,omitempty"`
 
-	// info is nil until Cinder has been asked in this leader.
+	// info is nil until Cinder has been asked since this replica became leader.
 	info json.RawMessage
 	// unansweredAt is when a create was found to have gone unanswered.
 	unansweredAt time.Time
@@ -70,7 +70,7 @@ func (c Connection) keep() Connection {
 
 func (c Connection) outcome() Outcome { return Outcome{AttachmentID: c.AttachmentID, Device: c.Device} }
 
-// connections mirrors the connections in memory, by node and mark.
+// connections mirrors their table in memory, by node and mark.
 type connections struct {
 	mu      sync.Mutex
 	journal *journal[Connection]
@@ -102,7 +102,7 @@ func (l *connections) note(c Connection) {
 	l.nodes[c.Node][c.Mark] = c
 }
 
-// save reports whether the connections are durable. If not, the leader is over.
+// save reports whether the connections are durable. If not, this replica stops leading.
 func (l *connections) save(ctx context.Context, connections ...Connection) bool {
 	entries := map[string]*Connection{}
 	for _, c := range connections {

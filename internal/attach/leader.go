@@ -34,7 +34,7 @@ type leader struct {
 	queues   map[Target]*queue
 }
 
-// load takes over the records. No token outlives a leader, so an operation that
+// load takes over the records. Tokens are not stored, so an operation that
 // was unfinished never runs again: it ends as its executor's repair says, or fails.
 func (t *leader) load(tables store.Tables, abort func(error)) (err error) {
 	var operations []Operation
@@ -125,7 +125,7 @@ func (t *leader) finish(tickets []*Ticket, outcome Outcome) {
 		}
 	})
 	if err != nil {
-		return // The leader is over, and the next one settles these.
+		return // This replica stops leading, and the next leader settles these.
 	}
 	t.mu.Lock()
 	t.finished = append(t.finished, tickets...)
@@ -145,7 +145,7 @@ func (t *leader) report(o Operation) {
 	}
 }
 
-// maintain returns when the leader ends.
+// maintain repairs and prunes until this replica stops leading.
 func (t *leader) maintain() {
 	for ok := true; ok; ok = wait.Sleep(t.ctx, maintenanceInterval) {
 		t.askForRepairs()
@@ -179,7 +179,7 @@ func (t *leader) prune() {
 		delete(t.tickets, id)
 	}
 	t.mu.Unlock()
-	_ = t.journal.write(t.ctx, dropped) // A failure ends the leader.
+	_ = t.journal.write(t.ctx, dropped) // After a failure this replica stops leading.
 }
 
 // awaitWorkers lets no more start.

@@ -17,8 +17,8 @@ type Executor interface {
 
 // Repairer is an [Executor] whose work can be left half done.
 type Repairer interface {
-	// Load reads its durable state at the start of a leader. A write that fails
-	// later must be reported to abort, which ends the leader.
+	// Load reads its durable state when this replica becomes leader. A write that fails
+	// later must be reported to abort, which ends its leadership.
 	Load(ctx context.Context, tables store.Tables, abort func(error)) error
 	// Unsettled names the targets for which Repair has work now.
 	Unsettled() []string

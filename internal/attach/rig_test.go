@@ -23,7 +23,7 @@ type rig struct {
 	tables  store.Tables
 	options Options
 	nodes   *Nodes
-	// crash ends the leader at once, and stopped is closed when Run has returned.
+	// crash stops the queues at once, and stopped is closed when Run has returned.
 	crash   context.CancelFunc
 	stopped chan struct{}
 }

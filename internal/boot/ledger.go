@@ -156,7 +156,7 @@ func (l *Ledger) Delete(ctx context.Context, id, projectID string) error {
 	return nil
 }
 
-// isServer leaves out the claims that came through another door.
+// isServer leaves out the claims that came through another API.
 func isServer(claim *scheduler.Claim, projectID string) bool {
 	return claim.Labels[labelName] != "" && !claim.Move && (projectID == "" || projectID == claim.ProjectID)
 }

@@ -46,16 +46,14 @@ func listOperationsCommand() *cobra.Command {
 	offer(cmd, "state", "queued", "running", "succeeded", "failed")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var operations []attach.Operation
-		for query := (url.Values{"target": {*target}, "volume_id": {*volume}, "state": {*state}}); ; {
-			var page api.OperationsPage
-			if err := berth.call(cmd.Context(), http.MethodGet, operationsPath+"?"+query.Encode(), nil, &page); err != nil {
-				return err
-			}
-			if operations = append(operations, page.Operations...); page.NextMarker == "" {
-				return printOperations(out, operations)
-			}
-			query.Set("marker", page.NextMarker)
+		query := url.Values{"target": {*target}, "volume_id": {*volume}, "state": {*state}}
+		if err := eachPage(cmd.Context(), berth, operationsPath, query, func(page *api.OperationsPage) string {
+			operations = append(operations, page.Operations...)
+			return page.NextMarker
+		}); err != nil {
+			return err
 		}
+		return printOperations(out, operations)
 	}
 	return cmd
 }

@@ -42,21 +42,16 @@ func listClaimsCommand() *cobra.Command {
 	return cmd
 }
 
-func allClaims(ctx context.Context, berth *remote, query url.Values) (claims []scheduler.Claim, _ error) {
-	for {
-		var page struct {
-			Claims     []scheduler.Claim `json:"claims"`
-			NextMarker string            `json:"next_marker"`
-		}
-		if err := berth.call(ctx, http.MethodGet, "/v1/claims?"+query.Encode(), nil, &page); err != nil {
-			return nil, err
-		}
-		claims = append(claims, page.Claims...)
-		if page.NextMarker == "" {
-			return claims, nil
-		}
-		query.Set("marker", page.NextMarker)
+func allClaims(ctx context.Context, berth *remote, query url.Values) (all []scheduler.Claim, _ error) {
+	type page struct {
+		Claims     []scheduler.Claim `json:"claims"`
+		NextMarker string            `json:"next_marker"`
 	}
+	err := eachPage(ctx, berth, "/v1/claims", query, func(p *page) string {
+		all = append(all, p.Claims...)
+		return p.NextMarker
+	})
+	return all, err
 }
 
 func amounts(resources map[string]int64) (texts []string) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -15,6 +14,7 @@ import (
 	"github.com/berth/berth/internal/report/doctor"
 	"github.com/berth/berth/internal/scheduler/policy"
 	"github.com/berth/berth/internal/server"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 const maxCinderConfBytes = 4 << 20
@@ -51,11 +51,11 @@ func newDoctor(cfg *config.Config, member string, cinderFiles []string) (d docto
 		return d, errors.New("doctor checks a live OpenStack: give --os-cloud, or set the OS_* variables")
 	}
 	for _, path := range cinderFiles {
-		text, err := readCinderConf(path)
+		text, err := texts.ReadFile(path, maxCinderConfBytes)
 		if err != nil {
 			return d, err
 		}
-		d.CinderConf = append(d.CinderConf, text)
+		d.CinderConf = append(d.CinderConf, string(text))
 	}
 	d.Settings = policy.Settings(cfg)
 	options := openstack.Options{NovaURL: cfg.BootAPI.NovaURL, Timeout: cfg.Source.Timeout}
@@ -63,19 +63,6 @@ func newDoctor(cfg *config.Config, member string, cinderFiles []string) (d docto
 		d.Member, err = openstack.Open(member, options)
 	}
 	return d, err
-}
-
-func readCinderConf(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxCinderConfBytes+1))
-	if len(text) > maxCinderConfBytes {
-		return "", fmt.Errorf("%s is over %d MiB", path, maxCinderConfBytes>>20)
-	}
-	return string(text), err
 }
 
 func printExamination(w io.Writer, report *doctor.Report) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -39,19 +38,14 @@ func localityCommand(children ...*cobra.Command) *cobra.Command {
 
 // localityReport joins the pages of /v1/locality.
 func localityReport(ctx context.Context, berth *remote, query url.Values) (*locality.Report, error) {
-	var servers []locality.Server
-	for {
-		var page api.LocalityPage
-		if err := berth.call(ctx, http.MethodGet, "/v1/locality?"+query.Encode(), nil, &page); err != nil {
-			return nil, err
-		}
-		if servers = append(servers, page.Servers...); page.NextMarker == "" {
-			page.Servers = servers
-			return &page.Report, nil
-		}
-		query.Set("marker", page.NextMarker)
+	var report locality.Report
+	err := eachPage(ctx, berth, "/v1/locality", query, func(page *api.LocalityPage) string {
+		page.Servers = append(report.Servers, page.Servers...)
+		report = page.Report
 		query.Del("refresh")
-	}
+		return page.NextMarker
+	})
+	return &report, err
 }
 
 func printLocality(w io.Writer, report *locality.Report) {

@@ -72,7 +72,7 @@ func printTable[T any](w io.Writer, header string, rows []T, cells func(T) []any
 	_ = table.Flush() // w is print's buffer.
 }
 
-// cell words a value for a table. Text that would editOpen a terminal is quoted.
+// cell words a value for a table. Text that would control a terminal is quoted.
 func cell(value any) string {
 	var text string
 	switch value := value.(type) {

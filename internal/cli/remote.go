@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"net/url"
 	"os"
 	"time"
 
@@ -71,4 +72,17 @@ func (r *remote) connect() (_ *client.Client, err error) {
 		}
 	}
 	return client.New(options)
+}
+
+// eachPage reads a listing to its end. see takes each page, and returns its next_marker.
+func eachPage[Page any](ctx context.Context, berth *remote, path string, query url.Values, see func(*Page) string) error {
+	for {
+		var page Page
+		if err := berth.call(ctx, http.MethodGet, path+"?"+query.Encode(), nil, &page); err != nil {
+			return err
+		}
+		if query.Set("marker", see(&page)); query.Get("marker") == "" {
+			return nil
+		}
+	}
 }

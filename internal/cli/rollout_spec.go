@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 
 	"github.com/berth/berth/internal/rollout"
 	"github.com/berth/berth/internal/server"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 const maxRolloutFileBytes = 1 << 20
@@ -111,20 +111,13 @@ func addLists(lists *map[string][]string, flag string, values []string) error {
 }
 
 func readRolloutFile(path string, stdin io.Reader) (spec rollout.Spec, _ error) {
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return spec, err
-		}
-		defer file.Close()
-		stdin = file
+	read := texts.ReadFile
+	if path == "-" {
+		read = func(name string, limit int64) ([]byte, error) { return texts.ReadAll(name, stdin, limit) }
 	}
-	data, err := io.ReadAll(io.LimitReader(stdin, maxRolloutFileBytes+1))
+	data, err := read(path, maxRolloutFileBytes)
 	if err != nil {
 		return spec, err
-	}
-	if len(data) > maxRolloutFileBytes {
-		return spec, fmt.Errorf("%s is over %d bytes", path, maxRolloutFileBytes)
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)

@@ -144,7 +144,7 @@ type Server struct {
 	Token                 string        `key:"token" secret:"true" help:"Token that callers must present when there is no Keystone"`
 	TLSCertFile           string        `key:"tls_cert_file" help:"PEM certificate chain; turns TLS on"`
 	TLSKeyFile            string        `key:"tls_key_file" help:"PEM private key"`
-	MaxConcurrentRequests int           `key:"max_concurrent_requests" default:"1024" min:"1" max:"1000000" help:"Requests in progress before new ones get 429"`
+	MaxConcurrentRequests int           `key:"max_concurrent_requests" default:"1024" min:"1" max:"1000000" help:"Requests in progress, for each front door, before new ones get 429"`
 	RequestTimeout        time.Duration `key:"request_timeout" default:"60s" min:"1ms" help:"Longest time for one request"`
 	ShutdownTimeout       time.Duration `key:"shutdown_timeout" default:"30s" help:"Time for requests to finish at shutdown"`
 	TokenCacheTTL         time.Duration `key:"token_cache_ttl" default:"60s" help:"How long a validated Keystone token is trusted"`

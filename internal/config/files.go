@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/berth/berth/internal/config/oslo"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 const (
@@ -77,12 +77,9 @@ func (d *document) read() error {
 		return err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	data, err := texts.ReadAll(d.path, transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes)
 	if err != nil {
-		return fmt.Errorf("%s: %w", d.path, err)
-	}
-	if len(data) > maxFileBytes {
-		return fmt.Errorf("%s: larger than the limit of %d MiB", d.path, maxFileBytes>>20)
+		return err
 	}
 	d.text = string(data)
 	if before, _, found := strings.Cut(d.text, "\x00"); found {

@@ -24,7 +24,7 @@ type record struct {
 	Item    *item    `json:"item,omitempty"`
 }
 
-// journal is the state of one leader. What a change has marked dirty stays so
+// journal is the leader's state of all rollouts. What a change has marked dirty stays so
 // until it is stored, and no call succeeds before that: nobody sees or acts on
 // what a crash could undo.
 type journal struct {

@@ -42,7 +42,7 @@ func (s *Simulation) replay(ctx context.Context, policy Policy, sizes []sizeShar
 		scheduler: scheduler.New(scheduler.Options{Chain: &chain, Catalog: s.Cloud, Settings: policy.Settings, Ephemeral: true}),
 		requests:  requests, sizes: sizes, departures: departures(requests), hostOf: make([]string, len(requests)), guests: map[string]int{},
 	}
-	if err := cmp.Or(s.Cloud.Run(ctx, r.scheduler), r.scheduler.View(r.survey)); err != nil {
+	if err := cmp.Or(s.Cloud.Run(ctx, r.scheduler), r.scheduler.View(r.readCapacity)); err != nil {
 		return nil, err
 	}
 	next := 0
@@ -88,7 +88,7 @@ func departures(requests []trace.Request) (order []int) {
 
 func instanceID(position int) string { return "simulated:" + strconv.Itoa(position) }
 
-func (r *replay) survey(s *hoststate.Snapshot) {
+func (r *replay) readCapacity(s *hoststate.Snapshot) {
 	for h := range s.Hosts() {
 		if usable(h) && inUse(h) {
 			r.hostsInUse++

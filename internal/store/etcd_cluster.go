@@ -17,6 +17,8 @@ import (
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"github.com/berth/berth/internal/support/wait"
 )
 
 const (
@@ -94,7 +96,7 @@ func (c *cluster) call(ctx context.Context, do func(context.Context, *clientv3.C
 			c.down.Store(true)
 			return err
 		}
-		if tried%size == 0 && pause(ctx, retryPause) != nil {
+		if tried%size == 0 && !wait.Sleep(ctx, retryPause) {
 			return err
 		}
 	}
@@ -175,14 +177,5 @@ func (c *cluster) close() {
 		if client := c.members[i].Load(); client != nil {
 			_ = client.Close() // It reports its own cancellation.
 		}
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

@@ -43,7 +43,7 @@ func (t *etcdTable) confirm(ctx context.Context, by *leadership, base Revision) 
 		return err
 	}
 	if by != nil && !by.holds(found[1]) {
-		return ErrDeposed
+		return ErrNotLeader
 	}
 	head, err := parseHead(found[0].value())
 	if err == nil && head != base {

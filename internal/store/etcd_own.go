@@ -8,7 +8,13 @@ import (
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/berth/berth/internal/support/wait"
 )
+
+// etcd's concurrency package is not used for the election. Its session is tied to one client, where
+// we have one for each member; it trusts a renewal by a member that is cut off; and its keys differ
+// from those of released replicas, so that an upgrade would have two leaders.
 
 // campaignPause is how often a replica looks whether a role is free.
 const campaignPause = 250 * time.Millisecond
@@ -46,8 +52,8 @@ func (e *etcd) Own(ctx context.Context, role string, work func(context.Context, 
 			e.options.Logger.Info("became leader", "role", role)
 			return t.serve(ctx, work)
 		}
-		if err := pause(ctx, campaignPause); err != nil {
-			return err
+		if !wait.Sleep(ctx, campaignPause) {
+			return ctx.Err()
 		}
 	}
 }
@@ -104,13 +110,13 @@ func (t *leadership) serve(ctx context.Context, work func(context.Context, Table
 	defer context.AfterFunc(ctx, stop)()
 	err := work(working, t)
 	if t.term.Err() != nil && ctx.Err() == nil {
-		return ErrDeposed
+		return ErrNotLeader
 	}
 	return err
 }
 
 func (t *leadership) renew(expiry *time.Timer) {
-	for pause(t.term, t.options.LeaseTTL/5) == nil {
+	for wait.Sleep(t.term, t.options.LeaseTTL/5) {
 		err := t.cluster.call(t.term, func(ctx context.Context, client *clientv3.Client) error {
 			asked := time.Now()
 			lease, err := client.KeepAliveOnce(ctx, t.lease)
@@ -148,10 +154,10 @@ func (t *leadership) holds(owner pairs) bool {
 
 func (t *leadership) Commit(ctx context.Context, table string, base Revision, changes []Change) (Revision, error) {
 	if t.term.Err() != nil {
-		return 0, ErrDeposed
+		return 0, ErrNotLeader
 	}
 	revision, err := t.table(table).commit(ctx, t, base, changes)
-	if errors.Is(err, ErrDeposed) {
+	if errors.Is(err, ErrNotLeader) {
 		t.stepDown()
 	}
 	return revision, err

@@ -27,8 +27,8 @@ type term struct {
 func compete(t *testing.T, s store.Store, name string, terms chan<- term) {
 	ended := make(chan error)
 	go func() {
-		err := store.ErrDeposed
-		for errors.Is(err, store.ErrDeposed) {
+		err := store.ErrNotLeader
+		for errors.Is(err, store.ErrNotLeader) {
 			err = s.Own(t.Context(), "role", func(ctx context.Context, tables store.Tables) error {
 				terms <- term{name, ctx, tables}
 				<-ctx.Done()
@@ -57,11 +57,11 @@ func TestEtcdDeposedOwnerCannotWrite(t *testing.T) {
 	require.NoError(t, old.try(put("k", "first")))
 	require.Empty(t, terms, "one owner at a time")
 
-	cluster.Depose(t)
+	cluster.RevokeLeases(t)
 	second := <-terms
 	require.Equal(t, "b", second.replica)
 	require.NoError(t, first.ctx.Err())
-	require.ErrorIs(t, old.try(put("k", "deposed")), store.ErrDeposed)
+	require.ErrorIs(t, old.try(put("k", "deposed")), store.ErrNotLeader)
 	require.Error(t, first.ctx.Err())
 	assert.Equal(t, map[string]string{"k": "first"}, follow(t, b, "t").values)
 	require.NoError(t, follow(t, second.tables, "t").try(put("k", "second")))
@@ -76,7 +76,7 @@ func TestEtcdOwnerStopsWhenCutOffAndComesBack(t *testing.T) {
 	cluster.Members[0].Kill(t)
 	<-first.ctx.Done()
 	_, err := first.tables.Commit(t.Context(), "t", 1, nil)
-	require.ErrorIs(t, err, store.ErrDeposed)
+	require.ErrorIs(t, err, store.ErrNotLeader)
 	cluster.Members[0].Start(t)
 	assert.Equal(t, "a", (<-terms).replica)
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/berth/berth/internal/support/wait"
 )
 
 const (
@@ -43,7 +45,7 @@ func (q *queue) hold(ctx context.Context, place int64) {
 	queued := []clientv3.Cmp{clientv3.Compare(clientv3.CreateRevision(mine), "=", place)}
 	turn, cancel := context.WithTimeout(ctx, longestTurn)
 	defer cancel()
-	for pause(turn, silenceTime/4) == nil && q.place.Load() == place {
+	for wait.Sleep(turn, silenceTime/4) && q.place.Load() == place {
 		if _, err := q.cluster.txn(turn, queued, []clientv3.Op{clientv3.OpPut(mine, "")}, nil); err != nil {
 			break
 		}
@@ -78,7 +80,8 @@ func (q *queue) awaitTurn(ctx context.Context) error {
 			lastSign, since = ahead[0].ModRevision, time.Now()
 		}
 		if waited := time.Since(since); waited < silenceTime {
-			err = pause(ctx, max(time.Millisecond, waited/8))
+			wait.Sleep(ctx, max(time.Millisecond, waited/8))
+			err = ctx.Err()
 		} else {
 			key := string(ahead[0].Key)
 			silent := clientv3.Compare(clientv3.ModRevision(key), "=", lastSign)

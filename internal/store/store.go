@@ -20,8 +20,8 @@ const maxKeyBytes = 32768
 var (
 	// ErrConflict means that the table has changed since the revision given.
 	ErrConflict = errors.New("the table has changed")
-	// ErrDeposed means that a leadership has ended, so nothing was written.
-	ErrDeposed = errors.New("another replica has taken over")
+	// ErrNotLeader means that a leadership has ended, so nothing was written.
+	ErrNotLeader = errors.New("another replica has taken over")
 	// ErrNewerFormat means that a later release wrote the store.
 	ErrNewerFormat = errors.New("the store was written by a newer release of berth")
 	// ErrDamaged means that what is stored cannot be read, and waiting will not help.
@@ -55,7 +55,7 @@ type Tables interface {
 	Changes(ctx context.Context, table string, since Revision) (Delta, error)
 	// Commit applies all the changes durably, or none, provided that the table
 	// is still at base; with no changes it only checks that. After any error
-	// but ErrConflict and ErrDeposed the outcome is unknown until Changes shows it.
+	// but ErrConflict and ErrNotLeader the outcome is unknown until Changes shows it.
 	// After ErrConflict it is the caller's turn, and other replicas wait a
 	// moment for its next Commit.
 	Commit(ctx context.Context, table string, base Revision, changes []Change) (Revision, error)
@@ -66,7 +66,7 @@ type Store interface {
 	Tables
 	// Own waits until no other replica has the role, and then runs work. The
 	// context given to work ends, and its tables refuse to commit, as soon as
-	// another replica could have taken over. Own then returns ErrDeposed.
+	// another replica could have taken over. Own then returns ErrNotLeader.
 	Own(ctx context.Context, role string, work func(context.Context, Tables) error) error
 	// Owner returns the URL of the replica that has the role, or "" if that is
 	// this one or none.

@@ -115,8 +115,8 @@ func (c *Cluster) Replica(t testing.TB, args ...string) *berthtest.Server {
 	return server
 }
 
-// Depose ends every tenure at once, as if its lease had expired.
-func (c *Cluster) Depose(t testing.TB) {
+// RevokeLeases ends every leadership at once, as if its lease had expired.
+func (c *Cluster) RevokeLeases(t testing.TB) {
 	t.Helper()
 	client := c.Client(t)
 	leases, err := client.Leases(t.Context())

@@ -84,7 +84,7 @@ func TestKeepStandsAgainAfterLosingTheRole(t *testing.T) {
 			if tenures++; tenures == 3 {
 				cancel()
 			}
-			return store.ErrDeposed
+			return store.ErrNotLeader
 		})
 		cancel()
 		require.ErrorIs(t, err, context.Canceled)
