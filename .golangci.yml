@@ -88,11 +88,7 @@ linters:
     presets: [std-error-handling]
 
 formatters:
-  enable: [gofmt, golines]
-  settings:
-    golines: {max-len: 125, tab-len: 4, reformat-tags: false, chain-split-dots: false, shorten-comments: false}
-  exclusions:
-    paths: ['_test\.go$', '^test/']
+  enable: [gofmt]
 
 issues:
   max-issues-per-linter: 0

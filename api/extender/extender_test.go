@@ -10,8 +10,6 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
-	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -183,7 +181,7 @@ func FuzzNamesAreReadAsAnyJSONDecoderWould(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		var got nameList
 		var want []*string
-		gotErr, wantErr := jsonv2.Unmarshal([]byte(text), &got, jsontext.AllowInvalidUTF8(true)), json.Unmarshal([]byte(text), &want)
+		gotErr, wantErr := json.Unmarshal([]byte(text), &got), json.Unmarshal([]byte(text), &want)
 		require.Equal(t, wantErr != nil || slices.Contains(want, nil), gotErr != nil)
 		if gotErr == nil {
 			require.Len(t, got, len(want))

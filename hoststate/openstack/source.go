@@ -77,7 +77,7 @@ func (s *Source) Run(ctx context.Context, sink hoststate.Sink) error {
 			cloud.Pools = pools.latest(ctx)
 		}
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // The source was told to stop.
+			return nil
 		}
 		if err == nil {
 			sink.Replace(cloud)

@@ -78,15 +78,16 @@ func (s *Session) Validate(ctx context.Context, token string) (*Identity, error)
 // askKeystone does not offer to enforce access rules, so Keystone refuses the
 // token of an application credential that has any.
 func (s *Session) askKeystone(ctx context.Context, token string) (*Identity, error) {
-	client, err := s.Client(ctx, Keystone)
-	if err != nil {
-		return nil, err
-	}
+
 	var answer struct {
 		Token tokenBody `json:"token"`
 	}
-	_, err = client.Get(ctx, client.ServiceURL("auth", "tokens")+"?nocatalog", &answer, //nolint:bodyclose // closed once decoded
-		&gophercloud.RequestOpts{MoreHeaders: map[string]string{subjectTokenHeader: token}})
+	err := s.Call(Keystone).Use(ctx, func(keystone *gophercloud.ServiceClient) error {
+		keystone.MoreHeaders = map[string]string{subjectTokenHeader: token}
+		address := keystone.ServiceURL("auth", "tokens") + "?nocatalog"
+		_, err := keystone.Get(ctx, address, &answer, nil) //nolint:bodyclose // gophercloud closes it.
+		return err
+	})
 	body := answer.Token
 	switch {
 	case Missing(err):

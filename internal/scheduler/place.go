@@ -135,8 +135,8 @@ func (p *placer) decideOn(ctx context.Context, tx *claims.Tx, limit time.Duratio
 				return choice, nil
 			}
 		}
-		done, left := time.Duration(instance.Nth), time.Duration(len(p.choices)-instance.Nth)
-		if limit > 0 && done > 0 && time.Since(began)/done*left > limit {
+		done, left := float64(instance.Nth), float64(len(p.choices)-instance.Nth)
+		if limit > 0 && done > 0 && time.Since(began).Seconds()/done*left > limit.Seconds() {
 			return nil, errTooSlow
 		}
 		return p.job.Choose(ctx, tx.Snapshot(), instance)
