@@ -89,7 +89,8 @@ func (o NodeOperation) Check() error {
 
 func (o NodeOperation) request(caller attach.Caller) *attach.Request {
 	request := &attach.Request{
-		Target: attach.Target{Kind: attach.Node, Name: o.Node}, Action: o.Action, VolumeID: strings.ToLower(o.VolumeID), Caller: caller,
+		Target: attach.Target{Kind: attach.Node, Name: o.Node}, Action: o.Action, VolumeID: strings.ToLower(o.VolumeID),
+		Caller: caller,
 	}
 	if o.Action == attach.Attach {
 		request.Options = attach.NodeOptions{Mode: cmp.Or(o.Mode, "rw"), Connector: map[string]any{"host": o.Node}}
@@ -114,7 +115,8 @@ func (a Attachments) submit(w http.ResponseWriter, r *http.Request) error {
 	if caller.ProjectID == "" {
 		return Errorf(http.StatusForbidden, "Cinder is called with your token, so it must be scoped to a project")
 	}
-	ticket, err := a.Queues.Submit(r.Context(), body.request(attach.Caller{UserID: caller.UserID, ProjectID: caller.ProjectID, Token: Token(r)}), nil)
+	ticket, err := a.Queues.Submit(r.Context(),
+		body.request(attach.Caller{UserID: caller.UserID, ProjectID: caller.ProjectID, Token: Token(r)}), nil)
 	if err != nil {
 		return err
 	}
@@ -142,7 +144,8 @@ func (a Attachments) poll(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if o := ticket.Operation(); !isOperator(caller) && (o.Target.Kind != attach.Server || caller.ProjectID == "" || o.ProjectID != caller.ProjectID) {
+	if o := ticket.Operation(); !isOperator(caller) &&
+		(o.Target.Kind != attach.Server || caller.ProjectID == "" || o.ProjectID != caller.ProjectID) {
 		return attach.NotFound(id)
 	}
 	WriteJSON(w, http.StatusOK, a.await(r.Context(), ticket, wait))
@@ -193,7 +196,8 @@ func (a Attachments) list(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if !slices.Contains([]attach.State{"", attach.Queued, attach.Running, attach.Succeeded, attach.Failed}, attach.State(query.Get("state"))) {
+	if !slices.Contains([]attach.State{"", attach.Queued, attach.Running, attach.Succeeded, attach.Failed},
+		attach.State(query.Get("state"))) {
 		return Invalid("state", "must be queued, running, succeeded or failed")
 	}
 	var page OperationsPage
@@ -208,9 +212,11 @@ func (a Attachments) list(w http.ResponseWriter, r *http.Request) error {
 }
 
 func operationFilter(query url.Values) func(*attach.Operation) bool {
-	marker, target, volume, state := query.Get("marker"), query.Get("target"), strings.ToLower(query.Get("volume_id")), attach.State(query.Get("state"))
+	marker, target := query.Get("marker"), query.Get("target")
+	volume, state := strings.ToLower(query.Get("volume_id")), attach.State(query.Get("state"))
 	return func(o *attach.Operation) bool {
-		return o.ID > marker && (target == "" || o.Target.Name == target) && (volume == "" || o.VolumeID == volume) && (state == "" || o.State == state)
+		return o.ID > marker && (target == "" || o.Target.Name == target) && (volume == "" || o.VolumeID == volume) &&
+			(state == "" || o.State == state)
 	}
 }
 

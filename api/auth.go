@@ -111,7 +111,8 @@ var crossOrigin http.CrossOriginProtection
 // that post across sites, and those whose own name was pointed at loopback.
 func checkLocal(r *http.Request) error {
 	if !isLocalName((&url.URL{Host: r.Host}).Hostname()) {
-		return Errorf(http.StatusForbidden, "without server.token, Berth answers only to localhost or a loopback address, not to %q", clip(r.Host))
+		return Errorf(http.StatusForbidden,
+			"without server.token, Berth answers only to localhost or a loopback address, not to %q", clip(r.Host))
 	}
 	if crossOrigin.Check(r) != nil {
 		return Errorf(http.StatusForbidden, "a request from another site's web page is refused")

@@ -137,7 +137,8 @@ func checkMap(field string, entries map[string]text, most, longest int) *Error {
 	}
 	return firstByKey(entries, func(key string, value text) *Error {
 		if len(key) > maxNameBytes || len(value) > longest {
-			return Invalid(field+"."+clip(key), "the limits are %d bytes for a key and %d for a value", maxNameBytes, longest)
+			return Invalid(field+"."+clip(key), "the limits are %d bytes for a key and %d for a value",
+				maxNameBytes, longest)
 		}
 		return nil
 	})

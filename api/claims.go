@@ -22,7 +22,8 @@ func (p Placer) listClaims(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	claims, err := p.Scheduler.Claims(r.Context(), query.Get("marker"), limit, claimFilter(query.Get("host"), query.Get("project_id")))
+	claims, err := p.Scheduler.Claims(r.Context(), query.Get("marker"), limit,
+		claimFilter(query.Get("host"), query.Get("project_id")))
 	if err != nil {
 		return err
 	}
@@ -39,7 +40,8 @@ func claimFilter(host, project string) func(*scheduler.Claim) bool {
 		return nil
 	}
 	return func(c *scheduler.Claim) bool {
-		return (host == "" || c.Host == host || slices.Contains(c.AlsoHeld, host)) && (project == "" || c.ProjectID == project)
+		return (host == "" || c.Host == host || slices.Contains(c.AlsoHeld, host)) &&
+			(project == "" || c.ProjectID == project)
 	}
 }
 

@@ -21,7 +21,9 @@ type Decisions struct{ Log *decisions.Log }
 
 // Mount adds the routes.
 func (d Decisions) Mount(router *Router) {
-	router.Operator.Get("/v1/decisions", Handle(func(w http.ResponseWriter, r *http.Request) error { return d.serve(w, r, "") }))
+	router.Operator.Get("/v1/decisions", Handle(func(w http.ResponseWriter, r *http.Request) error {
+		return d.serve(w, r, "")
+	}))
 	router.Operator.Get("/v1/decisions/{id}", Handle(func(w http.ResponseWriter, r *http.Request) error {
 		id, err := PathID(r, "id")
 		if err != nil {

@@ -76,12 +76,16 @@ func AsError(err error) *Error {
 	}
 	if failed, ok := errors.AsType[*scheduler.Error](err); ok {
 		status := cmp.Or(statuses[failed.Code], http.StatusInternalServerError)
-		return &Error{Status: status, Code: string(failed.Code), Message: failed.Message, Field: failed.Field, cause: err, refused: failed.Decision}
+		return &Error{
+			Status: status, Code: string(failed.Code), Message: failed.Message, Field: failed.Field, cause: err,
+			refused: failed.Decision,
+		}
 	}
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
 		return Errorf(http.StatusServiceUnavailable, "the request ran out of time; its outcome is unknown").causedBy(err)
 	}
-	return Errorf(http.StatusInternalServerError, "internal error; the log has the cause under this request's id").causedBy(err)
+	return Errorf(http.StatusInternalServerError,
+		"internal error; the log has the cause under this request's id").causedBy(err)
 }
 
 // Body returns the whole answer that reports the error.

@@ -93,7 +93,8 @@ func checkShape(data []byte) error {
 		case decoder.StackDepth() > maxDepth:
 			return Invalid(fieldAt(decoder.StackPointer()), "nested deeper than the limit of %d levels", maxDepth)
 		case tokens > maxValues:
-			return Errorf(http.StatusRequestEntityTooLarge, "the body holds more than the limit of %d JSON tokens", maxValues)
+			return Errorf(http.StatusRequestEntityTooLarge, "the body holds more than the limit of %d JSON tokens",
+				maxValues)
 		}
 	}
 }
@@ -109,7 +110,8 @@ func decodeError(data []byte, err error) error {
 			return Invalid(fieldAt(syntax.JSONPointer), "given twice")
 		}
 		line := 1 + bytes.Count(data[:min(syntax.ByteOffset, int64(len(data)))], []byte("\n"))
-		return Invalid(fieldAt(syntax.JSONPointer), "malformed JSON at line %d, byte %d: %s", line, syntax.ByteOffset, clip(syntax.Err.Error()))
+		return Invalid(fieldAt(syntax.JSONPointer), "malformed JSON at line %d, byte %d: %s",
+			line, syntax.ByteOffset, clip(syntax.Err.Error()))
 	}
 	semantic, ok := errors.AsType[*json.SemanticError](err)
 	if !ok {

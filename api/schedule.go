@@ -48,7 +48,8 @@ func (p Placer) postSchedule(w http.ResponseWriter, r *http.Request) error {
 	}
 	if !body.DryRun {
 		first := decision.Placements[0]
-		Note(r.Context(), slog.Int("claims", len(decision.Placements)), slog.String("instance", first.InstanceID), slog.String("host", first.Host))
+		Note(r.Context(), slog.Int("claims", len(decision.Placements)), slog.String("instance", first.InstanceID),
+			slog.String("host", first.Host))
 	}
 	WriteJSON(w, http.StatusOK, decision)
 	return nil
@@ -60,7 +61,9 @@ func (p Placer) Schedule(ctx context.Context, body *ScheduleRequest) (*scheduler
 }
 
 // schedule lets another route add to the request what the body cannot say.
-func (p Placer) schedule(ctx context.Context, body *ScheduleRequest, add func(*scheduler.Request)) (*scheduler.Decision, error) {
+func (p Placer) schedule(
+	ctx context.Context, body *ScheduleRequest, add func(*scheduler.Request),
+) (*scheduler.Decision, error) {
 	if err := body.check(); err != nil {
 		return nil, err
 	}

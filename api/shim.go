@@ -98,7 +98,8 @@ func (s Shim) decide(ctx context.Context, q *shimQuestion) (*shimAnswer, *schedu
 		return nil, nil, err
 	}
 	if !known && !demanded { // They may be Ironic's nodes.
-		return &shimAnswer{Passed: q.Request.Hosts, Warnings: []string{"Berth knows none of the candidates, so Nova chooses"}}, nil, nil
+		const warning = "Berth knows none of the candidates, so Nova chooses"
+		return &shimAnswer{Passed: q.Request.Hosts, Warnings: []string{warning}}, nil, nil
 	}
 	plan, err := s.Placer.schedule(ctx, &q.Request, func(r *scheduler.Request) {
 		r.Chooser, r.Batch, r.CinderPlaces, r.Replace, r.Verdicts = scheduler.InOrder, q.Batch, q.NewVolumes, true, true

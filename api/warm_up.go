@@ -14,7 +14,8 @@ import (
 func Rehearse(ctx context.Context, probe func(context.Context, scheduler.Request) (*scheduler.Decision, error)) {
 	for _, vcpus := range []string{"1", "1000000"} {
 		var body ScheduleRequest
-		text := `{"flavor": {"vcpus": ` + vcpus + `, "memory_mb": 1, "extra_specs": {"a:b": "c"}}, "image": {"properties": {"a": "b"}}, "scheduler_hints": {"a": "b"}}`
+		text := `{"flavor": {"vcpus": ` + vcpus +
+			`, "memory_mb": 1, "extra_specs": {"a:b": "c"}}, "image": {"properties": {"a": "b"}}, "scheduler_hints": {"a": "b"}}`
 		if DecodeFrom(strings.NewReader(text), &body) != nil || body.check() != nil {
 			continue
 		}

@@ -32,7 +32,8 @@ func tenantIsolation(_ context.Context, req *hoststate.Request) (Check, error) {
 		},
 		reason: func(h *hoststate.Host) string {
 			projects := slices.Compact(slices.Sorted(slices.Values(allowed(h))))
-			return fmt.Sprintf("is in aggregates with %s=%.200s, not %q", tenantKey, strings.Join(projects, ","), req.ProjectID)
+			return fmt.Sprintf("is in aggregates with %s=%.200s, not %q",
+				tenantKey, strings.Join(projects, ","), req.ProjectID)
 		},
 	}, nil
 }

@@ -79,7 +79,9 @@ var attributes = map[string]attribute{
 	"ram_allocation_ratio":  fromRatio(hoststate.ClassMemoryMB),
 	"disk_allocation_ratio": fromRatio(hoststate.ClassDiskGB),
 
-	"hypervisor_type": fromHypervisor(hoststate.FactHypervisor, func(h *hoststate.Host) any { return unlessZero(h.HypervisorType) }),
+	"hypervisor_type": fromHypervisor(hoststate.FactHypervisor, func(h *hoststate.Host) any {
+		return unlessZero(h.HypervisorType)
+	}),
 	"hypervisor_version": fromHypervisor(hoststate.FactHypervisor, func(h *hoststate.Host) any {
 		return unlessZero(float64(h.HypervisorVersion))
 	}),
@@ -95,7 +97,9 @@ func supportedInstances(h *hoststate.Host) any {
 }
 
 // novaOnly lists the attributes that no source of Berth's has in Nova's form.
-var novaOnly = []string{"aggregates", "cell_uuid", "instances", "limits", "metrics", "numa_topology", "pci_stats", "service", "updated"}
+var novaOnly = []string{
+	"aggregates", "cell_uuid", "instances", "limits", "metrics", "numa_topology", "pci_stats", "service", "updated",
+}
 
 // isAttribute reports whether Nova's hosts have an attribute of that name.
 func isAttribute(name string) bool {

@@ -20,7 +20,8 @@ func computeCapabilities(_ context.Context, req *hoststate.Request) (Check, erro
 		path, scoped := strings.CutPrefix(key, "capabilities:")
 		switch {
 		case key == "hw:maxphysaddr_bits":
-			check.wanted = append(check.wanted, capability{path: "cpu_info:maxphysaddr:bits", want: specmatch.Parse(">= " + value)})
+			check.wanted = append(check.wanted,
+				capability{path: "cpu_info:maxphysaddr:bits", want: specmatch.Parse(">= " + value)})
 		case scoped || isAttribute(key):
 			check.wanted = append(check.wanted, capability{path: path, want: specmatch.Parse(value)})
 		case !strings.Contains(key, ":") && statistic.MatchString(key):

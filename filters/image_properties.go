@@ -25,7 +25,9 @@ func newImageProperties(options Options) (Filter, error) {
 			architecture = defaultArchitecture
 		}
 		var kind []string
-		for _, part := range []string{architecture, imageprops.Get(properties, "img_hv_type"), imageprops.Get(properties, "hw_vm_mode")} {
+		for _, part := range []string{
+			architecture, imageprops.Get(properties, "img_hv_type"), imageprops.Get(properties, "hw_vm_mode"),
+		} {
 			if part != "" {
 				kind = append(kind, part)
 			}
@@ -40,7 +42,8 @@ func newImageProperties(options Options) (Filter, error) {
 func imageCheck(kind []string, versionText string) (Check, error) {
 	versions, ok := parseVersionRange(versionText)
 	if !ok {
-		return nil, badRequestf("image property img_hv_requested_version must be like \">=6.2, <8.0\", not %.80q", versionText)
+		return nil, badRequestf("image property img_hv_requested_version must be like \">=6.2, <8.0\", not %.80q",
+			versionText)
 	}
 	needs := facts{hoststate.FactSupportedInstances}
 	if versions != nil {

@@ -89,7 +89,9 @@ func (c *queryCheck) variable(name string) (term, error) {
 	c.variables[name] = a
 	c.facts = append(c.facts, a.facts...)
 	if a.number != nil {
-		return term{kindNumber, func(h *hoststate.Host) operand { return operand{kind: kindNumber, number: a.number(h)} }}, nil
+		return term{kindNumber, func(h *hoststate.Host) operand {
+			return operand{kind: kindNumber, number: a.number(h)}
+		}}, nil
 	}
 	return term{eval: func(h *hoststate.Host) operand { return operandOf(a.value(h)) }}, nil
 }
@@ -101,7 +103,8 @@ func (c *queryCheck) operation(list []any) (term, error) {
 	name, _ := list[0].(string)
 	apply, known := operators[name]
 	if !known {
-		return term{}, badQuery("has a list that starts with none of the operators %s", strings.Join(slices.Sorted(maps.Keys(operators)), " "))
+		return term{}, badQuery("has a list that starts with none of the operators %s",
+			strings.Join(slices.Sorted(maps.Keys(operators)), " "))
 	}
 	args := make([]term, len(list)-1)
 	for i := range args {

@@ -80,6 +80,8 @@ var operators = map[string]func(args []operand) operand{
 // comparison compares the first argument with each of the others.
 func comparison(operator string) func([]operand) operand {
 	return func(args []operand) operand {
-		return truth(len(args) > 1 && !slices.ContainsFunc(args[1:], func(o operand) bool { return !args[0].is(operator, o) }))
+		return truth(len(args) > 1 && !slices.ContainsFunc(args[1:], func(o operand) bool {
+			return !args[0].is(operator, o)
+		}))
 	}
 }

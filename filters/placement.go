@@ -61,7 +61,8 @@ func placementIsolation(_ context.Context, req *hoststate.Request) (Check, error
 	required := requiredTraits(req)
 	unmet := func(h *hoststate.Host) (keys []string) {
 		for key, values := range h.Metadata {
-			if trait, isTrait := strings.CutPrefix(key, "trait:"); isTrait && slices.Contains(values, "required") && !required[trait] {
+			if trait, isTrait := strings.CutPrefix(key, "trait:"); isTrait && slices.Contains(values, "required") &&
+				!required[trait] {
 				keys = append(keys, key)
 			}
 		}

@@ -15,8 +15,10 @@ var traitKey = regexp.MustCompile(`^trait[\w-]{0,64}:(.*)$`)
 // impliedTraits lists the settings from which Nova derives a required trait. Each is
 // named as an extra spec; the image property has an underscore for the colon.
 var impliedTraits = map[string]map[string]string{
-	"hw:cpu_thread_policy":        {"require": "HW_CPU_HYPERTHREADING"},
-	"hw:maxphysaddr_mode":         {"passthrough": "COMPUTE_ADDRESS_SPACE_PASSTHROUGH", "emulate": "COMPUTE_ADDRESS_SPACE_EMULATED"},
+	"hw:cpu_thread_policy": {"require": "HW_CPU_HYPERTHREADING"},
+	"hw:maxphysaddr_mode": {
+		"passthrough": "COMPUTE_ADDRESS_SPACE_PASSTHROUGH", "emulate": "COMPUTE_ADDRESS_SPACE_EMULATED",
+	},
 	"hw:pci_numa_affinity_policy": {"socket": "COMPUTE_SOCKET_PCI_NUMA_AFFINITY"},
 	"hw:tpm_version":              {"1.2": "COMPUTE_SECURITY_TPM_1_2", "2.0": "COMPUTE_SECURITY_TPM_2_0"},
 	"os:secure_boot":              {"required": "COMPUTE_SECURITY_UEFI_SECURE_BOOT"},

@@ -60,5 +60,6 @@ func (c antiAffinityCheck) Narrow(s *hoststate.Snapshot, set *hoststate.Set) {
 }
 
 func (c antiAffinityCheck) Reason(h *hoststate.Host) string {
-	return fmt.Sprintf("has %d member(s) of the anti-affinity group, which allows %d a host", c.req.GroupHosts[h.Index], c.limit)
+	return fmt.Sprintf("has %d member(s) of the anti-affinity group, which allows %d a host",
+		c.req.GroupHosts[h.Index], c.limit)
 }

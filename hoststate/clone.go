@@ -8,16 +8,17 @@ import (
 
 // Clone returns an editor on which claims can be counted while the original changes.
 func (e *Editor) Clone() *Editor {
-	c := &Editor{unaggregated: e.unaggregated, memberships: e.memberships, vacant: slices.Clone(e.vacant), Snapshot: Snapshot{
-		settings: e.settings, unknown: e.unknown, ordered: e.ordered, aggregates: e.aggregates, groups: e.groups,
-		hosts: slices.Clone(e.hosts), byName: maps.Clone(e.byName), names: cloneLists(e.names),
-		reported: e.reported.clone(), claimed: e.claimed.clone(), poolZones: maps.Clone(e.poolZones),
-		pools: maps.Clone(e.pools), byBackend: maps.Clone(e.byBackend),
-		loads: loads{
-			classOf: slices.Clone(e.loads.classOf), classes: slices.Clone(e.loads.classes),
-			byLoad: maps.Clone(e.loads.byLoad), vacant: slices.Clone(e.loads.vacant), used: e.loads.used,
-		},
-	}}
+	c := &Editor{unaggregated: e.unaggregated, memberships: e.memberships, vacant: slices.Clone(e.vacant),
+		Snapshot: Snapshot{
+			settings: e.settings, unknown: e.unknown, ordered: e.ordered, aggregates: e.aggregates, groups: e.groups,
+			hosts: slices.Clone(e.hosts), byName: maps.Clone(e.byName), names: cloneLists(e.names),
+			reported: e.reported.clone(), claimed: e.claimed.clone(), poolZones: maps.Clone(e.poolZones),
+			pools: maps.Clone(e.pools), byBackend: maps.Clone(e.byBackend),
+			loads: loads{
+				classOf: slices.Clone(e.loads.classOf), classes: slices.Clone(e.loads.classes),
+				byLoad: maps.Clone(e.loads.byLoad), vacant: slices.Clone(e.loads.vacant), used: e.loads.used,
+			},
+		}}
 	c.present.CopyFrom(&e.present)
 	for i, column := range e.columns {
 		column.values, column.extents = slices.Clone(column.values), slices.Clone(column.extents)

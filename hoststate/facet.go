@@ -94,7 +94,9 @@ func (p *partition) move(index int, key any) {
 }
 
 func (p *partition) find(class int32, index int) (int, bool) {
-	return slices.BinarySearchFunc(p.classes[class], index>>6, func(b block, word int) int { return cmp.Compare(b.word, word) })
+	return slices.BinarySearchFunc(p.classes[class], index>>6, func(b block, word int) int {
+		return cmp.Compare(b.word, word)
+	})
 }
 
 func firstIndex(class []block) int { return class[0].word<<6 | bits.TrailingZeros64(class[0].mask) }

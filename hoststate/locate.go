@@ -82,10 +82,12 @@ func (s *Snapshot) Locate(text, cluster string) Location {
 		at.Host = hosts[0]
 	case 0:
 		at.Reach = ReachUnmatched
-		at.Why = fmt.Sprintf("%q is not a compute host: it is a storage-only machine, or a label that volume_affinity.host_map must translate", sought)
+		at.Why = fmt.Sprintf(
+			"%q is not a compute host: it is a storage-only machine, or a label that volume_affinity.host_map must translate", sought)
 	default:
 		at.Reach = ReachAmbiguous
-		at.Why = fmt.Sprintf("%q is ambiguous: it fits both %s and %s; settle it in volume_affinity.host_map", sought, hosts[0].Name, hosts[1].Name)
+		at.Why = fmt.Sprintf("%q is ambiguous: it fits both %s and %s; settle it in volume_affinity.host_map",
+			sought, hosts[0].Name, hosts[1].Name)
 	}
 	return at
 }
@@ -110,7 +112,8 @@ func (s *Snapshot) whyShared(name StorageName, pool *Pool, aliases ...string) st
 	}
 	for word := range strings.FieldsFuncSeq(strings.ToLower(evidence), func(r rune) bool { return r < 'a' || r > 'z' }) {
 		switch word {
-		case "ceph", "cephfs", "rbd", "nfs", "nfsv", "glusterfs", "gpfs", "quobyte", "smbfs", "cifs", "scaleio", "storpool", "vstorageobject", "vmdk", "fc", "fibre":
+		case "ceph", "cephfs", "rbd", "nfs", "nfsv", "glusterfs", "gpfs", "quobyte", "smbfs", "cifs", "scaleio",
+			"storpool", "vstorageobject", "vmdk", "fc", "fibre":
 			return fmt.Sprintf("its %s is %s", subject, evidence)
 		case "linstor", "drbd":
 			return linstor

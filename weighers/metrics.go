@@ -40,7 +40,8 @@ func (m *metricsScorer) Score(h *hoststate.Host) float64 {
 			sum += float64(value * r.factor)
 		case m.options.MetricsRequired:
 			if m.err == nil {
-				m.err = fmt.Errorf("%s does not report the metric %s; enable MetricsFilter, or turn metrics.required off", h.Name, r.name)
+				m.err = fmt.Errorf(
+					"%s does not report the metric %s; enable MetricsFilter, or turn metrics.required off", h.Name, r.name)
 			}
 		case r.factor != 0 && m.multiplierOf(h) != 0:
 			return m.options.MetricsWeightOfUnavailable

@@ -28,7 +28,8 @@ func newPacking(options Options) (Weigher, error) {
 		p := &packer{
 			pools: newPoolScorer(req, options),
 			ask: amounts{
-				float64(req.Resources[hoststate.ClassVCPU]), float64(req.Resources[hoststate.ClassMemoryMB]), float64(req.Resources[hoststate.ClassDiskGB]),
+				float64(req.Resources[hoststate.ClassVCPU]), float64(req.Resources[hoststate.ClassMemoryMB]),
+				float64(req.Resources[hoststate.ClassDiskGB]),
 			},
 		}
 		if !p.asksForCompute() && p.pools == nil {
@@ -66,7 +67,9 @@ func (p *packer) Bind(s *hoststate.Snapshot) error {
 	if p.asksForCompute() {
 		used := s.Used()
 		p.own = p.shapeOf(p.ask)
-		p.typical = p.shapeOf(amounts{float64(used.VCPUs) + p.ask.vcpus, float64(used.MemoryMB) + p.ask.memory, float64(used.DiskGB) + p.ask.disk})
+		p.typical = p.shapeOf(amounts{
+			float64(used.VCPUs) + p.ask.vcpus, float64(used.MemoryMB) + p.ask.memory, float64(used.DiskGB) + p.ask.disk,
+		})
 	}
 	if p.pools != nil {
 		return p.pools.Bind(s)
@@ -102,7 +105,8 @@ func (p *packer) Score(h *hoststate.Host) float64 {
 	}
 	after := amounts{before.vcpus - p.ask.vcpus, before.memory - p.ask.memory, before.disk - p.ask.disk}
 
-	score := strandingCost*(p.typical.usable(after)-p.typical.usable(before)) - skewCost*size.vcpus*free.drift() - slackCost*free.mean()
+	score := strandingCost*(p.typical.usable(after)-p.typical.usable(before)) -
+		skewCost*size.vcpus*free.drift() - slackCost*free.mean()
 	if p.typical.usable(size) < size.vcpus { // The host will not run out of vCPUs first.
 		return score + holes(p.own.usable(after)) - holes(p.own.usable(before))
 	}

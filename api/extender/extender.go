@@ -115,7 +115,9 @@ func (e *Extender) hold(ctx context.Context, c *call, names []string) (filterAns
 
 // consider returns the verdicts on the nodes that a pod may have, and holds
 // nothing. concerned is false for a pod that may have any.
-func (e *Extender) consider(ctx context.Context, pod *kubernetes.Pod, nodes []string) (_ *scheduler.Decision, concerned bool, _ error) {
+func (e *Extender) consider(
+	ctx context.Context, pod *kubernetes.Pod, nodes []string,
+) (_ *scheduler.Decision, concerned bool, _ error) {
 	request, err := e.request(ctx, pod, nodes)
 	if err != nil {
 		return nil, true, api.Errorf(http.StatusServiceUnavailable, "%v", err)

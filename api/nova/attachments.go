@@ -51,7 +51,8 @@ func (a *Attachments) Intercept(r *http.Request, route Route, next http.Handler)
 		if failure, ok := errors.AsType[*attach.Failure](err); ok {
 			err = &boot.Fault{Status: failure.Status, Message: failure.Message}
 		}
-		if fault, ok := errors.AsType[*boot.Fault](err); ok && (fault.Status == http.StatusTooManyRequests || fault.Status >= http.StatusServiceUnavailable) {
+		if fault, ok := errors.AsType[*boot.Fault](err); ok &&
+			(fault.Status == http.StatusTooManyRequests || fault.Status >= http.StatusServiceUnavailable) {
 			w.Header().Set("Retry-After", "1")
 		}
 		return err
@@ -61,7 +62,10 @@ func (a *Attachments) Intercept(r *http.Request, route Route, next http.Handler)
 // serve hands to next what Nova is bound to refuse, so that Nova words the refusal.
 func (a *Attachments) serve(w http.ResponseWriter, r *http.Request, route Route, next http.Handler) error {
 	if forwarded, err := a.Forwarder.Forward(w, r, attach.Role); err != nil {
-		return &boot.Fault{Status: http.StatusServiceUnavailable, Message: "The attachment queues are moving to another replica.", Cause: err}
+		return &boot.Fault{
+			Status: http.StatusServiceUnavailable, Message: "The attachment queues are moving to another replica.",
+			Cause: err,
+		}
 	} else if forwarded {
 		return nil
 	}
@@ -93,7 +97,8 @@ func (a *Attachments) submit(r *http.Request, request *attach.Request) (*attach.
 		return nil, err
 	}
 	request.Caller = attach.Caller{
-		UserID: caller.UserID, ProjectID: caller.ProjectID, Token: api.Token(r), ServiceToken: r.Header.Get("X-Service-Token"),
+		UserID: caller.UserID, ProjectID: caller.ProjectID, Token: api.Token(r),
+		ServiceToken: r.Header.Get("X-Service-Token"),
 	}
 	if request.Nova.Version >= attach.SinceAsync {
 		newest, err := a.Versions.Newest(r.Context())
@@ -122,7 +127,8 @@ func answer(w http.ResponseWriter, r *http.Request, request *attach.Request, tic
 	}
 	operation := ticket.Wait(ctx)
 	if !operation.Finished() {
-		return faultf(http.StatusGatewayTimeout, "Operation %s has not finished. It is safe to send the request again.", ticket.ID)
+		return faultf(http.StatusGatewayTimeout, "Operation %s has not finished. It is safe to send the request again.",
+			ticket.ID)
 	}
 	reply := ticket.TakeReply()
 	if reply == nil && operation.Error != nil {
@@ -148,7 +154,9 @@ func readAttachment(w http.ResponseWriter, r *http.Request, route Route) (*attac
 	}
 	request := &attach.Request{
 		Target: attach.Target{Kind: attach.Server, Name: strings.ToLower(route.Path[1])}, Action: attach.Detach,
-		Nova: attach.NovaCall{Version: version, ProjectInPath: route.ProjectID, Header: http.Header{"X-Forwarded-For": {forwardedFor(r)}}},
+		Nova: attach.NovaCall{
+			Version: version, ProjectInPath: route.ProjectID, Header: http.Header{"X-Forwarded-For": {forwardedFor(r)}},
+		},
 	}
 	// Not Accept-Language: the executor reads Nova's refusals.
 	copyHeaders(request.Nova.Header, r.Header, func(name string) bool { return name == "User-Agent" || name == "Origin" })

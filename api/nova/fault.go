@@ -39,7 +39,9 @@ func faultf(status int, format string, args ...any) *boot.Fault {
 func fail(log *slog.Logger, w http.ResponseWriter, r *http.Request, err error) {
 	fault, ok := errors.AsType[*boot.Fault](err)
 	if !ok {
-		fault = &boot.Fault{Status: http.StatusInternalServerError, Message: "Unexpected error in Berth; its log has the cause.", Cause: err}
+		fault = &boot.Fault{
+			Status: http.StatusInternalServerError, Message: "Unexpected error in Berth; its log has the cause.", Cause: err,
+		}
 	}
 	if fault.Status >= http.StatusInternalServerError && r.Context().Err() == nil {
 		log.ErrorContext(r.Context(), "compute request failed", "request_id", requestid.RequestID(r.Context()),

@@ -78,7 +78,8 @@ func (l relinker) body(body []byte) []byte {
 		if err != nil {
 			return append(out, body[copied:]...)
 		}
-		if token.Kind() != '"' || token.String() != "href" || tokens.PeekKind() != '"' || !linkPlace.MatchString(string(tokens.StackPointer())) {
+		if token.Kind() != '"' || token.String() != "href" || tokens.PeekKind() != '"' ||
+			!linkPlace.MatchString(string(tokens.StackPointer())) {
 			continue
 		}
 		value, err := tokens.ReadValue()

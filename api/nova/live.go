@@ -41,7 +41,8 @@ type Live struct {
 
 func (l *Live) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if looped(r) {
-		fail(l.Log, w, r, faultf(http.StatusLoopDetected, "Berth's address for Nova leads back to Berth. Set boot_api.nova_url to Nova's own endpoint."))
+		fail(l.Log, w, r, faultf(http.StatusLoopDetected,
+			"Berth's address for Nova leads back to Berth. Set boot_api.nova_url to Nova's own endpoint."))
 		return
 	}
 	route := routeOf(r)
@@ -92,7 +93,8 @@ var forwarded = []string{"User-Agent", "Accept-Language", "Origin", "X-Service-T
 // relayed lists Nova's headers that come back from a create.
 var relayed = []string{
 	"Content-Type", "Content-Language", "Location", "Vary", "Retry-After", "Www-Authenticate",
-	"Openstack-Api-Version", "X-Openstack-Nova-Api-Version", "X-Compute-Request-Id", http.CanonicalHeaderKey(requestid.Header),
+	"Openstack-Api-Version", "X-Openstack-Nova-Api-Version", "X-Compute-Request-Id",
+	http.CanonicalHeaderKey(requestid.Header),
 }
 
 func isRelayed(header string) bool {

@@ -67,7 +67,8 @@ func (o *Offline) serve(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if version > newest && version != boot.Latest {
-		return faultf(http.StatusNotAcceptable, "Version %s is not supported by the API. Minimum is %s and maximum is %s.", version, boot.Oldest, newest)
+		return faultf(http.StatusNotAcceptable,
+			"Version %s is not supported by the API. Minimum is %s and maximum is %s.", version, boot.Oldest, newest)
 	}
 	e := &exchange{Offline: o, w: w, r: r, route: route, version: min(version, newest)}
 	e.base = strings.TrimSuffix(root+"/v2.1/"+url.PathEscape(route.ProjectID), "/")
@@ -77,7 +78,8 @@ func (o *Offline) serve(w http.ResponseWriter, r *http.Request) error {
 			return known.handler(e)
 		}
 	}
-	return faultf(http.StatusNotFound, "Without a cloud, Berth only lists and shows flavors, and creates, lists, shows and deletes servers.")
+	return faultf(http.StatusNotFound,
+		"Without a cloud, Berth only lists and shows flavors, and creates, lists, shows and deletes servers.")
 }
 
 // offlineRoute takes any word for a project, since an inventory's have no fixed form.
@@ -117,7 +119,8 @@ func (e *exchange) limit() (int, error) {
 	text := e.r.URL.Query().Get("limit")
 	limit, err := strconv.Atoi(text)
 	if text != "" && (err != nil || limit < 0) {
-		return 0, faultf(http.StatusBadRequest, "Invalid input for query parameter limit: must be a whole number, 0 or more.")
+		return 0, faultf(http.StatusBadRequest,
+			"Invalid input for query parameter limit: must be a whole number, 0 or more.")
 	}
 	if limit == 0 {
 		return maxPage, nil
@@ -131,7 +134,9 @@ func (e *exchange) writePage(collection string, items []object, limit int) {
 	if len(items) == limit {
 		query := e.r.URL.Query()
 		query.Set("marker", items[limit-1]["id"].(string))
-		body[collection+"_links"] = []object{{"rel": "next", "href": e.base + "/" + strings.Join(e.route.Path, "/") + "?" + query.Encode()}}
+		body[collection+"_links"] = []object{{
+			"rel": "next", "href": e.base + "/" + strings.Join(e.route.Path, "/") + "?" + query.Encode(),
+		}}
 	}
 	writeJSON(e.w, http.StatusOK, body)
 }

@@ -75,7 +75,8 @@ func (e *exchange) listServers() error {
 func (e *exchange) serverFilter() (func(boot.Server) bool, error) {
 	query := e.r.URL.Query()
 	if len(query.Get("name")) > maxNameFilter {
-		return nil, faultf(http.StatusBadRequest, "Invalid input for query parameter name: must be at most %d bytes.", maxNameFilter)
+		return nil, faultf(http.StatusBadRequest, "Invalid input for query parameter name: must be at most %d bytes.",
+			maxNameFilter)
 	}
 	name, err := regexp.Compile(query.Get("name"))
 	if err != nil {

@@ -29,8 +29,10 @@ func (f *file) build() (*Inventory, error) {
 		instances += len(f.Hosts[i].Instances)
 	}
 	b := builder{
-		Inventory: Inventory{volumes: make(index, len(f.Volumes)), volumeTypes: index{}, groups: index{}, flavors: index{}, images: index{}},
-		hosts:     make(index, len(f.Hosts)), instances: make(index, instances),
+		Inventory: Inventory{
+			volumes: make(index, len(f.Volumes)), volumeTypes: index{}, groups: index{}, flavors: index{}, images: index{},
+		},
+		hosts: make(index, len(f.Hosts)), instances: make(index, instances),
 		aggregates: index{}, pools: index{}, flavorNames: index{}, typeIDs: index{},
 	}
 	if err := cmp.Or(
@@ -143,7 +145,9 @@ func (b *builder) aggregate(i int, a *aggregate) (hoststate.Aggregate, error) {
 
 func (b *builder) group(i int, g *group) (hoststate.Group, error) {
 	model := hoststate.Group{ID: g.ID, ProjectID: g.ProjectID, Policy: g.Policy, Members: list(g.Members)}
-	policies := []hoststate.Policy{hoststate.Affinity, hoststate.AntiAffinity, hoststate.SoftAffinity, hoststate.SoftAntiAffinity}
+	policies := []hoststate.Policy{
+		hoststate.Affinity, hoststate.AntiAffinity, hoststate.SoftAffinity, hoststate.SoftAntiAffinity,
+	}
 	var err error
 	switch most := g.Rules.MaxServerPerHost; {
 	case !slices.Contains(policies, g.Policy):
@@ -156,7 +160,8 @@ func (b *builder) group(i int, g *group) (hoststate.Group, error) {
 	default:
 		model.MaxServersPerHost = int(*most)
 	}
-	return model, cmp.Or(b.groups.add("id", g.ID, i), err, checkList("members", g.Members), checkOptionalName("project_id", g.ProjectID))
+	return model, cmp.Or(b.groups.add("id", g.ID, i), err, checkList("members", g.Members),
+		checkOptionalName("project_id", g.ProjectID))
 }
 
 func (b *builder) volumeType(i int, t *volumeType) (hoststate.VolumeType, error) {
@@ -169,7 +174,8 @@ func (b *builder) volumeType(i int, t *volumeType) (hoststate.VolumeType, error)
 
 func (b *builder) volume(i int, v *volume) (hoststate.Volume, error) {
 	err := cmp.Or(b.volumes.add("id", strings.ToLower(v.ID), i), checkOptionalName("host", v.Host),
-		checkOptionalName("project_id", v.ProjectID), checkList("replicas", v.Replicas), checkList("attached_to", v.AttachedTo),
+		checkOptionalName("project_id", v.ProjectID), checkList("replicas", v.Replicas),
+		checkList("attached_to", v.AttachedTo),
 		checkList("unfinished_replicas", v.Unfinished))
 	_, byName := b.volumeTypes[v.Type]
 	if _, byID := b.typeIDs[v.Type]; v.Type != "" && !byName && !byID {
@@ -178,7 +184,8 @@ func (b *builder) volume(i int, v *volume) (hoststate.Volume, error) {
 	return hoststate.Volume{
 		ID: v.ID, ProjectID: v.ProjectID, SizeGB: float64(v.SizeGB), DataGB: float64(v.DataGB), Type: v.Type,
 		Host: v.Host, Cluster: v.Cluster, Replicas: list(v.Replicas), ImageProperties: table(v.ImageProperties),
-		AttachedTo: list(v.AttachedTo), Unfinished: list(v.Unfinished), Follows: bool(v.Follows), Multiattach: bool(v.Multiattach),
+		AttachedTo: list(v.AttachedTo), Unfinished: list(v.Unfinished), Follows: bool(v.Follows),
+		Multiattach: bool(v.Multiattach),
 	}, err
 }
 
@@ -199,13 +206,15 @@ func (b *builder) flavor(i int, f *flavor) (hoststate.Flavor, error) {
 }
 
 func (b *builder) image(i int, m *image) (hoststate.Image, error) {
-	return hoststate.Image{ID: m.ID, Name: m.Name, Properties: table(m.Properties), DiskFormat: m.DiskFormat}, b.images.add("id", m.ID, i)
+	return hoststate.Image{ID: m.ID, Name: m.Name, Properties: table(m.Properties), DiskFormat: m.DiskFormat},
+		b.images.add("id", m.ID, i)
 }
 
 func fact(_ int, f *hoststate.Fact) (hoststate.Fact, error) {
 	facts := []hoststate.Fact{
 		hoststate.FactHostIP, hoststate.FactHypervisor, hoststate.FactCPUInfo, hoststate.FactSupportedInstances,
-		hoststate.FactIOOps, hoststate.FactFailedBuilds, hoststate.FactMetrics, hoststate.FactImageProperties, hoststate.FactStats,
+		hoststate.FactIOOps, hoststate.FactFailedBuilds, hoststate.FactMetrics, hoststate.FactImageProperties,
+		hoststate.FactStats,
 	}
 	if !slices.Contains(facts, *f) {
 		return "", &fault{cause: fmt.Sprintf("must be one of %q", facts)}

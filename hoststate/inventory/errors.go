@@ -74,7 +74,8 @@ func semanticCause(e *json.SemanticError) string {
 	}
 	switch {
 	case errors.Is(e.Err, json.ErrUnknownName) && kind == reflect.Struct:
-		return fmt.Sprintf("unknown key %.80q; known here: %s", e.JSONPointer.LastToken(), strings.Join(keysOf(e.GoType), ", "))
+		return fmt.Sprintf("unknown key %.80q; known here: %s",
+			e.JSONPointer.LastToken(), strings.Join(keysOf(e.GoType), ", "))
 	case kind == reflect.Array:
 		return "must be a list of three: architecture, hypervisor type, VM mode"
 	case e.Err != nil:

@@ -16,8 +16,9 @@ var resourceClass = regexp.MustCompile(`^[A-Z0-9_]{1,255}$`)
 func (b *builder) host(i int, h *host) (hoststate.Host, error) {
 	model := hoststate.Host{
 		Name: h.Name, HypervisorHostname: h.HypervisorHostname, ProviderID: h.ProviderID,
-		Enabled: h.Enabled.or(true), Up: h.Up.or(true), Traits: list(h.Traits), Instances: list(append(h.Instances, h.MovingInstances...)),
-		HostIP: h.HostIP, HypervisorType: h.HypervisorType, HypervisorVersion: int64(h.HypervisorVersion),
+		Enabled: h.Enabled.or(true), Up: h.Up.or(true), Traits: list(h.Traits),
+		Instances: list(append(h.Instances, h.MovingInstances...)),
+		HostIP:    h.HostIP, HypervisorType: h.HypervisorType, HypervisorVersion: int64(h.HypervisorVersion),
 		CPUInfo: table(h.CPUInfo), SupportedInstances: list(h.SupportedInstances),
 		NumIOOps: int64(h.NumIOOps), FailedBuilds: int64(h.FailedBuilds), Metrics: convertNumbers[float64](h.Metrics),
 		ImageProperties: convertNumbers[int64](h.ImageProperties),

@@ -65,7 +65,8 @@ func findCuts(data []byte, size int) cuts {
 // hasRareLineBreaks reports lines that the parser sees and bytes.Lines does not.
 func hasRareLineBreaks(data []byte) bool {
 	has := func(s string) bool { return bytes.Contains(data, []byte(s)) }
-	return bytes.Count(data, []byte("\r")) != bytes.Count(data, []byte("\r\n")) || has("\u0085") || has("\u2028") || has("\u2029")
+	return bytes.Count(data, []byte("\r")) != bytes.Count(data, []byte("\r\n")) || has("\u0085") || has("\u2028") ||
+		has("\u2029")
 }
 
 func (cs cuts) longestPiece(total int) int {

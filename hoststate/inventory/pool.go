@@ -20,7 +20,8 @@ func (b *builder) pool(i int, p *pool) (hoststate.Pool, error) {
 	model.OverSubscription = overSubscription(p.OverSubscription, &model)
 	if p.Limits != nil {
 		model.Limits = &hoststate.PoolLimits{
-			PromiseGB: float64(p.Limits.PromiseGB), KeepFreeGB: float64(p.Limits.KeepFreeGB), MaxVolumeGB: float64(p.Limits.MaxVolumeGB),
+			PromiseGB: float64(p.Limits.PromiseGB), KeepFreeGB: float64(p.Limits.KeepFreeGB),
+			MaxVolumeGB: float64(p.Limits.MaxVolumeGB),
 		}
 	}
 	return model, cmp.Or(b.pools.add("name", p.Name, i), p.check())

@@ -51,7 +51,8 @@ func Parse(name string, data []byte) (*Inventory, error) {
 		return nil, err
 	}
 	var f file
-	err = json.Unmarshal(doc.json, &f, json.RejectUnknownMembers(true), json.WithUnmarshalers(json.UnmarshalFromFunc(readText)))
+	err = json.Unmarshal(doc.json, &f, json.RejectUnknownMembers(true),
+		json.WithUnmarshalers(json.UnmarshalFromFunc(readText)))
 	if err != nil {
 		return nil, doc.explain(err)
 	}

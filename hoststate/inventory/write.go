@@ -30,11 +30,13 @@ func Write(w io.Writer, c *Contents) error {
 		Pools:             each(c.Cloud.Pools, writtenPool),
 		VolumeTypes:       each(c.VolumeTypes, func(t *hoststate.VolumeType) volumeType { return volumeType(*t) }),
 		DefaultVolumeType: listedTypes[c.DefaultVolumeType],
-		Volumes:           each(c.Volumes, func(v *hoststate.Volume) volume { return writtenVolume(v, listedTypes[v.Type]) }),
-		Flavors:           each(c.Flavors, writtenFlavor),
-		Images:            each(c.Images, func(m *hoststate.Image) image { return image(*m) }),
-		DataFollows:       flag(c.Cloud.DataFollows),
-		UnknownFacts:      c.Cloud.Unknown,
+		Volumes: each(c.Volumes, func(v *hoststate.Volume) volume {
+			return writtenVolume(v, listedTypes[v.Type])
+		}),
+		Flavors:      each(c.Flavors, writtenFlavor),
+		Images:       each(c.Images, func(m *hoststate.Image) image { return image(*m) }),
+		DataFollows:  flag(c.Cloud.DataFollows),
+		UnknownFacts: c.Cloud.Unknown,
 	}
 	return json.MarshalEncode(jsontext.NewEncoder(w, jsontext.WithIndent(" ")), &f, json.Deterministic(true))
 }
@@ -128,14 +130,16 @@ func writtenPool(p *hoststate.Pool) pool {
 		Name: p.Name, Total: writtenCapacity(p.Total), Free: writtenCapacity(p.Free),
 		Provisioned: new(inRange(p.ProvisionedGB)), ReservedPercent: min(inRange(p.ReservedPercent), 100),
 		Thin: unless(p.Thin, false), OverSubscription: new(autoRatio(inRange(p.OverSubscription))),
-		Zone: p.Zone, Protocol: p.Protocol, LocationInfo: p.LocationInfo, ExtraCapabilities: p.Capabilities, Closed: p.Closed,
+		Zone: p.Zone, Protocol: p.Protocol, LocationInfo: p.LocationInfo, ExtraCapabilities: p.Capabilities,
+		Closed: p.Closed,
 	}
 	if p.Total.Kind == hoststate.CapacityAbsent {
 		written.Total.value = hoststate.GB(0)
 	}
 	if p.Limits != nil {
 		written.Limits = &poolLimits{
-			PromiseGB: inRange(p.Limits.PromiseGB), KeepFreeGB: inRange(p.Limits.KeepFreeGB), MaxVolumeGB: inRange(p.Limits.MaxVolumeGB),
+			PromiseGB: inRange(p.Limits.PromiseGB), KeepFreeGB: inRange(p.Limits.KeepFreeGB),
+			MaxVolumeGB: inRange(p.Limits.MaxVolumeGB),
 		}
 	}
 	return written
@@ -144,7 +148,8 @@ func writtenPool(p *hoststate.Pool) pool {
 func writtenVolume(v *hoststate.Volume, typeName string) volume {
 	return volume{
 		ID: v.ID, Host: v.Host, SizeGB: amount(v.SizeGB), DataGB: amount(v.DataGB), ProjectID: v.ProjectID,
-		Type: typeName, Cluster: v.Cluster, Replicas: distinct(v.Replicas), ImageProperties: v.ImageProperties, AttachedTo: v.AttachedTo,
+		Type: typeName, Cluster: v.Cluster, Replicas: distinct(v.Replicas), ImageProperties: v.ImageProperties,
+		AttachedTo: v.AttachedTo,
 		Unfinished: distinct(v.Unfinished), Follows: flag(v.Follows), Multiattach: flag(v.Multiattach),
 	}
 }

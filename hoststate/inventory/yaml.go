@@ -25,7 +25,9 @@ type lineMark struct{ offset, line int }
 func fromYAML(name string, data []byte, pieceSize int) (*document, error) {
 	c := converter{document: document{name: name}, budget: 2*len(data) + maxExpansion, cuts: findCuts(data, pieceSize)}
 	if c.cuts.longestPiece(len(data)) > maxPieceBytes {
-		return nil, fmt.Errorf("%s: YAML over %d MiB must start each entry of its lists on a line with \"- \"; or write it as JSON and name it *.json", name, maxPieceBytes>>20)
+		return nil, fmt.Errorf(
+			"%s: YAML over %d MiB must start each entry of its lists on a line with \"- \"; "+
+				"or write it as JSON and name it *.json", name, maxPieceBytes>>20)
 	}
 	decoder := yaml.NewDecoder(c.cuts.reader(data))
 	for {

@@ -50,8 +50,10 @@ type cluster struct {
 
 func newCluster() *cluster {
 	c := &cluster{
-		podsOn: links[string]{}, claimsFor: links[*claim]{}, segmentsOn: links[*segment]{}, nodesWith: sets{}, segmentsWith: sets{},
-		reach: map[string]classReach{}, spareVolumes: map[string]int{}, replicasOf: links[*replica]{}, segments: map[string]*segment{},
+		podsOn: links[string]{}, claimsFor: links[*claim]{}, segmentsOn: links[*segment]{}, nodesWith: sets{},
+		segmentsWith: sets{},
+		reach:        map[string]classReach{}, spareVolumes: map[string]int{}, replicasOf: links[*replica]{},
+		segments:     map[string]*segment{},
 		capabilities: map[diskKind]map[string]any{}, dirty: map[string]struct{}{}, news: make(chan struct{}, 1),
 	}
 	c.nodes = newTable(c.locked, func(name string, old, next *node) {

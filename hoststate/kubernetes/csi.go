@@ -100,7 +100,9 @@ func (c *cluster) onlyNode(topology []label) (only string, several bool) {
 	if len(topology) == 0 {
 		return "", true
 	}
-	rarest := slices.MinFunc(topology, func(a, b label) int { return len(c.nodesWith[a.Value()]) - len(c.nodesWith[b.Value()]) })
+	rarest := slices.MinFunc(topology, func(a, b label) int {
+		return len(c.nodesWith[a.Value()]) - len(c.nodesWith[b.Value()])
+	})
 	for name := range c.nodesWith[rarest.Value()] {
 		if !matches(c.nodes.rows[name].labels, topology) {
 			continue
@@ -125,8 +127,9 @@ func (c *cluster) segmentPool(s *segment) hoststate.Pool {
 	c.recount(s)
 	free := hoststate.GB(inGB(s.bytes))
 	return hoststate.Pool{
-		Name: segmentName(s.node, s.key), Total: free, Free: free, Volumes: s.counted, Capabilities: c.capabilitiesOf(classKind(s.class)),
-		Limits: &hoststate.PoolLimits{PromiseGB: free.GB, MaxVolumeGB: inGB(s.largest)},
+		Name: segmentName(s.node, s.key), Total: free, Free: free, Volumes: s.counted,
+		Capabilities: c.capabilitiesOf(classKind(s.class)),
+		Limits:       &hoststate.PoolLimits{PromiseGB: free.GB, MaxVolumeGB: inGB(s.largest)},
 	}
 }
 

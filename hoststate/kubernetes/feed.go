@@ -133,7 +133,8 @@ func (f *feed) watch(ctx context.Context, options metav1.ListOptions) (watch.Int
 	if f.absent.Load() {
 		events.body, events.decoder = notInstalledYet(f.recheck)
 	} else {
-		request := f.request().Param("watch", "true").Param("resourceVersion", options.ResourceVersion).Param("allowWatchBookmarks", "true")
+		request := f.request().Param("watch", "true").Param("resourceVersion",
+			options.ResourceVersion).Param("allowWatchBookmarks", "true")
 		if options.TimeoutSeconds != nil {
 			request.Param("timeoutSeconds", strconv.FormatInt(*options.TimeoutSeconds, 10))
 		}
@@ -152,7 +153,8 @@ func (f *feed) watch(ctx context.Context, options metav1.ListOptions) (watch.Int
 func notInstalledYet(wait time.Duration) (io.Closer, *jsontext.Decoder) {
 	reader, writer := io.Pipe()
 	time.AfterFunc(wait, func() {
-		_, _ = io.WriteString(writer, `{"type": "ERROR", "object": {"status": "Failure", "reason": "Expired", "code": 410}}`) // The reader may have left.
+		_, _ = io.WriteString(writer,
+			`{"type": "ERROR", "object": {"status": "Failure", "reason": "Expired", "code": 410}}`) // The reader may have left.
 	})
 	return reader, jsontext.NewDecoder(reader)
 }

@@ -97,7 +97,8 @@ func (c *cluster) capabilitiesOf(kind diskKind) map[string]any {
 			return set
 		}
 		c.capabilities[kind] = map[string]any{
-			capabilityStorage: kind.engine, capabilityNodeTags: tagMap(kind.nodeTags), capabilityDiskTags: tagMap(kind.diskTags),
+			capabilityStorage: kind.engine, capabilityNodeTags: tagMap(kind.nodeTags),
+			capabilityDiskTags: tagMap(kind.diskTags),
 		}
 	}
 	return c.capabilities[kind]
@@ -121,10 +122,12 @@ func (c *cluster) typeOf(wants diskKind) *hoststate.VolumeType {
 // plannedVolume is the volume that Longhorn will make for a claim.
 func (c *cluster) plannedVolume(pvc *claim, parameters map[string]string) *volume {
 	v := &volume{bytes: roundSize(pvc.bytes), wants: diskKind{
-		engine: cmp.Or(parameters["dataEngine"], "v1"), nodeTags: parameters["nodeSelector"], diskTags: parameters["diskSelector"],
+		engine: cmp.Or(parameters["dataEngine"], "v1"), nodeTags: parameters["nodeSelector"],
+		diskTags: parameters["diskSelector"],
 	}}
 	v.locality = hoststate.Locality(cmp.Or(parameters["dataLocality"], c.setting(settingLocality, v.wants.engine)))
-	if migratable, _ := strconv.ParseBool(parameters["migratable"]); pvc.many && !migratable || parameters["dataLayout.type"] == erasureCoded {
+	if migratable, _ := strconv.ParseBool(parameters["migratable"]); pvc.many && !migratable ||
+		parameters["dataLayout.type"] == erasureCoded {
 		v.locality = hoststate.LocalityDisabled
 	}
 	return v
@@ -146,7 +149,9 @@ func (c *cluster) longhornRequest(name string, v *volume) *hoststate.VolumeReque
 }
 
 func (c *cluster) locate(name string, v *volume) *hoststate.Volume {
-	found := &hoststate.Volume{ID: name, SizeGB: inGB(v.bytes), DataGB: inGB(v.written), Follows: v.locality == hoststate.BestEffort}
+	found := &hoststate.Volume{
+		ID: name, SizeGB: inGB(v.bytes), DataGB: inGB(v.written), Follows: v.locality == hoststate.BestEffort,
+	}
 	var holders []string
 	for _, r := range c.replicasOf[name] {
 		nodeName, uuid := r.node.Value(), r.disk.Value()

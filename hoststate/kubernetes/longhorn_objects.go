@@ -93,15 +93,19 @@ func (j storageNodeJSON) reduce() (string, string, *storageNode) {
 		}
 		d := disk{
 			uuid: status.DiskUUID, closed: cmp.Or(closed, spec.closed("the disk", status.Conditions)),
-			evicting: j.Spec.EvictionRequested || spec.EvictionRequested, onExt: strings.HasPrefix(status.FilesystemType, "ext"),
-			kind:    diskKind{engine: "v1", nodeTags: joinTags(j.Spec.Tags), diskTags: joinTags(spec.Tags)},
-			maximum: status.StorageMaximum, available: status.StorageAvailable, reserved: spec.StorageReserved, promised: status.StorageScheduled,
+			evicting: j.Spec.EvictionRequested || spec.EvictionRequested,
+			onExt:    strings.HasPrefix(status.FilesystemType, "ext"),
+			kind:     diskKind{engine: "v1", nodeTags: joinTags(j.Spec.Tags), diskTags: joinTags(spec.Tags)},
+			maximum:  status.StorageMaximum, available: status.StorageAvailable, reserved: spec.StorageReserved,
+			promised: status.StorageScheduled,
 			replicas: slices.Sorted(maps.Keys(status.ScheduledReplica)),
 		}
 		if spec.DiskType == "block" {
 			d.kind.engine, d.onExt = "v2", false
 		}
-		if slices.ContainsFunc(status.Conditions, func(c condition) bool { return c.Type == "Ready" && c.Status != "True" }) {
+		if slices.ContainsFunc(status.Conditions, func(c condition) bool {
+			return c.Type == "Ready" && c.Status != "True"
+		}) {
 			d.closed = cmp.Or(d.closed, "the disk is not ready")
 		}
 		n.disks = append(n.disks, d)
@@ -142,7 +146,10 @@ func (j volumeJSON) reduce() (string, string, *volume) {
 	spec := &j.Spec
 	v := &volume{
 		bytes: spec.Size, written: j.Status.ActualSize, locality: spec.DataLocality,
-		wants: diskKind{engine: cmp.Or(spec.DataEngine, "v1"), nodeTags: joinTags(spec.NodeSelector), diskTags: joinTags(spec.DiskSelector)},
+		wants: diskKind{
+			engine: cmp.Or(spec.DataEngine, "v1"), nodeTags: joinTags(spec.NodeSelector),
+			diskTags: joinTags(spec.DiskSelector),
+		},
 	}
 	// A share-manager pod serves the first kind.
 	if spec.AccessMode == "rwx" && !spec.Migratable || spec.DataLayout.Type == erasureCoded {
@@ -178,7 +185,8 @@ func (j replicaJSON) reduce() (string, string, *replica) {
 	}
 	return j.Metadata.Name, j.Metadata.ResourceVersion, &replica{
 		volume: unique.Make(spec.VolumeName), node: unique.Make(spec.NodeID), disk: unique.Make(spec.DiskID),
-		filled: spec.HealthyAt != "" && spec.Active, lost: spec.FailedAt != "" || j.Metadata.DeletionTimestamp != "", evicting: spec.EvictionRequested,
+		filled: spec.HealthyAt != "" && spec.Active, lost: spec.FailedAt != "" || j.Metadata.DeletionTimestamp != "",
+		evicting: spec.EvictionRequested,
 	}
 }
 
@@ -192,7 +200,8 @@ const (
 )
 
 var settingDefaults = map[string]string{
-	settingOverProvisioning: "100", settingMinimalAvailable: "25", settingAnyNode: "true", settingAnyDisk: "true", settingLocality: "disabled",
+	settingOverProvisioning: "100", settingMinimalAvailable: "25", settingAnyNode: "true", settingAnyDisk: "true",
+	settingLocality: "disabled",
 }
 
 type settingJSON struct {

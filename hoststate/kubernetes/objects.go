@@ -56,7 +56,8 @@ type nodeJSON struct {
 
 func (j nodeJSON) reduce() (string, string, *node) {
 	return j.Metadata.Name, j.Metadata.ResourceVersion, &node{
-		uid: j.Metadata.UID, ready: holds(j.Status.Conditions, "Ready"), cordoned: j.Spec.Unschedulable, labels: labelsOf(j.Metadata.Labels),
+		uid: j.Metadata.UID, ready: holds(j.Status.Conditions, "Ready"), cordoned: j.Spec.Unschedulable,
+		labels: labelsOf(j.Metadata.Labels),
 	}
 }
 
@@ -99,8 +100,9 @@ type storageAmount struct {
 func (j claimJSON) reduce() (string, string, *claim) {
 	notes := j.Metadata.Annotations
 	return j.Metadata.key(), j.Metadata.ResourceVersion, &claim{
-		uid: j.Metadata.UID, class: cmp.Or(notes.Class, j.Spec.StorageClassName), volume: j.Spec.VolumeName, selectedNode: notes.SelectedNode,
-		bytes: j.Spec.Resources.Requests.Storage.Value(), many: slices.Contains(j.Spec.AccessModes, "ReadWriteMany"),
+		uid: j.Metadata.UID, class: cmp.Or(notes.Class, j.Spec.StorageClassName), volume: j.Spec.VolumeName,
+		selectedNode: notes.SelectedNode,
+		bytes:        j.Spec.Resources.Requests.Storage.Value(), many: slices.Contains(j.Spec.AccessModes, "ReadWriteMany"),
 	}
 }
 
@@ -129,7 +131,10 @@ type persistentVolumeJSON struct {
 
 func (j persistentVolumeJSON) reduce() (string, string, *persistentVolume) {
 	spec := &j.Spec
-	pv := &persistentVolume{class: spec.StorageClassName, bytes: spec.Capacity.Storage.Value(), pinned: spec.NodeAffinity != nil, spare: spec.ClaimRef == nil}
+	pv := &persistentVolume{
+		class: spec.StorageClassName, bytes: spec.Capacity.Storage.Value(), pinned: spec.NodeAffinity != nil,
+		spare: spec.ClaimRef == nil,
+	}
 	if isLonghorn(spec.CSI.Driver) {
 		pv.longhornName = spec.CSI.VolumeHandle
 	}

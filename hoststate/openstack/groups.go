@@ -37,7 +37,8 @@ func readGroups(ctx context.Context, a *openstack.Session) ([]hoststate.Group, e
 	query := a.Nova("os-server-groups").With("all_projects", "True")
 	offset := 0
 	for range openstack.MaxPages {
-		page, err := openstack.Get[openstack.Items[serverGroup]](ctx, query.With("offset", strconv.Itoa(offset)), "server_groups")
+		page, err := openstack.Get[openstack.Items[serverGroup]](ctx, query.With("offset", strconv.Itoa(offset)),
+			"server_groups")
 		if err != nil {
 			return nil, err
 		}

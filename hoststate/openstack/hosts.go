@@ -65,7 +65,9 @@ func supply(host *hoststate.Host, from []*provider) {
 }
 
 func (i inventory) resource(used int64) hoststate.Resource {
-	r := hoststate.Resource{Total: i.Total, Reserved: i.Reserved, Used: used, AllocationRatio: i.Ratio, MaxUnit: min(i.MaxUnit, i.Total)}
+	r := hoststate.Resource{
+		Total: i.Total, Reserved: i.Reserved, Used: used, AllocationRatio: i.Ratio, MaxUnit: min(i.MaxUnit, i.Total),
+	}
 	if i.Ratio == 0 {
 		// To Placement this means no capacity; to a Snapshot, the default ratio.
 		r.Reserved, r.AllocationRatio = r.Total, 1

@@ -15,7 +15,9 @@ import (
 const cacheSize = 4096
 
 // cached keeps a good answer for the source's CacheTTL.
-func cached[T any](ctx context.Context, s *Source, in *cache.Cache[*T], key string, load func(context.Context, string) (*T, error)) (*T, error) {
+func cached[T any](
+	ctx context.Context, s *Source, in *cache.Cache[*T], key string, load func(context.Context, string) (*T, error),
+) (*T, error) {
 	return in.Get(ctx, key, func(ctx context.Context) (*T, time.Duration, error) {
 		value, err := load(ctx, key)
 		return value, s.options.CacheTTL, err

@@ -48,7 +48,8 @@ func (m *migrations) refresh(ctx context.Context, consumers []string) error {
 	}
 	var queries []openstack.Call
 	if unseen > 0 {
-		queries = append(queries, m.api.Nova("os-migrations").With("limit", strconv.Itoa(min(unseen+migrationsMargin, migrationsPage))))
+		queries = append(queries,
+			m.api.Nova("os-migrations").With("limit", strconv.Itoa(min(unseen+migrationsMargin, migrationsPage))))
 		if m.instances == nil {
 			// A resize may have been awaiting its confirmation for any time.
 			queries = append(queries, m.api.Nova("os-migrations").With("status", "finished"))

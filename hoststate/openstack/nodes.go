@@ -63,7 +63,8 @@ type nodes struct {
 }
 
 func (n *nodes) refresh(ctx context.Context, listing []providerEntry) (err error) {
-	if n.services, err = openstack.Get[openstack.Items[computeService]](ctx, n.api.Nova("os-services").With("binary", "nova-compute"), "services"); err != nil {
+	if n.services, err = openstack.Get[openstack.Items[computeService]](ctx,
+		n.api.Nova("os-services").With("binary", "nova-compute"), "services"); err != nil {
 		return err
 	}
 	var members []string

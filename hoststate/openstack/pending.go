@@ -39,14 +39,15 @@ func (l *pendingChecker) gone(ctx context.Context, pending []hoststate.Pending, 
 	defer cancel()
 	var mu sync.Mutex
 	var gone []string
-	err := wait.Each(ctx, l.concurrency, l.takeTurns(unreported(pending, hosts)), func(ctx context.Context, p hoststate.Pending) error {
-		if l.isGone(ctx, p) {
-			mu.Lock()
-			defer mu.Unlock()
-			gone = append(gone, p.InstanceID)
-		}
-		return nil
-	})
+	err := wait.Each(ctx, l.concurrency, l.takeTurns(unreported(pending, hosts)),
+		func(ctx context.Context, p hoststate.Pending) error {
+			if l.isGone(ctx, p) {
+				mu.Lock()
+				defer mu.Unlock()
+				gone = append(gone, p.InstanceID)
+			}
+			return nil
+		})
 	if err != nil {
 		l.logger.Debug("not all pending instances were looked up", "error", err)
 	}

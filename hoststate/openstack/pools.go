@@ -37,7 +37,8 @@ func (s volumeService) Check() error { return openstack.Need(s.Host) }
 
 // readPools returns no pools, and no error, for a cloud without Cinder.
 func readPools(ctx context.Context, a *openstack.Session) ([]hoststate.Pool, error) {
-	found, err := openstack.Get[openstack.Items[storagePool]](ctx, a.Cinder("scheduler-stats", "get_pools").With("detail", "True"), "pools")
+	found, err := openstack.Get[openstack.Items[storagePool]](ctx,
+		a.Cinder("scheduler-stats", "get_pools").With("detail", "True"), "pools")
 	if errors.Is(err, openstack.ErrNoService) {
 		return nil, nil
 	}
@@ -45,7 +46,8 @@ func readPools(ctx context.Context, a *openstack.Session) ([]hoststate.Pool, err
 		return nil, err
 	}
 	// From 3.7 a service names its cluster, under which its pools are listed.
-	services, err := openstack.Get[openstack.Items[volumeService]](ctx, a.Cinder("os-services").With("binary", "cinder-volume").At("3.7"), "services")
+	services, err := openstack.Get[openstack.Items[volumeService]](ctx,
+		a.Cinder("os-services").With("binary", "cinder-volume").At("3.7"), "services")
 	if err != nil {
 		return nil, err
 	}

@@ -41,7 +41,8 @@ func newReader(a *openstack.Session, options Options) *reader {
 
 func (r *reader) read(ctx context.Context, pending func() []hoststate.Pending) (*hoststate.Cloud, error) {
 	cloud := &hoststate.Cloud{Live: true, ObservedAt: time.Now(), Unknown: unknownFacts}
-	listing, err := openstack.Get[openstack.Items[providerEntry]](ctx, r.api.Placement("resource_providers"), "resource_providers")
+	listing, err := openstack.Get[openstack.Items[providerEntry]](ctx, r.api.Placement("resource_providers"),
+		"resource_providers")
 	if err != nil {
 		return nil, err
 	}
@@ -75,5 +76,7 @@ func (r *reader) read(ctx context.Context, pending func() []hoststate.Pending) (
 
 // together runs the steps at once, and ends them all if one fails.
 func together(ctx context.Context, steps ...func(context.Context) error) error {
-	return wait.Each(ctx, len(steps), steps, func(ctx context.Context, step func(context.Context) error) error { return step(ctx) })
+	return wait.Each(ctx, len(steps), steps, func(ctx context.Context, step func(context.Context) error) error {
+		return step(ctx)
+	})
 }

@@ -65,7 +65,8 @@ func readSummaries(ctx context.Context, a *openstack.Session, changed int, occup
 			}
 			class = hoststate.ClassMemoryMB
 		}
-		found, err := openstack.Get[summaries](ctx, a.Placement("allocation_candidates").With("resources", class+":1"), "provider_summaries")
+		found, err := openstack.Get[summaries](ctx, a.Placement("allocation_candidates").With("resources", class+":1"),
+			"provider_summaries")
 		if err != nil {
 			return nil, err
 		}

@@ -98,9 +98,10 @@ func (s *Source) Volume(ctx context.Context, id string) (*hoststate.Volume, erro
 
 // Volumes lists the volumes of all projects.
 func (s *Source) Volumes(ctx context.Context) ([]hoststate.Volume, error) {
-	found, err := withClusters(s, s.api.Cinder("volumes", "detail").With("all_tenants", "True"), func(query openstack.Call) ([]volume, error) {
-		return openstack.List[volume](ctx, query, "volumes")
-	})
+	found, err := withClusters(s, s.api.Cinder("volumes", "detail").With("all_tenants", "True"),
+		func(query openstack.Call) ([]volume, error) {
+			return openstack.List[volume](ctx, query, "volumes")
+		})
 	return convert(found, volume.model), unlessNoService(err)
 }
 

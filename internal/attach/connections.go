@@ -133,8 +133,12 @@ func (l *connections) drop(ctx context.Context, c Connection) {
 func (l *connections) of(node string, phases ...Phase) []Connection {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	connections := slices.SortedFunc(maps.Values(l.nodes[node]), func(a, b Connection) int { return cmp.Compare(a.Mark, b.Mark) })
-	return slices.DeleteFunc(connections, func(c Connection) bool { return len(phases) > 0 && !slices.Contains(phases, c.Phase) })
+	connections := slices.SortedFunc(maps.Values(l.nodes[node]), func(a, b Connection) int {
+		return cmp.Compare(a.Mark, b.Mark)
+	})
+	return slices.DeleteFunc(connections, func(c Connection) bool {
+		return len(phases) > 0 && !slices.Contains(phases, c.Phase)
+	})
 }
 
 func (l *connections) held(node, volumeID string) (Connection, bool) {

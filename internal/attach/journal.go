@@ -42,7 +42,9 @@ type commit[T any] struct {
 }
 
 // openJournal also returns the table's records, in key order.
-func openJournal[T any](ctx context.Context, tables store.Tables, table string, abort func(error)) (*journal[T], []T, error) {
+func openJournal[T any](
+	ctx context.Context, tables store.Tables, table string, abort func(error),
+) (*journal[T], []T, error) {
 	j := &journal[T]{records: store.NewRecords[stored[T]](tables, table), abort: abort}
 	var records []T
 	err := j.records.Update(ctx, func(tx *store.Tx[stored[T]]) error {

@@ -73,13 +73,16 @@ func (t *leader) enqueue(ticket *Ticket) error {
 	case t.closed:
 		return errNotOwner
 	case t.Executors[target.Kind] == nil:
-		return failuref(http.StatusBadRequest, "bad_request", "Berth is not set up to attach volumes to a %s: see attach.hook", target.Kind)
+		return failuref(http.StatusBadRequest, "bad_request",
+			"Berth is not set up to attach volumes to a %s: see attach.hook", target.Kind)
 	case queue != nil && len(queue.waiting) >= t.Depth:
 		t.metrics.refused.WithLabelValues(string(target.Kind)).Inc()
-		return failuref(http.StatusTooManyRequests, codeQueueFull, "%d operations are waiting for this %s, which is the limit", t.Depth, target.Kind)
+		return failuref(http.StatusTooManyRequests, codeQueueFull,
+			"%d operations are waiting for this %s, which is the limit", t.Depth, target.Kind)
 	case len(t.tickets)-len(t.finished) >= maxUnfinished:
 		t.metrics.refused.WithLabelValues(string(target.Kind)).Inc()
-		return failuref(http.StatusTooManyRequests, codeQueueFull, "%d operations are unfinished, which is the limit", maxUnfinished)
+		return failuref(http.StatusTooManyRequests, codeQueueFull, "%d operations are unfinished, which is the limit",
+			maxUnfinished)
 	}
 	t.tickets[ticket.ID] = ticket
 	queue := t.queueOf(target)
@@ -173,7 +176,8 @@ func (t *leader) askForRepairs() {
 func (t *leader) prune() {
 	dropped := map[string]*Operation{}
 	t.mu.Lock()
-	for len(t.finished) > t.MaxRecords || len(t.finished) > 0 && time.Since(t.finished[0].operation.FinishedAt) > t.Retention {
+	for len(t.finished) > t.MaxRecords ||
+		len(t.finished) > 0 && time.Since(t.finished[0].operation.FinishedAt) > t.Retention {
 		id := t.finished[0].ID
 		t.finished, dropped[id] = t.finished[1:], nil
 		delete(t.tickets, id)

@@ -18,7 +18,8 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 			Name: "berth_attach_queue_depth", Help: "Volume operations that wait for a batch.",
 		}, kind),
 		batchSize: with.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "berth_attach_batch_size", Help: "Volume operations in a batch.", Buckets: prometheus.ExponentialBuckets(1, 2, 8),
+			Name: "berth_attach_batch_size", Help: "Volume operations in a batch.",
+			Buckets: prometheus.ExponentialBuckets(1, 2, 8),
 		}, kind),
 		wait: with.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "berth_attach_wait_seconds", Help: "Time from a volume operation's arrival to the start of its batch.",

@@ -110,7 +110,8 @@ func (n *Nodes) prepareAttach(ctx context.Context, l *lane) {
 	case !stands:
 		n.connections.drop(ctx, held)
 	case held.Digest != step.Options.digest():
-		l.finish(failed(failuref(http.StatusConflict, codeConflict, "the volume is attached to this node with another mode or connector; detach it first")))
+		l.finish(failed(failuref(http.StatusConflict, codeConflict,
+			"the volume is attached to this node with another mode or connector; detach it first")))
 	default:
 		l.finish(held.already())
 	}

@@ -65,7 +65,10 @@ func (n *Nodes) callHook(ctx context.Context, node string, changes []Connection)
 		case err != nil:
 			return verdict{failure: failuref(http.StatusBadGateway, codeHook, "%v", err), unknown: true}
 		case result.OK == nil:
-			return verdict{failure: failuref(http.StatusBadGateway, codeHook, `the hook's answer has no "ok" for this volume`), unknown: true}
+			return verdict{
+				failure: failuref(http.StatusBadGateway, codeHook, `the hook's answer has no "ok" for this volume`),
+				unknown: true,
+			}
 		case !*result.OK:
 			return verdict{failure: failuref(http.StatusBadGateway, codeHook, "the hook refused: %s", result.Error)}
 		default:
@@ -94,7 +97,9 @@ func (n *Nodes) ask(ctx context.Context, node string, changes []Connection) (ans
 }
 
 func (n *Nodes) describe(ctx context.Context, node string, changes []Connection) (hookInput, error) {
-	input := hookInput{Version: 1, Node: node, Connections: []hookConnection{}, Added: []string{}, Removed: []hookConnection{}}
+	input := hookInput{
+		Version: 1, Node: node, Connections: []hookConnection{}, Added: []string{}, Removed: []hookConnection{},
+	}
 	all := slices.Concat(n.connections.of(node, attached), changes)
 	if err := n.readInfo(ctx, all); err != nil {
 		return input, err

@@ -33,7 +33,8 @@ type NovaCall struct {
 }
 
 func (c NovaCall) sameAs(other NovaCall) bool {
-	return c.Version == other.Version && c.ProjectInPath == other.ProjectInPath && string(c.body("")) == string(other.body(""))
+	return c.Version == other.Version && c.ProjectInPath == other.ProjectInPath &&
+		string(c.body("")) == string(other.body(""))
 }
 
 // synchronous returns the request at a microversion at which Nova records an attach
@@ -103,7 +104,9 @@ func StandIn(request *Request, device string) *Reply {
 		return reply
 	}
 	asked := mappingIn(call.body(""))
-	fields := object{"id": request.VolumeID, "volumeId": request.VolumeID, "serverId": request.Target.Name, "device": orNull(device)}
+	fields := object{
+		"id": request.VolumeID, "volumeId": request.VolumeID, "serverId": request.Target.Name, "device": orNull(device),
+	}
 	if call.Version >= sinceTagShown {
 		fields["tag"] = orNull(asked.Tag)
 	}
@@ -146,5 +149,7 @@ func (r *Reply) outcome() Outcome {
 	if r.Status/100 == 2 {
 		return Outcome{Reply: r, Device: mappingIn(r.Body).Device}
 	}
-	return Outcome{Reply: r, Failure: failuref(r.Status, codeRefused, "Nova answered %d: %s", r.Status, openstack.FaultMessage(r.Body))}
+	return Outcome{
+		Reply: r, Failure: failuref(r.Status, codeRefused, "Nova answered %d: %s", r.Status, openstack.FaultMessage(r.Body)),
+	}
 }

@@ -46,7 +46,9 @@ func New(options Options) *Queues {
 func (q *Queues) Run(ctx context.Context, tables store.Tables) error {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	t := &leader{Options: q.options, ctx: ctx, metrics: q.metrics, tickets: map[string]*Ticket{}, queues: map[Target]*queue{}}
+	t := &leader{
+		Options: q.options, ctx: ctx, metrics: q.metrics, tickets: map[string]*Ticket{}, queues: map[Target]*queue{},
+	}
 	if err := t.load(tables, abort); err != nil {
 		return err
 	}
@@ -57,7 +59,8 @@ func (q *Queues) Run(ctx context.Context, tables store.Tables) error {
 	return context.Cause(ctx)
 }
 
-var errNotOwner = failuref(http.StatusServiceUnavailable, codeUnavailable, "the attachment queues are starting, stopping or moving to another replica")
+var errNotOwner = failuref(http.StatusServiceUnavailable, codeUnavailable,
+	"the attachment queues are starting, stopping or moving to another replica")
 
 // Ready returns an error unless this replica is running the queues.
 func (q *Queues) Ready() error {
@@ -99,7 +102,8 @@ func (q *Queues) Find(id string) (*Ticket, error) {
 
 // NotFound is the error for an operation that is unknown, or not the caller's to see.
 func NotFound(id string) error {
-	return failuref(http.StatusNotFound, codeNotFound, "there is no operation %s; finished ones are kept for a limited time", id)
+	return failuref(http.StatusNotFound, codeNotFound,
+		"there is no operation %s; finished ones are kept for a limited time", id)
 }
 
 // List returns the first operations that keep accepts, oldest first.
@@ -139,7 +143,9 @@ func (q *Queues) Statuses() ([]Status, error) {
 		}
 		return all, nil
 	})
-	slices.SortFunc(statuses, func(a, b Status) int { return cmp.Or(b.Depth-a.Depth, cmp.Compare(a.Target.Name, b.Target.Name)) })
+	slices.SortFunc(statuses, func(a, b Status) int {
+		return cmp.Or(b.Depth-a.Depth, cmp.Compare(a.Target.Name, b.Target.Name))
+	})
 	return statuses, err
 }
 

@@ -61,7 +61,8 @@ func (s Servers) run(ctx context.Context, step *Step) Outcome {
 		if err != nil {
 			// The cause names addresses, and the caller may be a tenant.
 			s.Log.WarnContext(ctx, "no answer from Nova about a volume", "server", step.Target.Name, "error", err)
-			return failed(failuref(http.StatusServiceUnavailable, codeUnavailable, "Nova did not answer; it is safe to send the request again."))
+			return failed(failuref(http.StatusServiceUnavailable, codeUnavailable,
+				"Nova did not answer; it is safe to send the request again."))
 		}
 		if !again || time.Now().After(deadline) || !wait.Sleep(ctx, pollPause) {
 			return outcome
@@ -91,7 +92,8 @@ func (s Servers) attach(ctx context.Context, step *Step, past *attempts) (_ Outc
 		return reply.outcome(), true, nil
 	case volume.is("available"): // Nova forgets a detached volume a moment after Cinder does.
 		return reply.outcome(), !past.atRest() || shown.Status == http.StatusOK, nil
-	case shown.Status == http.StatusOK && volume.is("reserved", "attaching", "in-use") && existing.grants(mappingIn(step.Nova.body(""))):
+	case shown.Status == http.StatusOK && volume.is("reserved", "attaching", "in-use") &&
+		existing.grants(mappingIn(step.Nova.body(""))):
 		return Outcome{Saved: Already, Device: existing.Device}, false, nil
 	}
 	return reply.outcome(), false, nil
@@ -113,7 +115,8 @@ func (s Servers) detach(ctx context.Context, step *Step, past *attempts) (_ Outc
 	if volume.is("detaching") && !volume.Multiattach { // Else it may be leaving another server.
 		return Outcome{Saved: Already}, false, nil
 	}
-	return reply.outcome(), volume.is("reserved", "attaching", "detaching") || volume.is("in-use", "available") && !past.atRest(), nil
+	return reply.outcome(), volume.is("reserved", "attaching", "detaching") ||
+		volume.is("in-use", "available") && !past.atRest(), nil
 }
 
 // volume has no status if it cannot be read, which leaves Nova's answer standing.

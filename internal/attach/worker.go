@@ -81,8 +81,10 @@ func (t *leader) run(target Target, batch []*Ticket) {
 
 // interruptions word the failure of an inherited operation, by the state it was in.
 var interruptions = map[State]*Failure{
-	Queued:  failuref(http.StatusServiceUnavailable, codeInterrupted, "Berth stopped before this operation began; send it again"),
-	Running: failuref(http.StatusServiceUnavailable, codeInterrupted, "Berth stopped during this operation; it is safe to send it again"),
+	Queued: failuref(http.StatusServiceUnavailable, codeInterrupted,
+		"Berth stopped before this operation began; send it again"),
+	Running: failuref(http.StatusServiceUnavailable, codeInterrupted,
+		"Berth stopped during this operation; it is safe to send it again"),
 }
 
 func (t *leader) repair(target Target, inherited []*Ticket) {

@@ -93,7 +93,8 @@ func readMapping(mapping fields) (device Device, isVolume bool) {
 	default:
 		mapping.fail("source_type", "must be volume, image, snapshot or blank")
 	}
-	return device, mapping.text("destination_type") == "volume" || device.Source == FromVolume || device.Source == FromSnapshot
+	return device, mapping.text("destination_type") == "volume" || device.Source == FromVolume ||
+		device.Source == FromSnapshot
 }
 
 // firstDisk matches the names that Nova takes for the root device.

@@ -59,7 +59,8 @@ func (l *Ledger) Boot(ctx context.Context, req *Request, projectID string) (Crea
 		return Created{}, err
 	}
 	if ask.Count > scheduler.MaxInstances {
-		return Created{}, invalidf("Invalid input for field/attribute server.max_count: must be at most %d.", scheduler.MaxInstances)
+		return Created{}, invalidf("Invalid input for field/attribute server.max_count: must be at most %d.",
+			scheduler.MaxInstances)
 	}
 	if err := chooseHost(req, ask); err != nil {
 		return Created{}, err
@@ -127,14 +128,17 @@ func (c anyImage) Image(ctx context.Context, id string) (*hoststate.Image, error
 // Server finds a server. An empty projectID stands for every project.
 func (l *Ledger) Server(ctx context.Context, id, projectID string) (Server, error) {
 	claim, err := l.Scheduler.Claim(ctx, id)
-	if code := scheduler.CodeOf(err); code == scheduler.NotFound || code == scheduler.BadRequest || err == nil && !isServer(&claim, projectID) {
+	if code := scheduler.CodeOf(err); code == scheduler.NotFound || code == scheduler.BadRequest ||
+		err == nil && !isServer(&claim, projectID) {
 		return Server{}, &Fault{Status: http.StatusNotFound, Message: fmt.Sprintf("Instance %.128s could not be found.", id)}
 	}
 	return serverOf(&claim), refusal(err)
 }
 
 // Servers lists, in id order after marker, the servers that keep accepts.
-func (l *Ledger) Servers(ctx context.Context, projectID, marker string, limit int, keep func(Server) bool) ([]Server, error) {
+func (l *Ledger) Servers(
+	ctx context.Context, projectID, marker string, limit int, keep func(Server) bool,
+) ([]Server, error) {
 	claims, err := l.Scheduler.Claims(ctx, marker, limit, func(claim *scheduler.Claim) bool {
 		return isServer(claim, projectID) && keep(serverOf(claim))
 	})
@@ -164,8 +168,9 @@ func isServer(claim *scheduler.Claim, projectID string) bool {
 func serverOf(claim *scheduler.Claim) Server {
 	server := Server{
 		ID: claim.InstanceID, Name: claim.Labels[labelName], Host: claim.Host, ProjectID: claim.ProjectID,
-		FlavorID: claim.Labels[LabelFlavor], ImageID: claim.Labels[LabelImage], ReservationID: claim.Labels[labelReservation],
-		Volumes: strings.Fields(claim.Labels[labelVolumes]), CreatedAt: claim.CreatedAt,
+		FlavorID: claim.Labels[LabelFlavor], ImageID: claim.Labels[LabelImage],
+		ReservationID: claim.Labels[labelReservation],
+		Volumes:       strings.Fields(claim.Labels[labelVolumes]), CreatedAt: claim.CreatedAt,
 	}
 	if claim.Labels[labelCount] != "" {
 		number, _ := strconv.ParseInt(server.ID[max(0, len(server.ID)-numberDigits):], 16, 32)

@@ -51,7 +51,9 @@ type Live struct {
 // Boot returns Nova's answer, which may be a refusal, or a [*Fault].
 func (l *Live) Boot(ctx context.Context, call *Call) (*Answer, error) {
 	if call.ProjectID == "" {
-		return nil, &Fault{Status: http.StatusForbidden, Message: "Creating a server needs a token that is scoped to a project."}
+		return nil, &Fault{
+			Status: http.StatusForbidden, Message: "Creating a server needs a token that is scoped to a project.",
+		}
 	}
 	if call.Request.NamesHost {
 		return l.relay(ctx, call)
@@ -99,7 +101,8 @@ func (l *Live) Boot(ctx context.Context, call *Call) (*Answer, error) {
 // whether the caller may choose a host, so Berth does not vouch for it.
 func (l *Live) relay(ctx context.Context, call *Call) (*Answer, error) {
 	if scheduler.DemandsLocality(&hoststate.Request{Hints: call.Request.Hints}) {
-		return nil, invalidf("A boot that names a host, or is on bare metal, cannot also ask for %s or %s.", hoststate.HintVolume, hoststate.StrictLocal)
+		return nil, invalidf("A boot that names a host, or is on bare metal, cannot also ask for %s or %s.",
+			hoststate.HintVolume, hoststate.StrictLocal)
 	}
 	return l.send(ctx, call, &order{request: call.Request})
 }
@@ -150,7 +153,8 @@ func (l *Live) plan(req *Request, decision *scheduler.Decision, ports portNeeds)
 	}
 	spread := slices.ContainsFunc(placements, func(p scheduler.Placement) bool { return p.Host != placements[0].Host })
 	// A call that attaches a volume can create only one server.
-	ownVolumes := len(placements) > 1 && slices.ContainsFunc(placements, l.makesVolumes) && (decision.Strict || splittable(whole) == nil)
+	ownVolumes := len(placements) > 1 && slices.ContainsFunc(placements, l.makesVolumes) &&
+		(decision.Strict || splittable(whole) == nil)
 	switch {
 	case !decision.Pin:
 		return []*order{whole}, why, nil
@@ -162,7 +166,8 @@ func (l *Live) plan(req *Request, decision *scheduler.Decision, ports portNeeds)
 		return nil, "", invalidf("A port with a resource request needs microversion %s or later.", sincePortNeeds)
 	}
 	if req.injectsFiles && why != "" {
-		return nil, "", invalidf("A boot with personality cannot be kept next to its volume, because only Nova can judge %s.", why)
+		return nil, "", invalidf(
+			"A boot with personality cannot be kept next to its volume, because only Nova can judge %s.", why)
 	}
 	whole.host, whole.forced = placements[0].Host, req.injectsFiles
 	if spread || ownVolumes {

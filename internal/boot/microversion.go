@@ -56,7 +56,9 @@ func MicroversionOf(header http.Header) (Microversion, error) {
 	}
 	minor, _ := strconv.Atoi(parts[2])
 	if parts[1] != "2" || Microversion(minor) < Oldest {
-		return 0, &Fault{Status: http.StatusNotAcceptable, Message: "Version " + text + " is not supported by the API. Minimum is 2.1."}
+		return 0, &Fault{
+			Status: http.StatusNotAcceptable, Message: "Version " + text + " is not supported by the API. Minimum is 2.1.",
+		}
 	}
 	return Microversion(minor), nil
 }

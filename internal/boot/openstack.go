@@ -45,7 +45,8 @@ func (o OpenStack) post(ctx context.Context, call *Call, create Create, serviceT
 		path = []string{call.ProjectID, "servers"}
 	}
 	answer, err := o.Session.Relay(ctx, openstack.Relayed{
-		Method: http.MethodPost, Path: path, Header: create.Version.Header(call.Header, call.Token, serviceToken), Body: create.Body,
+		Method: http.MethodPost, Path: path, Header: create.Version.Header(call.Header, call.Token, serviceToken),
+		Body: create.Body,
 	})
 	return (*Answer)(answer), err
 }
@@ -131,7 +132,8 @@ func (o OpenStack) Port(ctx context.Context, id string) (Port, error) {
 	}
 	shown, err := openstack.Get[shownPort](ctx, o.Session.Call(openstack.Neutron, "ports", id), "port")
 	port := Port{
-		BindsToHost: shown.VNICType != "" && shown.VNICType != "normal" || shown.DeviceProfile != "" || shown.IPAllocation == "deferred",
+		BindsToHost: shown.VNICType != "" && shown.VNICType != "normal" || shown.DeviceProfile != "" ||
+			shown.IPAllocation == "deferred",
 	}
 	if request := shown.Request; request != nil {
 		port.WantsResources, port.RequiredTraits = len(request.Resources)+len(request.Groups) > 0, request.Required

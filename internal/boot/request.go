@@ -60,7 +60,9 @@ func Parse(body []byte, version Microversion) (*Request, error) {
 		top.fail("server", "is required")
 	}
 	hints := chooseHints(top)
-	req := &Request{Version: version, Hints: readHints(hints), server: server.values, hints: hints.values, others: maps.Clone(document)}
+	req := &Request{
+		Version: version, Hints: readHints(hints), server: server.values, hints: hints.values, others: maps.Clone(document),
+	}
 	for _, key := range []string{"server", hintsKey, legacyHintsKey} {
 		delete(req.others, key)
 	}

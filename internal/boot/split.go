@@ -52,7 +52,10 @@ func (l *Live) withinQuota(ctx context.Context, call *Call, flavor *hoststate.Fl
 		return nil, unavailable("The quota cannot be looked up now.", err)
 	}
 	if least := call.Request.MinCount; allowed < least {
-		return nil, &Fault{Status: http.StatusForbidden, Message: fmt.Sprintf("Quota exceeded: %d servers are needed, and it has room for %d.", least, allowed)}
+		return nil, &Fault{
+			Status:  http.StatusForbidden,
+			Message: fmt.Sprintf("Quota exceeded: %d servers are needed, and it has room for %d.", least, allowed),
+		}
 	}
 	allowed = min(allowed, len(orders))
 	l.drop(ctx, orders[allowed:]...)
@@ -89,7 +92,8 @@ func (l *Live) takeBack(ctx context.Context, call *Call, orders []*order, answer
 	for i, answer := range answers {
 		id := answer.created().ID
 		if err := l.Cloud.Delete(ctx, call, id); err != nil {
-			l.log(ctx).ErrorContext(ctx, "a server of a failed multi-create could not be deleted", "server", id, "error", err)
+			l.log(ctx).ErrorContext(ctx, "a server of a failed multi-create could not be deleted", "server", id,
+				"error", err)
 			continue
 		}
 		orders[i].volumes().Discard(ctx)

@@ -38,7 +38,9 @@ func (l *Live) send(ctx context.Context, call *Call, o *order) (*Answer, error) 
 	}
 	answer, err := l.Cloud.Create(ctx, call, create)
 	if errors.Is(err, openstack.ErrNoAnswer) {
-		return nil, &Fault{Status: http.StatusGatewayTimeout, Message: "Nova did not answer. The server may have been created.", Cause: err}
+		return nil, &Fault{
+			Status: http.StatusGatewayTimeout, Message: "Nova did not answer. The server may have been created.", Cause: err,
+		}
 	}
 	if err != nil {
 		return nil, unavailable("Nova cannot be reached. No server was created.", err)
@@ -47,7 +49,8 @@ func (l *Live) send(ctx context.Context, call *Call, o *order) (*Answer, error) 
 		o.request.Version.Stamp(answer.Header)
 	}
 	if create.Vouched && refusesPin(answer, o.host) {
-		return nil, unavailable("Nova does not accept the host that Berth chose. The operator's log has the cause.", errors.New(answer.message()))
+		return nil, unavailable("Nova does not accept the host that Berth chose. The operator's log has the cause.",
+			errors.New(answer.message()))
 	}
 	return answer, nil
 }
@@ -79,7 +82,8 @@ func (l *Live) handOver(ctx context.Context, call *Call, placements []scheduler.
 	}
 	l.announce(ctx, ids, placements)
 	if err := l.Scheduler.HandOver(ctx, instanceIDs(placements), ids); err != nil {
-		l.log(ctx).WarnContext(ctx, "the claims of a boot could not be given its servers' ids, so they will expire", "error", err)
+		l.log(ctx).WarnContext(ctx, "the claims of a boot could not be given its servers' ids, so they will expire",
+			"error", err)
 	}
 }
 

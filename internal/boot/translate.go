@@ -41,10 +41,13 @@ func translate(ctx context.Context, catalog hoststate.Catalog, req *Request, pro
 	return ask, nil
 }
 
-func volumesOf(ctx context.Context, catalog hoststate.Catalog, req *Request, projectID string) ([]hoststate.VolumeRequest, error) {
+func volumesOf(
+	ctx context.Context, catalog hoststate.Catalog, req *Request, projectID string,
+) ([]hoststate.VolumeRequest, error) {
 	devices := req.placed()
 	if len(devices) > scheduler.MaxVolumes {
-		return nil, invalidf("Invalid input for field/attribute server.%s: must have at most %d volumes.", devicesKey, scheduler.MaxVolumes)
+		return nil, invalidf("Invalid input for field/attribute server.%s: must have at most %d volumes.",
+			devicesKey, scheduler.MaxVolumes)
 	}
 	var volumes []hoststate.VolumeRequest
 	for _, device := range devices {
@@ -76,7 +79,9 @@ func (r *Request) placed() []Device {
 }
 
 // imageOf returns what Nova's filters will see as the image.
-func imageOf(ctx context.Context, catalog hoststate.Catalog, req *Request, volumes []hoststate.VolumeRequest) (hoststate.Image, error) {
+func imageOf(
+	ctx context.Context, catalog hoststate.Catalog, req *Request, volumes []hoststate.VolumeRequest,
+) (hoststate.Image, error) {
 	id, root := req.ImageID, req.root()
 	switch {
 	case id != "" || root == nil:
@@ -111,9 +116,10 @@ func mapsRootVolume(image hoststate.Image) bool {
 	}
 	for _, key := range []string{"block_device_mapping", "img_block_device_mapping"} {
 		var mappings []mapping
-		if json.Unmarshal([]byte(image.Properties[key]), &mappings) == nil && slices.ContainsFunc(mappings, func(m mapping) bool {
-			return m.Destination == "volume" && (m.BootIndex == 0.0 || m.BootIndex == "0")
-		}) {
+		if json.Unmarshal([]byte(image.Properties[key]), &mappings) == nil &&
+			slices.ContainsFunc(mappings, func(m mapping) bool {
+				return m.Destination == "volume" && (m.BootIndex == 0.0 || m.BootIndex == "0")
+			}) {
 			return true
 		}
 	}

@@ -33,7 +33,8 @@ func (n portNeeds) addTraitsTo(flavor *hoststate.Flavor) {
 // addUnseenNeeds tells the scheduler what the boot depends on that only Nova can see.
 func (l *Live) addUnseenNeeds(ctx context.Context, call *Call, ask *scheduler.Request) (ports portNeeds) {
 	delegate := func(name string) {
-		ask.Delegated = append(ask.Delegated, scheduler.Delegation{Name: name, Why: "only Nova can see what it asks of a host"})
+		ask.Delegated = append(ask.Delegated,
+			scheduler.Delegation{Name: name, Why: "only Nova can see what it asks of a host"})
 	}
 	if root := call.Request.root(); root != nil && root.Source == FromSnapshot && call.Request.ImageID == "" {
 		delegate("the image properties of a snapshot")

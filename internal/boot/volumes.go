@@ -65,7 +65,10 @@ func (l *Live) makeVolumes(ctx context.Context, call *Call, orders []*order, str
 			continue
 		}
 		name, _ := o.changes["name"].(string)
-		ask := VolumeOrder{Call: call, ServerName: cmp.Or(name, o.request.Name), Devices: o.request.placed(), Placement: o.placements[0], Strict: strict}
+		ask := VolumeOrder{
+			Call: call, ServerName: cmp.Or(name, o.request.Name), Devices: o.request.placed(),
+			Placement: o.placements[0], Strict: strict,
+		}
 		ask.Placement.Pools = newVolumes(ask.Placement)
 		makers.Go(func() (err error) {
 			o.made, err = l.Volumes.Make(ctx, ask)

@@ -22,7 +22,8 @@ const operationsPath = "/v1/attachments/operations"
 
 func attachmentsCommand() *cobra.Command {
 	return group("attachments", "Attach volumes to nodes that Nova does not manage, and watch the queues",
-		changeVolumesCommand(attach.Attach, "Attach volumes to a node"), changeVolumesCommand(attach.Detach, "Detach volumes from a node"),
+		changeVolumesCommand(attach.Attach, "Attach volumes to a node"),
+		changeVolumesCommand(attach.Detach, "Detach volumes from a node"),
 		nodeVolumesCommand(), listOperationsCommand(), showOperationsCommand(), queuesCommand())
 }
 
@@ -38,7 +39,8 @@ func changeVolumesCommand(action attach.Action, short string) *cobra.Command {
 	if action == attach.Attach {
 		cmd.Flags().StringVar(&mode, "mode", "rw", "rw or ro")
 		offer(cmd, "mode", "rw", "ro")
-		cmd.Flags().StringVar(&connector, "connector", "", "JSON `file` that describes the node to Cinder (default: only its name)")
+		cmd.Flags().StringVar(&connector, "connector", "",
+			"JSON `file` that describes the node to Cinder (default: only its name)")
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		bodies, err := nodeOperations(api.NodeOperation{Node: args[0], Action: action, Mode: mode}, connector, args[1:])
@@ -91,7 +93,8 @@ func awaitAll(ctx context.Context, berth *remote, operations []attach.Operation)
 	wait := "?wait=" + min(berth.timeout/2, 30*time.Second).String()
 	for i := range operations {
 		for operation := &operations[i]; !operation.Finished(); {
-			if err := callWithRetries(ctx, berth, http.MethodGet, operationsPath+"/"+url.PathEscape(operation.ID)+wait, nil, operation); err != nil {
+			if err := callWithRetries(ctx, berth, http.MethodGet, operationsPath+"/"+url.PathEscape(operation.ID)+wait,
+				nil, operation); err != nil {
 				return err
 			}
 		}
@@ -103,7 +106,8 @@ func awaitAll(ctx context.Context, berth *remote, operations []attach.Operation)
 func callWithRetries(ctx context.Context, berth *remote, method, path string, body, answer any) error {
 	for deadline := time.Now().Add(berth.timeout); ; time.Sleep(time.Second) {
 		err := berth.call(ctx, method, path, body, answer)
-		if status := client.Status(err); status != http.StatusTooManyRequests && status != http.StatusServiceUnavailable || time.Now().After(deadline) {
+		if status := client.Status(err); status != http.StatusTooManyRequests &&
+			status != http.StatusServiceUnavailable || time.Now().After(deadline) {
 			return err
 		}
 	}
@@ -125,12 +129,13 @@ func reportOperations(out *output, operations []attach.Operation, cause error) e
 
 func printOperations(out *output, operations []attach.Operation) error {
 	return out.print(api.OperationsPage{Operations: operations}, func(w io.Writer) {
-		printTable(w, "OPERATION\tTARGET\tACTION\tVOLUME\tSTATE\tDEVICE\tSAVED\tERROR", operations, func(o attach.Operation) []any {
-			var message string
-			if o.Error != nil {
-				message = o.Error.Message
-			}
-			return []any{o.ID, o.Target.Name, o.Action, o.VolumeID, o.State, o.Device, o.Saved, message}
-		})
+		printTable(w, "OPERATION\tTARGET\tACTION\tVOLUME\tSTATE\tDEVICE\tSAVED\tERROR", operations,
+			func(o attach.Operation) []any {
+				var message string
+				if o.Error != nil {
+					message = o.Error.Message
+				}
+				return []any{o.ID, o.Target.Name, o.Action, o.VolumeID, o.State, o.Device, o.Saved, message}
+			})
 	})
 }

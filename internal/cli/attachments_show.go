@@ -14,7 +14,8 @@ import (
 
 func showOperationsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "show OPERATION...", Short: "Show operations; the exit status is 1 if one has failed", Args: cobra.MinimumNArgs(1),
+		Use: "show OPERATION...", Short: "Show operations; the exit status is 1 if one has failed",
+		Args:    cobra.MinimumNArgs(1),
 		Example: "  berth attachments show --wait 019b5542-3f1e-7c4a-9d0e-1f7a4c2b9e11",
 	}
 	berth, out := newRemote(cmd), newOutput(cmd)
@@ -22,7 +23,8 @@ func showOperationsCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, ids []string) (err error) {
 		operations := make([]attach.Operation, len(ids))
 		for i, id := range ids {
-			if err := berth.call(cmd.Context(), http.MethodGet, operationsPath+"/"+url.PathEscape(id), nil, &operations[i]); err != nil {
+			if err := berth.call(cmd.Context(), http.MethodGet, operationsPath+"/"+url.PathEscape(id), nil,
+				&operations[i]); err != nil {
 				return err
 			}
 		}
@@ -66,7 +68,8 @@ func nodeVolumesCommand() *cobra.Command {
 	berth, out := newRemote(cmd), newOutput(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var answer map[string][]api.NodeVolume
-		if err := berth.call(cmd.Context(), http.MethodGet, "/v1/attachments/nodes/"+url.PathEscape(args[0]), nil, &answer); err != nil {
+		if err := berth.call(cmd.Context(), http.MethodGet, "/v1/attachments/nodes/"+url.PathEscape(args[0]), nil,
+			&answer); err != nil {
 			return err
 		}
 		return out.print(answer, func(w io.Writer) {
@@ -79,7 +82,9 @@ func nodeVolumesCommand() *cobra.Command {
 }
 
 func queuesCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "queues", Short: "List the targets that have work, the deepest queue first", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use: "queues", Short: "List the targets that have work, the deepest queue first", Args: cobra.NoArgs,
+	}
 	cmd.Example = "  berth attachments queues -o json"
 	berth, out := newRemote(cmd), newOutput(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -43,7 +43,8 @@ func (f storeFlags) with(create bool, use func(store.Store) error) error {
 
 func exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "export FILE", Short: "Write the whole store to a new file, or to standard output for -", Args: cobra.ExactArgs(1),
+		Use: "export FILE", Short: "Write the whole store to a new file, or to standard output for -",
+		Args: cobra.ExactArgs(1),
 		Example: `  berth store export backup.jsonl --url http://127.0.0.1:8780   # from a running Berth
   berth store export backup.jsonl --data-dir /var/lib/berth     # from a stopped one
   berth store export backup.jsonl --etcd https://etcd1:2379`,
@@ -110,7 +111,8 @@ func writeNewFile(path string, data []byte) error {
 
 func importCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "import FILE", Short: "Fill an empty store from an export, or from standard input for -", Args: cobra.ExactArgs(1),
+		Use: "import FILE", Short: "Fill an empty store from an export, or from standard input for -",
+		Args: cobra.ExactArgs(1),
 		Example: `  berth store import backup.jsonl --data-dir /var/lib/berth
   berth store export - --data-dir /var/lib/berth | berth store import - --etcd https://etcd1:2379`,
 	}
@@ -129,7 +131,9 @@ func importCommand() *cobra.Command {
 		if err != nil {
 			return server.BadInput(fmt.Errorf("%s: %w", args[0], err))
 		}
-		if err := local.with(true, func(into store.Store) error { return store.Import(cmd.Context(), into, export) }); err != nil {
+		if err := local.with(true, func(into store.Store) error {
+			return store.Import(cmd.Context(), into, export)
+		}); err != nil {
 			return err
 		}
 		fmt.Fprintf(cmd.ErrOrStderr(), "imported %d rows\n", export.Rows())

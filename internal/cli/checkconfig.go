@@ -50,6 +50,8 @@ func printSettings(w io.Writer, s *server.Settings) {
 	})
 	if len(s.Chain.LeftToNova) > 0 {
 		fmt.Fprintln(w)
-		printTable(w, "LEFT TO NOVA\tHOW", s.Chain.LeftToNova, func(d scheduler.Delegation) []any { return []any{d.Name, d.Why} })
+		printTable(w, "LEFT TO NOVA\tHOW", s.Chain.LeftToNova, func(d scheduler.Delegation) []any {
+			return []any{d.Name, d.Why}
+		})
 	}
 }

@@ -23,7 +23,8 @@ func claimsCommand() *cobra.Command {
 func listClaimsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Short: "List claims", Args: cobra.NoArgs,
-		Example: "  berth claims list --host node07\n  berth claims list --url https://berth.example.org:8780 --os-cloud admin -o json",
+		Example: "  berth claims list --host node07\n" +
+			"  berth claims list --url https://berth.example.org:8780 --os-cloud admin -o json",
 	}
 	berth, out := newRemote(cmd), newOutput(cmd)
 	host := cmd.Flags().String("host", "", "Only claims on this host")
@@ -35,7 +36,9 @@ func listClaimsCommand() *cobra.Command {
 		}
 		return out.print(map[string]any{"claims": claims}, func(w io.Writer) {
 			printTable(w, "INSTANCE\tHOST\tMOVE\tPROJECT\tRESOURCES\tCREATED", claims, func(c scheduler.Claim) []any {
-				return []any{c.InstanceID, c.Host, c.Move, c.ProjectID, amounts(c.Resources), c.CreatedAt.Format(time.RFC3339)}
+				return []any{
+					c.InstanceID, c.Host, c.Move, c.ProjectID, amounts(c.Resources), c.CreatedAt.Format(time.RFC3339),
+				}
 			})
 		})
 	}

@@ -25,7 +25,8 @@ func explainCommand() *cobra.Command {
 		Long: `Show how a running Berth decided on an instance or a request: each recent
 decision that concerns the id, oldest first. ID is a server's or a claim's id,
 or an X-OpenStack-Request-ID.`,
-		Example: "  berth explain 0b0e3f5c-6a53-4c1e-9d0e-1f7a4c2b9e11\n  berth explain req-5d1c0c0e-8f0b-4b53-8a3e-2c9f6f1d7a42 -o json",
+		Example: "  berth explain 0b0e3f5c-6a53-4c1e-9d0e-1f7a4c2b9e11\n" +
+			"  berth explain req-5d1c0c0e-8f0b-4b53-8a3e-2c9f6f1d7a42 -o json",
 	}
 	berth, out := newRemote(cmd), newOutput(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -33,7 +34,8 @@ or an X-OpenStack-Request-ID.`,
 			return server.BadInput(err)
 		}
 		var page api.DecisionsPage
-		if err := berth.call(cmd.Context(), http.MethodGet, "/v1/decisions/"+url.PathEscape(args[0]), nil, &page); err != nil {
+		if err := berth.call(cmd.Context(), http.MethodGet, "/v1/decisions/"+url.PathEscape(args[0]), nil,
+			&page); err != nil {
 			return err
 		}
 		return out.print(page, func(w io.Writer) {
@@ -64,7 +66,9 @@ func printRecord(w io.Writer, r *decisions.Record) {
 	decision := r.Decision
 	decision.Placements = slices.Clone(r.Placements)
 	for server, provisional := range r.Servers {
-		if at := slices.IndexFunc(r.Placements, func(p scheduler.Placement) bool { return p.InstanceID == provisional }); at >= 0 {
+		if at := slices.IndexFunc(r.Placements, func(p scheduler.Placement) bool {
+			return p.InstanceID == provisional
+		}); at >= 0 {
 			decision.Placements[at].InstanceID = server
 		}
 	}

@@ -26,7 +26,8 @@ func doctorCommand(build Build) *cobra.Command {
 	}
 	loader, out := newLoader(cmd, build, "os-cloud"), newOutput(cmd)
 	member := cmd.Flags().String("member-cloud", "", "An ordinary user in clouds.yaml, to test Nova's policy with")
-	cinderFiles := cmd.Flags().StringArray("cinder-conf", nil, "A configuration `file` of cinder-scheduler, to look for JsonFilter in; may be repeated")
+	cinderFiles := cmd.Flags().StringArray("cinder-conf", nil,
+		"A configuration `file` of cinder-scheduler, to look for JsonFilter in; may be repeated")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		loaded, err := loader.load()
 		if err != nil {
@@ -66,15 +67,20 @@ func newDoctor(cfg *config.Config, member string, cinderFiles []string) (d docto
 }
 
 func printExamination(w io.Writer, report *doctor.Report) {
-	printTable(w, "CHECK\tRESULT\tDETAIL", report.Checks, func(c doctor.Check) []any { return []any{c.Name, c.Status, c.Detail} })
+	printTable(w, "CHECK\tRESULT\tDETAIL", report.Checks, func(c doctor.Check) []any {
+		return []any{c.Name, c.Status, c.Detail}
+	})
 	if len(report.Pools) > 0 {
 		fmt.Fprintln(w)
-		printTable(w, "POOL\tREACH\tHOST\tWHY", report.Pools, func(p doctor.Pool) []any { return []any{p.Name, p.Reach, p.Host, p.Why} })
+		printTable(w, "POOL\tREACH\tHOST\tWHY", report.Pools, func(p doctor.Pool) []any {
+			return []any{p.Name, p.Reach, p.Host, p.Why}
+		})
 	}
 	if len(report.HostMap) == 0 {
 		return
 	}
-	fmt.Fprint(w, "\n# The hosts are guessed from the names. A storage-only machine needs no line.\nvolume_affinity:\n  host_map:\n")
+	fmt.Fprint(w,
+		"\n# The hosts are guessed from the names. A storage-only machine needs no line.\nvolume_affinity:\n  host_map:\n")
 	for _, key := range slices.Sorted(maps.Keys(report.HostMap)) {
 		if host := report.HostMap[key]; host != "" {
 			fmt.Fprintf(w, "    %q: %q\n", key, host)

@@ -28,7 +28,8 @@ func generateTraceCommand() *cobra.Command {
 	cmd.Flags().IntVar(&spec.VolumePercent, "volume-percent", 30, "Share of the batches that want new volumes")
 	cmd.Flags().Uint64Var(&spec.Seed, "seed", 1, "Equal seeds give equal traces")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := errors.Join(within("requests", spec.Requests, 1, trace.MaxRequests), within("volume-percent", spec.VolumePercent, 0, 100)); err != nil {
+		if err := errors.Join(within("requests", spec.Requests, 1, trace.MaxRequests),
+			within("volume-percent", spec.VolumePercent, 0, 100)); err != nil {
 			return server.BadInput(err)
 		}
 		return trace.Generate(cmd.OutOrStdout(), spec)
@@ -54,8 +55,10 @@ func generateCloudCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		const most = 100_000_000
 		if err := errors.Join(
-			within("hosts", *hosts, 1, 200_000), within("vcpus", shape.VCPUs, 1, most), within("ram-gib", shape.MemoryGB, 1, most),
-			within("disk-gb", shape.DiskGB, 0, most), within("pool-gb", shape.PoolGB, 0, most), within("cpu-ratio", shape.CPURatio, 0, 1000),
+			within("hosts", *hosts, 1, 200_000), within("vcpus", shape.VCPUs, 1, most),
+			within("ram-gib", shape.MemoryGB, 1, most),
+			within("disk-gb", shape.DiskGB, 0, most), within("pool-gb", shape.PoolGB, 0, most),
+			within("cpu-ratio", shape.CPURatio, 0, 1000),
 		); err != nil {
 			return server.BadInput(err)
 		}

@@ -26,7 +26,8 @@ func localityCommand(children ...*cobra.Command) *cobra.Command {
 	refresh := cmd.Flags().Bool("refresh", false, "Have Berth read the cloud now")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		report, err := localityReport(cmd.Context(), berth, url.Values{
-			"host": {*host}, "project_id": {*project}, "all": {strconv.FormatBool(*all)}, "refresh": {strconv.FormatBool(*refresh)},
+			"host": {*host}, "project_id": {*project}, "all": {strconv.FormatBool(*all)},
+			"refresh": {strconv.FormatBool(*refresh)},
 		})
 		if err != nil {
 			return err
@@ -56,7 +57,8 @@ func printLocality(w io.Writer, report *locality.Report) {
 		fmt.Fprintln(w)
 	}
 	sum := report.Summary
-	fmt.Fprintf(w, "Servers with volumes: %d. Away from a volume: %d. As of %s.\n", sum.Servers, sum.ServersAway, report.ObservedAt.Format(time.RFC3339))
+	fmt.Fprintf(w, "Servers with volumes: %d. Away from a volume: %d. As of %s.\n",
+		sum.Servers, sum.ServersAway, report.ObservedAt.Format(time.RFC3339))
 	fmt.Fprintf(w, "Volumes: %s away, %s local, %s shared, %s unmapped.\n",
 		hoststate.GB(sum.AwayGB), hoststate.GB(sum.LocalGB), hoststate.GB(sum.SharedGB), hoststate.GB(sum.UnmappedGB))
 }

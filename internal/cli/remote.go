@@ -27,8 +27,10 @@ func newRemote(cmd *cobra.Command) *remote {
 	r, flags := &remote{}, cmd.Flags()
 	flags.StringVar(&r.url, "url", "", "Berth's address (default $BERTH_URL, else "+defaultURL()+")")
 	flags.StringVar(&r.token, "token", "", "Token to present (default $BERTH_TOKEN, which other users cannot see)")
-	flags.StringVar(&r.cloud, "os-cloud", "", "Get a token from this cloud in clouds.yaml (default: the OS_* variables, if set)")
-	flags.StringVar(&r.caFile, "cacert", "", "PEM `file` of the authorities to trust (default $BERTH_CACERT, else the cloud's or the system's)")
+	flags.StringVar(&r.cloud, "os-cloud", "",
+		"Get a token from this cloud in clouds.yaml (default: the OS_* variables, if set)")
+	flags.StringVar(&r.caFile, "cacert", "",
+		"PEM `file` of the authorities to trust (default $BERTH_CACERT, else the cloud's or the system's)")
 	flags.DurationVar(&r.timeout, "timeout", 90*time.Second, "Longest time for one call")
 	cmd.MarkFlagsMutuallyExclusive("token", "os-cloud")
 	return r

@@ -114,7 +114,9 @@ func steerCommand(verb, short string) *cobra.Command {
 }
 
 func setBudgetCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "set-budget ID BUDGET", Short: "Change how many machines may be out at once", Args: cobra.ExactArgs(2)}
+	cmd := &cobra.Command{
+		Use: "set-budget ID BUDGET", Short: "Change how many machines may be out at once", Args: cobra.ExactArgs(2),
+	}
 	cmd.Example = "  berth rollout set-budget " + exampleRollout + " 4"
 	c := newRolloutClient(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -144,7 +146,10 @@ func rolloutStatusCommand() *cobra.Command {
 		}
 		return c.out.print(list, func(w io.Writer) {
 			printTable(w, "ID\tACTION\tSTATE\tDONE\tSLOTS\tCREATED", list.Rollouts, func(s rollout.Status) []any {
-				return []any{s.ID, s.Action, s.State, doneOf(&s), fmt.Sprintf("%d/%d", len(s.Slots), s.Budget), s.CreatedAt.Format(time.RFC3339)}
+				return []any{
+					s.ID, s.Action, s.State, doneOf(&s), fmt.Sprintf("%d/%d", len(s.Slots), s.Budget),
+					s.CreatedAt.Format(time.RFC3339),
+				}
 			})
 		})
 	}
@@ -163,7 +168,10 @@ func repairCommand() *cobra.Command {
 	maxFailures := cmd.Flags().Int("max-failures", rollout.MaxNames, "Failed repairs after which no more are begun")
 	apply := cmd.Flags().Bool("apply", false, "Carry the plan out")
 	cmd.RunE = func(_ *cobra.Command, servers []string) error {
-		spec := rollout.Spec{Action: rollout.Repair, Hosts: *hosts, Servers: servers, Budget: concurrency, MaxFailures: maxFailures, Approved: true}
+		spec := rollout.Spec{
+			Action: rollout.Repair, Hosts: *hosts, Servers: servers, Budget: concurrency, MaxFailures: maxFailures,
+			Approved: true,
+		}
 		if *apply {
 			return c.show(http.MethodPost, rolloutsPath, spec)
 		}

@@ -38,7 +38,8 @@ func printHeadline(w io.Writer, s *rollout.Status) {
 	if s.Ending != "" {
 		state += ", and will end as " + string(s.Ending)
 	}
-	fmt.Fprintf(w, "Rollout %s (%s) is %s. Done: %s. Slots: %d/%d.\n", s.ID, s.Action, state, doneOf(s), len(s.Slots), s.Budget)
+	fmt.Fprintf(w, "Rollout %s (%s) is %s. Done: %s. Slots: %d/%d.\n",
+		s.ID, s.Action, state, doneOf(s), len(s.Slots), s.Budget)
 	if s.State == rollout.Unapproved {
 		fmt.Fprintf(w, "To begin it: berth rollout approve %s\n", s.ID)
 	}
@@ -49,7 +50,9 @@ func printRollout(w io.Writer, s *rollout.Status) {
 	if len(s.Slots) > 0 {
 		fmt.Fprintln(w)
 		printTable(w, "SLOT\tNODE\tTAKEN\tFOR", s.Slots, func(slot rollout.Slot) []any {
-			return []any{slot.Host, slot.Node, slot.TakenAt.Format(time.RFC3339), time.Since(slot.TakenAt).Round(time.Second)}
+			return []any{
+				slot.Host, slot.Node, slot.TakenAt.Format(time.RFC3339), time.Since(slot.TakenAt).Round(time.Second),
+			}
 		})
 	}
 	fmt.Fprintln(w)
@@ -136,7 +139,8 @@ func plainProgress(w io.Writer) func(*rollout.Status) {
 			for _, event := range h.Events {
 				if key := fmt.Sprint(h.Name, event.At.UnixNano(), event.Step, event.Message); !seen[key] {
 					seen[key], waiting[h.Name] = true, event.Message
-					lines = append(lines, rollout.Event{At: event.At, Step: event.Step, Message: h.Name + ": " + event.Message})
+					lines = append(lines,
+						rollout.Event{At: event.At, Step: event.Step, Message: h.Name + ": " + event.Message})
 				}
 			}
 			if waiting[h.Name] != h.Event {

@@ -79,7 +79,8 @@ func (f *specFlags) spec(args []string) (spec rollout.Spec, err error) {
 		}
 	})
 	spec.QuorumLabels = append(spec.QuorumLabels, f.labels...)
-	return spec, server.BadInput(errors.Join(addLists(&spec.Quorum, "--quorum", f.quorum), addLists(&spec.Machines, "--machine", f.machines), f.keepSets(&spec, args)))
+	return spec, server.BadInput(errors.Join(addLists(&spec.Quorum, "--quorum", f.quorum),
+		addLists(&spec.Machines, "--machine", f.machines), f.keepSets(&spec, args)))
 }
 
 func (f *specFlags) keepSets(spec *rollout.Spec, args []string) error {

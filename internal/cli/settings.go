@@ -19,7 +19,8 @@ type loader struct {
 // newLoader gives a command --config, and the named flags of settings.
 func newLoader(cmd *cobra.Command, build Build, flags ...string) *loader {
 	l := &loader{cmd: cmd, build: build}
-	cmd.Flags().StringArrayVarP(&l.files, "config", "c", nil, "YAML or nova.conf `file`; repeat it, and later files override earlier ones")
+	cmd.Flags().StringArrayVarP(&l.files, "config", "c", nil,
+		"YAML or nova.conf `file`; repeat it, and later files override earlier ones")
 	config.AddFlags(cmd.Flags(), flags...)
 	return l
 }

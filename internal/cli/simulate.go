@@ -102,9 +102,12 @@ func (s *simulator) prepare() (*simulate.Simulation, error) {
 			return nil, err
 		}
 		if other.Config.Source.Inventory != baseline.Config.Source.Inventory {
-			return nil, server.BadInput(fmt.Errorf("%s names another source, and all policies are tried on one: give --inventory", file))
+			return nil, server.BadInput(fmt.Errorf(
+				"%s names another source, and all policies are tried on one: give --inventory", file))
 		}
-		printWarnings(s.cmd, slices.DeleteFunc(other.Warnings, func(w string) bool { return slices.Contains(baseline.Warnings, w) }))
+		printWarnings(s.cmd, slices.DeleteFunc(other.Warnings, func(w string) bool {
+			return slices.Contains(baseline.Warnings, w)
+		}))
 		simulation.Policies = append(simulation.Policies, policyOf(other, s.nameOf(file)))
 	}
 	if simulation.Cloud, err = server.OfflineInventory(baseline.Config); err != nil {
@@ -122,7 +125,9 @@ func policyOf(s *server.Settings, name string) simulate.Policy {
 func (s *simulator) nameOf(file string) string {
 	bare := func(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 	name := bare(file)
-	if name == "baseline" || slices.ContainsFunc(s.compare, func(other string) bool { return other != file && bare(other) == name }) {
+	if name == "baseline" || slices.ContainsFunc(s.compare, func(other string) bool {
+		return other != file && bare(other) == name
+	}) {
 		return file
 	}
 	return name

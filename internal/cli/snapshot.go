@@ -55,7 +55,9 @@ func readLive(cmd *cobra.Command, cfg *config.Config, timeout time.Duration) (*i
 	ctx, cancel := context.WithTimeoutCause(cmd.Context(), timeout, fmt.Errorf("--timeout of %s has passed", timeout))
 	defer cancel()
 	began := time.Now()
-	defer showProgress(cmd.ErrOrStderr(), func() string { return fmt.Sprint("Reading the cloud, ", time.Since(began).Round(time.Second)) })()
+	defer showProgress(cmd.ErrOrStderr(), func() string {
+		return fmt.Sprint("Reading the cloud, ", time.Since(began).Round(time.Second))
+	})()
 
 	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	return server.ReadLive(ctx, cfg, log)
@@ -74,7 +76,8 @@ func saveSnapshot(cmd *cobra.Command, live *inventory.Contents, write func(func(
 		return err
 	}
 	printWarnings(cmd, losses(live, &saved.Contents))
-	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %d hosts, %d pools and %d volumes.\n", len(live.Cloud.Hosts), len(live.Cloud.Pools), len(live.Volumes))
+	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %d hosts, %d pools and %d volumes.\n",
+		len(live.Cloud.Hosts), len(live.Cloud.Pools), len(live.Volumes))
 	return nil
 }
 
@@ -83,7 +86,8 @@ func losses(live, saved *inventory.Contents) (warnings []string) {
 	for i := range live.Cloud.Pools {
 		pool := &live.Cloud.Pools[i]
 		if was, is := pool.Room(false), saved.Cloud.Pools[i].Room(false); max(was.GB, 0) != max(is.GB, 0) {
-			warnings = append(warnings, fmt.Sprintf("pool %s reports a figure that is out of range; its room is %s, and %s in the file", pool.Name, was, is))
+			warnings = append(warnings, fmt.Sprintf(
+				"pool %s reports a figure that is out of range; its room is %s, and %s in the file", pool.Name, was, is))
 		}
 	}
 	hidden := 0
@@ -93,7 +97,8 @@ func losses(live, saved *inventory.Contents) (warnings []string) {
 		}
 	}
 	if hidden > 0 {
-		warnings = append(warnings, fmt.Sprintf("the account may not see the hosts of %d volumes, so the file has them as not placed", hidden))
+		warnings = append(warnings,
+			fmt.Sprintf("the account may not see the hosts of %d volumes, so the file has them as not placed", hidden))
 	}
 	return warnings
 }

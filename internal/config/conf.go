@@ -95,7 +95,8 @@ func (r *confReader) set(o *option, e confEntry) error {
 		at.secret = at.secret || ok && (secretKey.MatchString(name) || schema().freeSection(section) != nil)
 		return value, ok
 	})
-	if undefined, ok := errors.AsType[*oslo.UndefinedError](err); ok && !o.is("secret") && !at.secret && !strings.ContainsAny(e.Value, "@\n") {
+	if undefined, ok := errors.AsType[*oslo.UndefinedError](err); ok && !o.is("secret") && !at.secret &&
+		!strings.ContainsAny(e.Value, "@\n") {
 		return at.errorf(o.key(), "$%s is not set; write $$ for a dollar sign", undefined.Name)
 	}
 	if err != nil {
@@ -153,7 +154,9 @@ func (r *confReader) addLegacy() error {
 			r.layers.warn(e.origin, "[DEFAULT] %s is retired and ignored; %s (%s) wins", name, o.key(), current.place)
 			continue
 		}
-		r.layers.warn(e.origin, "[DEFAULT] %s is retired; Berth uses it, but current Nova does not: rename it to [%s] %s", name, o.section, o.name)
+		r.layers.warn(e.origin,
+			"[DEFAULT] %s is retired; Berth uses it, but current Nova does not: rename it to [%s] %s",
+			name, o.section, o.name)
 		if err := r.set(o, e); err != nil {
 			return err
 		}

@@ -84,7 +84,8 @@ func (s *keySpace) lookup(section, name string) *option {
 	if o := s.byKey[joinKey(section, name)]; o != nil && o.section == section && !o.isFreeSection() {
 		return o
 	}
-	if section == multiplierSection && strings.HasSuffix(name, multiplierSuffix) && name != metricsMultiplier && plainKey.MatchString(name) {
+	if section == multiplierSection && strings.HasSuffix(name, multiplierSuffix) && name != metricsMultiplier &&
+		plainKey.MatchString(name) {
 		return &option{section: section, name: name, kind: reflect.TypeFor[float64]()}
 	}
 	return nil

@@ -80,7 +80,8 @@ func (c *Config) checkMaxAge() error {
 	if !c.IsSet(key) {
 		key = "source.refresh_interval"
 	}
-	return c.origins[key].errorf(key, "max_age (%s) must be longer than refresh_interval (%s), or host state goes stale between refreshes",
+	return c.origins[key].errorf(key,
+		"max_age (%s) must be longer than refresh_interval (%s), or host state goes stale between refreshes",
 		c.Source.MaxAge, c.Source.RefreshInterval)
 }
 

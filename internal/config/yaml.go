@@ -89,7 +89,8 @@ func (d *document) eachKey(node *yaml.Node, key string, visit func(name string, 
 	case isNull(node):
 		return nil
 	case node.Kind != yaml.MappingNode && key == "":
-		return fmt.Errorf("%s: expected YAML keys and values; a file in nova.conf's syntax must end in .conf or .ini", d.at(node.Line).place)
+		return fmt.Errorf("%s: expected YAML keys and values; a file in nova.conf's syntax must end in .conf or .ini",
+			d.at(node.Line).place)
 	case node.Kind != yaml.MappingNode:
 		return d.at(node.Line).errorf(key, "must be a map of keys to values")
 	}

@@ -60,7 +60,9 @@ func (s *Session) Client(ctx context.Context, service Service) (*gophercloud.Ser
 
 // ClientAs returns a client that acts with a caller's own token, in the project
 // to which that token is scoped. It never sends the service account's token.
-func (s *Session) ClientAs(ctx context.Context, service Service, token, projectID string) (*gophercloud.ServiceClient, error) {
+func (s *Session) ClientAs(
+	ctx context.Context, service Service, token, projectID string,
+) (*gophercloud.ServiceClient, error) {
 	endpoint, own, err := s.endpoint(ctx, service)
 	if err != nil {
 		return nil, err
@@ -100,7 +102,8 @@ func (s *Session) endpoint(ctx context.Context, service Service) (address, proje
 	for _, name := range services[service].types {
 		for _, entry := range current.catalog {
 			for _, at := range entry.Endpoints {
-				if entry.Type == name && at.Interface == face && (region == "" || region == at.Region || region == at.RegionID) {
+				if entry.Type == name && at.Interface == face &&
+					(region == "" || region == at.Region || region == at.RegionID) {
 					return versioned(at.URL, services[service].version), current.projectID, nil
 				}
 			}

@@ -37,7 +37,8 @@ func LoadCredentials(cloud string) (Credentials, error) {
 		return parseCloud(fmt.Sprintf("cloud %q", cloud), clouds.WithCloudName(cloud))
 	}
 	if os.Getenv("OS_AUTH_URL") == "" {
-		return Credentials{}, errors.New("no OpenStack credentials: name a cloud from clouds.yaml, or set OS_AUTH_URL and the other OS_* variables")
+		return Credentials{}, errors.New(
+			"no OpenStack credentials: name a cloud from clouds.yaml, or set OS_AUTH_URL and the other OS_* variables")
 	}
 	document, err := environmentCloud()
 	if err != nil {

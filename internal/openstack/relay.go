@@ -44,8 +44,11 @@ func (s *Session) Relay(ctx context.Context, r Relayed) (*Answer, error) {
 		return nil, err
 	}
 	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	req, err := http.NewRequestWithContext(ctx, r.Method, address.JoinPath(escaped(r.Path)...).String(), bytes.NewReader(r.Body))
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) {
+		connected.Store(true)
+	}})
+	req, err := http.NewRequestWithContext(ctx, r.Method, address.JoinPath(escaped(r.Path)...).String(),
+		bytes.NewReader(r.Body))
 	if err != nil {
 		return nil, err
 	}

@@ -61,7 +61,9 @@ type tokenBody struct {
 // Validate asks Keystone whose token this is, and briefly remembers a good
 // answer. Any error but [ErrInvalidToken] means that Keystone could not tell.
 func (s *Session) Validate(ctx context.Context, token string) (*Identity, error) {
-	if token == "" || len(token) > maxTokenBytes || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	if token == "" || len(token) > maxTokenBytes || strings.ContainsFunc(token, func(r rune) bool {
+		return r <= ' ' || r > '~'
+	}) {
 		return nil, ErrInvalidToken
 	}
 	// The key is the token's hash, so that no token stays in memory.

@@ -116,7 +116,10 @@ func (c chooser) moveBack(ctx context.Context, server *Server, hosts []string) (
 	var closer []string
 	if err := c.scheduler.View(func(s *hoststate.Snapshot) {
 		_, present := awayFrom(s, server, server.Host)
-		closer = slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { _, gb := awayFrom(s, server, host); return gb >= present })
+		closer = slices.DeleteFunc(slices.Clone(hosts), func(host string) bool {
+			_, gb := awayFrom(s, server, host)
+			return gb >= present
+		})
 	}); err != nil || len(closer) == 0 {
 		return nil, err
 	}
@@ -125,7 +128,9 @@ func (c chooser) moveBack(ctx context.Context, server *Server, hosts []string) (
 }
 
 // volumeMoves takes volumes together to the first of some hosts that has room.
-func (c chooser) volumeMoves(ctx context.Context, serverID string, volumes []hoststate.Volume, hosts ...string) (moves []Move, _ error) {
+func (c chooser) volumeMoves(
+	ctx context.Context, serverID string, volumes []hoststate.Volume, hosts ...string,
+) (moves []Move, _ error) {
 	hosts = slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return slices.Contains(c.closed, host) })
 	pools, err := c.scheduler.PlaceVolumes(ctx, volumes, hosts)
 	for i, pool := range pools {

@@ -20,13 +20,17 @@ func copyElsewhere(s *hoststate.Snapshot, v *hoststate.Volume) bool {
 }
 
 // soleCopies returns the volumes in use that have no healthy copy off a machine.
-func soleCopies(s *hoststate.Snapshot, volumes []hoststate.Volume, machine []string, healthy func(host string) bool) (sole []hoststate.Volume) {
+func soleCopies(
+	s *hoststate.Snapshot, volumes []hoststate.Volume, machine []string, healthy func(host string) bool,
+) (sole []hoststate.Volume) {
 	for _, v := range volumes {
 		if len(v.AttachedTo) == 0 {
 			continue
 		}
 		holders := holdersOf(s, &v)
-		spare := slices.ContainsFunc(holders, func(host string) bool { return !slices.Contains(machine, host) && healthy(host) })
+		spare := slices.ContainsFunc(holders, func(host string) bool {
+			return !slices.Contains(machine, host) && healthy(host)
+		})
 		if common(holders, machine) != nil && !spare && !copyElsewhere(s, &v) {
 			sole = append(sole, v)
 		}

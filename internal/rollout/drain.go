@@ -153,13 +153,16 @@ func (d *drainer) soleCopies(ctx context.Context) (sole []hoststate.Volume, _ er
 
 func (c chooser) soleCopies(volumes []hoststate.Volume, machine []string) (sole []hoststate.Volume, _ error) {
 	err := c.scheduler.View(func(s *hoststate.Snapshot) {
-		sole = soleCopies(s, volumes, machine, func(host string) bool { return s.Host(host).Up && !slices.Contains(c.closed, host) })
+		sole = soleCopies(s, volumes, machine, func(host string) bool {
+			return s.Host(host).Up && !slices.Contains(c.closed, host)
+		})
 	})
 	return sole, err
 }
 
 func soleCopyProblem(v *hoststate.Volume) string {
-	return fmt.Sprintf("has the only copy of volume %s, which %s uses; sole_copy can be migrate or accept-outage", v.ID, strings.Join(v.AttachedTo, ", "))
+	return fmt.Sprintf("has the only copy of volume %s, which %s uses; sole_copy can be migrate or accept-outage",
+		v.ID, strings.Join(v.AttachedTo, ", "))
 }
 
 func unmovableProblem(id string, why error) string {

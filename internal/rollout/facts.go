@@ -60,7 +60,8 @@ func (f *facts) unknownHost(spec *Spec, hosts []string) string {
 func (e *Engine) gatherFacts(ctx context.Context, specs map[string]*Spec) (*facts, error) {
 	f := &facts{
 		covers: map[string]bool{}, live: e.Scheduler.Status().Live, hook: e.Hook != nil, joinHook: e.JoinHook != nil,
-		hosts: map[string]hostFacts{}, machines: map[string][]string{}, holders: map[string][]string{}, volumesOn: map[string][]string{},
+		hosts: map[string]hostFacts{}, machines: map[string][]string{}, holders: map[string][]string{},
+		volumesOn: map[string][]string{},
 	}
 	var named, labels []string
 	members := map[string][]string{}

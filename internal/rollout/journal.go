@@ -68,7 +68,8 @@ func (j *journal) update(ctx context.Context, change func() error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
 	defer cancel()
 	if err := j.save(ctx); err != nil {
-		return errors.Join(refuse(scheduler.Unavailable, "the store cannot be written; a change that was asked for may still take effect"), err)
+		return errors.Join(refuse(scheduler.Unavailable,
+			"the store cannot be written; a change that was asked for may still take effect"), err)
 	}
 	return refusal
 }

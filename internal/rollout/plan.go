@@ -52,15 +52,19 @@ func (e *Engine) Plan(ctx context.Context, spec Spec) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &dryRun{Engine: e, r: r, servers: map[string]*Server{}, plan: Plan{Action: spec.Action, Budget: r.Budget, Fits: true}}
+	p := &dryRun{
+		Engine: e, r: r, servers: map[string]*Server{}, plan: Plan{Action: spec.Action, Budget: r.Budget, Fits: true},
+	}
 	if err := p.copyCloud(ctx); err != nil {
 		return nil, unavailable(err)
 	}
 	if spec.Action != Repair && (!f.hook || spec.Join && !f.joinHook) {
-		p.plan.Problems = append(p.plan.Problems, Remark{Message: "rollout.hook, or for join rollout.join_hook, is not set in Berth's configuration"})
+		p.plan.Problems = append(p.plan.Problems,
+			Remark{Message: "rollout.hook, or for join rollout.join_hook, is not set in Berth's configuration"})
 	}
 	if _, evicts := e.Cloud.(Evictor); evicts && spec.Action == Maintain {
-		p.plan.Warnings = append(p.plan.Warnings, Remark{Message: "kube-scheduler places evicted pods, so whether they fit is not checked"})
+		p.plan.Warnings = append(p.plan.Warnings,
+			Remark{Message: "kube-scheduler places evicted pods, so whether they fit is not checked"})
 	}
 	f.hook, f.joinHook = true, true
 	r.State, r.Spec.MaxFailures = Running, new(MaxNames+1)

@@ -25,7 +25,10 @@ func (e *Engine) awayFromData(ctx context.Context, spec *Spec) ([]Server, error)
 			len(spec.Servers) > 0 && !slices.Contains(spec.Servers, server.ID)
 	})
 	err = e.Scheduler.View(func(s *hoststate.Snapshot) {
-		servers = slices.DeleteFunc(servers, func(server Server) bool { away, _ := awayFrom(s, &server, server.Host); return away == nil })
+		servers = slices.DeleteFunc(servers, func(server Server) bool {
+			away, _ := awayFrom(s, &server, server.Host)
+			return away == nil
+		})
 	})
 	slices.SortFunc(servers, func(a, b Server) int { return strings.Compare(a.ID, b.ID) })
 	return servers[:min(len(servers), MaxNames)], err

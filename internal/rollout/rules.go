@@ -22,7 +22,8 @@ func advance(all rollouts, f *facts, now time.Time) {
 				check(it, f, now)
 			}
 			if it.Step == AwaitingSlot && now.Sub(it.Since) >= r.Spec.slotTimeout() {
-				it.fail(now, strings.TrimSuffix(fmt.Sprintf("no slot within %s: %s", r.Spec.slotTimeout(), it.waiting), ": "))
+				it.fail(now,
+					strings.TrimSuffix(fmt.Sprintf("no slot within %s: %s", r.Spec.slotTimeout(), it.waiting), ": "))
 			}
 		}
 		windDown(r, now)
@@ -74,7 +75,9 @@ func check(it *item, f *facts, now time.Time) {
 		it.fail(now, why)
 		return
 	}
-	if it.of.Spec.Action == Add && !slices.ContainsFunc(it.Hosts, func(host string) bool { return !f.hosts[host].inService() }) {
+	if it.of.Spec.Action == Add && !slices.ContainsFunc(it.Hosts, func(host string) bool {
+		return !f.hosts[host].inService()
+	}) {
 		it.enter(StepSucceeded, now, "is in service already, so nothing was run")
 		return
 	}
@@ -96,7 +99,8 @@ func misconfigured(it *item, f *facts) string {
 	}
 	for _, host := range slices.Concat(spec.Machines[it.Name], f.machines[it.Name]) {
 		if f.hosts[host].enabled && (spec.Action == Add || !slices.Contains(it.Hosts, host)) {
-			return fmt.Sprintf("%s is enabled and on the same machine, so the hook would take it down with its servers", host)
+			return fmt.Sprintf("%s is enabled and on the same machine, so the hook would take it down with its servers",
+				host)
 		}
 	}
 	for _, g := range f.groups {

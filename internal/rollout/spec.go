@@ -88,7 +88,8 @@ func checkNames(field string, names []string) error {
 	}
 	for _, name := range names {
 		if !namePattern.MatchString(name) {
-			return invalid(field, "%.80q is not a name of up to 255 letters, digits or . _ : @ - that begins with a letter or digit", name)
+			return invalid(field,
+				"%.80q is not a name of up to 255 letters, digits or . _ : @ - that begins with a letter or digit", name)
 		}
 	}
 	return nil
@@ -146,7 +147,9 @@ func (s *Spec) checkRest() error {
 	switch {
 	case s.SlotTimeout != "" && (err != nil || timeout <= 0):
 		return invalid("slot_timeout", "must be a length of time, such as 90m or 12h")
-	case len(s.QuorumLabels) > maxLabels || slices.ContainsFunc(s.QuorumLabels, func(key string) bool { return !labelPattern.MatchString(key) }):
+	case len(s.QuorumLabels) > maxLabels || slices.ContainsFunc(s.QuorumLabels, func(key string) bool {
+		return !labelPattern.MatchString(key)
+	}):
 		return invalid("quorum_labels", "must be at most %d keys of pod labels", maxLabels)
 	case s.Action != Repair && len(s.hosts()) == 0:
 		return invalid("hosts", "name at least one host, here or in sets")

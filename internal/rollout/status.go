@@ -78,7 +78,10 @@ func (r *rollout) status(full bool) Status {
 }
 
 func (it *item) status(name string, full bool) HostStatus {
-	host := HostStatus{Name: name, Step: it.Step, Since: it.Since, Error: it.Error, Event: cmp.Or(it.waiting, it.Events[len(it.Events)-1].Message)}
+	host := HostStatus{
+		Name: name, Step: it.Step, Since: it.Since, Error: it.Error,
+		Event: cmp.Or(it.waiting, it.Events[len(it.Events)-1].Message),
+	}
 	if it.of.State == Unapproved {
 		host.Event = "the rollout is not approved"
 	}

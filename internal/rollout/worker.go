@@ -108,7 +108,8 @@ func (w *worker) setEnabled(ctx context.Context, hosts []string, enabled bool) e
 		if host, err := w.host(name); err != nil {
 			return err
 		} else if host.enabled != enabled {
-			lagging = fmt.Errorf("the cloud does not report %s as %s yet", name, map[bool]string{true: "enabled", false: "disabled"}[enabled])
+			lagging = fmt.Errorf("the cloud does not report %s as %s yet",
+				name, map[bool]string{true: "enabled", false: "disabled"}[enabled])
 		}
 	}
 	return lagging

@@ -165,7 +165,9 @@ func (p *placer) commit(tx *claims.Tx) *Error {
 
 // place gives each instance in turn its earlier answer, or else what choose returns, and sets p.plan.
 // With hold it puts the claims in the ledger.
-func (p *placer) place(tx *claims.Tx, hold bool, choose func(decide.Instance, *decide.Choice) (*decide.Choice, *Error)) *Error {
+func (p *placer) place(
+	tx *claims.Tx, hold bool, choose func(decide.Instance, *decide.Choice) (*decide.Choice, *Error),
+) *Error {
 	placements := make([]Placement, len(p.choices))
 	var first *decide.Choice
 	for nth := range p.choices {

@@ -17,7 +17,9 @@ func (s *Scheduler) Sandbox() (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	private := New(Options{Chain: s.chain.Load(), Catalog: s.options.Catalog, Settings: s.options.Settings, Logger: s.options.Logger})
+	private := New(Options{
+		Chain: s.chain.Load(), Catalog: s.options.Catalog, Settings: s.options.Settings, Logger: s.options.Logger,
+	})
 	private.Replace(cloud)
 	return &Sandbox{private}, nil
 }

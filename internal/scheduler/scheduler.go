@@ -84,7 +84,8 @@ func (s *Scheduler) Schedule(ctx context.Context, req *Request) (*Decision, erro
 	decision, err := s.schedule(ctx, req)
 	if s.options.Observe != nil {
 		outcome := Outcome{
-			RequestID: requestid.RequestID(ctx), At: began, Took: time.Since(began), Request: req, Decision: decision, Err: err,
+			RequestID: requestid.RequestID(ctx), At: began, Took: time.Since(began), Request: req, Decision: decision,
+			Err: err,
 		}
 		if err != nil {
 			outcome.Decision = err.Decision

@@ -32,7 +32,8 @@ func (s *Scheduler) PlaceVolumes(ctx context.Context, volumes []hoststate.Volume
 		if moving := tx.VolumeMovingTo(hosts); moving != "" { // It may count twice until then.
 			return decide.Errorf(Unavailable, "waiting for the pools to report the move of volume %s", moving)
 		}
-		return decide.Errorf(NoValidHost, "no pool takes volume %s: %s", volumes[0].ID, cmp.Or(why, "no other host is in service"))
+		return decide.Errorf(NoValidHost, "no pool takes volume %s: %s",
+			volumes[0].ID, cmp.Or(why, "no other host is in service"))
 	})
 	return pools, decide.OrNil(failed)
 }
@@ -55,7 +56,9 @@ func (s *Scheduler) HoldVolume(ctx context.Context, volume hoststate.Volume, poo
 	})())
 }
 
-func (s *Scheduler) withTypes(ctx context.Context, volumes ...hoststate.Volume) (asked []hoststate.VolumeRequest, err error) {
+func (s *Scheduler) withTypes(
+	ctx context.Context, volumes ...hoststate.Volume,
+) (asked []hoststate.VolumeRequest, err error) {
 	for _, volume := range volumes {
 		request := hoststate.VolumeRequest{ID: volume.ID, Existing: &volume}
 		if volume.Type != "" {

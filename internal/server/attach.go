@@ -44,7 +44,8 @@ func addAttachments(s *service) error {
 	api.Attachments{Queues: queues, Nodes: nodes, Auth: s.auth, Forwarder: forwarder, Draining: s.draining}.Mount(s.routes)
 	if cfg.QueueServers {
 		servers := &nova.Attachments{
-			Queues: queues, Nova: cloud, Versions: &boot.NovaVersions{Session: s.cloud}, Auth: s.auth, Forwarder: forwarder, Log: s.log,
+			Queues: queues, Nova: cloud, Versions: &boot.NovaVersions{Session: s.cloud}, Auth: s.auth,
+			Forwarder: forwarder, Log: s.log,
 		}
 		s.interceptors = append(s.interceptors, servers.Intercept)
 	}

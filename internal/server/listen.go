@@ -29,8 +29,10 @@ func listenAddress(cfg *config.Config) (*net.TCPAddr, error) {
 		return nil, BadInput(fmt.Errorf("%s: server.listen: %w", cfg.Origin("server.listen"), err))
 	}
 	if !address.IP.IsLoopback() && cfg.Server.Token == "" && kindOf(cfg) != fromOpenStack {
-		return nil, BadInput(fmt.Errorf("%s: server.listen: %s is not a loopback address, so callers need a token: set server.token or BERTH_SERVER_TOKEN",
-			cfg.Origin("server.listen"), cfg.Server.Listen))
+		return nil,
+			BadInput(fmt.Errorf(
+				"%s: server.listen: %s is not a loopback address, so callers need a token: set server.token or BERTH_SERVER_TOKEN",
+				cfg.Origin("server.listen"), cfg.Server.Listen))
 	}
 	return address, nil
 }
@@ -42,7 +44,8 @@ func loadCertificate(cfg *config.Config) (*tls.Certificate, error) {
 	}
 	pair, err := tls.LoadX509KeyPair(cfg.Server.TLSCertFile, cfg.Server.TLSKeyFile)
 	if err != nil {
-		return nil, BadInput(fmt.Errorf("%s: server.tls_cert_file and tls_key_file: %w", cfg.Origin("server.tls_cert_file"), err))
+		return nil, BadInput(fmt.Errorf("%s: server.tls_cert_file and tls_key_file: %w",
+			cfg.Origin("server.tls_cert_file"), err))
 	}
 	return &pair, nil
 }

@@ -31,11 +31,14 @@ func (s *service) liveNova() *nova.Live {
 	cfg := s.config
 	return &nova.Live{
 		Booter: &boot.Live{
-			Scheduler: s.scheduler, Catalog: s.catalog, Cloud: boot.OpenStack{Session: s.cloud}, Volumes: s.volumeMaker(), Log: s.log,
-			DefaultZone: cfg.DefaultScheduleZone, FailInNova: cfg.BootAPI.NoValidHost == "nova", Timeout: cfg.Server.RequestTimeout,
-			Named: s.decisions.Name,
+			Scheduler: s.scheduler, Catalog: s.catalog, Cloud: boot.OpenStack{Session: s.cloud},
+			Volumes: s.volumeMaker(), Log: s.log,
+			DefaultZone: cfg.DefaultScheduleZone, FailInNova: cfg.BootAPI.NoValidHost == "nova",
+			Timeout: cfg.Server.RequestTimeout,
+			Named:   s.decisions.Name,
 		},
-		Auth: s.auth, Versions: &boot.NovaVersions{Session: s.cloud}, NovaURL: s.cloud.NovaURL, Transport: s.cloud.Transport(openstack.Nova),
+		Auth: s.auth, Versions: &boot.NovaVersions{Session: s.cloud}, NovaURL: s.cloud.NovaURL,
+		Transport: s.cloud.Transport(openstack.Nova),
 		PublicURL: cfg.BootAPI.PublicURL, Interceptors: s.interceptors, Log: s.log,
 	}
 }

@@ -16,7 +16,9 @@ var reloadable = []string{
 	"volume_affinity.early_exit", "log.level",
 }
 
-func (s *service) reloadOn(ctx context.Context, hangups <-chan os.Signal, load func() (*Settings, error), front *listener) error {
+func (s *service) reloadOn(
+	ctx context.Context, hangups <-chan os.Signal, load func() (*Settings, error), front *listener,
+) error {
 	for {
 		select {
 		case <-ctx.Done():

@@ -29,7 +29,9 @@ func addRollouts(s *service) (err error) {
 	}
 	switch {
 	case s.openstack != nil:
-		engine.Cloud = driver.OpenStack{Session: s.cloud, Source: s.openstack, Forget: s.catalog.Forget, Poll: cfg.PollInterval}
+		engine.Cloud = driver.OpenStack{
+			Session: s.cloud, Source: s.openstack, Forget: s.catalog.Forget, Poll: cfg.PollInterval,
+		}
 	case s.kubernetes != nil:
 		engine.Cloud = driver.Kubernetes{Source: s.kubernetes, Timeout: s.config.Source.Timeout}
 	case s.inventory != nil:
@@ -48,7 +50,9 @@ func addRollouts(s *service) (err error) {
 		return err
 	}
 	api.Rollouts{Engine: engine, Forwarder: forwarder}.Mount(s.routes)
-	s.background("rollouts", func(ctx context.Context) error { return replica.Keep(ctx, s.store, rollout.Role, s.log, engine.Run) })
+	s.background("rollouts", func(ctx context.Context) error {
+		return replica.Keep(ctx, s.store, rollout.Role, s.log, engine.Run)
+	})
 	return nil
 }
 

@@ -53,7 +53,8 @@ func logSettings(log *slog.Logger, message string, loaded *Settings) {
 	for _, warning := range loaded.Warnings {
 		log.Warn(warning)
 	}
-	log.Info(message, "filters", strings.Join(loaded.FilterNames(), ","), "weighers", strings.Join(loaded.WeigherNames(), ","))
+	log.Info(message, "filters", strings.Join(loaded.FilterNames(), ","),
+		"weighers", strings.Join(loaded.WeigherNames(), ","))
 	for _, left := range loaded.Chain.LeftToNova {
 		log.Info("left to Nova", "name", left.Name, "how", left.Why)
 	}

@@ -60,7 +60,8 @@ func (s *service) openSource() (_ source, err error) {
 // OfflineInventory is loadInventory for a command that calls no cloud.
 func OfflineInventory(cfg *config.Config) (*inventory.Inventory, error) {
 	if cfg.Source.OSCloud != "" || cfg.Source.Kubeconfig != "" {
-		return nil, BadInput(errors.New("the configuration names a live source, and this command works offline: give --inventory"))
+		return nil,
+			BadInput(errors.New("the configuration names a live source, and this command works offline: give --inventory"))
 	}
 	return loadInventory(cfg)
 }

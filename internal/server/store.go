@@ -67,7 +67,8 @@ func etcdTLS(settings config.Store) (*tls.Config, error) {
 	}
 	for _, endpoint := range settings.EtcdEndpoints {
 		if strings.HasPrefix(endpoint, "http://") {
-			return nil, fmt.Errorf("store.etcd_endpoints: %s would not use the TLS files that are set; write https", endpoint)
+			return nil, fmt.Errorf("store.etcd_endpoints: %s would not use the TLS files that are set; write https",
+				endpoint)
 		}
 	}
 	secure := &tls.Config{MinVersion: tls.VersionTLS12}

@@ -64,7 +64,9 @@ func (r *Report) plots() (plots []plot) {
 		}
 		return 100 * *s.Pools
 	})
-	add("Placed beside their volume so far, %", func(s *Sample) float64 { return 100 * float64(s.Local) / float64(s.WithVolumes) })
+	add("Placed beside their volume so far, %", func(s *Sample) float64 {
+		return 100 * float64(s.Local) / float64(s.WithVolumes)
+	})
 	return plots
 }
 

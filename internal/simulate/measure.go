@@ -24,7 +24,8 @@ func mainSizes(requests []trace.Request) []sizeShare {
 		asked[requests[i].Size] += float64(requests[i].VCPUs)
 	}
 	sizes := slices.SortedFunc(maps.Keys(asked), func(a, b trace.Size) int {
-		return cmp.Or(cmp.Compare(asked[b], asked[a]), cmp.Compare(a.VCPUs, b.VCPUs), cmp.Compare(a.MemoryMB, b.MemoryMB), cmp.Compare(a.DiskGB, b.DiskGB))
+		return cmp.Or(cmp.Compare(asked[b], asked[a]), cmp.Compare(a.VCPUs, b.VCPUs),
+			cmp.Compare(a.MemoryMB, b.MemoryMB), cmp.Compare(a.DiskGB, b.DiskGB))
 	})
 	shares := make([]sizeShare, min(len(sizes), mainSizeCount))
 	var total float64

@@ -38,9 +38,12 @@ func (s *Simulation) replay(ctx context.Context, policy Policy, sizes []sizeShar
 	requests, chain := s.Trace.Requests, *policy.Chain
 	chain.MaxAttempts = 1 // No build fails, so finding alternates would only take time.
 	r := &replay{
-		Result:    Result{Policy: policy.Name, Requests: len(requests), RefusedBy: map[string]int{}},
-		scheduler: scheduler.New(scheduler.Options{Chain: &chain, Catalog: s.Cloud, Settings: policy.Settings, Ephemeral: true}),
-		requests:  requests, sizes: sizes, departures: departures(requests), hostOf: make([]string, len(requests)), guests: map[string]int{},
+		Result: Result{Policy: policy.Name, Requests: len(requests), RefusedBy: map[string]int{}},
+		scheduler: scheduler.New(scheduler.Options{
+			Chain: &chain, Catalog: s.Cloud, Settings: policy.Settings, Ephemeral: true,
+		}),
+		requests: requests, sizes: sizes, departures: departures(requests), hostOf: make([]string, len(requests)),
+		guests: map[string]int{},
 	}
 	if err := cmp.Or(s.Cloud.Run(ctx, r.scheduler), r.scheduler.View(r.readCapacity)); err != nil {
 		return nil, err
@@ -151,7 +154,9 @@ func ask(request *trace.Request, id string) *scheduler.Request {
 	asked := &scheduler.Request{InstanceIDs: []string{id}}
 	asked.Flavor = hoststate.Flavor{VCPUs: request.VCPUs, MemoryMB: request.MemoryMB, RootGB: request.DiskGB}
 	if v := request.Volume; v != nil {
-		asked.Volumes = []hoststate.VolumeRequest{{ID: v.ID, SizeGB: float64(v.SizeGB), TypeName: v.Type, Locality: v.Locality}}
+		asked.Volumes = []hoststate.VolumeRequest{{
+			ID: v.ID, SizeGB: float64(v.SizeGB), TypeName: v.Type, Locality: v.Locality,
+		}}
 	}
 	return asked
 }

@@ -61,7 +61,10 @@ func newCluster(options EtcdOptions) *cluster {
 }
 
 // failFast has a call report a refused connection or certificate, not wait for a better one.
-func failFast(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+func failFast(
+	ctx context.Context, method string, request, reply any, conn *grpc.ClientConn,
+	invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+) error {
 	return invoke(ctx, method, request, reply, conn, append(options, grpc.WaitForReady(false))...)
 }
 
@@ -69,7 +72,10 @@ var errStuckLogin = errors.New("the member has forgotten the login")
 
 // detectStuckLogin ends a loop: the client sends its dead token even with a new
 // login, which etcd 3.4 refuses for that token. Only a new client gets out of it.
-func detectStuckLogin(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+func detectStuckLogin(
+	ctx context.Context, method string, request, reply any, conn *grpc.ClientConn,
+	invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+) error {
 	err := invoke(ctx, method, request, reply, conn, options...)
 	if strings.HasSuffix(method, "/Authenticate") && errors.Is(rpctypes.Error(err), rpctypes.ErrInvalidAuthToken) {
 		return errStuckLogin
@@ -145,7 +151,9 @@ func transient(err error) bool {
 	return slices.Contains([]codes.Code{codes.Unavailable, codes.DeadlineExceeded, codes.Canceled, codes.Unknown}, code)
 }
 
-func (c *cluster) txn(ctx context.Context, when []clientv3.Cmp, then, otherwise []clientv3.Op) (response *clientv3.TxnResponse, err error) {
+func (c *cluster) txn(
+	ctx context.Context, when []clientv3.Cmp, then, otherwise []clientv3.Op,
+) (response *clientv3.TxnResponse, err error) {
 	err = c.call(ctx, func(ctx context.Context, client *clientv3.Client) (err error) {
 		response, err = client.Txn(ctx).If(when...).Then(then...).Else(otherwise...).Commit()
 		return err

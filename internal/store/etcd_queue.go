@@ -51,7 +51,8 @@ func (q *queue) hold(ctx context.Context, place int64) {
 		}
 	}
 	if q.place.CompareAndSwap(place, 0) {
-		_, _ = q.cluster.txn(context.WithoutCancel(ctx), queued, []clientv3.Op{q.removal()}, nil) // Else the next in line does it.
+		_, _ = q.cluster.txn(context.WithoutCancel(ctx), queued, []clientv3.Op{q.removal()},
+			nil) // Else the next in line does it.
 	}
 }
 
@@ -75,7 +76,8 @@ func (q *queue) awaitTurn(ctx context.Context) error {
 
 	var lastSign int64
 	var since time.Time
-	for ahead := pairs(response.Responses[2].GetResponseRange().GetKvs()); len(ahead) > 0 && ahead[0].CreateRevision < place; {
+	for ahead := pairs(response.Responses[2].GetResponseRange().GetKvs()); len(ahead) > 0 &&
+		ahead[0].CreateRevision < place; {
 		if ahead[0].ModRevision != lastSign {
 			lastSign, since = ahead[0].ModRevision, time.Now()
 		}

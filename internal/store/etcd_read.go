@@ -84,7 +84,8 @@ func untilUnbroken[T any](read func() (T, error)) (result T, err error) {
 // follow visits the entries from one revision to another, or to the head if that is 0.
 func (t *etcdTable) follow(ctx context.Context, at, until Revision, visit func(*entry, []Change)) (Revision, error) {
 	for at != until {
-		found, err := t.get(ctx, clientv3.OpGet(t.head), clientv3.OpGet(t.at("log/", at), clientv3.WithRange(t.at("log/", at+window))))
+		found, err := t.get(ctx, clientv3.OpGet(t.head),
+			clientv3.OpGet(t.at("log/", at), clientv3.WithRange(t.at("log/", at+window))))
 		if err == nil && until == 0 {
 			until, err = parseHead(found[0].value())
 		}

@@ -43,7 +43,9 @@ func WriteExport(w io.Writer, tables map[string][]Change) error {
 		return err
 	}
 	for _, table := range slices.Sorted(maps.Keys(tables)) {
-		changes := slices.SortedFunc(slices.Values(tables[table]), func(a, b Change) int { return cmp.Compare(a.Key, b.Key) })
+		changes := slices.SortedFunc(slices.Values(tables[table]), func(a, b Change) int {
+			return cmp.Compare(a.Key, b.Key)
+		})
 		for _, change := range changes {
 			if err := lines.Encode(rowOf(table, change)); err != nil {
 				return err

@@ -114,12 +114,14 @@ func (b *batch) finish(ctx context.Context, choice scheduler.PoolChoice) error {
 		return err
 	}
 	if !onPool {
-		b.log.WarnContext(ctx, "Cinder ignored the choice of pool; add JsonFilter to its scheduler_default_filters", "chosen", choice.Pool, "pool", volume.Pool)
+		b.log.WarnContext(ctx, "Cinder ignored the choice of pool; add JsonFilter to its scheduler_default_filters",
+			"chosen", choice.Pool, "pool", volume.Pool)
 	}
 	if !onHost && b.order.Strict {
 		return errMisplaced
 	}
-	b.amend(ctx, scheduler.CreatedVolume{Volume: choice.Volume, ID: id, At: volume.UpdatedAt.Add(reportLag), Elsewhere: !onPool})
+	b.amend(ctx,
+		scheduler.CreatedVolume{Volume: choice.Volume, ID: id, At: volume.UpdatedAt.Add(reportLag), Elsewhere: !onPool})
 	if volume.UpdatedAt.After(b.record.ReadyAt) {
 		b.record.ReadyAt = volume.UpdatedAt
 	}
@@ -161,7 +163,8 @@ func (b *batch) locate(ctx context.Context, volume Volume, pool string) (onPool,
 
 // amend may fail: the room is then held until the claim ends.
 func (b *batch) amend(ctx context.Context, volume scheduler.CreatedVolume) {
-	if err := b.Scheduler.Amend(ctx, b.record.Claim, scheduler.Amendment{Volumes: []scheduler.CreatedVolume{volume}}); err != nil {
+	if err := b.Scheduler.Amend(ctx, b.record.Claim,
+		scheduler.Amendment{Volumes: []scheduler.CreatedVolume{volume}}); err != nil {
 		b.log.WarnContext(ctx, "a claim could not be told of its volume", "error", err)
 	}
 }

@@ -22,7 +22,8 @@ func faultOf(err error) (fault *boot.Fault, final bool) {
 	fault = &boot.Fault{Status: http.StatusServiceUnavailable, Cause: err}
 	switch {
 	case errors.Is(err, errNoRoom):
-		fault.Status, fault.Message = http.StatusConflict, "No valid host was found. The chosen host's storage did not take a new volume."
+		fault.Status = http.StatusConflict
+		fault.Message = "No valid host was found. The chosen host's storage did not take a new volume."
 	case errors.Is(err, errMisplaced):
 		fault.Message = "Cinder put a new volume on another host. The operator's log has the cause."
 	case errors.Is(err, context.DeadlineExceeded):

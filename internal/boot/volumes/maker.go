@@ -52,7 +52,9 @@ func (m *Maker) Make(ctx context.Context, order boot.VolumeOrder) (boot.MadeVolu
 		Maker: m, order: order, ids: map[int]string{},
 		log: m.Log.With("request_id", requestid.RequestID(ctx), "claim", order.Placement.InstanceID),
 		// Nova may go on with a call for a while after Berth has given up on it.
-		record: record{Claim: order.Placement.InstanceID, ProjectID: order.Call.ProjectID, Deadline: time.Now().Add(2 * m.BootTimeout)},
+		record: record{
+			Claim: order.Placement.InstanceID, ProjectID: order.Call.ProjectID, Deadline: time.Now().Add(2 * m.BootTimeout),
+		},
 	}
 	err := b.make(ctx)
 	if err == nil {

@@ -59,7 +59,8 @@ func (m *Maker) settle(ctx context.Context, owned records, r record) error {
 		case err != nil, fate == Undecided:
 			return err
 		case fate == Unknown:
-			m.Log.WarnContext(ctx, "the volumes of a boot are kept, as they may have been used", "tag", tagKey+"="+r.Claim, "project", r.ProjectID)
+			m.Log.WarnContext(ctx, "the volumes of a boot are kept, as they may have been used",
+				"tag", tagKey+"="+r.Claim, "project", r.ProjectID)
 			fallthrough
 		case fate == Launched:
 			return owned.forget(ctx, r)

@@ -34,10 +34,12 @@ var currentNames = func() map[string]string {
 
 // spellings lists the properties whose values have no case, with their synonyms.
 var spellings = map[string]map[string]string{
-	"hw_architecture": {"i386": "i686", "i486": "i686", "i586": "i686", "x86_32": "i686", "x86_32p": "i686", "amd64": "x86_64"},
-	"hw_vm_mode":      {"pv": "xen", "hv": "hvm", "baremetal": "hvm"},
-	"img_hv_type":     {"xapi": "xen"},
-	"hw_scsi_model":   {"lsilogicsas": "lsisas1068", "paravirtual": "vmpvscsi"},
+	"hw_architecture": {
+		"i386": "i686", "i486": "i686", "i586": "i686", "x86_32": "i686", "x86_32p": "i686", "amd64": "x86_64",
+	},
+	"hw_vm_mode":    {"pv": "xen", "hv": "hvm", "baremetal": "hvm"},
+	"img_hv_type":   {"xapi": "xen"},
+	"hw_scsi_model": {"lsilogicsas": "lsisas1068", "paravirtual": "vmpvscsi"},
 	"hw_vif_model": {
 		"virtuale1000": "e1000", "virtuale1000e": "e1000e", "virtualpcnet32": "pcnet",
 		"virtualsriovethernetcard": "sriov", "virtualvmxnet": "vmxnet", "virtualvmxnet3": "vmxnet3",

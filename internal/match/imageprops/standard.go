@@ -67,5 +67,6 @@ func Pairs(properties map[string]string) (pairs []string) {
 
 // IsZero reports whether a value from Standard is empty, false or 0.
 func IsZero(name, value string) bool {
-	return value == "" || value == "False" && slices.Contains(booleans, name) || value == "0" && slices.Contains(integers, name)
+	return value == "" || value == "False" && slices.Contains(booleans, name) ||
+		value == "0" && slices.Contains(integers, name)
 }

@@ -106,7 +106,8 @@ func newRecord(o scheduler.Outcome) (*Record, size) {
 	s += size(itemBytes * (cap(r.Filters) + 4*len(r.Delegated)))
 	for i := range r.Placements {
 		p := &r.Placements[i]
-		s += size(placementBytes+len(p.InstanceID)+itemBytes*(len(p.Alternates)+len(p.Held)+2*len(p.Pools))) + mapSize(len(p.Weights))
+		s += size(placementBytes+len(p.InstanceID)+itemBytes*(len(p.Alternates)+len(p.Held)+2*len(p.Pools))) +
+			mapSize(len(p.Weights))
 	}
 	return r, s
 }
@@ -114,7 +115,8 @@ func newRecord(o scheduler.Outcome) (*Record, size) {
 func (s *size) summary(req *scheduler.Request) Summary {
 	summary := Summary{
 		ProjectID: s.text(req.ProjectID, maxText), AvailabilityZone: s.text(req.AvailabilityZone, maxText),
-		Flavor: s.text(flavorName(&req.Flavor), maxText), VCPUs: req.Flavor.VCPUs, MemoryMB: req.Flavor.MemoryMB, RootGB: req.Flavor.RootGB,
+		Flavor: s.text(flavorName(&req.Flavor), maxText), VCPUs: req.Flavor.VCPUs, MemoryMB: req.Flavor.MemoryMB,
+		RootGB:    req.Flavor.RootGB,
 		Instances: max(req.Count, len(req.InstanceIDs), 1), InstanceIDs: s.texts(req.InstanceIDs, scheduler.MaxInstances),
 		Hints:  copyMap(s, req.Hints, func(values []string) []string { return s.texts(values, maxValues) }),
 		Labels: copyMap(s, req.Labels, func(value string) string { return s.text(value, maxText) }),

@@ -21,7 +21,10 @@ type pinning struct {
 
 var pinnings = []pinning{
 	{"Nova policy: host", "compute:servers:create:requested_destination", "host", "berth-doctor.invalid", Failed},
-	{"Nova policy: zone:host", "os_compute_api:servers:create:forced_host", "availability_zone", ":berth-doctor.invalid", Warning},
+	{
+		"Nova policy: zone:host", "os_compute_api:servers:create:forced_host", "availability_zone",
+		":berth-doctor.invalid", Warning,
+	},
 }
 
 // checkNovaPolicy asks for a server of a flavor that does not exist. Nova applies
@@ -60,7 +63,8 @@ func (d Doctor) probe(ctx context.Context, call *boot.Call, p pinning, flavor st
 
 func (r *Report) judge(p pinning, answer *boot.Answer, flavor string, asAdmin bool) {
 	message := openstack.FaultMessage(answer.Body)
-	allowed := answer.Status == http.StatusBadRequest && (strings.Contains(message, flavor) || strings.Contains(message, "berth-doctor.invalid"))
+	allowed := answer.Status == http.StatusBadRequest &&
+		(strings.Contains(message, flavor) || strings.Contains(message, "berth-doctor.invalid"))
 	switch {
 	case allowed && asAdmin:
 		r.note(p.check, Untested, "an admin may name a host; give --member-cloud to test that Berth may do so for a member")
@@ -69,7 +73,8 @@ func (r *Report) judge(p pinning, answer *boot.Answer, flavor string, asAdmin bo
 	case answer.Status == http.StatusForbidden && strings.Contains(message, p.rule):
 		r.note(p.check, p.refused, "add the rule %s from etc/nova/policy.yaml to Nova's policy", p.rule)
 	case answer.Status == http.StatusUnauthorized:
-		r.note(p.check, Failed, "Nova refuses Berth's service token; the account needs a role from [keystone_authtoken] service_token_roles")
+		r.note(p.check, Failed,
+			"Nova refuses Berth's service token; the account needs a role from [keystone_authtoken] service_token_roles")
 	default:
 		r.note(p.check, Failed, "Nova answered %d: %s", answer.Status, message)
 	}

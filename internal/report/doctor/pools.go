@@ -16,7 +16,8 @@ type Pool struct {
 }
 
 var reaches = map[hoststate.Reach]string{
-	hoststate.ReachLocal: "local", hoststate.ReachShared: "shared", hoststate.ReachUnmatched: "unmapped", hoststate.ReachAmbiguous: "ambiguous",
+	hoststate.ReachLocal: "local", hoststate.ReachShared: "shared", hoststate.ReachUnmatched: "unmapped",
+	hoststate.ReachAmbiguous: "ambiguous",
 }
 
 func (r *Report) checkPools(snapshot *hoststate.Snapshot) {
@@ -65,5 +66,7 @@ func guessHost(snapshot *hoststate.Snapshot, pool string) (key, host string) {
 
 // words puts a space around each word, so that node1 is not found in node12.
 func words(name string) string {
-	return " " + strings.Join(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune("-_.:@#/", r) }), " ") + " "
+	return " " + strings.Join(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool {
+		return strings.ContainsRune("-_.:@#/", r)
+	}), " ") + " "
 }

@@ -129,7 +129,9 @@ func (t *Totals) count(h *hoststate.Host) row {
 		t.PoolGB.add(use)
 		fullest = max(fullest, use.percent())
 	}
-	return row{name: h.Name, zone: h.Zones[0], enabled: h.Enabled, up: h.Up, ram: ram.percent(), cpu: cpu.percent(), pool: fullest}
+	return row{
+		name: h.Name, zone: h.Zones[0], enabled: h.Enabled, up: h.Up, ram: ram.percent(), cpu: cpu.percent(), pool: fullest,
+	}
 }
 
 func (o *Overview) add(r row) {

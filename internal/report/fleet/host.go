@@ -45,14 +45,16 @@ func Describe(from Viewer, name string) (host *Host, err error) {
 
 func describe(h *hoststate.Host) *Host {
 	host := &Host{
-		Name: h.Name, Zones: slices.Clone(h.Zones), Enabled: h.Enabled, Up: h.Up, Instances: len(h.Instances), Traits: slices.Clone(h.Traits),
+		Name: h.Name, Zones: slices.Clone(h.Zones), Enabled: h.Enabled, Up: h.Up, Instances: len(h.Instances),
+		Traits:   slices.Clone(h.Traits),
 		MemoryMB: resourceUse(&h.MemoryMB), VCPUs: resourceUse(&h.VCPUs), DiskGB: resourceUse(&h.DiskGB),
 	}
 	for _, aggregate := range h.Aggregates {
 		host.Aggregates = append(host.Aggregates, aggregate.Name)
 	}
 	for _, p := range h.Pools {
-		host.Pools = append(host.Pools, Pool{Name: p.Name, Thin: p.Thin, GB: poolUse(p), Free: p.Free.String(), Closed: p.Closed})
+		host.Pools = append(host.Pools,
+			Pool{Name: p.Name, Thin: p.Thin, GB: poolUse(p), Free: p.Free.String(), Closed: p.Closed})
 	}
 	return host
 }

@@ -14,9 +14,11 @@ const scrapeTimeout = 5 * time.Second
 
 var (
 	serversGauge = prometheus.NewDesc("berth_locality_servers", "Servers that have a volume.", nil, nil)
-	awayGauge    = prometheus.NewDesc("berth_locality_servers_away", "Servers with a volume on another compute host.", nil, nil)
-	volumeGauge  = prometheus.NewDesc("berth_locality_volume_gigabytes", "Size of servers' volumes, by where they are.", []string{"state"}, nil)
-	ageGauge     = prometheus.NewDesc("berth_locality_age_seconds", "Age of the locality report.", nil, nil)
+	awayGauge    = prometheus.NewDesc("berth_locality_servers_away", "Servers with a volume on another compute host.",
+		nil, nil)
+	volumeGauge = prometheus.NewDesc("berth_locality_volume_gigabytes", "Size of servers' volumes, by where they are.",
+		[]string{"state"}, nil)
+	ageGauge = prometheus.NewDesc("berth_locality_age_seconds", "Age of the locality report.", nil, nil)
 )
 
 // Describe makes a Monitor a [prometheus.Collector].

@@ -54,7 +54,9 @@ type Volume struct {
 
 // Page returns up to limit of the servers after marker that keep accepts.
 func (r *Report) Page(marker string, limit int, keep func(*Server) bool) []Server {
-	start, found := slices.BinarySearchFunc(r.Servers, marker, func(s Server, id string) int { return strings.Compare(s.InstanceID, id) })
+	start, found := slices.BinarySearchFunc(r.Servers, marker, func(s Server, id string) int {
+		return strings.Compare(s.InstanceID, id)
+	})
 	if found {
 		start++
 	}

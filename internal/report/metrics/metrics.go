@@ -49,12 +49,15 @@ func New() *Metrics {
 		requestSeconds: timer("berth_http_request_duration_seconds", "Time to answer an HTTP request.", "route"),
 		decisions:      counter("berth_decisions_total", "Scheduling decisions, by outcome.", "outcome", "dry_run"),
 		removed:        counter("berth_filter_hosts_removed_total", "Hosts that a filter removed.", "filter"),
-		calls:          counter("berth_cloud_calls_total", "Attempts at calls to OpenStack, by service and outcome.", "service", "outcome"),
-		callSeconds:    timer("berth_cloud_call_duration_seconds", "Time of one attempt at a call to OpenStack.", "service"),
-		refreshSeconds: timer("berth_host_state_refresh_duration_seconds", "Time of a refresh from a live source, by outcome.", "outcome"),
-		reloads:        counter("berth_config_reloads_total", "Reloads of the configuration, by outcome.", "outcome"),
+		calls: counter("berth_cloud_calls_total", "Attempts at calls to OpenStack, by service and outcome.",
+			"service", "outcome"),
+		callSeconds: timer("berth_cloud_call_duration_seconds", "Time of one attempt at a call to OpenStack.", "service"),
+		refreshSeconds: timer("berth_host_state_refresh_duration_seconds",
+			"Time of a refresh from a live source, by outcome.", "outcome"),
+		reloads: counter("berth_config_reloads_total", "Reloads of the configuration, by outcome.", "outcome"),
 		decisionSeconds: with.NewHistogram(prometheus.HistogramOpts{
-			Name: "berth_decision_duration_seconds", Help: "Time to decide, with lookups and the claim's commit.", Buckets: seconds,
+			Name: "berth_decision_duration_seconds", Help: "Time to decide, with lookups and the claim's commit.",
+			Buckets: seconds,
 		}),
 	}
 	m.startAtZero()
@@ -63,10 +66,14 @@ func New() *Metrics {
 
 // startAtZero lets a rate see the first event of the series that alerts watch.
 func (m *Metrics) startAtZero() {
-	for _, outcome := range []scheduler.Code{placed, scheduler.NoValidHost, scheduler.Unavailable, scheduler.QueueFull, scheduler.Internal} {
+	for _, outcome := range []scheduler.Code{
+		placed, scheduler.NoValidHost, scheduler.Unavailable, scheduler.QueueFull, scheduler.Internal,
+	} {
 		m.decisions.WithLabelValues(string(outcome), "false")
 	}
-	for _, outcome := range []openstack.Outcome{openstack.OutcomeOK, openstack.OutcomeServerError, openstack.OutcomeNoAnswer} {
+	for _, outcome := range []openstack.Outcome{
+		openstack.OutcomeOK, openstack.OutcomeServerError, openstack.OutcomeNoAnswer,
+	} {
 		m.calls.WithLabelValues(string(openstack.Cinder), string(outcome))
 	}
 	m.reloads.WithLabelValues("failed")
@@ -128,5 +135,7 @@ func (m *Metrics) Gauge(name, help string, read func() float64) {
 
 // Counter adds a counter that is kept elsewhere and read at each scrape.
 func (m *Metrics) Counter(name, help string, read func() uint64) {
-	promauto.With(m.Registry).NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, func() float64 { return float64(read()) })
+	promauto.With(m.Registry).NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, func() float64 {
+		return float64(read())
+	})
 }

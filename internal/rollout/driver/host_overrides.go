@@ -43,7 +43,9 @@ type HostOverrides struct {
 
 // NewHostOverrides reads nothing yet.
 func NewHostOverrides(file *inventory.Inventory, tables store.Tables) *HostOverrides {
-	b := &HostOverrides{Inventory: file, records: store.NewRecords[override](tables, "rollout-hosts"), inFile: map[string]hostState{}}
+	b := &HostOverrides{
+		Inventory: file, records: store.NewRecords[override](tables, "rollout-hosts"), inFile: map[string]hostState{},
+	}
 	for i := range file.Cloud.Hosts {
 		h := &file.Cloud.Hosts[i]
 		b.inFile[h.Name] = hostState{Enabled: h.Enabled, Up: h.Up}

@@ -55,7 +55,9 @@ func (d Inventory) Servers(ctx context.Context, host string) (servers []rollout.
 		for _, id := range h.Instances {
 			if host == "" || h.Name == host {
 				listed[id] = true
-				servers = append(servers, rollout.Server{ID: id, Host: h.Name, Stuck: "the inventory file lists it there, and does not give its size"})
+				servers = append(servers, rollout.Server{
+					ID: id, Host: h.Name, Stuck: "the inventory file lists it there, and does not give its size",
+				})
 			}
 		}
 	}
@@ -91,7 +93,8 @@ func (d Inventory) Server(ctx context.Context, id string) (rollout.Server, error
 // server asks for just what the claim holds.
 func (d Inventory) server(ctx context.Context, c *scheduler.Claim) rollout.Server {
 	flavor := hoststate.Flavor{
-		VCPUs: c.Resources[hoststate.ClassVCPU], MemoryMB: c.Resources[hoststate.ClassMemoryMB], RootGB: c.Resources[hoststate.ClassDiskGB],
+		VCPUs: c.Resources[hoststate.ClassVCPU], MemoryMB: c.Resources[hoststate.ClassMemoryMB],
+		RootGB:     c.Resources[hoststate.ClassDiskGB],
 		ExtraSpecs: map[string]string{},
 	}
 	if booted, err := d.Inventory.Flavor(ctx, c.Labels[boot.LabelFlavor]); err == nil {
@@ -100,7 +103,9 @@ func (d Inventory) server(ctx context.Context, c *scheduler.Claim) rollout.Serve
 	for class, amount := range c.Resources {
 		flavor.ExtraSpecs["resources:"+class] = strconv.FormatInt(amount, 10)
 	}
-	server := rollout.Server{ID: c.InstanceID, Host: presentHost(c), Request: hoststate.Request{Flavor: flavor, ProjectID: c.ProjectID}}
+	server := rollout.Server{
+		ID: c.InstanceID, Host: presentHost(c), Request: hoststate.Request{Flavor: flavor, ProjectID: c.ProjectID},
+	}
 	if image, err := d.Inventory.Image(ctx, c.Labels[boot.LabelImage]); err == nil {
 		server.Request.Image = *image
 	}

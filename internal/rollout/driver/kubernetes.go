@@ -64,7 +64,8 @@ func (d Kubernetes) Servers(ctx context.Context, host string) (servers []rollout
 	for i := range pods {
 		p := &pods[i]
 		owner := metav1.GetControllerOf(&p.Metadata)
-		if p.Spec.NodeName == "" || p.Metadata.Annotations["kubernetes.io/config.mirror"] != "" || owner != nil && owner.Kind == "DaemonSet" {
+		if p.Spec.NodeName == "" || p.Metadata.Annotations["kubernetes.io/config.mirror"] != "" ||
+			owner != nil && owner.Kind == "DaemonSet" {
 			continue
 		}
 		server := rollout.Server{ID: p.id(), UID: string(p.Metadata.UID), Host: p.Spec.NodeName}
@@ -167,7 +168,9 @@ func (p *pod) id() string { return p.Metadata.Namespace + "/" + p.Metadata.Name 
 
 func (p *pod) ready() bool {
 	return p.Metadata.DeletionTimestamp == nil &&
-		slices.ContainsFunc(p.Status.Conditions, func(c metav1.Condition) bool { return c.Type == "Ready" && c.Status == metav1.ConditionTrue })
+		slices.ContainsFunc(p.Status.Conditions, func(c metav1.Condition) bool {
+			return c.Type == "Ready" && c.Status == metav1.ConditionTrue
+		})
 }
 
 // pods reads afresh those that have not finished. node and label may be empty.
@@ -181,7 +184,8 @@ func (d Kubernetes) pods(ctx context.Context, node, label string) (all []pod, _ 
 			Metadata metav1.ListMeta `json:"metadata"`
 			Items    []pod           `json:"items"`
 		}
-		body, err := d.Source.Client().Get().AbsPath(coreAPI).Resource("pods").Param("fieldSelector", fields).Param("labelSelector", label).
+		body, err := d.Source.Client().Get().AbsPath(coreAPI).Resource("pods").Param("fieldSelector",
+			fields).Param("labelSelector", label).
 			Param("limit", "500").Param("continue", next).Timeout(d.Timeout).DoRaw(ctx)
 		if err == nil {
 			err = json.Unmarshal(body, &page)

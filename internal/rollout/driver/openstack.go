@@ -149,7 +149,9 @@ func (d OpenStack) describe(ctx context.Context, s *openstacksource.Server, look
 		Flavor: s.Flavor, ProjectID: s.ProjectID, BootFromVolume: s.ImageID == "", Hints: s.Hints,
 	}}
 	if s.Hints == nil {
-		server.Unseen = []scheduler.Delegation{{Name: "scheduler hints", Why: "Nova shows them only from microversion 2.100"}}
+		server.Unseen = []scheduler.Delegation{{
+			Name: "scheduler hints", Why: "Nova shows them only from microversion 2.100",
+		}}
 	}
 	if busy(s) {
 		server.Busy = "Nova is working on it (" + cmp.Or(s.TaskState, s.Status) + ")"

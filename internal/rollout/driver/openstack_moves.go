@@ -54,7 +54,8 @@ func (d OpenStack) MoveServer(ctx context.Context, move rollout.Move) (host stri
 		case arrived && s.Status != "ERROR":
 			return true, nil
 		case asked || migration(s, target) == nil:
-			return false, rollout.Refusef("Nova left it %s on %s; `openstack server event list %s` has the cause", s.Status, host, s.ID)
+			return false, rollout.Refusef("Nova left it %s on %s; `openstack server event list %s` has the cause",
+				s.Status, host, s.ID)
 		}
 		asked = true
 		return false, act(migration(s, target))
@@ -86,7 +87,8 @@ func (d OpenStack) migrateVolume(ctx context.Context, id, pool string) error {
 		case v.Pool == pool:
 			return true, nil
 		case asked:
-			return false, rollout.Refusef("Cinder left volume %s on %s; its type may not allow %s, and Cinder's log has the cause", id, v.Pool, pool)
+			return false, rollout.Refusef(
+				"Cinder left volume %s on %s; its type may not allow %s, and Cinder's log has the cause", id, v.Pool, pool)
 		}
 		asked = true
 		migrate := object{"os-migrate_volume": object{"host": pool}}
@@ -108,7 +110,8 @@ func (d OpenStack) awaitSwap(ctx context.Context, serverID string) error {
 	}
 	const actions = "os-instance-actions"
 	began := time.Now()
-	newestFirst, err := openstack.Get[[]action](ctx, d.Session.Nova("servers", serverID, actions).With("limit", "20"), "instanceActions")
+	newestFirst, err := openstack.Get[[]action](ctx, d.Session.Nova("servers", serverID, actions).With("limit", "20"),
+		"instanceActions")
 	if at := slices.IndexFunc(newestFirst, func(a action) bool { return a.Name == "swap_volume" }); at >= 0 {
 		query := d.Session.Nova("servers", serverID, actions, newestFirst[at].RequestID)
 		err = d.until(ctx, func() (bool, error) {

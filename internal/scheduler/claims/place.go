@@ -117,7 +117,9 @@ func (tx *Tx) Placement(c *Claim) decide.Placement {
 		Alternates: append([]string{}, c.Alternates...), Held: c.hosts(),
 	}
 	if h := tx.editor.Host(c.Host); h != nil {
-		placement.Limits = decide.Limits{MemoryMB: h.MemoryMB.Capacity(), VCPUs: h.VCPUs.Capacity(), DiskGB: h.DiskGB.Capacity()}
+		placement.Limits = decide.Limits{
+			MemoryMB: h.MemoryMB.Capacity(), VCPUs: h.VCPUs.Capacity(), DiskGB: h.DiskGB.Capacity(),
+		}
 	}
 	for _, hold := range c.Pools {
 		placement.Pools = append(placement.Pools, hold.PoolChoice)

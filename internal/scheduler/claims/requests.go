@@ -52,7 +52,9 @@ func (l *Ledger) HandOver(ctx context.Context, provisional, instanceIDs []string
 		}
 	}
 	return l.submit(ctx, func(tx *Tx) *decide.Error {
-		unpaired := slices.DeleteFunc(slices.Clone(instanceIDs), func(id string) bool { return tx.get(claimKey(id, false)) != nil })
+		unpaired := slices.DeleteFunc(slices.Clone(instanceIDs), func(id string) bool {
+			return tx.get(claimKey(id, false)) != nil
+		})
 		for _, id := range provisional {
 			switch c := tx.get(claimKey(id, false)); {
 			case c == nil:

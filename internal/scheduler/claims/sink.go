@@ -61,7 +61,8 @@ func (l *Ledger) Pending() []hoststate.Pending {
 	var pending []hoststate.Pending
 	for _, e := range l.state.entries {
 		if !e.settled() && !e.seen && !e.gone {
-			pending = append(pending, hoststate.Pending{InstanceID: e.InstanceID, Hosts: e.hosts(), Accepted: e.Accepted, Since: e.CreatedAt})
+			pending = append(pending,
+				hoststate.Pending{InstanceID: e.InstanceID, Hosts: e.hosts(), Accepted: e.Accepted, Since: e.CreatedAt})
 		}
 	}
 	return pending

@@ -53,7 +53,8 @@ func (l *Ledger) stale() *decide.Error {
 		return decide.Errorf(decide.Unavailable, "the host state is not loaded yet")
 	}
 	if age := l.age(); age > l.options.MaxAge {
-		return decide.Errorf(decide.Unavailable, "the host state is %s old, and the limit is %s", age.Round(time.Millisecond), l.options.MaxAge)
+		return decide.Errorf(decide.Unavailable, "the host state is %s old, and the limit is %s",
+			age.Round(time.Millisecond), l.options.MaxAge)
 	}
 	return nil
 }

@@ -52,7 +52,9 @@ func (j *Job) Choose(ctx context.Context, snapshot *hoststate.Snapshot, instance
 		return nil, err
 	}
 	hosts := p.choose()
-	choice := &Choice{Weight: hosts[0].weight, Weights: p.shares(hosts[0].index), counts: p.counts, groupHosts: instance.GroupHosts}
+	choice := &Choice{
+		Weight: hosts[0].weight, Weights: p.shares(hosts[0].index), counts: p.counts, groupHosts: instance.GroupHosts,
+	}
 	if instance.Explain {
 		choice.verdicts = p.verdicts()
 	}

@@ -87,7 +87,9 @@ func (p *pass) refusal(nth int) *Error {
 		w.add(fmt.Sprintf(": %s removed the last %s of %d", count.Name, hostCount(count.In), p.counts[0].In))
 		p.describeObstacles(&w, count.Name)
 	}
-	decision := &Decision{Filters: p.counts, Hosts: p.verdicts(), Warnings: p.warnings, Delegated: p.delegated, Strict: p.strict()}
+	decision := &Decision{
+		Filters: p.counts, Hosts: p.verdicts(), Warnings: p.warnings, Delegated: p.delegated, Strict: p.strict(),
+	}
 	return &Error{Code: NoValidHost, Message: w.full.String(), Public: w.public.String(), Decision: decision}
 }
 
@@ -116,7 +118,8 @@ func (p *pass) describeObstacles(w *wording, culprit string) {
 		}
 	}
 	if len(obstacles) > 0 {
-		w.addEach("; "+strings.Join(append(lacks, without...), "; "), "; "+strings.Join(append(publicLacks, without...), "; "))
+		w.addEach("; "+strings.Join(append(lacks, without...), "; "),
+			"; "+strings.Join(append(publicLacks, without...), "; "))
 	}
 }
 

@@ -55,7 +55,8 @@ func (p *pass) focusedPasses(named []int) (verdicts []Verdict) {
 			rank = p.rankOf(host)
 		}
 		verdicts = append(verdicts, Verdict{
-			Name: p.snapshot.At(host.index).Name, Passed: true, Rank: rank, Weight: &host.weight, Weights: p.shares(host.index),
+			Name: p.snapshot.At(host.index).Name, Passed: true, Rank: rank, Weight: &host.weight,
+			Weights: p.shares(host.index),
 		})
 	}
 	return verdicts
@@ -79,7 +80,9 @@ func (p *pass) focusedRejections(named []int) (verdicts []Verdict) {
 				first = index
 			}
 		}
-		shown := slices.DeleteFunc(slices.Clone(named), func(index int) bool { return index == first || !removed.hosts.Has(index) })
+		shown := slices.DeleteFunc(slices.Clone(named), func(index int) bool {
+			return index == first || !removed.hosts.Has(index)
+		})
 		if first >= 0 {
 			shown = append(shown, first)
 		}

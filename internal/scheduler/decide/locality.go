@@ -40,7 +40,9 @@ func (p *pass) planStorage() storagePlan {
 	plan := storagePlan{snapshot: p.snapshot, incomplete: p.volumesSkipped}
 	for i := range p.req.Volumes {
 		asked := &p.req.Volumes[i]
-		v := plannedVolume{Need: packing.NewNeed(p.snapshot, &p.req, asked, p.chain.MaxThinFillPercent), position: p.volumeAt[i]}
+		v := plannedVolume{
+			Need: packing.NewNeed(p.snapshot, &p.req, asked, p.chain.MaxThinFillPercent), position: p.volumeAt[i],
+		}
 		if existing := asked.Existing; existing == nil {
 			if v.OnlyShared(p.snapshot) {
 				continue
@@ -128,7 +130,9 @@ func (s *storagePlan) holdsOn(h *hoststate.Host) (holds []PoolHold, local bool) 
 	rank := func(v plannedVolume) int {
 		return slices.Index([]bool{v.strict(), v.isNew(), true}, true)
 	}
-	ordered := slices.SortedStableFunc(slices.Values(s.volumes), func(a, b plannedVolume) int { return cmp.Compare(rank(a), rank(b)) })
+	ordered := slices.SortedStableFunc(slices.Values(s.volumes), func(a, b plannedVolume) int {
+		return cmp.Compare(rank(a), rank(b))
+	})
 	local = len(ordered) > 0 && !s.incomplete
 	var needs []*packing.Need
 	for _, v := range ordered {

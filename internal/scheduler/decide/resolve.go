@@ -47,7 +47,8 @@ func (j *Job) resolveGroup(ctx context.Context, catalog hoststate.Catalog) *Erro
 		return Errorf(BadRequest, "%s: server group %s does not exist", hintField(hoststate.HintGroup), id)
 	}
 	if plugin := enforcedBy[group.Policy]; !j.chain.hasFilter(plugin) && !j.chain.hasWeigher(plugin) {
-		return Errorf(BadRequest, "%s: the policy %s needs %s, which is not enabled", hintField(hoststate.HintGroup), group.Policy, plugin)
+		return Errorf(BadRequest, "%s: the policy %s needs %s, which is not enabled",
+			hintField(hoststate.HintGroup), group.Policy, plugin)
 	}
 	j.req.Group = group
 	return nil
@@ -60,7 +61,8 @@ func (j *Job) resolveVolumes(ctx context.Context, catalog hoststate.Catalog) *Er
 		return nil
 	}
 	if len(hinted) > 0 && !j.req.Move && !j.chain.hasFilter(filters.VolumeAffinity) {
-		return Errorf(BadRequest, "%s needs %s, which is not enabled", hintField(hoststate.HintVolume), filters.VolumeAffinity)
+		return Errorf(BadRequest, "%s needs %s, which is not enabled",
+			hintField(hoststate.HintVolume), filters.VolumeAffinity)
 	}
 	volumes := slices.Clone(j.ask.Volumes)
 	for _, id := range hinted[:min(len(hinted), MaxVolumes)] {
@@ -82,7 +84,8 @@ func (j *Job) resolveVolumes(ctx context.Context, catalog hoststate.Catalog) *Er
 		switch {
 		case err == nil:
 			j.req.Volumes, j.volumeAt = append(j.req.Volumes, v), append(j.volumeAt, at)
-		case j.req.Move && v.Locality != hoststate.StrictLocal, v.Locality == hoststate.LocalityDisabled && err.Code == Unavailable:
+		case j.req.Move && v.Locality != hoststate.StrictLocal,
+			v.Locality == hoststate.LocalityDisabled && err.Code == Unavailable:
 			j.volumesSkipped = true
 			j.warnf("a volume is ignored: %s", err.Message)
 		default:

@@ -38,7 +38,9 @@ func mustBe(field, rule string) *Error {
 
 // Validate refuses what no cloud could make sense of. Fields have the API's names.
 func Validate(req *Request) *Error {
-	for _, check := range []func(*Request) *Error{validateFlavor, validateInstances, validateVolumes, validateHints, validateFocus} {
+	for _, check := range []func(*Request) *Error{
+		validateFlavor, validateInstances, validateVolumes, validateHints, validateFocus,
+	} {
 		if err := check(req); err != nil {
 			return err
 		}
@@ -51,7 +53,10 @@ func validateFlavor(req *Request) *Error {
 	for _, amount := range [...]struct {
 		field string
 		value int64
-	}{{"vcpus", f.VCPUs}, {"memory_mb", f.MemoryMB}, {"root_gb", f.RootGB}, {"ephemeral_gb", f.EphemeralGB}, {"swap_mb", f.SwapMB}} {
+	}{
+		{"vcpus", f.VCPUs}, {"memory_mb", f.MemoryMB}, {"root_gb", f.RootGB}, {"ephemeral_gb", f.EphemeralGB},
+		{"swap_mb", f.SwapMB},
+	} {
 		if amount.value < 0 || amount.value > MaxAmount {
 			return mustBe("flavor."+amount.field, fmt.Sprintf("between 0 and %d", MaxAmount))
 		}
@@ -122,7 +127,8 @@ func validateHints(req *Request) *Error {
 	if ids, given := req.Hints[hoststate.HintGroup]; given && (len(ids) != 1 || !isID(ids[0])) {
 		return mustBe(hintField(hoststate.HintGroup), idRule)
 	}
-	if modes, given := req.Hints[hoststate.HintLocality]; given && (len(modes) != 1 || !hoststate.Locality(modes[0]).Valid()) {
+	if modes, given := req.Hints[hoststate.HintLocality]; given &&
+		(len(modes) != 1 || !hoststate.Locality(modes[0]).Valid()) {
 		return mustBe(hintField(hoststate.HintLocality), modeRule)
 	}
 	return nil

@@ -7,7 +7,9 @@ import (
 
 // PoolsFor chooses a pool of one host for each of some existing volumes, which must fit
 // together. If they do not, it says why.
-func PoolsFor(s *hoststate.Snapshot, chain *Chain, h *hoststate.Host, volumes []hoststate.VolumeRequest) (holds []PoolHold, whyNot string) {
+func PoolsFor(
+	s *hoststate.Snapshot, chain *Chain, h *hoststate.Host, volumes []hoststate.VolumeRequest,
+) (holds []PoolHold, whyNot string) {
 	needs := make([]*packing.Need, len(volumes))
 	for i := range volumes {
 		needs[i] = packing.NewNeed(s, &hoststate.Request{}, &volumes[i], chain.MaxThinFillPercent)

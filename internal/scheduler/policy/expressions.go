@@ -41,7 +41,8 @@ func (b *builder) addExpressionFilters(known registry[filters.Definition]) error
 func (b *builder) addExpressionWeighers(known registry[weighers.Definition]) error {
 	return b.compileEach(b.weigherExpressions(), b.cfg.ExpressionWeighers, expression.CompileWeigher,
 		func(name string, e *expression.Expression) error {
-			return known.add(name, true, weighers.Definition{Name: name, Hints: e.Hints(), Multiplier: multiplierOption(name), New: e.Weigher})
+			return known.add(name, true,
+				weighers.Definition{Name: name, Hints: e.Hints(), Multiplier: multiplierOption(name), New: e.Weigher})
 		})
 }
 

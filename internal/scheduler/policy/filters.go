@@ -34,7 +34,8 @@ func (b *builder) filters(extra []filters.Definition) ([]scheduler.ChainFilter, 
 		case slices.Contains(shimFilter, e.name):
 			b.checkShimHasVolumeAffinity(e, order)
 		case slices.Contains(b.cfg.FilterScheduler.DelegatedFilters, e.name):
-			chain = append(chain, b.delegation(e.name, "it is in delegated_filters, so Nova applies it, to every request", everyRequest))
+			chain = append(chain,
+				b.delegation(e.name, "it is in delegated_filters, so Nova applies it, to every request", everyRequest))
 		case found:
 			filter, err := b.enable(e, definition)
 			chain, errs = append(chain, filter), append(errs, err)
@@ -62,7 +63,8 @@ func (b *builder) enable(e entry, definition filters.Definition) (scheduler.Chai
 
 func (b *builder) checkShimHasVolumeAffinity(shim entry, order []entry) {
 	if !slices.ContainsFunc(order, func(e entry) bool { return e.name == filters.VolumeAffinity }) {
-		b.warnf(shim.key, "Nova calls Berth, but %s is off, so volume hints are refused; add it to %s", filters.VolumeAffinity, keyExtra)
+		b.warnf(shim.key, "Nova calls Berth, but %s is off, so volume hints are refused; add it to %s",
+			filters.VolumeAffinity, keyExtra)
 	}
 }
 
@@ -98,7 +100,8 @@ func filterOptions(cfg *config.Config) filters.Options {
 		TenantAggregateRequired: cfg.Scheduler.PlacementAggregateRequiredForTenants,
 		VolumeAffinityEarlyExit: cfg.VolumeAffinity.EarlyExit,
 		MaxThinFillPercent:      cfg.Locality.MaxThinFillPercent,
-		EnforceDefaultZone:      slices.Contains(slices.Concat(fs.EnabledFilters, fs.ExtraFilters), "AvailabilityZoneFilter"),
-		Plugin:                  cfg.PluginOptions,
+		EnforceDefaultZone: slices.Contains(slices.Concat(fs.EnabledFilters, fs.ExtraFilters),
+			"AvailabilityZoneFilter"),
+		Plugin: cfg.PluginOptions,
 	}
 }

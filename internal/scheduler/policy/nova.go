@@ -80,12 +80,13 @@ func (b *builder) mention(name string) {
 func (b *builder) delegation(name, why string, concerns func(*hoststate.Request) bool) scheduler.ChainFilter {
 	b.leaveToNova(name, why)
 	delegated := &filters.Delegated{Why: why}
-	return scheduler.ChainFilter{Name: name, Prepare: func(_ context.Context, req *hoststate.Request) (filters.Check, error) {
+	prepare := func(_ context.Context, req *hoststate.Request) (filters.Check, error) {
 		if concerns(req) {
 			return nil, delegated
 		}
 		return nil, nil
-	}}
+	}
+	return scheduler.ChainFilter{Name: name, Prepare: prepare}
 }
 
 func everyRequest(*hoststate.Request) bool { return true }
@@ -107,18 +108,23 @@ func (b *builder) placementEntries() (list []entry) {
 // placementDelegations covers the rest of those options.
 func (b *builder) placementDelegations() (chain []scheduler.ChainFilter) {
 	if b.cfg.Scheduler.ImageMetadataPrefilter {
-		chain = append(chain, b.delegation("image_metadata_prefilter", "Nova applies it, to images that name a device model", namesDeviceModel))
+		chain = append(chain, b.delegation("image_metadata_prefilter",
+			"Nova applies it, to images that name a device model", namesDeviceModel))
 	}
 	if b.cfg.Scheduler.QueryPlacementForRoutedNetworkAggregates {
-		chain = append(chain, b.delegation("query_placement_for_routed_network_aggregates", "Nova applies it, to every request", everyRequest))
+		chain = append(chain,
+			b.delegation("query_placement_for_routed_network_aggregates", "Nova applies it, to every request", everyRequest))
 	}
 	return chain
 }
 
 var deviceModels = []string{
-	"hw_architecture", "hw_cdrom_bus", "hw_disk_bus", "hw_emulation_architecture", "hw_video_model", "hw_vif_model", "hw_viommu_model",
+	"hw_architecture", "hw_cdrom_bus", "hw_disk_bus", "hw_emulation_architecture", "hw_video_model", "hw_vif_model",
+	"hw_viommu_model",
 }
 
 func namesDeviceModel(req *hoststate.Request) bool {
-	return slices.ContainsFunc(deviceModels, func(name string) bool { return imageprops.Get(req.Image.Properties, name) != "" })
+	return slices.ContainsFunc(deviceModels, func(name string) bool {
+		return imageprops.Get(req.Image.Properties, name) != ""
+	})
 }

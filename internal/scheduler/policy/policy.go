@@ -18,7 +18,9 @@ import (
 
 // Build returns the chain that cfg asks for, from Berth's own plugins and the
 // extra ones. Errors and warnings name the place in the configuration.
-func Build(cfg *config.Config, extraFilters []filters.Definition, extraWeighers []weighers.Definition) (*scheduler.Chain, []string, error) {
+func Build(
+	cfg *config.Config, extraFilters []filters.Definition, extraWeighers []weighers.Definition,
+) (*scheduler.Chain, []string, error) {
 	b := &builder{cfg: cfg}
 	chainFilters, filterErr := b.filters(extraFilters)
 	chainWeighers, weigherErr := b.weighers(extraWeighers)

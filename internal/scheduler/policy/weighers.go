@@ -39,8 +39,9 @@ func (b *builder) weighers(extra []weighers.Definition) ([]scheduler.ChainWeighe
 		case slices.Contains(novaOnlyWeighers, name):
 			b.mention(name)
 		default:
-			errs = append(errs, b.errorf(keyWeighers, "unknown weigher %q; known weighers: %s, %s. List one that only Nova has in %s",
-				name, known.names(), allWeighers, keyDelegated))
+			errs = append(errs,
+				b.errorf(keyWeighers, "unknown weigher %q; known weighers: %s, %s. List one that only Nova has in %s",
+					name, known.names(), allWeighers, keyDelegated))
 		}
 	}
 	b.warnOfUnreadMultipliers(chain)
@@ -57,7 +58,8 @@ func (b *builder) isDelegatedWeigher(name string) bool {
 
 func (b *builder) enableWeigher(definition weighers.Definition) (scheduler.ChainWeigher, error) {
 	weigher := scheduler.ChainWeigher{Definition: definition, Multiplier: b.multiplier(definition)}
-	if idle := definition.Name == "MetricsWeigher" && len(b.cfg.Metrics.WeightSetting) == 0; weigher.Multiplier != 0 && !idle {
+	if idle := definition.Name == "MetricsWeigher" && len(b.cfg.Metrics.WeightSetting) == 0; weigher.Multiplier != 0 &&
+		!idle {
 		b.mention(definition.Name)
 	}
 	var err error

@@ -27,7 +27,8 @@ func Uniform(hosts int, shape Shape) *inventory.Contents {
 			DiskGB:   hoststate.Resource{Total: shape.DiskGB},
 		})
 		if size := hoststate.GB(float64(shape.PoolGB)); size.GB > 0 {
-			cloud.Pools = append(cloud.Pools, hoststate.Pool{Name: HostName(i) + "@lvm#ssd", Total: size, Free: size, OverSubscription: 1})
+			cloud.Pools = append(cloud.Pools,
+				hoststate.Pool{Name: HostName(i) + "@lvm#ssd", Total: size, Free: size, OverSubscription: 1})
 		}
 	}
 	return &inventory.Contents{Cloud: cloud}

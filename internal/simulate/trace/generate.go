@@ -44,10 +44,12 @@ func Generate(to io.Writer, spec Spec) error {
 		}
 		volume := ",,"
 		if random.IntN(100) < spec.VolumePercent {
-			volume = fmt.Sprintf("%d,,%s", 25<<random.IntN(5), [...]string{"best-effort", "best-effort", "strict-local"}[random.IntN(3)])
+			volume = fmt.Sprintf("%d,,%s",
+				25<<random.IntN(5), [...]string{"best-effort", "best-effort", "strict-local"}[random.IntN(3)])
 		}
 		for range count {
-			fmt.Fprintf(w, "%d,%d,%d,%d,%s,%s,%d,%s\n", int(now/step)*step, number, size.VCPUs, size.MemoryMB, life, life, size.DiskGB, volume)
+			fmt.Fprintf(w, "%d,%d,%d,%d,%s,%s,%d,%s\n",
+				int(now/step)*step, number, size.VCPUs, size.MemoryMB, life, life, size.DiskGB, volume)
 		}
 		left -= count
 		now += random.ExpFloat64() * float64(count) * span / float64(spec.Requests)

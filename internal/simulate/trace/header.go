@@ -30,7 +30,8 @@ const (
 )
 
 var columnNames = [columnCount]string{
-	"arrival_s", "vcpus", "ram_mib", "batch", "life_min_s", "life_max_s", "disk_gb", "volume_gb", "volume_type", "volume_id", "locality",
+	"arrival_s", "vcpus", "ram_mib", "batch", "life_min_s", "life_max_s", "disk_gb", "volume_gb", "volume_type",
+	"volume_id", "locality",
 }
 
 func (c column) String() string { return columnNames[c] }
@@ -56,7 +57,9 @@ func findHeader(text *lines) (*layout, error) {
 		}
 		for _, separator := range ",;\t|" {
 			cells, _ := newCSV(bytes.NewReader(line), separator).Read() // A title need not be CSV.
-			if known := slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return columnOf(cell) < 0 }); len(known) < 2 {
+			if known := slices.DeleteFunc(slices.Clone(cells), func(cell string) bool {
+				return columnOf(cell) < 0
+			}); len(known) < 2 {
 				continue
 			}
 			found, err := newLayout(cells, separator)
@@ -66,7 +69,8 @@ func findHeader(text *lines) (*layout, error) {
 			return found, nil
 		}
 	}
-	return nil, fmt.Errorf("no header in the first %d lines names the columns %s, %s and %s", maxTitleLines+1, arrival, vcpus, memory)
+	return nil, fmt.Errorf("no header in the first %d lines names the columns %s, %s and %s",
+		maxTitleLines+1, arrival, vcpus, memory)
 }
 
 // columnOf takes "RAM (MiB)" for ram_mib. It is negative for an unknown name.

@@ -22,13 +22,16 @@ type row struct {
 // request reads a row. Without a column for it, each row is a batch, numbered nth.
 func (l *layout) request(cells []string, nth int64) (Request, error) {
 	if len(cells) > l.width && slices.ContainsFunc(cells[l.width:], filled) {
-		return Request{}, fmt.Errorf("the row has a value beyond the header's %d columns; is there a stray %q?", l.width, l.separator)
+		return Request{}, fmt.Errorf("the row has a value beyond the header's %d columns; is there a stray %q?",
+			l.width, l.separator)
 	}
 	r := row{layout: l, cells: cells}
 	request := Request{
 		Arrival: r.number(arrival, 0, maxSeconds),
 		Batch:   nth,
-		Size:    Size{VCPUs: r.number(vcpus, 1, maxAmount), MemoryMB: r.number(memory, 1, maxAmount), DiskGB: r.optional(disk)},
+		Size: Size{
+			VCPUs: r.number(vcpus, 1, maxAmount), MemoryMB: r.number(memory, 1, maxAmount), DiskGB: r.optional(disk),
+		},
 	}
 	if l.has(batch) {
 		request.Batch = r.number(batch, 0, maxSeconds)

@@ -21,7 +21,9 @@ const retryPause = time.Second
 
 // Keep runs work whenever this replica has the role, until ctx ends. Work that
 // fails or loses leadership starts afresh, with new tables, when the role is next won.
-func Keep(ctx context.Context, shared store.Store, role string, log *slog.Logger, work func(context.Context, store.Tables) error) error {
+func Keep(
+	ctx context.Context, shared store.Store, role string, log *slog.Logger, work func(context.Context, store.Tables) error,
+) error {
 	for {
 		err := shared.Own(ctx, role, work)
 		if ctx.Err() != nil {
