@@ -57,9 +57,7 @@ func (w *worker) destination(move *Move) (host string, _ error) {
 // first reserves the server, and keeps the target from being rebooted meanwhile.
 func (w *worker) carryOut(ctx context.Context, move Move) error {
 	host, err := w.destination(&move)
-	if err == nil && move.volume != nil {
-		err = w.Scheduler.HoldVolume(ctx, *move.volume, move.To)
-	}
+
 	if err != nil {
 		return err
 	}
@@ -72,12 +70,21 @@ func (w *worker) carryOut(ctx context.Context, move Move) error {
 	}) {
 		return ctx.Err()
 	}
-	if err != nil && move.volume != nil {
-		return errors.Join(err, w.release(ctx, move.Volume))
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
+	if move.volume != nil {
+		if err := w.Scheduler.HoldVolume(ctx, *move.volume, move.To); err != nil {
+			w.dropPendingMove(ctx)
+			return err
+		}
+	}
 	return w.finishMove(ctx)
+}
+
+// dropPendingMove forgets a move that the cloud has not been asked for, so that another is chosen.
+func (w *worker) dropPendingMove(ctx context.Context) {
+	w.record(ctx, func(time.Time) { w.it.Moves, w.it.dirty = w.it.Moves[:len(w.it.Moves)-1], true })
 }
 
 // claim holds the target of a move that the cloud has not begun. If the target
@@ -97,7 +104,7 @@ func (w *worker) claim(ctx context.Context, cloud ServerMover, move *Move) error
 	}
 	req.DryRun = false
 	if _, err = w.Scheduler.Schedule(ctx, req); scheduler.CodeOf(err) == scheduler.NoValidHost {
-		w.record(ctx, func(time.Time) { w.it.Moves, w.it.dirty = w.it.Moves[:len(w.it.Moves)-1], true })
+		w.dropPendingMove(ctx)
 		return errors.Join(err, w.release(ctx, server.ID))
 	}
 	return err

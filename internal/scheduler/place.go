@@ -11,9 +11,14 @@ import (
 	"github.com/berth/berth/internal/scheduler/decide"
 )
 
-// maxRefusals bounds how often a refusal is decided again because the claims that it
-// counted have been corrected since.
-const maxRefusals = 3
+const (
+	// maxRefusals bounds how often a refusal is decided again because the claims that it
+	// counted have been corrected since.
+	maxRefusals = 3
+	// yieldingAttempts is how often a long request lets others claim while it decides. After
+	// that it keeps its turn, or a stream of small requests could send it back for ever.
+	yieldingAttempts = 4
+)
 
 // placer takes one job from deciding to its claims.
 type placer struct {
@@ -23,7 +28,7 @@ type placer struct {
 	choices []*decide.Choice
 	// version and corrections are those of the ledger on which the choices were made.
 	version, corrections uint64
-	attempt              int
+	attempt, refusals    int
 	plan                 *Decision
 
 	fingerprint, bootFingerprint string
@@ -67,16 +72,21 @@ func (p *placer) claim(ctx context.Context) (wait func() *Error) {
 	}
 	endTurn := sync.OnceFunc(func() { <-p.turn })
 	defer endTurn()
-	refusal := p.decide(ctx, endTurn)
+	refusal := p.decide(ctx, func() {
+		if p.attempt < yieldingAttempts {
+			endTurn()
+		}
+	})
 	if refusal == nil {
 		return p.Start(ctx, p.commit)
 	}
 	if refusal.Code != NoValidHost && refusal.Code != Conflict && refusal.Code != BadRequest {
 		return func() *Error { return refusal }
 	}
+	p.refusals++
 	// The claims in its way may be unstored, or have been freed through another replica.
 	return p.Start(ctx, func(tx *claims.Tx) *Error {
-		if tx.Corrections() != p.corrections && p.attempt+1 < maxRefusals {
+		if tx.Corrections() != p.corrections && p.refusals < maxRefusals {
 			return claims.ErrSentBack
 		}
 		return refusal
@@ -129,9 +139,11 @@ func (p *placer) decideOn(ctx context.Context, tx *claims.Tx, limit time.Duratio
 	p.version, p.corrections = tx.Version(), tx.Corrections()
 	began, several := time.Now(), len(p.choices) > 1
 	hold := several || p.options.Ephemeral && !p.job.Request().DryRun
-	return p.place(tx, hold, func(instance decide.Instance, earlier *decide.Choice) (*decide.Choice, *Error) {
+	kept := false
+	choose := func(instance decide.Instance, earlier *decide.Choice) (*decide.Choice, *Error) {
 		if earlier != nil && several && earlier.SameGroup(instance) {
 			if choice := p.job.Recheck(tx.Snapshot(), instance, earlier); choice != nil {
+				kept = p.attempt > 0
 				return choice, nil
 			}
 		}
@@ -140,7 +152,15 @@ func (p *placer) decideOn(ctx context.Context, tx *claims.Tx, limit time.Duratio
 			return nil, errTooSlow
 		}
 		return p.job.Choose(ctx, tx.Snapshot(), instance)
-	})
+	}
+	err := p.place(tx, hold, choose)
+	if err != nil && err.Code == NoValidHost &&
+		kept { // The kept choices may be what is in the way, as in an affinity group.
+		tx.RollBack()
+		clear(p.choices)
+		return p.place(tx, hold, choose)
+	}
+	return err
 }
 
 // commit claims the choices. If the ledger has changed since, it checks each again. It also sends

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -168,5 +169,41 @@ func TestThePlanSaysWhatEachChooserMayDo(t *testing.T) {
 		plan, err := r.Schedule(t.Context(), with(ask(100), func(q *request) { q.Chooser, q.Verdicts = c.chooser, true; c.change(q) }))
 		require.NoError(t, err)
 		assert.Equal(t, []any{c.allowed, c.held, c.pin}, []any{strings.Join(plan.Allowed, ""), strings.Join(plan.Placements[0].Held, ""), plan.Pin})
+	})
+}
+
+func TestAPlanThatIsSentBackMayMoveItsWholeAffinityGroup(t *testing.T) {
+	g := newGate()
+	r := start(t, hosts(4000, 4000)+volumeCloud, setup{chain: withFilter(g.prepare)})
+	done := r.beginSlow(t.Context(), g, several(4, hinted(ask(1000), hoststate.HintGroup, "together")))
+	require.Equal(t, "a", r.place(ask(1000)).Host)
+	close(g.open)
+	got := <-done
+	require.NoError(t, got.err)
+	assert.Equal(t, "bbbb", hostsOf(got.plan))
+}
+
+// hungStore stops answering once told to.
+type hungStore struct {
+	store.Tables
+	hung *atomic.Bool
+}
+
+func (h hungStore) Changes(ctx context.Context, table string, since store.Revision) (store.Delta, error) {
+	if h.hung.Load() {
+		<-ctx.Done()
+	}
+	return h.Tables.Changes(ctx, table, since)
+}
+
+func TestShutdownDoesNotWaitForAHungStoreOnBehalfOfNobody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var hung atomic.Bool
+		r := start(t, hosts(1000), setup{live: true, store: hungStore{store.NewMemory(), &hung}})
+		hung.Store(true)
+		time.Sleep(time.Second)
+		began := time.Now()
+		r.stop()
+		assert.Zero(t, time.Since(began), "on synctest's clock")
 	})
 }

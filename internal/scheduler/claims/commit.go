@@ -29,19 +29,19 @@ func (l *Ledger) Run(ctx context.Context) error {
 	defer close(l.stopped)
 	ticker := time.NewTicker(syncInterval)
 	defer ticker.Stop()
-	for {
+	for ctx.Err() == nil {
 		err := l.runBatch(ctx, l.takeBatch())
 		if errors.Is(err, errUnreadable) || errors.Is(err, store.ErrDamaged) || errors.Is(err, store.ErrNewerFormat) {
 			return err
 		}
 		select {
 		case <-ctx.Done():
-			return nil
 		case <-ticker.C:
 			l.locked(l.queueSweep)
 		case <-l.wake:
 		}
 	}
+	return nil
 }
 
 func (l *Ledger) wakeCommitter() {
@@ -90,8 +90,8 @@ func (l *Ledger) reapply(batch []*operation) {
 }
 
 func (l *Ledger) runBatch(ctx context.Context, batch []*operation) error {
-	// A batch that has begun is finished, even at shutdown.
-	if len(batch) > 0 {
+	// A batch for which a caller waits is finished, even at shutdown.
+	if slices.ContainsFunc(batch, func(op *operation) bool { return !op.sweep }) {
 		ctx = context.WithoutCancel(ctx)
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)

@@ -14,7 +14,9 @@ type operation struct {
 	err   *decide.Error
 	// The committer takes an operation, or its caller withdraws it: whichever is first, under the lock.
 	taken, withdrawn bool
-	done             chan struct{}
+	// sweep says that no caller waits for it.
+	sweep bool
+	done  chan struct{}
 }
 
 // ErrSentBack is what apply returns for a plan that no longer holds.
