@@ -30,6 +30,8 @@ type placer struct {
 	version, corrections uint64
 	attempt, refusals    int
 	plan                 *Decision
+	// only is the claim for the plan, if that is all there is to change in the ledger.
+	only *Claim
 
 	fingerprint, bootFingerprint string
 }
@@ -167,6 +169,10 @@ func (p *placer) decideOn(ctx context.Context, tx *claims.Tx, limit time.Duratio
 // back a first plan whose weights may be off: its group has changed, or this replica was behind and is not busy.
 func (p *placer) commit(tx *claims.Tx) *Error {
 	unchanged, first := tx.Version() == p.version, p.attempt == 0
+	if unchanged && p.only != nil {
+		tx.Put(p.only)
+		return nil
+	}
 	if first && tx.Alone && tx.Corrections() != p.corrections {
 		return claims.ErrSentBack
 	}
@@ -190,6 +196,7 @@ func (p *placer) place(
 ) *Error {
 	placements := make([]Placement, len(p.choices))
 	var first *decide.Choice
+	p.only = nil
 	for nth := range p.choices {
 		claim, err := tx.Earlier(p.job, nth)
 		if err != nil {
@@ -211,6 +218,8 @@ func (p *placer) place(
 		placements[nth] = tx.Placement(claim)
 		if placements[nth].Weights = choice.Weights; hold {
 			tx.Put(claim)
+		} else if !tx.Changed() {
+			p.only = claim
 		}
 	}
 	p.plan = p.job.Plan(placements, first)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 
@@ -39,6 +40,7 @@ func (l *Ledger) Run(ctx context.Context) error {
 		case <-ticker.C:
 			l.locked(l.queueSweep)
 		case <-l.wake:
+			runtime.Gosched() // Requests that are ready to run then share this write.
 		}
 	}
 	return nil

@@ -33,6 +33,9 @@ func (l *Ledger) begin(on *state) *Tx {
 // Snapshot returns the host state with all claims counted, the Tx's own too.
 func (tx *Tx) Snapshot() *hoststate.Snapshot { return &tx.editor.Snapshot }
 
+// Changed reports whether the Tx has changed any claim.
+func (tx *Tx) Changed() bool { return len(tx.log) > 0 }
+
 // Version is equal only for equal states of one ledger.
 func (tx *Tx) Version() uint64 { return tx.version }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/v1"
@@ -86,19 +87,25 @@ func (j *Job) Fingerprint() string {
 	for _, v := range req.Volumes {
 		asked.Volumes = append(asked.Volumes, volume{v.ID, v.TypeName, string(v.Locality), v.SizeGB})
 	}
-	return digest(asked)
+	text, _ := json.Marshal(asked) // Only a size that is not a number could fail.
+	return digest(text)
 }
 
 // BootFingerprint covers only what is sure to be equal when one boot comes twice: through
 // the boot API, and then as Nova restates it to the shim. Claims store it too.
 func (j *Job) BootFingerprint() string {
-	return digest([]any{
-		j.req.ProjectID, j.req.Resources, j.Terms.GroupID, j.req.Hints[hoststate.HintVolume], asksStrictLocal(&j.req),
-	})
+	text := strconv.AppendQuote(make([]byte, 0, 256), j.req.ProjectID)
+	text = strconv.AppendBool(strconv.AppendQuote(text, j.Terms.GroupID), asksStrictLocal(&j.req))
+	for _, class := range slices.Sorted(maps.Keys(j.req.Resources)) {
+		text = strconv.AppendInt(strconv.AppendQuote(text, class), j.req.Resources[class], 10)
+	}
+	for _, id := range j.req.Hints[hoststate.HintVolume] {
+		text = strconv.AppendQuote(text, id)
+	}
+	return digest(text)
 }
 
-func digest(value any) string {
-	text, _ := json.Marshal(value) // Only a size that is not a number could fail.
+func digest(text []byte) string {
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:8])
 }
