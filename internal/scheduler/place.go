@@ -130,7 +130,7 @@ func (p *placer) decide(ctx context.Context, leave func()) (err *Error) {
 
 // copyTime estimates how long it takes to copy a snapshot.
 func copyTime(s *hoststate.Snapshot) time.Duration {
-	return max(time.Duration(s.All().Len())*time.Microsecond, 2*time.Millisecond)
+	return max(time.Duration(s.All().Len())*2*time.Microsecond, 2*time.Millisecond)
 }
 
 var errTooSlow = decide.Errorf(Unavailable, "the request must go on with a copy of the host state")
