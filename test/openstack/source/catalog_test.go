@@ -45,9 +45,13 @@ func TestVolumesAndTheirServers(t *testing.T) {
 
 	server, err := source.Server(ctx, booted.ID)
 	require.NoError(t, err)
+	var hints hoststate.Hints // Unknown, which is not the same as none.
+	if env.NewestMicroversion(t) >= 100 {
+		hints = hoststate.Hints{}
+	}
 	assert.Equal(t, openstack.Server{
 		ID: booted.ID, Name: env.Name("db"), ProjectID: env.Member.ProjectID, Host: booted.Host, Status: "ACTIVE",
-		AvailabilityZone: server.AvailabilityZone, Flavor: server.Flavor, VolumeIDs: []string{id},
+		AvailabilityZone: server.AvailabilityZone, Flavor: server.Flavor, VolumeIDs: []string{id}, Hints: hints,
 	}, *server)
 	assert.Positive(t, server.Flavor.MemoryMB)
 	for host, listed := range map[string]bool{"": true, booted.Host: true, "no-such-host": false} {
