@@ -74,7 +74,7 @@ func TestSlots(t *testing.T) {
 			r.end(r.begin(maintain(1, "a")), rollout.Succeeded)
 			r.end(id, rollout.Succeeded)
 		},
-		"an edit of the file overrides what a rollout has override": func(t *testing.T) {
+		"an edit of the file overrides what a rollout has switched": func(t *testing.T) {
 			r := newRig(t, hosts(1024, "a, enabled: false")).boot()
 			r.end(r.begin(rollout.Spec{Action: rollout.Add, Hosts: []string{"a"}}), rollout.Succeeded)
 			assert.True(t, r.boot().enabled("a"))
