@@ -20,10 +20,8 @@ type (
 	Error        = decide.Error
 	FilterCount  = decide.FilterCount
 	Focus        = decide.Focus
-	Limits       = decide.Limits
 	Placement    = decide.Placement
 	PoolChoice   = decide.PoolChoice
-	PoolHold     = decide.PoolHold
 	Request      = decide.Request
 	Verdict      = decide.Verdict
 
@@ -48,14 +46,11 @@ const (
 	AtRandom         = decide.AtRandom
 	ByOwnScore       = decide.ByOwnScore
 
-	HintClaim       = decide.HintClaim
-	StageCandidates = decide.StageCandidates
-	StageLocality   = decide.StageLocality
-	MaxInstances    = decide.MaxInstances
-	MaxVolumes      = decide.MaxVolumes
-	MaxAmount       = decide.MaxAmount
-	MaxFocus        = decide.MaxFocus
-	MaxClaimsPage   = claims.MaxPage
+	HintClaim     = decide.HintClaim
+	StageLocality = decide.StageLocality
+	MaxInstances  = decide.MaxInstances
+	MaxVolumes    = decide.MaxVolumes
+	MaxClaimsPage = claims.MaxPage
 )
 
 // CodeOf returns the code of an Error, and "" for any other error.

@@ -156,8 +156,8 @@ func (p *placer) decideOn(ctx context.Context, tx *claims.Tx, limit time.Duratio
 		return p.job.Choose(ctx, tx.Snapshot(), instance)
 	}
 	err := p.place(tx, hold, choose)
-	if err != nil && err.Code == NoValidHost &&
-		kept { // The kept choices may be what is in the way, as in an affinity group.
+	if err != nil && err.Code == NoValidHost && kept {
+		// The kept choices may be what is in the way, as in an affinity group.
 		tx.RollBack()
 		clear(p.choices)
 		return p.place(tx, hold, choose)
