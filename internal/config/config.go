@@ -39,6 +39,7 @@ type Config struct {
 	VolumeAffinity  VolumeAffinity  `key:"volume_affinity"`
 	Locality        Locality        `key:"locality"`
 	Server          Server          `key:"server"`
+	Access          Access          `key:"access"`
 	Source          Source          `key:"source"`
 	Store           Store           `key:"store"`
 	Claims          Claims          `key:"claims"`
@@ -148,6 +149,14 @@ type Server struct {
 	RequestTimeout        time.Duration `key:"request_timeout" default:"60s" min:"1ms" help:"Longest time for one request"`
 	ShutdownTimeout       time.Duration `key:"shutdown_timeout" default:"30s" help:"Time for requests to finish at shutdown"`
 	TokenCacheTTL         time.Duration `key:"token_cache_ttl" default:"60s" help:"How long a validated Keystone token is trusted"`
+}
+
+// Access says who may call /v1 where there is Keystone. An entry is ROLE, or ROLE@SCOPE with
+// the scope system or a project's id.
+type Access struct {
+	Schedule []string `key:"schedule" form:"word" default:"admin,service" help:"Roles that may place servers and attach volumes"`
+	Read     []string `key:"read" form:"word" default:"admin,service" help:"Roles that may look at hosts, claims, decisions and rollouts"`
+	Admin    []string `key:"admin" form:"word" default:"admin,service" help:"Roles that may start and steer rollouts, export the store and delete claims"`
 }
 
 // Source says where host state comes from. At most one of the first three is set.
