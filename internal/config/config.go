@@ -32,10 +32,12 @@ type Config struct {
 	InitialDiskAllocationRatio float64 `key:"initial_disk_allocation_ratio" default:"1.0" min:"0" help:"Used when disk_allocation_ratio is unset"`
 	DefaultAvailabilityZone    string  `key:"default_availability_zone" default:"nova" help:"Zone of hosts that no aggregate puts in one"`
 	DefaultScheduleZone        string  `key:"default_schedule_zone" help:"Zone of a boot that names none; any zone unless set"`
+	AllowResizeToSameHost      bool    `key:"allow_resize_to_same_host" default:"false" help:"Whether Nova may resize a server on the host where it runs"`
 
 	Scheduler       Scheduler       `key:"scheduler" nova:"true"`
 	FilterScheduler FilterScheduler `key:"filter_scheduler" nova:"true"`
 	Metrics         Metrics         `key:"metrics" nova:"true"`
+	Cinder          Cinder          `key:"cinder" nova:"true"`
 	VolumeAffinity  VolumeAffinity  `key:"volume_affinity"`
 	Locality        Locality        `key:"locality"`
 	Server          Server          `key:"server"`
@@ -121,6 +123,11 @@ type Metrics struct {
 	WeightSetting       []string `key:"weight_setting" form:"ratio" help:"metric=ratio pairs"`
 	Required            bool     `key:"required" default:"true" help:"A missing metric is an error"`
 	WeightOfUnavailable float64  `key:"weight_of_unavailable" default:"-10000.0" help:"Weight of a host that lacks a metric, when metrics are not required"`
+}
+
+// Cinder is Nova's [cinder] section.
+type Cinder struct {
+	CrossAZAttach bool `key:"cross_az_attach" default:"true" help:"Off keeps a server in the zone of its volumes"`
 }
 
 // VolumeAffinity says how volumes are traced to hosts.
