@@ -14,6 +14,10 @@ type Chain struct {
 	Filters  []ChainFilter
 	Weighers []ChainWeigher
 
+	// NovasList says that Filters follows Nova's own list, which cannot name Berth's storage filters.
+	// They were then not left out on purpose, and a volume hint brings them in.
+	NovasList bool
+
 	// LeftToNova tells operators what the configuration asks for and Nova applies.
 	LeftToNova []Delegation
 
@@ -47,6 +51,9 @@ type ChainWeigher struct {
 func (c *Chain) hasFilter(name string) bool {
 	return slices.ContainsFunc(c.Filters, func(f ChainFilter) bool { return f.Name == name })
 }
+
+// TakesVolumeHints reports whether a boot may have same_host_volume_id.
+func (c *Chain) TakesVolumeHints() bool { return c.NovasList || c.hasFilter(filters.VolumeAffinity) }
 
 func (c *Chain) hasWeigher(name string) bool {
 	return slices.ContainsFunc(c.Weighers, func(w ChainWeigher) bool { return w.Definition.Name == name })

@@ -30,6 +30,7 @@ func Build(
 	return &scheduler.Chain{
 		Filters:            chainFilters,
 		Weighers:           chainWeighers,
+		NovasList:          listsNovasFilters(cfg),
 		LeftToNova:         b.leftToNova,
 		HostSubsetSize:     cfg.FilterScheduler.HostSubsetSize,
 		ShuffleBest:        cfg.FilterScheduler.ShuffleBestSameWeighedHosts,
@@ -37,6 +38,14 @@ func Build(
 		Locality:           hoststate.Locality(cfg.Locality.Mode),
 		MaxThinFillPercent: cfg.Locality.MaxThinFillPercent,
 	}, b.warnings, nil
+}
+
+// listsNovasFilters reports whether enabled_filters is that of a nova.conf, or a copy that still has the shim.
+func listsNovasFilters(cfg *config.Config) bool {
+	return novaConfLine.MatchString(cfg.Origin(keyEnabled)) ||
+		slices.ContainsFunc(cfg.FilterScheduler.EnabledFilters, func(name string) bool {
+			return slices.Contains(shimFilter, name)
+		})
 }
 
 // Settings returns the part of cfg that shapes a snapshot.
