@@ -1,10 +1,13 @@
 package api
 
 import (
+	"context"
+	"iter"
 	"net/http"
 	"slices"
 
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/scheduler/claims"
 )
 
 type claimsPage struct {
@@ -22,27 +25,40 @@ func (p Placer) listClaims(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	claims, err := p.Scheduler.Claims(r.Context(), query.Get("marker"), limit,
-		claimFilter(query.Get("host"), query.Get("project_id")))
+	found, err := p.pageOfClaims(r.Context(), limit,
+		scheduler.ClaimQuery{Host: query.Get("host"), ProjectID: query.Get("project_id"), Marker: query.Get("marker")})
 	if err != nil {
 		return err
 	}
-	page := claimsPage{Claims: claims}
-	if len(claims) >= limit {
-		page.NextMarker = claims[len(claims)-1].InstanceID
+	page := claimsPage{Claims: found}
+	if len(found) >= limit {
+		page.NextMarker = found[len(found)-1].InstanceID
 	}
 	WriteJSON(w, http.StatusOK, page)
 	return nil
 }
 
-func claimFilter(host, project string) func(*scheduler.Claim) bool {
-	if host == "" && project == "" {
-		return nil
+// claimIndex is a [Scheduler] that finds the claims of a host or a project without visiting the others.
+type claimIndex interface {
+	List(ctx context.Context, query scheduler.ClaimQuery) (iter.Seq[*scheduler.Claim], error)
+}
+
+var _ claimIndex = (*scheduler.Scheduler)(nil)
+
+func (p Placer) pageOfClaims(ctx context.Context, limit int, q scheduler.ClaimQuery) ([]scheduler.Claim, error) {
+	keep := func(c *scheduler.Claim) bool {
+		return (q.Host == "" || c.Host == q.Host || slices.Contains(c.AlsoHeld, q.Host)) &&
+			(q.ProjectID == "" || c.ProjectID == q.ProjectID)
 	}
-	return func(c *scheduler.Claim) bool {
-		return (host == "" || c.Host == host || slices.Contains(c.AlsoHeld, host)) &&
-			(project == "" || c.ProjectID == project)
+	index, indexed := p.Scheduler.(claimIndex)
+	if !indexed {
+		return p.Scheduler.Claims(ctx, q.Marker, limit, keep)
 	}
+	selected, err := index.List(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	return claims.Page(selected, limit, keep), nil
 }
 
 func (p Placer) getClaim(w http.ResponseWriter, r *http.Request) error {

@@ -27,6 +27,7 @@ type (
 
 	Amendment     = claims.Amendment
 	Claim         = claims.Claim
+	ClaimQuery    = claims.Query
 	CreatedVolume = claims.CreatedVolume
 	Status        = claims.Status
 )

@@ -74,7 +74,7 @@ func addLocality(s *service) error {
 	case s.openstack != nil:
 		monitor = locality.NewMonitor(locality.OpenStack{Cloud: s.openstack}, s.scheduler, s.config.Source.LocalityInterval)
 	case s.inventory != nil:
-		monitor = locality.NewMonitor(locality.Inventory{File: s.inventory, Claims: s.scheduler}, s.scheduler, 0)
+		monitor = locality.Inventory{File: s.inventory, Scheduler: s.scheduler}.Monitor()
 	default:
 		return nil
 	}

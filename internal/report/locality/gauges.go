@@ -34,7 +34,7 @@ func (m *Monitor) Collect(out chan<- prometheus.Metric) {
 	if m.interval == 0 {
 		ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 		defer cancel()
-		_, _ = m.Refresh(ctx) // A failure shows in the age.
+		_, _ = m.Report(ctx) // A failure shows in the age.
 	}
 	report := m.latest.Load()
 	if report == nil {

@@ -3,6 +3,7 @@ package locality
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/inventory"
@@ -11,28 +12,41 @@ import (
 
 // Inventory is the [Source] of a file: its attached volumes, and the claims made on it.
 type Inventory struct {
-	File   *inventory.Inventory
-	Claims interface {
-		Claims(ctx context.Context, marker string, limit int, keep func(*scheduler.Claim) bool) ([]scheduler.Claim, error)
+	File      *inventory.Inventory
+	Scheduler *scheduler.Scheduler
+}
+
+// lifetimePerThousand is how long a report is reused, for each 1,000 claims, volumes and instances that
+// making it visits. It keeps reports to a few percent of a core, however often they are asked for.
+const lifetimePerThousand = 100 * time.Millisecond
+
+// Monitor returns a monitor that makes reports when they are asked for. Those of a small inventory are never reused.
+func (s Inventory) Monitor() *Monitor {
+	inFile := len(s.File.Volumes)
+	for i := range s.File.Cloud.Hosts {
+		inFile += len(s.File.Cloud.Hosts[i].Instances)
 	}
+	m := NewMonitor(s, s.Scheduler, 0)
+	m.lifetime = func() time.Duration {
+		return time.Duration((inFile+s.Scheduler.Status().Claims)/1000) * lifetimePerThousand
+	}
+	return m
 }
 
 // Workloads puts an instance that has a claim on the claim's host, since on a
 // file nothing else can show a move.
 func (s Inventory) Workloads(ctx context.Context) ([]Workload, error) {
-	byID := s.attached()
-	claims := map[string]*scheduler.Claim{}
-	// Keeping none visits every claim in one pass.
-	if _, err := s.Claims.Claims(ctx, "", 1, func(c *scheduler.Claim) bool {
-		if len(c.Volumes)+len(c.Pools) > 0 || byID[c.InstanceID] != nil {
-			claims[c.InstanceID] = c
-		}
-		return false
-	}); err != nil {
+	claims, err := s.Scheduler.List(ctx, scheduler.ClaimQuery{})
+	if err != nil {
 		return nil, err
 	}
-	for id, claim := range claims {
+	byID := s.attached()
+	for claim := range claims {
+		id := claim.InstanceID
 		if byID[id] == nil {
+			if len(claim.Volumes)+len(claim.Pools) == 0 {
+				continue
+			}
 			byID[id] = &Workload{ID: id, ProjectID: claim.ProjectID}
 		}
 		s.addClaim(ctx, byID[id], claim)

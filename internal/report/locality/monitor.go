@@ -43,6 +43,8 @@ type Monitor struct {
 	source   Source
 	hosts    Hosts
 	interval time.Duration
+	// lifetime is how long a report is reused, if interval is 0.
+	lifetime func() time.Duration
 	// turn lets one reading run at a time.
 	turn   chan struct{}
 	latest atomic.Pointer[Report]
@@ -51,12 +53,15 @@ type Monitor struct {
 // NewMonitor returns a monitor whose Run reads the source at an interval. With
 // an interval of 0, for a source in memory, each report is made when asked for.
 func NewMonitor(source Source, hosts Hosts, interval time.Duration) *Monitor {
-	return &Monitor{source: source, hosts: hosts, interval: interval, turn: make(chan struct{}, 1)}
+	return &Monitor{
+		source: source, hosts: hosts, interval: interval, turn: make(chan struct{}, 1),
+		lifetime: func() time.Duration { return 0 },
+	}
 }
 
-// Report returns the latest report, and makes one if there is none.
+// Report returns the latest report, and makes one if there is none that may be reused.
 func (m *Monitor) Report(ctx context.Context) (*Report, error) {
-	if report := m.latest.Load(); report != nil && m.interval > 0 {
+	if report := m.latest.Load(); report != nil && (m.interval > 0 || time.Since(report.ObservedAt) < m.lifetime()) {
 		return report, nil
 	}
 	return m.Refresh(ctx)

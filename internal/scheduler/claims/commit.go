@@ -140,6 +140,7 @@ func (l *Ledger) attempt(ctx context.Context, batch []*operation) (wrote bool, e
 	revision, err := l.options.Store.Commit(ctx, claimsTable, l.revision, changes)
 	if err == nil {
 		l.revision = revision
+		l.stored.load(changes, claims, false)
 	}
 	return len(changes) > 0, err
 }
@@ -162,6 +163,7 @@ func (l *Ledger) catchUp(ctx context.Context, batch []*operation) error {
 			l.state.load(claims, delta.Full)
 			l.reapply(batch)
 		})
+		l.stored.load(delta.Changes, claims, delta.Full)
 	}
 	l.revision = delta.Revision
 	return nil

@@ -39,6 +39,8 @@ type Ledger struct {
 	// queue holds the operations that are applied, and not yet in a batch.
 	queue []*operation
 
+	stored storedClaims
+
 	// storeErr is nil while the ledger is known to follow the store.
 	storeErr      atomic.Pointer[decide.Error]
 	wake, stopped chan struct{}
@@ -57,6 +59,7 @@ func New(options Options) *Ledger {
 		options.Now = time.Now
 	}
 	l := &Ledger{options: options, state: newState(), wake: make(chan struct{}, 1), stopped: make(chan struct{})}
+	l.stored.load(nil, nil, true)
 	if options.Store == nil {
 		l.options.Store = store.NewMemory()
 	} else {

@@ -3,7 +3,6 @@ package claims
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/internal/scheduler/decide"
 )
@@ -134,46 +133,6 @@ func (s *state) current(instanceID string) *Claim {
 	return nil
 }
 
-// MaxPage is the most claims that one call to Claims returns.
-const MaxPage = 1000
-
-// Claims returns, as Claim does, those of up to limit instances whose ids are
-// after marker, in id order. keep, unless nil, selects among them.
-func (l *Ledger) Claims(ctx context.Context, marker string, limit int, keep func(*Claim) bool) ([]Claim, error) {
-	if limit <= 0 || limit > MaxPage {
-		limit = MaxPage
-	}
-	var page []*Claim
-	trim := func() {
-		slices.SortFunc(page, func(a, b *Claim) int { return strings.Compare(a.InstanceID, b.InstanceID) })
-		page = page[:min(len(page), limit)]
-	}
-	err := l.submit(ctx, func(tx *Tx) *decide.Error {
-		page = nil
-		var beyond string // Once the page is full, no id from here on can be in it.
-		for _, e := range tx.entries {
-			id := e.InstanceID
-			if id <= marker || beyond != "" && id >= beyond || tx.current(id) != e.Claim || keep != nil && !keep(e.Claim) {
-				continue
-			}
-			if page = append(page, e.Claim); len(page) == 2*limit {
-				trim()
-				beyond = page[limit-1].InstanceID
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	trim()
-	claims := make([]Claim, len(page))
-	for i, c := range page {
-		claims[i] = *c
-	}
-	return claims, nil
-}
-
 // FinishMove makes the target of an instance's move its host, and frees the old
 // one. It is for an inventory, where no report will ever show the move. The
 // instance's volumes stay where they are.
@@ -187,7 +146,8 @@ func (l *Ledger) FinishMove(ctx context.Context, instanceID string) error {
 			return noClaim(instanceID)
 		}
 		next := boot.revised()
-		next.Host, next.Weight, next.Local, next.AlsoHeld, next.Alternates = move.Host, move.Weight, move.Local, nil, move.Alternates
+		next.Host, next.Weight, next.Local = move.Host, move.Weight, move.Local
+		next.AlsoHeld, next.Alternates = nil, move.Alternates
 		tx.delete(move.key())
 		tx.Put(next)
 		return nil
