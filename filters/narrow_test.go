@@ -155,7 +155,7 @@ func (d dice) request(s *hoststate.Snapshot) *request {
 	hosts := slices.Collect(s.Hosts())
 	anyHost := func() *host { return oneOf(d, hosts...) }
 	member := anyHost()
-	volume := &hoststate.Volume{Host: anyHost().Name + "@lvm#p", Replicas: []string{anyHost().Name}}
+	volume := &hoststate.Volume{Host: anyHost().Name + "@lvm#p", Replicas: []string{anyHost().Name}, Zone: oneOf(d, "a", "nova")}
 	return &request{
 		Flavor:           hoststate.Flavor{Name: "small", ExtraSpecs: d.some(someSpecs)},
 		Image:            hoststate.Image{ID: "image", DiskFormat: "raw", Properties: d.some(someProperties)},

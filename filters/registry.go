@@ -9,6 +9,7 @@ import (
 // Names that the scheduler refers to.
 const (
 	VolumeAffinity          = "VolumeAffinityFilter"
+	VolumeZone              = "VolumeZoneFilter"
 	Capacity                = "CapacityFilter"
 	ServerGroupAffinity     = "ServerGroupAffinityFilter"
 	ServerGroupAntiAffinity = "ServerGroupAntiAffinityFilter"
@@ -19,6 +20,7 @@ func Builtin() []Definition {
 	return []Definition{
 		{Name: VolumeAffinity, New: newVolumeAffinity},
 		{Name: Capacity, New: newCapacity},
+		{Name: VolumeZone, New: fixed(volumeZone)},
 
 		// What Placement does for Nova.
 		{Name: "RamFilter", New: fixed(ram)},

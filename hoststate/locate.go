@@ -149,6 +149,16 @@ func firstValue(values map[string]string, keys ...string) (string, bool) {
 	return "", false
 }
 
+// ZoneOf returns a volume's availability zone, or "" if that is not known.
+func (s *Snapshot) ZoneOf(v *Volume) string {
+	if v.Zone == "" {
+		if pool := s.Locate(v.Host, v.Cluster).Pool; pool != nil {
+			return pool.Zone
+		}
+	}
+	return v.Zone
+}
+
 // Holders returns the indexes of the compute hosts that hold a copy of the volume.
 func (s *Snapshot) Holders(v *Volume) []int {
 	var holders []int

@@ -55,8 +55,9 @@ type VolumeRequest struct {
 	// door supplied them. Existing is nil for a new volume, and Type may be nil.
 	Existing *Volume
 	Type     *VolumeType
-	// Hinted says that same_host_volume_id names the volume.
-	Hinted bool
+	// Hinted says that same_host_volume_id names the volume, and OnlyHinted
+	// that nothing else does, so the instance may never attach it.
+	Hinted, OnlyHinted bool
 }
 
 // Request describes what is to be placed. Plugins must treat it as read-only.
@@ -79,6 +80,8 @@ type Request struct {
 
 	// Resources is the amount of each class that one instance takes.
 	Resources map[string]int64
+	// SameZone says that a host can attach only volumes of its own zone.
+	SameZone bool
 	// Group is the group that the hint names, or nil.
 	Group *Group
 	// InstanceID and GroupHosts change from one instance of a request to the

@@ -14,6 +14,8 @@ type Volume struct {
 	Host string
 	// HostHidden says that the credentials in use may not see Host.
 	HostHidden bool
+	// Zone is the volume's availability zone; empty leaves it to the pool's.
+	Zone string
 	// Cluster is Cinder's cluster_name, under which an active-active backend
 	// lists its pools.
 	Cluster string

@@ -116,13 +116,14 @@ func (p *packer) Score(h *hoststate.Host) float64 {
 // addPool counts the pool that the volume would get: the roomiest that suits it.
 func (p *packer) addPool(free *balance, h *hoststate.Host) {
 	var room, size float64
-	for _, pool := range h.Pools {
-		if its := p.pools.need.Room(pool); its.Kind == hoststate.CapacityKnown && its.GB > room && p.pools.need.Suits(pool) {
+	need := p.pools.need
+	for _, pool := range need.PoolsOf(h) {
+		if its := need.Room(pool); its.Kind == hoststate.CapacityKnown && its.GB > room && need.Suits(pool) {
 			room, size = its.GB, its.GB+pool.ProvisionedGB+pool.HeldGB
 		}
 	}
-	if room >= p.pools.need.SizeGB {
-		free.add(room, p.pools.need.SizeGB, size)
+	if room >= need.SizeGB {
+		free.add(room, need.SizeGB, size)
 	}
 }
 

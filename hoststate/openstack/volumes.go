@@ -25,6 +25,7 @@ type volume struct {
 	Size            float64           `json:"size"`
 	Type            string            `json:"volume_type"`
 	Host            volumeHost        `json:"os-vol-host-attr:host"`
+	Zone            string            `json:"availability_zone"`
 	Cluster         string            `json:"cluster_name"`
 	Multiattach     bool              `json:"multiattach"`
 	ImageProperties map[string]string `json:"volume_image_metadata"`
@@ -61,9 +62,9 @@ func (v volume) model() hoststate.Volume {
 		}
 	}
 	return hoststate.Volume{
-		AttachedTo: texts.Set(servers),
-		ID:         v.ID, ProjectID: v.ProjectID, SizeGB: v.Size, Type: v.Type, Multiattach: v.Multiattach,
-		Host: v.Host.name, HostHidden: !v.Host.shown, Cluster: v.Cluster, ImageProperties: v.ImageProperties,
+		ID: v.ID, ProjectID: v.ProjectID, SizeGB: v.Size, Type: v.Type, Multiattach: v.Multiattach,
+		Host: v.Host.name, HostHidden: !v.Host.shown, Zone: v.Zone, Cluster: v.Cluster,
+		AttachedTo: texts.Set(servers), ImageProperties: v.ImageProperties,
 	}
 }
 

@@ -24,7 +24,7 @@ func Fits(h *hoststate.Host, needs []*Need) bool {
 		return false
 	}
 	for _, need := range needs {
-		if !slices.ContainsFunc(h.Pools, func(pool *hoststate.Pool) bool { return need.fits(pool) && need.Suits(pool) }) {
+		if !slices.ContainsFunc(need.PoolsOf(h), need.takenBy) {
 			return false
 		}
 	}
@@ -34,7 +34,7 @@ func Fits(h *hoststate.Host, needs []*Need) bool {
 // fitInTurn fills one pool after another. It settles most hosts without allocating.
 func fitInTurn(h *hoststate.Host, needs []*Need) bool {
 	var trial hoststate.Pool
-	for _, pool := range h.Pools {
+	for _, pool := range needs[0].PoolsOf(h) {
 		for at := pool; needs[0].fits(at) && needs[0].Suits(pool); needs = needs[1:] {
 			if len(needs) == 1 {
 				return true
@@ -51,9 +51,12 @@ func fitInTurn(h *hoststate.Host, needs []*Need) bool {
 // Assign returns a pool of the host for each need, or nil if they do not fit
 // together. It prefers the pool with the most measured room.
 func Assign(h *hoststate.Host, needs []*Need) []*hoststate.Pool {
-	p := search{needs: needs, chosen: make([]*hoststate.Pool, len(needs)), real: h.Pools, attempts: searchLimit}
-	p.trial = make([]hoststate.Pool, len(h.Pools))
-	for i, pool := range h.Pools {
+	p := search{needs: needs, chosen: make([]*hoststate.Pool, len(needs)), attempts: searchLimit}
+	if len(needs) > 0 {
+		p.real = needs[0].PoolsOf(h)
+	}
+	p.trial = make([]hoststate.Pool, len(p.real))
+	for i, pool := range p.real {
 		p.trial[i] = *pool
 	}
 	p.order = make([]int, len(needs))
@@ -121,7 +124,7 @@ func (p *search) load(step int) string {
 
 func (p *search) roomiestFirst(need *Need, pools []int) []int {
 	for i := range p.trial {
-		if need.fits(&p.trial[i]) && need.Suits(&p.trial[i]) {
+		if need.takenBy(&p.trial[i]) {
 			pools = append(pools, i)
 		}
 	}
@@ -144,7 +147,7 @@ func WhyNot(h *hoststate.Host, needs []*Need) string {
 	for i, need := range needs {
 		sizes[i] = hoststate.GB(need.SizeGB).String()
 		switch {
-		case !slices.ContainsFunc(h.Pools, need.Suits):
+		case !slices.ContainsFunc(need.PoolsOf(h), need.Suits):
 			return "has no pool of the volume's type and zone"
 		case !Fits(h, needs[i:i+1]):
 			room := need.LargestRoom(h)

@@ -21,6 +21,8 @@ type Need struct {
 	thick  bool
 	zones  []string
 	specs  []capabilitySpec
+	// sameZone says that a host can use only the pools of its own zone.
+	sameZone bool
 	// maxFill is the percentage of real use past which a thin pool is refused.
 	maxFill float64
 	// unfinished names the pools that already count the volume.
@@ -43,7 +45,7 @@ type capabilitySpec struct {
 // NewNeed describes a volume that is to be created, or copied if it exists.
 // maxThinFillPercent is 0 for no limit.
 func NewNeed(s *hoststate.Snapshot, req *hoststate.Request, v *hoststate.VolumeRequest, maxThinFillPercent float64) *Need {
-	n := &Need{Volume: v, SizeGB: v.SizeGB, maxFill: maxThinFillPercent}
+	n := &Need{Volume: v, SizeGB: v.SizeGB, maxFill: maxThinFillPercent, sameZone: req.SameZone}
 	if v.Existing != nil {
 		n.SizeGB, n.dataGB, n.unfinished = v.Existing.SizeGB, v.Existing.DataGB, v.Existing.Unfinished
 	}
@@ -55,8 +57,11 @@ func NewNeed(s *hoststate.Snapshot, req *hoststate.Request, v *hoststate.VolumeR
 		return n
 	}
 	n.thick = v.Type.ExtraSpecs["provisioning:type"] == "thick"
-	if list := v.Type.ExtraSpecs["RESKEY:availability_zones"]; list != "" {
-		allowed := strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })
+	if list, limited := v.Type.ExtraSpecs["RESKEY:availability_zones"]; limited {
+		allowed := strings.Split(list, ",")
+		for i, zone := range allowed {
+			allowed[i] = strings.TrimSpace(zone)
+		}
 		if n.zones == nil {
 			n.zones = allowed
 		} else {
@@ -74,6 +79,36 @@ func NewNeed(s *hoststate.Snapshot, req *hoststate.Request, v *hoststate.VolumeR
 
 // DataGB is how much would have to be copied into the pool.
 func (n *Need) DataGB() float64 { return n.dataGB }
+
+// PoolsOf returns the host's own pools, less those whose volumes it could not attach.
+func (n *Need) PoolsOf(h *hoststate.Host) []*hoststate.Pool {
+	foreign := func(pool *hoststate.Pool) bool { return pool.Zone != "" && !slices.Contains(h.Zones, pool.Zone) }
+	if !n.sameZone || !slices.ContainsFunc(h.Pools, foreign) {
+		return h.Pools
+	}
+	return slices.DeleteFunc(slices.Clone(h.Pools), foreign)
+}
+
+// Zones returns the zones in which some pool suits the volume. It returns nil
+// if that sets no limit: no pool suits it, or one that fits every zone does.
+func (n *Need) Zones(s *hoststate.Snapshot) map[string]bool {
+	zones := map[string]bool{}
+	add := func(pools []*hoststate.Pool) {
+		for _, pool := range pools {
+			if !zones[pool.Zone] && n.Suits(pool) {
+				zones[pool.Zone] = true
+			}
+		}
+	}
+	add(s.NonLocalPools())
+	for h := range s.Hosts() {
+		add(h.Pools)
+	}
+	if len(zones) == 0 || zones[""] {
+		return nil
+	}
+	return zones
+}
 
 // Suits reports whether the pool is of the volume's type and zone, room aside.
 func (n *Need) Suits(pool *hoststate.Pool) bool {
@@ -129,6 +164,8 @@ func (n *Need) charge(trial *hoststate.Pool) {
 	}
 }
 
+func (n *Need) takenBy(pool *hoststate.Pool) bool { return n.fits(pool) && n.Suits(pool) }
+
 func (n *Need) fits(pool *hoststate.Pool) bool {
 	if n.countedIn(pool) {
 		return true
@@ -141,7 +178,7 @@ func (n *Need) fits(pool *hoststate.Pool) bool {
 // volume, a measured one if there is any. It is absent if none suits.
 func (n *Need) LargestRoom(h *hoststate.Host) hoststate.Capacity {
 	var best hoststate.Capacity
-	for _, pool := range h.Pools {
+	for _, pool := range n.PoolsOf(h) {
 		if !n.Suits(pool) {
 			continue
 		}
@@ -161,7 +198,7 @@ func (n *Need) OnlyShared(s *hoststate.Snapshot) bool {
 		return false
 	}
 	for h := range s.Hosts() {
-		if slices.ContainsFunc(h.Pools, n.Suits) {
+		if slices.ContainsFunc(n.PoolsOf(h), n.Suits) {
 			return false
 		}
 	}

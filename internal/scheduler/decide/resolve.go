@@ -69,12 +69,12 @@ func (j *Job) resolveVolumes(ctx context.Context, catalog hoststate.Catalog) *Er
 		if at := indexOfVolume(volumes, id); at >= 0 {
 			volumes[at].Hinted = true
 		} else if isID(id) {
-			volumes = append(volumes, hoststate.VolumeRequest{ID: id, Hinted: true})
+			volumes = append(volumes, hoststate.VolumeRequest{ID: id, Hinted: true, OnlyHinted: true})
 		}
 	}
 	failures := j.lookUpAll(ctx, catalog, volumes)
 
-	j.req.Volumes = nil
+	j.req.Volumes, j.req.SameZone = nil, j.chain.hasFilter(filters.VolumeZone)
 	for at, v := range volumes {
 		if v.ID != "" && indexOfVolume(volumes, v.ID) < at {
 			continue

@@ -91,7 +91,7 @@ func (b *builder) delegation(name, why string, concerns func(*hoststate.Request)
 
 func everyRequest(*hoststate.Request) bool { return true }
 
-// placementEntries lists the filters that the options of [scheduler] turn on.
+// placementEntries lists the filters that Nova's other options turn on.
 func (b *builder) placementEntries() (list []entry) {
 	add := func(on bool, option, name string) {
 		if on {
@@ -102,6 +102,9 @@ func (b *builder) placementEntries() (list []entry) {
 	add(options.LimitTenantsToPlacementAggregate, "limit_tenants_to_placement_aggregate", "PlacementTenantFilter")
 	add(options.EnableIsolatedAggregateFiltering, "enable_isolated_aggregate_filtering", "PlacementIsolationFilter")
 	add(options.QueryPlacementForImageTypeSupport, "query_placement_for_image_type_support", "PlacementImageTypeFilter")
+	if !b.cfg.Cinder.CrossAZAttach {
+		list = append(list, entry{"cinder.cross_az_attach", filters.VolumeZone})
+	}
 	return list
 }
 
