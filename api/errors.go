@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // Error is a failure that the caller is told about.
@@ -88,19 +89,21 @@ func AsError(err error) *Error {
 		"internal error; the log has the cause under this request's id").causedBy(err)
 }
 
-// Body returns the whole answer that reports the error.
+// Body returns the whole answer that reports the error. Its message is safe for a client to print.
 func (e *Error) Body() any {
+	shown := *e
+	shown.Message = texts.OneLine(e.Message)
 	if e.refused == nil {
 		return struct {
 			Error *Error `json:"error"`
-		}{e}
+		}{&shown}
 	}
 	return struct {
 		Error    *Error                  `json:"error"`
 		Filters  []scheduler.FilterCount `json:"filters"`
 		Hosts    []scheduler.Verdict     `json:"hosts,omitempty"`
 		Warnings []string                `json:"warnings,omitempty"`
-	}{e, e.refused.Filters, e.refused.Hosts, e.refused.Warnings}
+	}{&shown, e.refused.Filters, e.refused.Hosts, e.refused.Warnings}
 }
 
 // WriteError answers with err, and keeps its cause for the request's log line.

@@ -12,9 +12,12 @@ import (
 
 	"github.com/berth/berth/internal/boot"
 	"github.com/berth/berth/internal/support/requestid"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 type object = map[string]any
+
+const computeRequestID = "X-Compute-Request-Id"
 
 // faultNames are the keys under which Nova reports each status.
 var faultNames = map[int]string{
@@ -50,8 +53,13 @@ func fail(log *slog.Logger, w http.ResponseWriter, r *http.Request, err error) {
 	writeFault(w, fault.Status, fault.Message)
 }
 
+// writeFault repeats the request's id under Nova's own header, the only one that novaclient prints.
 func writeFault(w http.ResponseWriter, status int, message string) {
-	writeJSON(w, status, object{cmp.Or(faultNames[status], "computeFault"): object{"code": status, "message": message}})
+	if id := w.Header().Get(requestid.Header); id != "" {
+		w.Header().Set(computeRequestID, id)
+	}
+	fault := object{"code": status, "message": texts.OneLine(message)}
+	writeJSON(w, status, object{cmp.Or(faultNames[status], "computeFault"): fault})
 }
 
 // Busy answers 429 in Nova's shape, if the request is for Nova's API.

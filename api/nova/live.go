@@ -93,7 +93,7 @@ var forwarded = []string{"User-Agent", "Accept-Language", "Origin", "X-Service-T
 // relayed lists Nova's headers that come back from a create.
 var relayed = []string{
 	"Content-Type", "Content-Language", "Location", "Vary", "Retry-After", "Www-Authenticate",
-	"Openstack-Api-Version", "X-Openstack-Nova-Api-Version", "X-Compute-Request-Id",
+	"Openstack-Api-Version", "X-Openstack-Nova-Api-Version", computeRequestID,
 	http.CanonicalHeaderKey(requestid.Header),
 }
 

@@ -8,12 +8,12 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // output is a command's -o flag.
@@ -46,7 +46,8 @@ func (o *output) Set(format string) error {
 	return nil
 }
 
-// print writes value as the API would with -o json, and otherwise calls forPeople.
+// print writes value as the API would with -o json, and otherwise calls forPeople. No control
+// character gets through but line breaks and tabs, so forPeople puts what it was given through cell.
 func (o *output) print(value any, forPeople func(w io.Writer)) error {
 	var text bytes.Buffer
 	if !o.json {
@@ -54,7 +55,7 @@ func (o *output) print(value any, forPeople func(w io.Writer)) error {
 	} else if err := api.Encode(&text, value, jsontext.WithIndent("  ")); err != nil {
 		return err
 	}
-	_, err := text.WriteTo(o.cmd.OutOrStdout())
+	_, err := text.WriteTo(texts.Escaping(o.cmd.OutOrStdout()))
 	return err
 }
 
@@ -63,11 +64,11 @@ func printTable[T any](w io.Writer, header string, rows []T, cells func(T) []any
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, header)
 	for _, row := range rows {
-		var texts []string
+		var line []string
 		for _, value := range cells(row) {
-			texts = append(texts, cell(value))
+			line = append(line, cell(value))
 		}
-		fmt.Fprintln(table, strings.Join(texts, "\t"))
+		fmt.Fprintln(table, strings.Join(line, "\t"))
 	}
 	_ = table.Flush() // w is print's buffer.
 }
@@ -92,7 +93,7 @@ func cell(value any) string {
 	switch {
 	case text == "":
 		return "-"
-	case strings.ContainsFunc(text, unicode.IsControl):
+	case strings.ContainsFunc(text, texts.Controls):
 		return strconv.Quote(text)
 	}
 	return text

@@ -64,7 +64,11 @@ func Run(ctx context.Context, build Build, args []string, stdin io.Reader, stdou
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(stderr, "berth:", err)
+	message := errorText(err)
+	if !started && !cmd.HasParent() && strings.HasPrefix(message, "unknown command") {
+		message = err.Error() // cobra has quoted the name, and lists suggestions on lines of their own.
+	}
+	fmt.Fprintln(stderr, "berth:", message)
 	if !started {
 		fmt.Fprintf(stderr, "See '%s --help'.\n", cmd.CommandPath())
 		return exitBadInput

@@ -122,7 +122,7 @@ func printDecision(w io.Writer, d *scheduler.Decision) {
 		})
 	}
 	for _, left := range d.Delegated {
-		fmt.Fprintf(w, "\nLeft to Nova: %s: %s\n", left.Name, cell(left.Why))
+		fmt.Fprintf(w, "\nLeft to Nova: %s: %s\n", cell(left.Name), cell(left.Why))
 	}
 	for _, warning := range d.Warnings {
 		fmt.Fprintln(w, "\nWarning:", cell(warning))

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/internal/server"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 func serveCommand(build Build) *cobra.Command {
@@ -25,7 +26,7 @@ SIGTERM and SIGINT let requests finish, then exit.`,
 	}
 	settings := newLoader(cmd, build, "listen", "inventory", "os-cloud", "kubeconfig", "data-dir", "etcd")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return server.Serve(cmd.Context(), settings.load, cmd.ErrOrStderr(), build.version().Version)
+		return server.Serve(cmd.Context(), settings.load, texts.Escaping(cmd.ErrOrStderr()), build.version().Version)
 	}
 	return cmd
 }

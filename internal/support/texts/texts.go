@@ -1,4 +1,4 @@
-// Package texts reads and shortens the small pieces of text that every input has.
+// Package texts reads, shortens and escapes the small pieces of text that every input has.
 package texts
 
 import (
@@ -49,12 +49,16 @@ func Set(names []string) []string {
 	return slices.Compact(names)
 }
 
-// Clip returns at most that many bytes of a text, followed by an ellipsis if it has more.
+// Clip returns at most that many bytes of a text. A text that was cut ends in an ellipsis, if one fits.
 func Clip(whole string, most int) string {
-	if len(whole) <= most {
+	const ellipsis = "…"
+	switch {
+	case len(whole) <= most:
 		return whole
+	case most < len(ellipsis):
+		return strings.ToValidUTF8(whole[:most], "")
 	}
-	return strings.ToValidUTF8(whole[:most], "") + "…"
+	return strings.ToValidUTF8(whole[:most-len(ellipsis)], "") + ellipsis
 }
 
 // IsUUID reports whether id is a UUID in its usual form, with hyphens.
