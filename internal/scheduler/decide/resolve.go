@@ -60,7 +60,7 @@ func (j *Job) resolveVolumes(ctx context.Context, catalog hoststate.Catalog) *Er
 	if len(hinted)+len(j.ask.Volumes) == 0 {
 		return nil
 	}
-	if len(hinted) > 0 && !j.req.Move && !j.chain.hasFilter(filters.VolumeAffinity) {
+	if len(hinted) > 0 && !j.req.Move && !j.chain.TakesVolumeHints() {
 		return Errorf(BadRequest, "%s needs %s, which is not enabled",
 			hintField(hoststate.HintVolume), filters.VolumeAffinity)
 	}

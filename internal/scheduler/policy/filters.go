@@ -28,11 +28,9 @@ func (b *builder) filters(extra []filters.Definition) ([]scheduler.ChainFilter, 
 	}
 	var chain []scheduler.ChainFilter
 	var errs []error
-	order := b.filterOrder()
-	for _, e := range order {
+	for _, e := range b.filterOrder() {
 		switch definition, found := known[e.name]; {
-		case slices.Contains(shimFilter, e.name):
-			b.checkShimHasVolumeAffinity(e, order)
+		case slices.Contains(shimFilter, e.name): // Nova runs it.
 		case slices.Contains(b.cfg.FilterScheduler.DelegatedFilters, e.name):
 			chain = append(chain,
 				b.delegation(e.name, "it is in delegated_filters, so Nova applies it, to every request", everyRequest))
@@ -59,13 +57,6 @@ func (b *builder) enable(e entry, definition filters.Definition) (scheduler.Chai
 		err = b.errorf(e.key, "%s: %w", e.name, err)
 	}
 	return scheduler.ChainFilter{Name: e.name, Hints: definition.Hints, Prepare: prepare}, err
-}
-
-func (b *builder) checkShimHasVolumeAffinity(shim entry, order []entry) {
-	if !slices.ContainsFunc(order, func(e entry) bool { return e.name == filters.VolumeAffinity }) {
-		b.warnf(shim.key, "Nova calls Berth, but %s is off, so volume hints are refused; add it to %s",
-			filters.VolumeAffinity, keyExtra)
-	}
 }
 
 // filterOrder lists each filter once: Placement's that the chain does not name,

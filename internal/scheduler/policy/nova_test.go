@@ -78,9 +78,9 @@ func TestTheShimIsSkipped(t *testing.T) {
 	assert.Equal(t, []string{"ComputeFilter", "VolumeAffinityFilter"}, filterNames(chain))
 	assert.Equal(t, map[string]float64{"RAMWeigher": 1}, multipliers(chain))
 
-	_, warnings = build(t, conf)
-	require.Len(t, warnings, 1)
-	assert.Contains(t, warnings[0], "VolumeAffinityFilter is off")
+	chain, warnings = build(t, conf)
+	assert.Empty(t, warnings)
+	assert.True(t, chain.TakesVolumeHints(), "Nova's list cannot name VolumeAffinityFilter")
 }
 
 func TestPlacementOptions(t *testing.T) {
