@@ -126,6 +126,9 @@ func (h *Host) standard(class string) *Resource {
 	return nil
 }
 
+// TraitDisabled keeps Placement from offering a host. A source takes it for disabled.
+const TraitDisabled = "COMPUTE_STATUS_DISABLED"
+
 // HasTrait reports whether the host has the trait.
 func (h *Host) HasTrait(trait string) bool { return slices.Contains(h.Traits, trait) }
 

@@ -2,6 +2,7 @@ package hoststate
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -100,9 +101,11 @@ func (s *Snapshot) whyShared(name StorageName, pool *Pool, aliases ...string) st
 	}
 	// The backend's name is only evidence where the pool itself says nothing.
 	evidence, subject := name.Backend, "backend"
-	switch {
-	case pool != nil && strings.HasPrefix(pool.LocationInfo, "ceph:"):
-		evidence, subject = "ceph", "location"
+	switch driver := driverOf(pool); {
+	case strings.Contains(strings.ToLower(driver), "linstor"):
+		return linstor
+	case sharedDriver.MatchString(driver):
+		return "its location is " + driver
 	case pool != nil && pool.Protocol != "":
 		evidence, subject = pool.Protocol, "protocol"
 	case pool != nil && pool.Limits != nil, lvmHost(pool) != "":
@@ -119,7 +122,7 @@ func (s *Snapshot) whyShared(name StorageName, pool *Pool, aliases ...string) st
 			return linstor
 		}
 	}
-	if strings.Contains(strings.ToLower(name.Backend), "linstor") {
+	if lvmHost(pool) == "" && strings.Contains(strings.ToLower(name.Backend), "linstor") {
 		return linstor
 	}
 	return ""
@@ -127,17 +130,28 @@ func (s *Snapshot) whyShared(name StorageName, pool *Pool, aliases ...string) st
 
 const linstor = "LINSTOR names the driver's host, and Cinder does not reveal where the replicas are"
 
-// lvmHost returns the machine that an LVM pool's driver runs on, or "".
-func lvmHost(pool *Pool) string {
+// sharedDriver matches those of Cinder's drivers for clusters and arrays that name themselves in location_info.
+var sharedDriver = regexp.MustCompile(
+	`(?i)^(ceph$|gpfs|nexenta|hpe3par|storwize|instorage|infortrend|infinibox|jovian|dpl(iscsi|fc))|nfs`)
+
+// driverOf returns the first part of a pool's location_info, where many drivers put their name.
+func driverOf(pool *Pool) string {
 	if pool == nil {
 		return ""
 	}
-	rest, isLVM := strings.CutPrefix(pool.LocationInfo, "LVMVolumeDriver:")
-	if !isLVM {
+	driver, _, named := strings.Cut(pool.LocationInfo, ":")
+	if !named {
 		return ""
 	}
-	host, _, _ := strings.Cut(rest, ":")
-	return host
+	return driver
+}
+
+// lvmHost returns the machine that an LVM pool's driver runs on, or "".
+func lvmHost(pool *Pool) string {
+	if driverOf(pool) != "LVMVolumeDriver" {
+		return ""
+	}
+	return strings.Split(pool.LocationInfo, ":")[1]
 }
 
 func firstValue(values map[string]string, keys ...string) (string, bool) {

@@ -21,6 +21,12 @@ func storageCloud() *Editor {
 			{Name: "node1@was-nfs#vg", LocationInfo: "LVMVolumeDriver:node1:vg:default:0"},
 			{Name: "ctl1@fast#fast", Protocol: "ceph"},
 			{Name: "ctl1@slow#slow", LocationInfo: "ceph:/etc/ceph/ceph.conf:fsid:cinder:volumes"},
+			{Name: "node1@sds#a", Protocol: "iSCSI", LocationInfo: "LinstorIscsiDriver:linstor://localhost"},
+			{Name: "node1@sds#b", LocationInfo: "linstor://localhost"},
+			{Name: "node1@scale#a", Protocol: "file", LocationInfo: "GPFSDriver:77:/gpfs/volumes"},
+			{Name: "node1@tier1#a", Protocol: "iSCSI", LocationInfo: "HPE3PARDriver:1234:cpg"},
+			{Name: "node1@was-linstor#a", Protocol: "iSCSI", LocationInfo: "LVMVolumeDriver:node1:linstor_vg:thin:0"},
+			{Name: "node1@zfs#a", Protocol: "iSCSI", LocationInfo: "ZFSonLinuxISCSIDriver:node1:tank"},
 			{Name: "cluster1@rbd#rbd", Protocol: "ceph"},
 			{Name: "cluster1@array#a", Protocol: "iSCSI"},
 		},
@@ -39,6 +45,7 @@ func TestLocateLocalStorage(t *testing.T) {
 		"node2@lvm#LVM": "node2.example.org", "Node2.Example.ORG@lvm": "node2.example.org",
 		"twin.a.org@lvm": "twin.a.org", "Case@lvm": "Case", "node1.b.org@lvm": "svc",
 		"worker@lvm#LVM": "node2.example.org", "worker@lvm#unlisted": "node2.example.org",
+		"node1@was-linstor#a": "node1", "node1@zfs#a": "node1",
 		"mapped@lvm#LVM": "node1", "mapped@second#LVM": "node2.example.org",
 	} {
 		if at := s.Locate(text, ""); assert.Equal(t, ReachLocal, at.Reach, "%s: %s", text, at.Why) {
@@ -73,6 +80,11 @@ func TestLocateExplainsStorageThatIsNotLocal(t *testing.T) {
 		{"ctl1@nfs#192.0.2.5:/export/a", ReachShared, "network share"},
 		{"ctl1@filer#[2001:db8::5]:/vol", ReachShared, "network share"},
 		{"ctl1@linstor#linstor", ReachShared, "where the replicas are"},
+		{"node1@sds#a", ReachShared, "where the replicas are"},
+		{"node1@sds#b", ReachShared, "where the replicas are"},
+		{"node1@sds#unlisted", ReachShared, "where the replicas are"},
+		{"node1@scale#a", ReachShared, "location is GPFSDriver"},
+		{"node1@tier1#a", ReachShared, "location is HPE3PARDriver"},
 		{"node1@san#a", ReachShared, "shared_backends"},
 		{"ctl2@lvm#san", ReachShared, "shared_backends"},
 	} {

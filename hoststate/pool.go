@@ -75,6 +75,21 @@ type Pool struct {
 	HeldDataGB float64
 }
 
+// DefaultOverSubscription is Cinder's ratio for a thin pool that states none.
+const DefaultOverSubscription = 20
+
+// AutoOverSubscription returns the ratio that Cinder takes "auto" for: it
+// extrapolates from how densely the pool's volumes are packed so far.
+func (p *Pool) AutoOverSubscription() float64 {
+	switch {
+	case !p.Thin || p.Total.Kind != CapacityKnown || p.Free.Kind != CapacityKnown:
+		return 1
+	case p.ProvisionedGB == 0:
+		return DefaultOverSubscription
+	}
+	return 1 + p.ProvisionedGB/(max(p.Total.GB-p.Free.GB, 0)+1)
+}
+
 // PoolLimits states a pool's room the way Longhorn does.
 type PoolLimits struct {
 	// PromiseGB is the most that the sizes of all volumes may add up to.

@@ -29,7 +29,7 @@ func (r *reader) hosts() []hoststate.Host {
 		}
 		host.Instances = texts.Set(host.Instances)
 		supply(&host, slices.Concat(trees[node.ID], r.providers.sharedWith[node.ID]))
-		host.Enabled = service.Status == "enabled" && !host.HasTrait(traitDisabled)
+		host.Enabled = service.Status == "enabled" && !host.HasTrait(hoststate.TraitDisabled)
 		hosts = append(hosts, host)
 	}
 	slices.SortStableFunc(hosts, func(a, b hoststate.Host) int { return strings.Compare(a.Name, b.Name) })

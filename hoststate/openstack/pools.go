@@ -14,9 +14,6 @@ import (
 	"github.com/berth/berth/internal/openstack"
 )
 
-// defaultOverSubscription is Cinder's, for a backend that states no ratio.
-const defaultOverSubscription = 20
-
 // cinderTime is the form of Cinder's timestamps, which are in UTC.
 const cinderTime = "2006-01-02T15:04:05.999999"
 
@@ -71,33 +68,25 @@ func (p storagePool) model(zone string) hoststate.Pool {
 		Free:            c.capacity("free_capacity_gb"),
 		ProvisionedGB:   c.number("provisioned_capacity_gb", c.number("allocated_capacity_gb", 0)),
 		ReservedPercent: c.number("reserved_percentage", 0),
-		Thin:            c["thin_provisioning_support"] == true,
+		Thin:            c.truth("thin_provisioning_support"),
 		Zone:            zone,
 		Protocol:        c.text("storage_protocol"),
 		LocationInfo:    c.text("location_info"),
 		Capabilities:    c,
 	}
-	pool.OverSubscription = cmp.Or(c.number("max_over_subscription_ratio", 0), defaultOverSubscription)
-	if c.text("max_over_subscription_ratio") == "auto" {
-		pool.OverSubscription = automaticRatio(&pool)
+	switch ratio := "max_over_subscription_ratio"; {
+	case c.text(ratio) == "auto":
+		pool.OverSubscription = pool.AutoOverSubscription()
+	case c.truth(ratio):
+		pool.OverSubscription = c.number(ratio, hoststate.DefaultOverSubscription)
+	default:
+		pool.OverSubscription = hoststate.DefaultOverSubscription
 	}
 	if c.text("backend_state") == "down" {
 		pool.Closed = "its backend is down"
 	}
 	pool.ReportedAt, _ = time.Parse(cinderTime, c.text("timestamp")) // zero if there is none
 	return pool
-}
-
-// automaticRatio is the one that Cinder works out from how densely the pool's
-// volumes are packed so far.
-func automaticRatio(pool *hoststate.Pool) float64 {
-	switch {
-	case !pool.Thin || pool.Total.Kind != hoststate.CapacityKnown || pool.Free.Kind != hoststate.CapacityKnown:
-		return 1
-	case pool.ProvisionedGB == 0:
-		return defaultOverSubscription
-	}
-	return 1 + pool.ProvisionedGB/(max(pool.Total.GB-pool.Free.GB, 0)+1)
 }
 
 // capabilities come from a driver, so any of them may be missing or of any type.
@@ -113,6 +102,18 @@ func (c capabilities) text(key string) string {
 	return text
 }
 
+// truth is Python's, which is how Cinder's scheduler reads a flag: [true, false] is true, and so is "False".
+func (c capabilities) truth(key string) bool {
+	switch value := c[key].(type) {
+	case []any:
+		return len(value) > 0
+	case map[string]any:
+		return len(value) > 0
+	default:
+		return value != nil && value != false && value != 0.0 && value != ""
+	}
+}
+
 func (c capabilities) number(key string, otherwise float64) float64 {
 	if amount := c.capacity(key); amount.Kind == hoststate.CapacityKnown {
 		return amount.GB
@@ -125,7 +126,7 @@ func (c capabilities) capacity(key string) hoststate.Capacity {
 	case float64:
 		return hoststate.GB(value)
 	case string:
-		switch amount, err := strconv.ParseFloat(value, 64); {
+		switch amount, err := strconv.ParseFloat(strings.TrimSpace(value), 64); {
 		case value == "infinite" || math.IsInf(amount, 1):
 			return hoststate.Capacity{Kind: hoststate.CapacityInfinite}
 		case value == "unknown":

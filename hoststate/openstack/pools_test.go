@@ -36,8 +36,20 @@ func TestAPoolFollowsItsCapabilities(t *testing.T) {
 		LocationInfo: "LVMVolumeDriver:h0:vg:thin:0", Capabilities: reported, ReportedAt: time.Date(2024, 5, 6, 7, 8, 9, 5e8, time.UTC),
 	}, storagePool{Name: "h0@lvm#vg", Capabilities: reported}.model("east"))
 
-	for ratio, want := range map[any]float64{"1.5": 1.5, 2.0: 2, nil: 20} {
+	for ratio, want := range map[any]float64{"1.5": 1.5, " 3 ": 3, 2.0: 2, nil: 20, 0.0: 20, "": 20, "0": 0} {
 		reported["max_over_subscription_ratio"] = ratio
 		assert.Equal(t, want, storagePool{Capabilities: reported}.model("").OverSubscription)
+	}
+}
+
+func TestThinProvisioningIsReadAsCinderReadsIt(t *testing.T) {
+	for want, forms := range map[bool][]any{
+		true:  {true, "True", "False", 1.0, []any{true, false}},
+		false: {false, nil, "", 0.0, []any{}},
+	} {
+		for _, form := range forms {
+			pool := storagePool{Capabilities: capabilities{"thin_provisioning_support": form}}.model("")
+			assert.Equal(t, want, pool.Thin, "%#v", form)
+		}
 	}
 }

@@ -12,10 +12,7 @@ import (
 	"github.com/berth/berth/internal/support/wait"
 )
 
-const (
-	traitShares   = "MISC_SHARES_VIA_AGGREGATE"
-	traitDisabled = "COMPUTE_STATUS_DISABLED"
-)
+const traitShares = "MISC_SHARES_VIA_AGGREGATE"
 
 // providerEntry is a line of Placement's list of resource providers.
 type providerEntry struct {

@@ -136,11 +136,26 @@ func (n *Need) matches(capabilities map[string]any) bool {
 			nested, _ := capability.(map[string]any)
 			capability = nested[key]
 		}
+		if len(spec.path) == 1 && spec.path[0] == "storage_protocol" {
+			capability = spellings(capability)
+		}
 		if !spec.want.MatchesCapability(capability) {
 			return false
 		}
 	}
 	return true
+}
+
+var protocols = [][]any{{"iSCSI", "iscsi"}, {"FC", "fibre_channel", "fc"}, {"NFS", "nfs"}, {"NVMe-oF", "NVMeOF", "nvmeof"}}
+
+// spellings returns all the names under which Cinder's scheduler knows a protocol. Its API shows only one.
+func spellings(protocol any) any {
+	for _, names := range protocols {
+		if slices.Contains(names, protocol) {
+			return names
+		}
+	}
+	return protocol
 }
 
 // Room is the largest volume of this kind that a pool which suits it takes.

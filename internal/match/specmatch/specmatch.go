@@ -102,7 +102,15 @@ func (r Requirement) MatchesCapability(capability any) bool {
 	}
 	var text string
 	switch value := capability.(type) {
+	case map[string]any:
+		if r.operator == "<in>" && len(r.operands) > 0 {
+			_, found := value[r.operands[0]]
+			return found
+		}
 	case string:
+		if r.operator == "<all-in>" { // Only Nova has it.
+			return value == r.text
+		}
 		if r.operator != "<is>" {
 			return r.Matches(value)
 		}

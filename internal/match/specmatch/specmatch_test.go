@@ -61,6 +61,8 @@ func TestMatchesCapability(t *testing.T) {
 		{"True", []any{"True"}, []any{true}},
 		{"<is> True", []any{true, "yes", 1.0, []any{false, true}}, []any{false, "no", nil}},
 		{"<is> False", []any{false, "off"}, []any{true, nil}},
+		{"<in> ssd", []any{"ssd-1", map[string]any{"ssd": nil}}, []any{map[string]any{"ssd-1": true}, 5.0}},
+		{"<all-in> a b", []any{"<all-in> a b"}, []any{"a b"}},
 		{"s!= 5", []any{5.0, "6"}, []any{"5"}},
 	} {
 		for _, capability := range c.yes {
@@ -82,7 +84,7 @@ func FuzzRequirement(f *testing.F) {
 		if low, high, ok := r.Range(); ok {
 			require.Equal(t, low <= number && number <= high, r.Matches(strconv.FormatFloat(number, 'f', -1, 64)))
 		}
-		if !strings.Contains(text, "<is>") {
+		if !strings.Contains(text, "<is>") && !strings.Contains(text, "<all-in>") {
 			require.Equal(t, r.Matches(value), r.MatchesCapability([]any{nil, value}))
 		}
 		if words := strings.Fields(value); len(words) == 1 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/match/packing"
@@ -13,6 +14,7 @@ import (
 // storagePlan is what a request's volumes ask of a host. Volumes on shared
 // storage ask nothing, and are left out.
 type storagePlan struct {
+	job      *Job
 	snapshot *hoststate.Snapshot
 	volumes  []plannedVolume
 	// incomplete says that a volume's place is unknown, so no host is sure to be local.
@@ -37,7 +39,7 @@ func (v *plannedVolume) wants(h *hoststate.Host) bool {
 }
 
 func (p *pass) planStorage() storagePlan {
-	plan := storagePlan{snapshot: p.snapshot, incomplete: p.volumesSkipped}
+	plan := storagePlan{job: p.Job, snapshot: p.snapshot, incomplete: p.volumesSkipped}
 	for i := range p.req.Volumes {
 		asked := &p.req.Volumes[i]
 		v := plannedVolume{
@@ -160,7 +162,19 @@ func (s *storagePlan) holdsOn(h *hoststate.Host) (holds []PoolHold, local bool) 
 	}
 	for i, pool := range pools {
 		holds[i].Pool = pool.Name
+		s.job.warnOfFilterFunction(pool)
 	}
 	slices.SortFunc(holds, func(a, b PoolHold) int { return cmp.Compare(a.Volume, b.Volume) })
 	return holds, local
+}
+
+const notJudged = "Berth does not judge a pool's filter_function"
+
+// warnOfFilterFunction says, once for a request, that Cinder may yet refuse a pool. Whether it
+// runs the function at all depends on its scheduler's filters, which its API does not show.
+func (j *Job) warnOfFilterFunction(pool *hoststate.Pool) {
+	if pool.Capabilities["filter_function"] != nil &&
+		!slices.ContainsFunc(j.warnings, func(warning string) bool { return strings.HasPrefix(warning, notJudged) }) {
+		j.warnf("%s, and %s has one: if Cinder runs DriverFilter, it may refuse the volume there", notJudged, pool.Name)
+	}
 }
