@@ -54,6 +54,9 @@ type Server struct {
 
 // Boot claims room for the servers, all or none, and returns the first.
 func (l *Ledger) Boot(ctx context.Context, req *Request, projectID string) (Created, error) {
+	if err := req.checkFields(); err != nil {
+		return Created{}, err
+	}
 	ask, err := translate(ctx, anyImage{l.Catalog}, req, projectID)
 	if err != nil {
 		return Created{}, err
