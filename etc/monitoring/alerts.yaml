@@ -41,6 +41,15 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of requests fail in Berth or a dependency. /v1/decisions has the causes."
 
+      # Such a call makes no decision, so the alert above does not see it.
+      - alert: BerthShimNotAdmitted
+        expr: |
+          sum by (job) (rate(berth_http_requests_total{route="/v1/nova/select", status=~"401|403"}[30m]))
+            / sum by (job) (rate(berth_http_requests_total{route="/v1/nova/select"}[30m])) > 0.05
+        labels: {severity: critical}
+        annotations:
+          summary: Berth refuses the shim's token, so Nova places without it and strict boots fail. Run berth doctor.
+
       - alert: BerthNoValidHost
         expr: |
           sum by (job) (rate(berth_decisions_total{dry_run="false", outcome="no_valid_host"}[15m]))

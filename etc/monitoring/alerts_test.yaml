@@ -111,6 +111,23 @@ tests:
           - exp_labels: {severity: info, job: berth}
             exp_annotations: {summary: 20% of servers with volumes are away from them. Run berth locality.}
 
+  - name: one boot meets a shim with a wrong token; a token that expired among many good calls is fine
+    interval: 1m
+    input_series:
+      - {series: 'berth_http_requests_total{job="berth", route="/v1/nova/select", status="401"}', values: 0x9 1x50}
+      - {series: 'berth_http_requests_total{job="quiet", route="/v1/nova/select", status="401"}', values: 0x9 1x50}
+      - {series: 'berth_http_requests_total{job="quiet", route="/v1/nova/select", status="200"}', values: 0+10x60}
+      - {series: 'berth_http_requests_total{job="quiet", route="/v1/claims", status="401"}', values: 0+10x60}
+    alert_rule_test:
+      - {alertname: BerthShimNotAdmitted, eval_time: 8m}
+      - alertname: BerthShimNotAdmitted
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: berth}
+            exp_annotations:
+              summary: Berth refuses the shim's token, so Nova places without it and strict boots fail. Run berth doctor.
+      - {alertname: BerthShimNotAdmitted, eval_time: 50m}
+
   - name: a queue stays full; one burst passes
     interval: 1m
     input_series:
