@@ -144,7 +144,7 @@ func (a Attachments) poll(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if o := ticket.Operation(); !isOperator(caller) &&
+	if o := ticket.Operation(); !a.Auth.isOperator(caller) &&
 		(o.Target.Kind != attach.Server || caller.ProjectID == "" || o.ProjectID != caller.ProjectID) {
 		return attach.NotFound(id)
 	}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
@@ -24,6 +25,8 @@ type Keystone interface {
 type Auth struct {
 	Keystone Keystone
 	Token    string
+	// Access says what Keystone's roles may do. Nil lets the roles admin and service do everything.
+	Access *Access
 }
 
 // operator is the caller where there is no Keystone.
@@ -75,7 +78,7 @@ func (a Auth) validate(ctx context.Context, token string) (*openstack.Identity, 
 	return operator, nil
 }
 
-// Operators is middleware that admits the admin and service roles.
+// Operators is middleware that admits those whom [Auth.Access] does.
 func (a Auth) Operators(next http.Handler) http.Handler {
 	return Handle(func(w http.ResponseWriter, r *http.Request) error {
 		identity, err := a.Identify(r)
@@ -85,16 +88,19 @@ func (a Auth) Operators(next http.Handler) http.Handler {
 		if e := exchangeOf(r.Context()); e != nil {
 			e.caller = identity
 		}
-		if !isOperator(identity) {
-			return Errorf(http.StatusForbidden, "this needs the admin or service role")
+		if err := a.access().check(r, identity); err != nil {
+			return err
 		}
 		next.ServeHTTP(w, r)
 		return nil
 	})
 }
 
-func isOperator(identity *openstack.Identity) bool {
-	return identity.HasRole("admin") || identity.HasRole("service")
+func (a Auth) access() *Access { return cmp.Or(a.Access, defaultAccess) }
+
+// isOperator reports whether a caller may see what belongs to other projects.
+func (a Auth) isOperator(caller *openstack.Identity) bool {
+	return admits(a.access().Read, caller) || admits(a.access().Schedule, caller)
 }
 
 // Caller returns whom [Auth.Operators] admitted, or nil.

@@ -1,6 +1,6 @@
 # A sample configuration: berth serve --config berth.yaml
 #
-# The values that are set here are the defaults; those in comments are examples.
+# The values that are set here are the defaults, but for access; those in comments are examples.
 # Nova's own options are in comments, at their defaults: set, they would override an earlier nova.conf.
 # docs/configuration.md lists every key, and `berth check-config` shows what is in effect.
 
@@ -23,6 +23,13 @@ server:
   listen: 127.0.0.1:8780
   # tls_cert_file: /etc/berth/tls.crt
   # tls_key_file: /etc/berth/tls.key
+
+# Who may call /v1 where there is Keystone. This is stricter than the default, which lets admin and service do everything.
+access:
+  schedule: [admin, service]
+  # Every member of a project is also its reader, so name the scope: system, or a project's id.
+  read: [admin, service, reader@system]
+  admin: [admin]
 
 store:
   # data_dir: /var/lib/berth

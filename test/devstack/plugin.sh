@@ -43,6 +43,8 @@ function configure_berth {
     iniset "$conf" server listen "$SERVICE_LISTEN_ADDRESS:$BERTH_PORT"
     iniset "$conf" source os_cloud berth
     iniset "$conf" store data_dir "$BERTH_STATE_DIR"
+    iniset "$conf" access read admin,service,reader@system
+    iniset "$conf" access admin admin
     iniset "$conf" filter_scheduler extra_filters VolumeAffinityFilter,CapacityFilter
 }
 
