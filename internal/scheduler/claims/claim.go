@@ -39,8 +39,9 @@ type Claim struct {
 	// ImageProperties is kept only while ImagePropertiesWeigher is on.
 	ImageProperties []string `json:"image_properties,omitempty"`
 
-	// Hints are kept only on an inventory, for a later move.
+	// Hints and Needs are kept only on an inventory, for a later move. Release 1 stored no Needs.
 	Hints hoststate.Hints `json:"scheduler_hints,omitempty"`
+	Needs *decide.Needs   `json:"needs,omitempty"`
 	// VolumeMove says that InstanceID is a volume's, and that the claim holds only pool space.
 	VolumeMove bool `json:"volume_move,omitempty"`
 
@@ -77,6 +78,15 @@ type CreatedVolume struct {
 	At time.Time
 	// Elsewhere says that the volume is not on the pool after all, and ends the hold.
 	Elsewhere bool
+}
+
+// LabelOverride marks the claim of a move that an operator has allowed in spite of the
+// server's own rules. Whoever else is asked about that move gives the claim's host.
+const LabelOverride = "override"
+
+// overrides reports whether the claim settles a request, whatever the filters would say.
+func (c *Claim) overrides(req *decide.Request) bool {
+	return c.Move && c.Labels[LabelOverride] != "" && req.Labels[LabelOverride] == ""
 }
 
 const moveSuffix = "/move"

@@ -15,8 +15,11 @@ import (
 	"github.com/berth/berth/weighers"
 )
 
-// maxKeptHintBytes bounds the hints that each claim of a request stores.
-const maxKeptHintBytes = 4096
+// Bounds on what each claim of a request stores for a later move.
+const (
+	maxKeptHintBytes  = 4096
+	maxKeptNeedsBytes = 8192
+)
 
 // Terms is the part of a claim that is the same for all instances of a request.
 type Terms struct {
@@ -28,6 +31,43 @@ type Terms struct {
 	ImageProperties []string
 	// Hints are those that plugins read, for a later move. They are nil if they are too large.
 	Hints hoststate.Hints
+
+	needs *Needs
+}
+
+// Needs is what a request asks of a host beside resources, hints and volumes. A claim
+// on an inventory stores it, since nothing else could tell it to a later move.
+type Needs struct {
+	Flavor     string             `json:"flavor,omitempty"`
+	ExtraSpecs map[string]string  `json:"extra_specs,omitempty"`
+	Image      string             `json:"image,omitempty"`
+	DiskFormat string             `json:"disk_format,omitempty"`
+	Properties map[string]string  `json:"image_properties,omitempty"`
+	Locality   hoststate.Locality `json:"locality,omitempty"`
+	// TooLarge says that the rest was not kept.
+	TooLarge bool `json:"too_large,omitempty"`
+}
+
+// Needs returns the same value for all of the job's instances.
+func (j *Job) Needs() *Needs {
+	if j.Terms.needs != nil {
+		return j.Terms.needs
+	}
+	req := j.ask
+	j.Terms.needs = &Needs{
+		Flavor: req.Flavor.Name, ExtraSpecs: req.Flavor.ExtraSpecs, Locality: req.Locality,
+		Image: req.Image.ID, DiskFormat: req.Image.DiskFormat, Properties: req.Image.Properties,
+	}
+	size := 0
+	for _, pairs := range []map[string]string{req.Flavor.ExtraSpecs, req.Image.Properties} {
+		for key, value := range pairs {
+			size += len(key) + len(value)
+		}
+	}
+	if size > maxKeptNeedsBytes {
+		j.Terms.needs = &Needs{TooLarge: true}
+	}
+	return j.Terms.needs
 }
 
 func (j *Job) claimTerms() Terms {
