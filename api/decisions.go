@@ -39,13 +39,10 @@ func (d Decisions) serve(w http.ResponseWriter, r *http.Request, id string) erro
 		return err
 	}
 	query.ID = id
-	page := DecisionsPage{Decisions: d.Log.Find(query, limit+1)}
+	var page DecisionsPage
+	page.Decisions, page.NextMarker = d.Log.Page(query, limit)
 	if id != "" && len(page.Decisions) == 0 && query.Before == 0 {
 		return Errorf(http.StatusNotFound, "no recent decision of this process concerns %s", id)
-	}
-	if len(page.Decisions) > limit {
-		page.Decisions = page.Decisions[:limit]
-		page.NextMarker = strconv.FormatUint(page.Decisions[limit-1].Sequence, 10)
 	}
 	WriteJSON(w, http.StatusOK, page)
 	return nil

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/requestid"
 	"github.com/berth/berth/internal/support/texts"
 )
 
@@ -87,6 +89,14 @@ func AsError(err error) *Error {
 	}
 	return Errorf(http.StatusInternalServerError,
 		"internal error; the log has the cause under this request's id").causedBy(err)
+}
+
+// Outcome words the failure of a request for the log of decisions.
+func (e *Error) Outcome(ctx context.Context, began time.Time, request *scheduler.Request) scheduler.Outcome {
+	return scheduler.Outcome{
+		RequestID: requestid.RequestID(ctx), At: began, Took: time.Since(began), Request: request,
+		Err: &scheduler.Error{Code: scheduler.Code(cmp.Or(e.Code, codes[e.Status/100*100])), Message: e.Message},
+	}
 }
 
 // Body returns the whole answer that reports the error. Its message is safe for a client to print.

@@ -7,9 +7,13 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/report/decisions"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/requestid"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // Shim answers the filter and weigher that run inside nova-scheduler. It only
@@ -20,6 +24,8 @@ type Shim struct {
 	View func(read func(*hoststate.Snapshot)) error
 	// Compared is told one of ShadowOutcomes for each question in shadow mode.
 	Compared func(outcome string)
+	// Decisions, unless nil, is told of the failures that the scheduler does not see.
+	Decisions *decisions.Log
 }
 
 // shimQuestion is one instance, with Nova's candidates as Request.Hosts.
@@ -54,23 +60,56 @@ func (s Shim) post(w http.ResponseWriter, r *http.Request) error {
 	if err := Decode(r, &q); err != nil {
 		return err
 	}
-	if err := q.check(); err != nil {
-		return err
+	ctx, began := r.Context(), time.Now()
+	answer, err := s.answer(ctx, &q)
+	if s.Decisions != nil && q.NovaChoice == "" && len(q.Request.InstanceIDs) == 1 && q.Request.Flavor != nil {
+		s.recordFailure(ctx, began, &q, answer, err)
 	}
-	Note(r.Context(), slog.String("instance", clip(q.Request.InstanceIDs[0])))
-	ask := s.choose
-	if q.NovaChoice != "" {
-		ask = s.compare
-	}
-	answer, err := ask(r.Context(), &q)
 	if err != nil {
 		return err
 	}
 	if len(answer.Preferred) > 0 {
-		Note(r.Context(), slog.String("host", answer.Preferred[0]))
+		Note(ctx, slog.String("host", answer.Preferred[0]))
+	}
+	if q.Request.Move { // Nova tells nobody that a move parts a server from its data.
+		for _, warning := range answer.Warnings {
+			slog.WarnContext(ctx, warning, "instance", clip(q.Request.InstanceIDs[0]))
+		}
 	}
 	WriteJSON(w, http.StatusOK, answer)
 	return nil
+}
+
+func (s Shim) answer(ctx context.Context, q *shimQuestion) (*shimAnswer, error) {
+	if err := q.check(); err != nil {
+		return nil, err
+	}
+	Note(ctx, slog.String("instance", clip(q.Request.InstanceIDs[0])))
+	if q.NovaChoice != "" {
+		return s.compare(ctx, q)
+	}
+	answer, _, err := s.decide(ctx, q)
+	return answer, err
+}
+
+// recordFailure notes an error that came before the scheduler was asked, and a multi-create that fails here.
+func (s Shim) recordFailure(ctx context.Context, began time.Time, q *shimQuestion, answer *shimAnswer, err error) {
+	var why string
+	if err != nil {
+		failure := AsError(err)
+		if s.Decisions.Fail(failure.Outcome(ctx, began, q.Request.convert())); q.demandsLocality() {
+			why = failure.Message // Any other boot may go on without Berth.
+		}
+	} else {
+		why = answer.Refusal
+	}
+	if q.Batch && why != "" {
+		s.Decisions.FailBatch(requestid.RequestID(ctx), q.Request.ProjectID, q.Request.InstanceIDs[0], why)
+	}
+}
+
+func (q *shimQuestion) demandsLocality() bool {
+	return scheduler.DemandsLocality(&q.Request.convert().Request)
 }
 
 func (q *shimQuestion) check() *Error {
@@ -83,21 +122,15 @@ func (q *shimQuestion) check() *Error {
 	return cmp.Or(checkName("nova_choice", q.NovaChoice), q.Request.check())
 }
 
-// choose claims a shortlist, unless the question is in shadow mode.
-func (s Shim) choose(ctx context.Context, q *shimQuestion) (*shimAnswer, error) {
-	answer, _, err := s.decide(ctx, q)
-	return answer, err
-}
-
-// decide also returns the plan, if hosts were chosen.
+// decide claims a shortlist, unless the question is in shadow mode. It also returns the plan, if hosts were chosen.
 func (s Shim) decide(ctx context.Context, q *shimQuestion) (*shimAnswer, *scheduler.Decision, error) {
-	demanded, known := scheduler.DemandsLocality(&q.Request.convert().Request), false
+	known := false
 	if err := s.View(func(cloud *hoststate.Snapshot) {
 		known = slices.ContainsFunc(q.Request.Hosts, func(name string) bool { return cloud.Host(name) != nil })
 	}); err != nil {
 		return nil, nil, err
 	}
-	if !known && !demanded { // They may be Ironic's nodes.
+	if !known && !q.demandsLocality() { // They may be Ironic's nodes.
 		const warning = "Berth knows none of the candidates, so Nova chooses"
 		return &shimAnswer{Passed: q.Request.Hosts, Warnings: []string{warning}}, nil, nil
 	}
@@ -108,8 +141,8 @@ func (s Shim) decide(ctx context.Context, q *shimQuestion) (*shimAnswer, *schedu
 		}
 	})
 	if refused, is := errors.AsType[*scheduler.Error](err); is &&
-		(refused.Code == scheduler.NoValidHost || refused.Code == scheduler.BadRequest && demanded) {
-		return &shimAnswer{Refusal: refused.Public}, nil, nil
+		(refused.Code == scheduler.NoValidHost || refused.Code == scheduler.BadRequest && q.demandsLocality()) {
+		return &shimAnswer{Refusal: texts.OneLine(refused.Public)}, nil, nil
 	}
 	if err != nil {
 		return nil, nil, err

@@ -36,7 +36,9 @@ type Live struct {
 	// PublicURL, if set, replaces the request's own scheme and host in links.
 	PublicURL    string
 	Interceptors []Interceptor
-	Log          *slog.Logger
+	// Warner may be nil.
+	Warner Warner
+	Log    *slog.Logger
 }
 
 func (l *Live) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -56,6 +58,7 @@ func (l *Live) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if creates || err != nil {
 		return
 	}
+	w = l.withWarnings(w, r, route)
 	next := handle(l.Log, l.passThrough)
 	for _, intercept := range l.Interceptors {
 		if handler := intercept(r, route, next); handler != nil {

@@ -22,7 +22,7 @@ func addNova(s *service) error {
 	}
 	s.routes.Busy = nova.Busy
 	for _, pattern := range nova.Patterns {
-		s.routes.Public.Handle(pattern, handler)
+		s.routes.Public.Handle(pattern, nova.RecordingRefusals(handler, s.decisions))
 	}
 	return nil
 }
@@ -39,7 +39,7 @@ func (s *service) liveNova() *nova.Live {
 		},
 		Auth: s.auth, Versions: &boot.NovaVersions{Session: s.cloud}, NovaURL: s.cloud.NovaURL,
 		Transport: s.cloud.Transport(openstack.Nova),
-		PublicURL: cfg.BootAPI.PublicURL, Interceptors: s.interceptors, Log: s.log,
+		PublicURL: cfg.BootAPI.PublicURL, Interceptors: s.interceptors, Warner: s.explainer(), Log: s.log,
 	}
 }
 

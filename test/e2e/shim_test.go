@@ -31,6 +31,7 @@ volumes:
 type shimAnswer struct {
 	Passed, Preferred []string
 	Refusal, Shadow   string
+	Warnings          []string
 }
 
 func shimServer(t *testing.T) berthtest.Client {

@@ -98,7 +98,9 @@ class Adviser:
             except Exception as error:  # From Keystone, the network, or a body of another form.
                 memory.failed = True
                 LOG.warning("Berth gave no decision: %r", error, instance_uuid=spec.instance_uuid)
+        # Those on a move may say that it parts the server from its data.
+        report = LOG.warning if asked["request"]["move"] else LOG.info
         for warning in answer.warnings if answer else ():
-            LOG.info("Berth: %r", warning, instance_uuid=spec.instance_uuid)
+            report("Berth: %r", warning, instance_uuid=spec.instance_uuid)
         memory.answers[spec.instance_uuid] = answer
         return answer

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/berth/berth/internal/scheduler"
@@ -132,4 +133,12 @@ func (l *Log) Find(query Query, limit int) []*Record {
 	}
 	slices.SortFunc(found, func(a, b *Record) int { return cmp.Compare(b.Sequence, a.Sequence) })
 	return found[:min(len(found), limit)]
+}
+
+// Page is Find, with the marker of the next page if there are older records.
+func (l *Log) Page(query Query, limit int) (records []*Record, nextMarker string) {
+	if records = l.Find(query, limit+1); len(records) <= limit {
+		return records, ""
+	}
+	return records[:limit], strconv.FormatUint(records[limit-1].Sequence, 10)
 }

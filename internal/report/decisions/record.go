@@ -2,6 +2,7 @@ package decisions
 
 import (
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -10,8 +11,13 @@ import (
 	"github.com/berth/berth/internal/support/texts"
 )
 
-// Placed is the Outcome of a request that got its hosts.
-const Placed = "placed"
+// The outcomes that are no error's code.
+const (
+	// Placed is a request that got its hosts.
+	Placed = "placed"
+	// Failed is one that got them, and was failed afterwards.
+	Failed = "failed"
+)
 
 // What a record keeps of an input that may be far larger.
 const (
@@ -28,17 +34,20 @@ type Record struct {
 	RequestID string    `json:"request_id,omitempty"`
 	At        time.Time `json:"at"`
 	TookMS    float64   `json:"took_ms"`
-	// Outcome is Placed or the code of an error, which Message words for operators.
+	// Outcome is Placed, Failed or the code of an error, which Message words for operators.
 	Outcome string  `json:"outcome"`
 	Message string  `json:"message,omitempty"`
 	Request Summary `json:"request"`
-	// Decision has the hosts' verdicts only if the request asked for them.
+	// Decision has the verdicts that the request asked for, and the scheduler's Rejections.
 	scheduler.Decision
 	// HostsOmitted counts the verdicts that were not kept.
 	HostsOmitted int `json:"hosts_omitted,omitempty"`
 	// Servers maps the ids that Nova gave later to the provisional ids in
 	// Placements, or to "" for a boot that was refused.
 	Servers map[string]string `json:"servers,omitempty"`
+
+	// batch says that Nova places the server as one of a multi-create.
+	batch bool
 }
 
 // Summary is what was asked.
@@ -85,12 +94,18 @@ const (
 	mapBytes       = 400
 )
 
+// NewRecord returns a record that is in no log.
+func NewRecord(o scheduler.Outcome) *Record {
+	record, _ := newRecord(o)
+	return record
+}
+
 // newRecord shares the small parts of the decision, which nobody changes.
 func newRecord(o scheduler.Outcome) (*Record, size) {
 	s := size(recordBytes)
 	r := &Record{
 		RequestID: o.RequestID, At: o.At, TookMS: float64(o.Took.Microseconds()) / 1000,
-		Outcome: Placed, Request: s.summary(o.Request),
+		Outcome: Placed, Request: s.summary(o.Request), batch: o.Request.Batch,
 	}
 	if o.Err != nil {
 		r.Outcome, r.Message = string(o.Err.Code), s.text(o.Err.Message, maxMessage)
@@ -101,8 +116,13 @@ func newRecord(o scheduler.Outcome) (*Record, size) {
 	r.Decision = *o.Decision
 	r.Allowed = nil // It may name every host.
 	r.Warnings = s.texts(r.Warnings, maxValues)
-	r.HostsOmitted = max(0, len(r.Hosts)-maxVerdicts)
-	r.Hosts = s.verdicts(r.Hosts)
+	judged := len(r.Hosts)
+	passed, rejected := splitVerdicts(r.Hosts)
+	if r.Rejections != nil {
+		judged, rejected, r.Rejections = r.Filters[0].In, r.Rejections, nil
+	}
+	r.Hosts = s.verdicts(passed, rejected)
+	r.HostsOmitted = judged - len(r.Hosts)
 	s += size(itemBytes * (cap(r.Filters) + 4*len(r.Delegated)))
 	for i := range r.Placements {
 		p := &r.Placements[i]
@@ -136,19 +156,15 @@ func flavorName(f *hoststate.Flavor) string {
 	return f.ID
 }
 
+func splitVerdicts(all []scheduler.Verdict) (passed, rejected []scheduler.Verdict) {
+	at := sort.Search(len(all), func(i int) bool { return !all[i].Passed })
+	return all[:at], all[at:]
+}
+
 // verdicts keeps the best hosts, and up to half the room for rejected ones.
-func (s *size) verdicts(all []scheduler.Verdict) []scheduler.Verdict {
-	if len(all) == 0 {
-		return nil
-	}
-	passed, _ := slices.BinarySearchFunc(all, 0, func(v scheduler.Verdict, _ int) int {
-		if v.Passed {
-			return -1
-		}
-		return 1
-	})
-	rejected := min(len(all)-passed, max(maxVerdicts/2, maxVerdicts-passed))
-	kept := slices.Concat(all[:min(passed, maxVerdicts-rejected)], all[passed:passed+rejected])
+func (s *size) verdicts(passed, rejected []scheduler.Verdict) []scheduler.Verdict {
+	rejected = rejected[:min(len(rejected), max(maxVerdicts/2, maxVerdicts-len(passed)))]
+	kept := slices.Concat(passed[:min(len(passed), maxVerdicts-len(rejected))], rejected)
 	for i := range kept {
 		v := &kept[i]
 		if v.Weight != nil { // It points into the weights of every host.

@@ -31,6 +31,8 @@ type Choice struct {
 
 	counts     []FilterCount
 	verdicts   []Verdict
+	rejections []Verdict
+	warnings   []string
 	groupHosts map[int]int
 }
 
@@ -56,7 +58,10 @@ func (j *Job) Choose(ctx context.Context, snapshot *hoststate.Snapshot, instance
 		Weight: hosts[0].weight, Weights: p.shares(hosts[0].index), counts: p.counts, groupHosts: instance.GroupHosts,
 	}
 	if instance.Explain {
-		choice.verdicts = p.verdicts()
+		choice.verdicts, choice.warnings = p.verdicts(), p.dataWarnings(snapshot.At(hosts[0].index))
+		if j.forNova() {
+			choice.rejections = p.rejections()
+		}
 	}
 	p.hold(choice, hosts)
 	return choice, nil

@@ -30,6 +30,9 @@ type Decision struct {
 	Pin bool `json:"-"`
 	// Allowed lists the hosts that a Chooser who is not Berth may pick.
 	Allowed []string `json:"-"`
+	// Rejections has some rejected hosts with their reasons, for the record of a refusal or
+	// of a decision for Nova. It is empty if Hosts has reasons.
+	Rejections []Verdict `json:"-"`
 }
 
 // Placement is the host of one instance.

@@ -86,9 +86,11 @@ func (p *pass) refusal(nth int) *Error {
 		count := p.counts[last]
 		w.add(fmt.Sprintf(": %s removed the last %s of %d", count.Name, hostCount(count.In), p.counts[0].In))
 		p.describeObstacles(&w, count.Name)
+		p.describeHolders(&w)
 	}
 	decision := &Decision{
 		Filters: p.counts, Hosts: p.verdicts(), Warnings: p.warnings, Delegated: p.delegated, Strict: p.strict(),
+		Rejections: p.rejections(),
 	}
 	return &Error{Code: NoValidHost, Message: w.full.String(), Public: w.public.String(), Decision: decision}
 }

@@ -14,7 +14,8 @@ func (j *Job) Plan(placements []Placement, first *Choice) *Decision {
 		Warnings: j.warnings, Delegated: j.delegated, Strict: j.strict(), Pin: j.pins(),
 	}
 	if first != nil {
-		plan.Filters, plan.Hosts = first.counts, first.verdicts
+		plan.Filters, plan.Hosts, plan.Rejections = first.counts, first.verdicts, first.rejections
+		plan.Warnings = append(slices.Clip(plan.Warnings), first.warnings...)
 	}
 	if j.ask.Chooser >= InOrder {
 		plan.Allowed = j.allowed(plan)

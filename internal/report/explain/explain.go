@@ -1,0 +1,167 @@
+// Package explain tells what became of a server: from the recorded decisions, from what the
+// cloud says of it now, and where those give no reason, from a dry run of its request.
+package explain
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/report/decisions"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/scheduler/decide"
+)
+
+const (
+	maxDecisions = 100
+	maxListedIDs = 10
+	// lookupTimeout lets the records be read while Nova hangs.
+	lookupTimeout = 15 * time.Second
+)
+
+// Explanation is the answer of GET /v1/explain.
+type Explanation struct {
+	// Server is nil for a request's id, and for a server that is gone.
+	Server *Server `json:"server,omitempty"`
+	// Decisions are newest first. NextMarker is set if there are older ones.
+	Decisions  []*decisions.Record `json:"decisions"`
+	NextMarker string              `json:"next_marker,omitempty"`
+	// JudgedNow is a dry run, made if there is no decision or none that accounts for a failure.
+	JudgedNow *decisions.Record `json:"judged_now,omitempty"`
+	Warnings  []string          `json:"warnings,omitempty"`
+}
+
+// Server is a server as the cloud has it now.
+type Server struct {
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Status string `json:"status"`
+	Host   string `json:"host,omitempty"`
+	Fault  string `json:"fault,omitempty"`
+	// FailedAction is the server's latest action, such as "resize", if that failed.
+	FailedAction string `json:"failed_action,omitempty"`
+
+	// request is nil if the cloud does not keep it.
+	request *scheduler.Request
+}
+
+// Servers is where servers are looked up.
+type Servers interface {
+	// Named returns the ids of the servers of all projects that have exactly this name.
+	Named(ctx context.Context, name string) ([]string, error)
+	// Server wraps [hoststate.ErrNotFound] if there is none.
+	Server(ctx context.Context, id string) (*Server, error)
+}
+
+// Scheduler is the part of [scheduler.Scheduler] that changes nothing.
+type Scheduler interface {
+	Probe(ctx context.Context, request scheduler.Request) (*scheduler.Decision, error)
+	View(see func(*hoststate.Snapshot)) error
+}
+
+// Explainer is safe for concurrent use.
+type Explainer struct {
+	Log *decisions.Log
+	// Servers is nil for a source that has none.
+	Servers   Servers
+	Scheduler Scheduler
+	Catalog   hoststate.Catalog
+}
+
+// Explain takes a server's name, or the id of a server, a claim or a request. Its errors are the scheduler's.
+func (e Explainer) Explain(ctx context.Context, of string) (*Explanation, error) {
+	x := &Explanation{}
+	x.read(e.Log, of)
+	server, err := e.find(ctx, of, len(x.Decisions) > 0)
+	switch {
+	case len(x.Decisions) > 0 && server == nil:
+		if err != nil {
+			x.Warnings = []string{err.Error()}
+		}
+		return x, nil
+	case err != nil:
+		return nil, err
+	case server == nil && scheduler.CheckID("", of) != nil:
+		return nil, decide.Errorf(scheduler.BadRequest, "%q is neither an id nor the name of a server", of)
+	case server == nil:
+		return nil, decide.Errorf(scheduler.NotFound,
+			"no recent decision of this process concerns %s, and no server has that id or name", of)
+	}
+	x.Server = server
+	x.read(e.Log, server.ID)
+	if server.request == nil {
+		return x, nil
+	}
+	if x.lacksReason() {
+		x.JudgedNow = e.judge(ctx, server)
+	}
+	x.correctPlaced()
+	warnings, err := e.stateOfData(ctx, server)
+	for _, warning := range warnings {
+		x.Warnings = append(x.Warnings, warning.Message)
+	}
+	if err != nil {
+		x.Warnings = append(x.Warnings, "its volumes could not be checked: "+err.Error())
+	}
+	return x, nil
+}
+
+func (x *Explanation) read(log *decisions.Log, id string) {
+	x.Decisions, x.NextMarker = log.Page(decisions.Query{ID: id}, maxDecisions)
+}
+
+// lacksReason reports whether there is no decision, or the server has failed and the newest was no refusal.
+func (x *Explanation) lacksReason() bool {
+	return len(x.Decisions) == 0 ||
+		x.Decisions[0].Outcome == decisions.Placed && (x.Server.Status == statusError || x.Server.FailedAction != "")
+}
+
+// correctPlaced keeps a boot that never came to a host from passing for placed.
+func (x *Explanation) correctPlaced() {
+	if x.Server.Status != statusError || x.Server.Host != "" {
+		return
+	}
+	for i, r := range x.Decisions {
+		if r.Outcome == decisions.Placed && !r.Request.Move && !r.Request.DryRun {
+			x.Decisions[i] = r.AsFailed("Berth chose a host, but Nova then failed the server: " + x.Server.Fault)
+		}
+	}
+}
+
+// find returns nil if there is no such server. An id that has decisions is not tried as a name.
+func (e Explainer) find(ctx context.Context, of string, hasDecisions bool) (*Server, error) {
+	if e.Servers == nil {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	server, err := e.Servers.Server(ctx, of)
+	if errors.Is(err, hoststate.ErrNotFound) && !hasDecisions {
+		var ids []string
+		if ids, err = e.Servers.Named(ctx, of); len(ids) > 1 {
+			return nil, decide.Errorf(scheduler.BadRequest, "%d servers are named %q; give an id, such as %s",
+				len(ids), of, strings.Join(ids[:min(len(ids), maxListedIDs)], ", "))
+		} else if len(ids) == 1 {
+			server, err = e.Servers.Server(ctx, ids[0])
+		}
+	}
+	if err != nil && !errors.Is(err, hoststate.ErrNotFound) {
+		return nil, decide.Failure(scheduler.Unavailable, "the server could not be looked up", err)
+	}
+	return server, nil
+}
+
+// judge puts a server that has a host to the scheduler as a move, and any other as a boot.
+func (e Explainer) judge(ctx context.Context, server *Server) *decisions.Record {
+	request := *server.request
+	request.DryRun, request.Replace, request.Verdicts, request.Chooser = true, true, true, scheduler.NovaUnlessPinned
+	outcome := scheduler.Outcome{At: time.Now(), Request: &request}
+	decision, err := e.Scheduler.Probe(ctx, request)
+	outcome.Took, outcome.Decision = time.Since(outcome.At), decision
+	if errors.As(err, &outcome.Err) {
+		outcome.Decision = outcome.Err.Decision
+	}
+	return decisions.NewRecord(outcome)
+}
