@@ -60,7 +60,7 @@ func mustRun(t testing.TB, s *Simulation) *Report {
 }
 
 func TestSpreadingRefusesWhatPackingPlaces(t *testing.T) {
-	s := newSimulation(t, twoHosts, header+"0,1,1024\n0,1,1024\n1,4,4096\n", "default", "stacking", "packing")
+	s := newSimulation(t, twoHosts, header+"0,1,1024,,,,,\n0,1,1024,,,,,\n1,4,4096,,,,,\n", "default", "stacking", "packing")
 	report := mustRun(t, s)
 	assert.Equal(t, []int{3, 2, 1}, []int{report.Requests, report.Placed, report.Refused})
 	assert.Equal(t, []Row{
@@ -85,14 +85,14 @@ func TestSpreadingRefusesWhatPackingPlaces(t *testing.T) {
 }
 
 func TestDeparturesComeBeforeArrivals(t *testing.T) {
-	run := mustRun(t, newSimulation(t, twoHosts, header+`0,4,1024,0,
-0,4,1024,400,800
-599,4,1024,0,0
-600,4,1024,0,0
-899,4,1024,0,0
-900,4,1024,0,0
-9000,4,1024,0,0
-9000,3,1024,0,0
+	run := mustRun(t, newSimulation(t, twoHosts, header+`0,4,1024,0,,,,
+0,4,1024,400,800,,,
+599,4,1024,0,0,,,
+600,4,1024,0,0,,,
+899,4,1024,0,0,,,
+900,4,1024,0,0,,,
+9000,4,1024,0,0,,,
+9000,3,1024,0,0,,,
 `, "default")).Runs[0]
 	assert.Equal(t, 5, run.Placed)
 	assert.EqualValues(t, 4+4+3, run.RefusedVCPUs)
@@ -114,7 +114,7 @@ func TestANewVolumeHoldsItsPoolUntilItsInstanceLeaves(t *testing.T) {
 }
 
 func TestARunEndsOnABadRequestOrWithItsContext(t *testing.T) {
-	s := newSimulation(t, twoHosts, header+"0,1,1024\n0,1,1024,,,,absent\n", "default")
+	s := newSimulation(t, twoHosts, header+"0,1,1024,,,,,\n0,1,1024,,,,absent,\n", "default")
 	_, err := s.Run(t.Context())
 	require.EqualError(t, err, "t.csv:3: volumes[0]: volume absent does not exist")
 	assert.Equal(t, scheduler.BadRequest, scheduler.CodeOf(err))
@@ -149,7 +149,7 @@ func TestRunsAreRepeatableAndLeaveTheCloudAlone(t *testing.T) {
 
 func TestThePageKeepsNamesAsTextAndDrawsEveryRun(t *testing.T) {
 	const markup = `<script src="x">`
-	s := newSimulation(t, strings.NewReplacer("name: a", "name: '"+markup+"'", "name: b", "name: '"+markup+"2'").Replace(twoHosts), header+"0,1,1024\n3600,5,1024\n", "default", "packing")
+	s := newSimulation(t, strings.NewReplacer("name: a", "name: '"+markup+"'", "name: b", "name: '"+markup+"2'").Replace(twoHosts), header+"0,1,1024,,,,,\n3600,5,1024,,,,,\n", "default", "packing")
 	s.Trace.Name, s.Policies[1].Name = markup, markup
 	var page bytes.Buffer
 	require.NoError(t, mustRun(t, s).WriteHTML(&page))

@@ -1,12 +1,14 @@
 package trace
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // maxTitleLines is how many lines may stand above the header.
@@ -46,36 +48,40 @@ type layout struct {
 	ignored []string
 }
 
-// findHeader reads up to the first line that names two of the columns.
-func findHeader(text *lines) (*layout, error) {
-	for range maxTitleLines + 1 {
-		line, err := text.next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, err
-		}
+// findHeader reads up to the end of the first row that names two of the columns, and counts the lines read.
+func findHeader(text *bufio.Reader) (*layout, int, error) {
+	start, err := text.Peek(text.Size())
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, 0, err
+	}
+	rest := start
+	for above := range maxTitleLines + 1 {
 		for _, separator := range ",;\t|" {
-			cells, _ := newCSV(bytes.NewReader(line), separator).Read() // A title need not be CSV.
-			if known := slices.DeleteFunc(slices.Clone(cells), func(cell string) bool {
-				return columnOf(cell) < 0
-			}); len(known) < 2 {
+			rows := newCSV(bytes.NewReader(rest), separator)
+			cells, err := rows.Read()
+			known := slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return columnOf(cell) < 0 })
+			if err != nil || len(known) < 2 { // A title need not be CSV.
 				continue
 			}
 			found, err := newLayout(cells, separator)
-			if err != nil {
-				return nil, &lineError{err, text.count}
+			if line, _ := rows.FieldPos(0); err != nil {
+				return nil, 0, &lineError{err, above + line}
 			}
-			return found, nil
+			above += bytes.Count(rest[:rows.InputOffset()], []byte("\n"))
+			_, err = text.Discard(len(start) - len(rest) + int(rows.InputOffset()))
+			return found, above, err
 		}
+		_, rest, _ = bytes.Cut(rest, []byte("\n"))
 	}
-	return nil, fmt.Errorf("no header in the first %d lines names the columns %s, %s and %s",
+	return nil, 0, fmt.Errorf("no header in the first %d lines names the columns %s, %s and %s",
 		maxTitleLines+1, arrival, vcpus, memory)
 }
 
 // columnOf takes "RAM (MiB)" for ram_mib. It is negative for an unknown name.
 func columnOf(name string) column {
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune(" \u00a0_-()[]", r) })
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool {
+		return unicode.IsSpace(r) || strings.ContainsRune("_-()[]", r)
+	})
 	return column(slices.Index(columnNames[:], strings.Join(words, "_")))
 }
 

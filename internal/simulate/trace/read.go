@@ -9,10 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 )
 
@@ -23,6 +25,9 @@ func Read(name string, from io.Reader) (*Trace, error) {
 	if err := t.read(from); err != nil {
 		if at, is := errors.AsType[*lineError](err); is {
 			return nil, fmt.Errorf("%s:%d: %w", name, at.line, at.error)
+		}
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			err = errors.New("the compressed file is cut short")
 		}
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -36,35 +41,50 @@ type lineError struct {
 }
 
 func (t *Trace) read(from io.Reader) error {
-	text, err := newLines(from)
+	text, err := asText(from)
 	if err != nil {
 		return err
 	}
-	layout, err := findHeader(text)
+	layout, above, err := findHeader(text)
 	if err != nil {
 		return err
 	}
 	for _, name := range layout.ignored {
 		t.Warnings = append(t.Warnings, fmt.Sprintf("%s: the column %.40q is ignored", t.Name, name))
 	}
-	above := text.count
-	rows := newCSV(text, layout.separator)
-	for {
+	// Without a limit for each row, one stray quote would make a single cell of the rest of the file.
+	limited := &io.LimitedReader{R: text}
+	rows := newCSV(limited, layout.separator)
+	for line := above; ; {
+		limited.N = maxRowBytes + 8<<10 // The CSV reader reads ahead by up to 4 KiB.
 		cells, err := rows.Read()
-		if malformed, is := errors.AsType[*csv.ParseError](err); is {
-			return &lineError{malformed.Err, above + malformed.StartLine}
+		malformed, _ := errors.AsType[*csv.ParseError](err)
+		if malformed != nil {
+			line = above + malformed.StartLine
+		} else if err == nil {
+			line, _ = rows.FieldPos(0)
+			line += above
 		}
 		switch {
+		case limited.N == 0:
+			err = fmt.Errorf("the row is longer than the limit of %d KiB; is a quote not closed?", maxRowBytes>>10)
+		case errors.Is(err, csv.ErrQuote):
+			err = errors.New("a quote is not closed, or text follows the closing one")
+		case malformed != nil:
+			err = malformed.Err
 		case errors.Is(err, io.EOF) && len(t.Requests) == 0:
 			return errors.New("there is no request under the header")
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return err
+		case rows.InputOffset() > maxBytes:
+			return fmt.Errorf("larger than the limit of %d MiB", maxBytes>>20)
+		default:
+			err = t.add(layout, cells, line)
 		}
-		line, _ := rows.FieldPos(0)
-		if err := t.add(layout, cells, above+line); err != nil {
-			return &lineError{err, above + line}
+		if err != nil {
+			return &lineError{err, line}
 		}
 	}
 }
@@ -94,15 +114,8 @@ func newCSV(from io.Reader, separator rune) *csv.Reader {
 	return rows
 }
 
-// lines is a file as UTF-8 with every line ended by LF, and held to the limits.
-type lines struct {
-	scanner *bufio.Scanner
-	// count and size are of the lines read so far.
-	count, size int
-	pending     bytes.Buffer
-}
-
-func newLines(from io.Reader) (*lines, error) {
+// asText undoes gzip and UTF-16, and takes the lone CR of Excel's "CSV (Macintosh)" for the end of a line.
+func asText(from io.Reader) (*bufio.Reader, error) {
 	buffered := bufio.NewReader(from)
 	from = buffered
 	switch start, _ := buffered.Peek(4); { // An error comes again with the next read.
@@ -114,51 +127,15 @@ func newLines(from io.Reader) (*lines, error) {
 	case string(start) == "PK\x03\x04", string(start) == "\xd0\xcf\x11\xe0":
 		return nil, errors.New("this is a workbook or a zip archive; save the sheet as CSV")
 	}
-	scanner := bufio.NewScanner(transform.NewReader(from, unicode.BOMOverride(transform.Nop)))
-	scanner.Buffer(nil, maxLineBytes)
-	scanner.Split(splitLines)
-	return &lines{scanner: scanner}, nil
+	text := bufio.NewReaderSize(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxRowBytes)
+	if start, _ := text.Peek(maxRowBytes); loneCR.Match(start) {
+		return bufio.NewReaderSize(transform.NewReader(text, crToLF), maxRowBytes), nil
+	}
+	return text, nil
 }
 
-// splitLines also takes a lone CR, as in Excel's "CSV (Macintosh)", for the end of a line.
-func splitLines(data []byte, atEOF bool) (int, []byte, error) {
-	if at := bytes.IndexAny(data, "\r\n"); at >= 0 && at+1 < len(data) && data[at] == '\r' && data[at+1] != '\n' {
-		return at + 1, data[:at], nil
-	}
-	return bufio.ScanLines(data, atEOF)
-}
-
-func (l *lines) next() ([]byte, error) {
-	// After a failure the scanner would still give the half of a line that it has.
-	if !l.scanner.Scan() || l.scanner.Err() != nil {
-		switch err := l.scanner.Err(); {
-		case errors.Is(err, bufio.ErrTooLong):
-			return nil, &lineError{fmt.Errorf("the line is longer than the limit of %d bytes", maxLineBytes), l.count + 1}
-		case errors.Is(err, io.ErrUnexpectedEOF):
-			return nil, errors.New("the compressed file is cut short")
-		default:
-			return nil, cmp.Or(err, io.EOF)
-		}
-	}
-	l.count++
-	if l.size += len(l.scanner.Bytes()) + 1; l.size > maxBytes {
-		return nil, fmt.Errorf("larger than the limit of %d MiB", maxBytes>>20)
-	}
-	return l.scanner.Bytes(), nil
-}
-
-func (l *lines) Read(into []byte) (int, error) {
-	if l.pending.Len() == 0 {
-		line, err := l.next()
-		if err != nil {
-			return 0, err
-		}
-		// Otherwise one stray quote would make a single cell of the rest of the file.
-		if bytes.Count(line, []byte(`"`))%2 != 0 {
-			return 0, &lineError{errors.New("a quote is not closed on its line"), l.count}
-		}
-		l.pending.Write(line)
-		l.pending.WriteByte('\n')
-	}
-	return l.pending.Read(into)
-}
+var (
+	loneCR = regexp.MustCompile(`\r[^\n]`)
+	crToLF = runes.If(runes.Predicate(func(r rune) bool { return r == '\r' }),
+		runes.Map(func(rune) rune { return '\n' }), nil)
+)

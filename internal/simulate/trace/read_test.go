@@ -61,7 +61,9 @@ func savedForms(t testing.TB) map[string]string {
 		"header for people":     replace("ram_mib", "RAM (MiB)", "vcpus", `"vCPUs"`, "strict-local", "Strict-Local"),
 		"formatted numbers":     replace("14336", `"14,336"`, "768", "768.0", "7200", `"7,200.00"`),
 		"exact exponents":       replace("14336", "1.43360E+04", "300,", "3e+02,"),
-		"no empty cells at end": replace(",,,,,\n", "\n"),
+		"line break in a name":  replace("ram_mib", "\"RAM\n(MiB)\""),
+		"line break in a title": "\"Requests\nof May\",,\n" + clean,
+		"mixed line ends":       rows[0] + strings.ReplaceAll(rows[1], "\n", "\r") + strings.ReplaceAll(rows[2], "\n", "\r\r\n") + rows[3],
 		"sorted otherwise":      rows[0] + rows[3] + rows[1] + rows[2],
 	}
 }
@@ -89,6 +91,21 @@ func TestThreeColumnsAreEnough(t *testing.T) {
 	}, trace.Requests)
 }
 
+func TestAQuotedCellMayHoldLineBreaks(t *testing.T) {
+	const text = "arrival_s,note,vcpus,ram_mib\n0,\"one\n\n7,\"\"two\"\",3,4\",1,512\n5,,2,512\n"
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		assert.Equal(t, []Request{
+			{Line: 2, Lifetime: Forever, Size: Size{1, 512, 0}},
+			{Line: 5, Arrival: 5, Lifetime: Forever, Batch: 1, Size: Size{2, 512, 0}},
+		}, mustRead(t, strings.ReplaceAll(text, "\n", end)).Requests, "%q", end)
+	}
+}
+
+func TestTheLimitIsForEachRow(t *testing.T) {
+	row := "0,1,512," + strings.Repeat("x", maxRowBytes-len("0,1,512,\n")) + "\n"
+	assert.Len(t, mustRead(t, "arrival_s,vcpus,ram_mib,note\n"+strings.Repeat(row, 3)).Requests, 3)
+}
+
 func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 	const short = "arrival_s,vcpus,ram_mib\n"
 	header, _, _ := strings.Cut(clean, "\n")
@@ -102,7 +119,10 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		{"\narrival_s,vcpus,ram\n", "t.csv:2: the header lacks the column ram_mib"},
 		{"arrival_s,vcpus,ram_mib,life_min_s\n", "t.csv:1: the header lacks the column life_max_s"},
 		{"arrival_s,vcpus,VCPUs\n", "t.csv:1: the header has vcpus twice"},
-		{"title\r\n" + short + "\r\n0,1\r\n", "t.csv:4: ram_mib: is empty"},
+		{"title\r\n" + short + "\r\n0,1\r\n", "t.csv:4: the row has 2 cells, and the header 3"},
+		{short + "0,1,\n", "t.csv:2: ram_mib: is empty"},
+		{header + "\n0,0,1,512,600", "t.csv:2: the row has 5 cells, and the header 11"},
+		{short + "0,1,\"512\n" + strings.Repeat("0,1,512\n", maxRowBytes), "t.csv:2: the row is longer than the limit of 256 KiB; is a quote"},
 		{short + "0,0,512", "t.csv:2: vcpus: must be from 1 to 2147483647, not 0"},
 		{short + "-1,1,512", "t.csv:2: arrival_s: must be from 0 to"},
 		{short + "0,1,99999999999999999999", "t.csv:2: ram_mib: must be from 1 to"},
@@ -114,8 +134,8 @@ func TestErrorsNameThePlaceAndTheCause(t *testing.T) {
 		{short + "0,1,14,336", "t.csv:2: the row has a value beyond the header's 3 columns"},
 		{short + "0,1,\"512\n0,1,512", "t.csv:2: a quote is not closed"},
 		{short + `0,1,5"1"2`, `t.csv:2: bare " in`},
-		{short + "0,1," + strings.Repeat(" ", maxLineBytes), "t.csv:2: the line is longer than the limit"},
-		{header + "\n0,0,1,512,600,300", "t.csv:2: life_max_s: 300 is less than life_min_s, 600"},
+		{short + "0,1," + strings.Repeat(" ", 2*maxRowBytes), "t.csv:2: the row is longer than the limit"},
+		{header + "\n0,0,1,512,600,300,,,,,", "t.csv:2: life_max_s: 300 is less than life_min_s, 600"},
 		{header + "\n0,0,1,512,,,,10,,,near", "t.csv:2: locality: must be strict-local"},
 		{header + "\n0,0,1,512,,,,10,,v,", "t.csv:2: volume_id: names a volume that exists"},
 		{header + "\n0,0,1,512,,,,,ssd,,", "t.csv:2: volume_type: needs a size"},

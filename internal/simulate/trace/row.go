@@ -21,7 +21,11 @@ type row struct {
 
 // request reads a row. Without a column for it, each row is a batch, numbered nth.
 func (l *layout) request(cells []string, nth int64) (Request, error) {
-	if len(cells) > l.width && slices.ContainsFunc(cells[l.width:], filled) {
+	if len(cells) < l.width {
+		return Request{}, fmt.Errorf("the row has %d cells, and the header %d; is a %q missing, or the file cut short?",
+			len(cells), l.width, l.separator)
+	}
+	if slices.ContainsFunc(cells[l.width:], filled) {
 		return Request{}, fmt.Errorf("the row has a value beyond the header's %d columns; is there a stray %q?",
 			l.width, l.separator)
 	}
@@ -47,7 +51,7 @@ func (r *row) failf(c column, format string, args ...any) {
 }
 
 func (r *row) text(c column) string {
-	if !r.has(c) || r.position[c] > len(r.cells) {
+	if !r.has(c) {
 		return ""
 	}
 	return strings.TrimSpace(r.cells[r.position[c]-1])

@@ -8,10 +8,10 @@ import "github.com/berth/berth/hoststate"
 const (
 	MaxRequests = 5_000_000
 	// maxBytes is counted after decompression.
-	maxBytes     = 1 << 30
-	maxLineBytes = 4096
-	maxSeconds   = 1e12
-	maxAmount    = 1<<31 - 1
+	maxBytes    = 1 << 30
+	maxRowBytes = 256 << 10
+	maxSeconds  = 1e12
+	maxAmount   = 1<<31 - 1
 )
 
 // minLifetime is one step of the public traces, in which a lifetime of 0 means
