@@ -41,6 +41,9 @@ func newMembership(aggregates []*Aggregate, defaultZone string) *Membership {
 	return m
 }
 
+// maxOverride keeps a sum of weights finite.
+const maxOverride = 1e100
+
 // Override returns the smallest number that the aggregates give for a metadata
 // key. As in Nova, one value that is not a number voids them all.
 func (m *Membership) Override(key string) (float64, bool) {
@@ -54,7 +57,7 @@ func (m *Membership) Override(key string) (float64, bool) {
 		if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
 			return 0, false
 		}
-		least = min(least, value)
+		least = min(least, max(-maxOverride, min(value, maxOverride)))
 	}
 	return least, !math.IsInf(least, 1)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/server"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // loader reads a command's configuration, as often as asked.
@@ -31,6 +32,6 @@ func (l *loader) load() (*server.Settings, error) {
 
 func printWarnings(cmd *cobra.Command, warnings []string) {
 	for _, warning := range warnings {
-		fmt.Fprintln(cmd.ErrOrStderr(), "berth: warning:", warning)
+		fmt.Fprintln(cmd.ErrOrStderr(), "berth: warning:", texts.OneLine(warning))
 	}
 }

@@ -20,6 +20,7 @@ type confKey struct{ section, name string }
 // confEntry is a line of a .conf file.
 type confEntry struct {
 	oslo.Entry
+	file   *document
 	origin origin
 }
 
@@ -38,7 +39,7 @@ func newConfReader(l *layers, docs []*document) *confReader {
 	r := &confReader{layers: l, last: map[confKey]confEntry{}, multi: map[*option][]string{}}
 	for _, d := range docs {
 		for _, e := range d.entries {
-			r.last[confKey{e.Section, e.Key}] = confEntry{e, d.at(e.Line)}
+			r.last[confKey{e.Section, e.Key}] = confEntry{e, d, d.at(e.Line)}
 		}
 	}
 	return r
@@ -53,7 +54,7 @@ func ourSection(name string) string {
 
 func (r *confReader) add(d *document) error {
 	for _, e := range d.entries {
-		if err := r.addEntry(confEntry{e, d.at(e.Line)}); err != nil {
+		if err := r.addEntry(confEntry{e, d, d.at(e.Line)}); err != nil {
 			return err
 		}
 	}
@@ -70,9 +71,8 @@ func (r *confReader) addEntry(e confEntry) error {
 	case o == nil && ours && !shared:
 		return unknownKey(e.origin, section, e.Key)
 	case o == nil:
-		if section == "default" && schema().lookup("", e.Key) != nil {
-			r.layers.warn(e.origin, "%s has no effect in [default]; the section is spelled [DEFAULT]", e.Key)
-		}
+		r.warnIfMisspelled(e)
+		r.warnIfIndented(e)
 		return nil
 	case !o.is("multi") && r.last[confKey{e.Section, e.Key}].origin != e.origin:
 		return nil // A later line wins, so this one is not even expanded.

@@ -89,7 +89,7 @@ func TestRetiredNamesWarnAndYieldToTheNewOnes(t *testing.T) {
 	assert.Equal(t, []string{"W"}, c.FilterScheduler.WeightClasses)
 	assert.Equal(t, 2, c.FilterScheduler.HostSubsetSize)
 	require.Len(t, warnings, 4)
-	assert.Contains(t, warnings[0], "b.conf:6: cpu_allocation_ratio has no effect in [default]")
+	assert.Contains(t, warnings[0], "b.conf:6: \"cpu_allocation_ratio\" has no effect in the section \"default\"; did you mean [DEFAULT]")
 	assert.Contains(t, warnings[1], "b.conf:2: [DEFAULT] scheduler_default_filters is retired; Berth uses it")
 	assert.Contains(t, warnings[2], "b.conf:3: [DEFAULT] scheduler_host_subset_size is retired and ignored")
 }

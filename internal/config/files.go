@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -27,6 +28,8 @@ type document struct {
 	text    string
 	isConf  bool
 	entries []oslo.Entry // of a file in oslo.config's syntax
+
+	mergeSteps int
 }
 
 func (d *document) at(line int) origin {
@@ -99,13 +102,12 @@ var sectionHeader = regexp.MustCompile(`(?m)(^|\r)\[[\w.:-]+\][ \t]*(\r|$)`)
 
 // isConf goes by the extension, and for a name such as nova.conf.sample by the content.
 func isConf(path, text string) bool {
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".conf", ".ini":
-		return true
-	case ".yaml", ".yml", ".json":
-		return false
-	}
-	return sectionHeader.MatchString(text)
+	extension := strings.ToLower(filepath.Ext(path))
+	return extension == ".conf" || extension == ".ini" || !isYAML(path) && sectionHeader.MatchString(text)
+}
+
+func isYAML(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
 func (l *layers) addDocuments(docs []*document) error {

@@ -20,6 +20,8 @@ const (
 	rankFlag     = math.MaxInt
 )
 
+const maxWarnings = 100
+
 // origin is where a value was set.
 type origin struct {
 	place  string // "file:line", a variable or a flag
@@ -50,6 +52,7 @@ func Load(files []string, flags *pflag.FlagSet) (*Config, []string, error) {
 		return nil, nil, err
 	}
 	l := newLayers(flags)
+	l.warnOfSkippedFiles(files, docs)
 	if err := l.addDocuments(docs); err != nil {
 		return nil, nil, err
 	}
@@ -100,7 +103,7 @@ func (c *Config) Origin(key string) string {
 // IsSet reports whether a file, variable or flag gave the key its value.
 func (c *Config) IsSet(key string) bool { return c.origins[key].rank != rankDefault }
 
-// layers stacks the sources of settings.
+// layers stacks the sources of settings. Viper decides which wins: a default, a file, a variable or a flag.
 type layers struct {
 	viper    *viper.Viper
 	flags    *pflag.FlagSet
@@ -125,7 +128,11 @@ func newLayers(flags *pflag.FlagSet) *layers {
 }
 
 func (l *layers) warn(at origin, format string, args ...any) {
-	l.warnings = append(l.warnings, at.place+": "+fmt.Sprintf(format, args...))
+	if len(l.warnings) < maxWarnings {
+		l.warnings = append(l.warnings, at.place+": "+fmt.Sprintf(format, args...))
+	} else if len(l.warnings) == maxWarnings {
+		l.warnings = append(l.warnings, "further warnings are left out")
+	}
 }
 
 // set records a file's value over those of earlier lines and files.
@@ -136,41 +143,30 @@ func (l *layers) set(o *option, s setting) error {
 	return l.viper.MergeConfigMap(map[string]any{o.key(): s})
 }
 
+// bindOverrides puts the variables and flags over the files.
 func (l *layers) bindOverrides() error {
-	var errs []error
+	l.viper.SetEnvPrefix("BERTH")
+	l.viper.SetEnvKeyReplacer(strings.NewReplacer(".", "_"))
+	l.viper.AutomaticEnv()
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
-		if name, ok := strings.CutPrefix(name, "BERTH_FILTER_SCHEDULER_"); ok && value != "" {
-			if o := schema().lookup(multiplierSection, strings.ToLower(name)); o != nil && o.index == nil {
-				l.plugins[o.name] = o
-			}
+		isFor := func(o *option) bool { return o != nil && o.variable() == name }
+		if value == "" || !strings.HasPrefix(name, "BERTH_") || slices.ContainsFunc(l.options(), isFor) {
+			continue
+		}
+		if o := schema().lookup(multiplierSection, strings.TrimPrefix(strings.ToLower(name), "berth_filter_scheduler_")); isFor(o) {
+			l.plugins[o.name] = o
+		} else {
+			l.warnOfStrayVariable(name)
 		}
 	}
-	l.warnOfStrayVariables()
+	var errs []error
 	for _, o := range l.options() {
-		errs = append(errs, l.viper.BindEnv(o.key(), o.variable()))
 		if flag := l.givenFlag(o); flag != nil {
 			errs = append(errs, l.viper.BindPFlag(o.key(), flag))
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// warnOfStrayVariables reports a variable that names a section but none of its keys.
-func (l *layers) warnOfStrayVariables() {
-	known := map[string]bool{}
-	for _, o := range l.options() {
-		known[o.variable()] = true
-	}
-	for _, variable := range os.Environ() {
-		name, value, _ := strings.Cut(variable, "=")
-		inSection := func(o *option) bool {
-			return o.section != "" && strings.HasPrefix(name, "BERTH_"+strings.ToUpper(o.section)+"_")
-		}
-		if value != "" && !known[name] && slices.ContainsFunc(schema().options, inSection) {
-			l.warn(origin{place: name}, "names no setting, and is ignored")
-		}
-	}
 }
 
 // options lists every option that holds one setting.

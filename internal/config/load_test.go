@@ -71,6 +71,11 @@ func TestOnlyFreeSectionsMergeAndKeysStayAsWritten(t *testing.T) {
 	assert.Equal(t, map[string]string{"A": "a", "B": "c"}, c.ExpressionFilters)
 }
 
+func TestYAMLMerges(t *testing.T) {
+	c := mustLoad(t, "a.yaml", "attach: &hooks {hook: /bin/a, hook_timeout: 9}\nrollout: {<<: *hooks, hook: /bin/b}")
+	assert.Equal(t, []any{"/bin/b", 9 * time.Second}, []any{c.Rollout.Hook, c.Rollout.HookTimeout})
+}
+
 func TestFilesAsEditorsSaveThem(t *testing.T) {
 	const conf, yaml = "[scheduler]\nmax_attempts = 7\n", "---\nscheduler:\n  max_attempts: 7\n"
 	for name, text := range map[string]string{"a.conf": conf, "A.INI": conf, "nova.conf.sample": conf, "a.yml": yaml, "berth": yaml} {
@@ -95,6 +100,10 @@ func TestErrorsGiveFilePlaceAndCause(t *testing.T) {
 		{fs + "ram_weight_multiplier = 1.0 # spread", `a.conf:2: filter_scheduler.ram_weight_multiplier: must be a number, not "1.0 # spread"`},
 		{fs + "ram_weight_multiplier = 1,5", `a.conf:2: filter_scheduler.ram_weight_multiplier: must be a number, not "1,5"`},
 		{fs + "ram_weight_multiplier = NaN", "a.conf:2: filter_scheduler.ram_weight_multiplier: must be a number"},
+		{fs + "ram_weight_multiplier = 1e308", `a.conf:2: filter_scheduler.ram_weight_multiplier: must be within ±1e+100, not "1e308"`},
+		{fs + "my_weight_multiplier = -1e101", "a.conf:2: filter_scheduler.my_weight_multiplier: must be within"},
+		{"[metrics]\nweight_setting = a=1e308", "a.conf:2: metrics.weight_setting: item 1 must be name=number"},
+		{"[DEFAULT]\ncpu_allocation_ratio = 1e308", "a.conf:2: cpu_allocation_ratio: must be within"},
 		{fs + "host_subset_size = 0", "a.conf:2: filter_scheduler.host_subset_size: must be at least 1"},
 		{fs + "host_subset_size = 9999999999", "a.conf:2: filter_scheduler.host_subset_size: must be a whole number up to"},
 		{fs + "host_subset_size = 1\n 2", "a.conf:2: filter_scheduler.host_subset_size: must be on one line"},
@@ -114,8 +123,8 @@ func TestErrorsGiveFilePlaceAndCause(t *testing.T) {
 		{"log: {}\n---\nlog: {}", "a.yaml:2: a second YAML document"},
 		{"log:\n\tlevel: info", "a.yaml:2: not valid YAML: found character that cannot start any token (line 2 is indented with a tab"},
 		{"log:\u00a0x\nlog:\n  level: info", "a.yaml:2: not valid YAML: mapping values are not allowed in this context (line 1 has a no-break space"},
-		{"```yaml\nlog: {}\n```", "a.yaml: not valid YAML: found character that cannot start any token (line 1 is a Markdown fence"},
-		{"log:\n# caf\xe9\n", "a.yaml:2: not UTF-8 text"},
+		{"```yaml\nlog: {}\n```", "a.yaml:1: not valid YAML: found character that cannot start any token (line 1 is a Markdown fence"},
+		{"log:\n# caf\xe9\n", "a.yaml: not valid YAML: incomplete UTF-8 octet sequence (line 2 is not UTF-8 text"},
 		{"server:\n  token: !x7", "a.yaml:2: server.token: a value that starts with ! or & must be in quotes"},
 		{"server:\n  token: &x7", "a.yaml:2: server.token: a value that starts with ! or & must be in quotes"},
 		{"server: {listen: 8780}", "a.yaml:1: server.listen: must be host:port"},

@@ -1,9 +1,12 @@
 package config
 
 import (
+	"cmp"
 	"reflect"
 	"strings"
 	"sync"
+
+	"github.com/berth/berth/internal/config/oslo"
 )
 
 // option is one tagged field of Config.
@@ -21,6 +24,14 @@ func (o *option) is(tag string) bool { return o.tag.Get(tag) == "true" }
 
 // isFreeSection reports whether the option is a whole section with keys of the operator's choice.
 func (o *option) isFreeSection() bool { return o.section == "" && o.kind.Kind() == reflect.Map }
+
+// confSection is the section of a .conf file in which the option stands.
+func (o *option) confSection() string {
+	if o.isFreeSection() {
+		return o.name
+	}
+	return cmp.Or(o.section, oslo.DefaultSection)
+}
 
 func (o *option) variable() string {
 	return "BERTH_" + strings.ToUpper(strings.ReplaceAll(o.key(), ".", "_"))

@@ -31,7 +31,7 @@ var forms = map[string]struct {
 }{
 	"name":    {"a name of letters, digits, '_', '-' and '.'", pluginName.MatchString},
 	"word":    {"one word", word.MatchString},
-	"ratio":   {"name=number", isRatio},
+	"ratio":   {"name=number, within ±1e+100", isRatio},
 	"address": {"host:port", isAddress},
 	"url":     {"an http or https URL", texts.IsHTTPURL},
 }
@@ -49,7 +49,7 @@ func Ratios(items []string) map[string]float64 {
 
 func cutRatio(item string) (string, float64, error) {
 	name, number, _ := strings.Cut(item, "=")
-	ratio, err := texts.Number(strings.TrimSpace(number))
+	ratio, err := parseNumber(strings.TrimSpace(number))
 	return strings.TrimSpace(name), ratio, err
 }
 
@@ -68,6 +68,7 @@ func isAddress(text string) bool {
 }
 
 // parse converts a setting to the option's type. An empty scalar means the default.
+// Viper's own conversions would read 30 as nanoseconds and 010 as 8, and refuse yes and on.
 func (o *option) parse(s setting) (any, error) {
 	switch o.kind.Kind() {
 	case reflect.Slice:
@@ -111,7 +112,7 @@ func (o *option) parseScalar(text string) (any, error) {
 	case reflect.TypeFor[bool]():
 		return texts.Bool(text)
 	case reflect.TypeFor[float64]():
-		return texts.Number(text)
+		return parseNumber(text)
 	case reflect.TypeFor[time.Duration]():
 		return parseDuration(text)
 	case reflect.TypeFor[int]():
@@ -155,6 +156,17 @@ func (o *option) checkBounds(value any) error {
 		}
 	}
 	return nil
+}
+
+// maxNumber keeps products and sums of weights finite.
+const maxNumber = 1e100
+
+func parseNumber(text string) (float64, error) {
+	number, err := texts.Number(text)
+	if math.Abs(number) > maxNumber {
+		err = fmt.Errorf("must be within ±%g", maxNumber)
+	}
+	return number, err
 }
 
 func parseDuration(text string) (time.Duration, error) {

@@ -3,33 +3,24 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
+	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
-	"github.com/berth/berth/internal/support/yamlerror"
+	"github.com/berth/berth/internal/support/yamlfile"
 )
 
+// maxMergeSteps bounds the work that the << of one file can cause.
+const maxMergeSteps = 1_000_000
+
+// addYAML does not use viper's reader, which gives no lines, folds the case of host names and reads 010 as 8.
 func (l *layers) addYAML(d *document) error {
-	decoder := yaml.NewDecoder(strings.NewReader(d.text))
-	for seen := false; ; {
-		var root yaml.Node
-		switch err := decoder.Decode(&root); {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return yamlerror.Explain(d.path, []byte(d.text), err, nil)
-		case isNull(root.Content[0]):
-			continue
-		case seen:
-			return fmt.Errorf("%s: a second YAML document; give it as a file of its own", d.at(root.Line).place)
-		}
-		seen = true
-		if err := l.addYAMLSection(d, "", root.Content[0]); err != nil {
-			return err
-		}
+	root, err := yamlfile.Parse(d.path, []byte(d.text))
+	if err != nil {
+		return err
 	}
+	return l.addYAMLSection(d, "", root)
 }
 
 func (l *layers) addYAMLSection(d *document, section string, node *yaml.Node) error {
@@ -86,7 +77,7 @@ func (d *document) eachText(node *yaml.Node, key string, visit func(name, text s
 
 func (d *document) eachKey(node *yaml.Node, key string, visit func(name string, value *yaml.Node, at origin) error) error {
 	switch {
-	case isNull(node):
+	case yamlfile.IsNull(node):
 		return nil
 	case node.Kind != yaml.MappingNode && key == "":
 		return fmt.Errorf("%s: expected YAML keys and values; a file in nova.conf's syntax must end in .conf or .ini",
@@ -94,17 +85,26 @@ func (d *document) eachKey(node *yaml.Node, key string, visit func(name string, 
 	case node.Kind != yaml.MappingNode:
 		return d.at(node.Line).errorf(key, "must be a map of keys to values")
 	}
+	members, err := yamlfile.Members(node, func() error {
+		if d.mergeSteps++; d.mergeSteps > maxMergeSteps {
+			return errors.New("<< merges too much")
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("%s: %w", d.at(node.Line).place, err)
+	}
 	lines := map[string]int{}
-	for i := 0; i < len(node.Content); i += 2 {
-		name, line := resolve(node.Content[i]).Value, node.Content[i].Line
+	for pair := range slices.Chunk(members, 2) {
+		name, at := resolve(pair[0]).Value, d.at(pair[0].Line)
 		if first, twice := lines[name]; twice {
-			return d.at(line).errorf(joinKey(key, name), "already set on line %d", first)
+			return at.errorf(joinKey(key, name), "already set on line %d", first)
 		}
-		lines[name] = line
-		if swallowed(node.Content[i+1]) {
-			return d.at(line).errorf(joinKey(key, name), "a value that starts with ! or & must be in quotes")
+		lines[name] = pair[0].Line
+		if swallowed(pair[1]) {
+			return at.errorf(joinKey(key, name), "a value that starts with ! or & must be in quotes")
 		}
-		if err := visit(name, resolve(node.Content[i+1]), d.at(line)); err != nil {
+		if err := visit(name, resolve(pair[1]), at); err != nil {
 			return err
 		}
 	}
@@ -114,7 +114,7 @@ func (d *document) eachKey(node *yaml.Node, key string, visit func(name string, 
 // swallowed reports a value, such as the token !x7 or &x7, that YAML takes for a tag or an anchor.
 func swallowed(node *yaml.Node) bool {
 	customTag := node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!")
-	return customTag || node.Anchor != "" && isNull(node)
+	return customTag || node.Anchor != "" && yamlfile.IsNull(node)
 }
 
 func resolve(node *yaml.Node) *yaml.Node {
@@ -124,10 +124,8 @@ func resolve(node *yaml.Node) *yaml.Node {
 	return node
 }
 
-func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
-
 func scalar(node *yaml.Node) string {
-	if isNull(node) {
+	if yamlfile.IsNull(node) {
 		return ""
 	}
 	return node.Value

@@ -1,0 +1,97 @@
+// Package yamlfile reads the YAML files that operators write. They may hold secrets, so its errors repeat no value.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v4/plugin/loaderlimits"
+)
+
+// Parse returns the root of a file's one document, which is null for a file without any.
+func Parse(name string, data []byte) (*yaml.Node, error) {
+	var documents []yaml.Node
+	if err := yaml.Load(data, &documents, yaml.WithAllDocuments()); err != nil {
+		return nil, Explain(name, data, err, func(line int) int { return line })
+	}
+	switch documents = slices.DeleteFunc(documents, func(d yaml.Node) bool { return IsNull(d.Content[0]) }); len(documents) {
+	case 0:
+		return new(yaml.Node), nil
+	case 1:
+		return documents[0].Content[0], nil
+	}
+	return nil, fmt.Errorf("%s:%d: a second YAML document; a file holds one", name, documents[1].Line)
+}
+
+// IsNull reports a value that is left out, or written as null or ~.
+func IsNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }
+
+// Members returns a map's keys and values in turn: its own, a repeated key included, and then those that
+// it merges in with <<. It calls step for each part of a merge, and gives up on an error.
+func Members(n *yaml.Node, step func() error) ([]*yaml.Node, error) {
+	if !slices.ContainsFunc(n.Content, isMerge) {
+		return n.Content, nil
+	}
+	var all map[string]yaml.Node
+	limit := loaderlimits.New(loaderlimits.AliasFunc(func(_, _ int) error { return step() }))
+	// The library's check for repeated keys takes quadratic time.
+	if err := n.Load(&all, yaml.WithUniqueKeys(false), yaml.WithPlugin(limit)); err != nil {
+		return nil, errors.New(cause(err))
+	}
+	var members []*yaml.Node
+	for pair := range slices.Chunk(n.Content, 2) {
+		if delete(all, pair[0].Value); !isMerge(pair[0]) {
+			members = append(members, pair...)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		members = append(members, &yaml.Node{Kind: yaml.ScalarNode, Value: key, Line: all[key].Line}, new(all[key]))
+	}
+	return members, nil
+}
+
+func isMerge(n *yaml.Node) bool { return n.Tag == "!!merge" }
+
+// quoted is the part of a message that repeats the file, as for "token: *abc".
+var quoted = regexp.MustCompile("(?s) ('[^']{2,}'|`.*`)")
+
+func cause(err error) string {
+	if failure, ok := errors.AsType[*yaml.LoadError](err); ok {
+		return quoted.ReplaceAllString(failure.Message, "")
+	}
+	return "it cannot be read"
+}
+
+// hints name what editors and pasting leave in a file, and the parser's messages do not point to.
+var hints = []struct {
+	pattern *regexp.Regexp
+	text    string
+}{
+	{regexp.MustCompile(`[\x{fffd}\x00]`), "is not UTF-8 text; save the file as UTF-8"},
+	{regexp.MustCompile(`(?m)^ *\t`), "is indented with a tab; use spaces"},
+	{regexp.MustCompile(`(?m)^[^#\n]*\x{a0}`), "has a no-break space; use a plain one"},
+	{regexp.MustCompile("(?m)^```"), "is a Markdown fence; remove it"},
+}
+
+// Explain words an error of the YAML library as "name:line: cause". fileLine translates the library's line numbers.
+func Explain(name string, data []byte, err error, fileLine func(int) int) error {
+	if failure, ok := errors.AsType[*yaml.LoadError](err); ok && failure.Mark.Line > 0 {
+		name = fmt.Sprint(name, ":", fileLine(failure.Mark.Line))
+	}
+	problem := name + ": not valid YAML: " + cause(err)
+	if strings.Contains(cause(err), "unknown anchor") {
+		return errors.New(problem + " (a value that starts with * must be in quotes)")
+	}
+	for _, h := range hints {
+		if at := h.pattern.FindIndex(data); at != nil {
+			return fmt.Errorf("%s (line %d %s)", problem, 1+bytes.Count(data[:at[0]], []byte("\n")), h.text)
+		}
+	}
+	return errors.New(problem)
+}
