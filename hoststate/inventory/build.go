@@ -2,17 +2,21 @@ package inventory
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/berth/berth/hoststate"
 )
 
 const maxNameBytes = 255
 
-// builder checks a decoded file and turns it into the model.
+// builder checks a file and turns it into the model.
 type builder struct {
 	Inventory
 	hosts, aggregates, pools index
@@ -20,53 +24,87 @@ type builder struct {
 	flavorNames, typeIDs     index
 }
 
-func (f *file) build() (*Inventory, error) {
+func build(text []byte) (*Inventory, error) {
+	// Growing the two large indexes would take a sixth of the time, so their sizes are estimated.
+	volumes, instances := make(index, len(text)/512), make(index, len(text)/128)
+	b := builder{
+		Inventory: Inventory{volumes: volumes, volumeTypes: index{}, groups: index{}, flavors: index{}, images: index{}},
+		hosts:     index{}, instances: instances, aggregates: index{}, pools: index{}, flavorNames: index{}, typeIDs: index{},
+	}
+	var f file
+	if err := json.Unmarshal(text, &f, json.RejectUnknownMembers(true), json.WithUnmarshalers(json.JoinUnmarshalers(
+		json.UnmarshalFromFunc(readText),
+		entries("hosts", &b.Cloud.Hosts, b.host),
+		entries("aggregates", &b.Cloud.Aggregates, b.aggregate),
+		entries("server_groups", &b.Cloud.Groups, b.group),
+		entries("pools", &b.Cloud.Pools, b.pool),
+		entries("volume_types", &b.VolumeTypes, b.volumeType),
+		entries("volumes", &b.Volumes, b.volume),
+		entries("flavors", &b.Flavors, b.flavor),
+		entries("images", &b.Images, b.image),
+		entries("unknown_facts", &b.Cloud.Unknown, fact),
+	))); err != nil {
+		return nil, err
+	}
 	if f.Hosts == nil {
 		return nil, faultAt("hosts", "is required")
 	}
-	instances := 0
-	for i := range f.Hosts {
-		instances += len(f.Hosts[i].Instances)
-	}
-	b := builder{
-		Inventory: Inventory{
-			volumes: make(index, len(f.Volumes)), volumeTypes: index{}, groups: index{}, flavors: index{}, images: index{},
-		},
-		hosts: make(index, len(f.Hosts)), instances: make(index, instances),
-		aggregates: index{}, pools: index{}, flavorNames: index{}, typeIDs: index{},
-	}
-	if err := cmp.Or(
-		convert("hosts", f.Hosts, &b.Cloud.Hosts, b.host),
-		convert("aggregates", f.Aggregates, &b.Cloud.Aggregates, b.aggregate),
-		convert("server_groups", f.ServerGroups, &b.Cloud.Groups, b.group),
-		convert("pools", f.Pools, &b.Cloud.Pools, b.pool),
-		convert("volume_types", f.VolumeTypes, &b.VolumeTypes, b.volumeType),
-		convert("volumes", f.Volumes, &b.Volumes, b.volume),
-		convert("flavors", f.Flavors, &b.Flavors, b.flavor),
-		convert("images", f.Images, &b.Images, b.image),
-		convert("unknown_facts", f.UnknownFacts, &b.Cloud.Unknown, fact),
-	); err != nil {
-		return nil, err
-	}
 	b.addAliases()
-	if _, found := b.volumeTypes[f.DefaultVolumeType]; !found && f.DefaultVolumeType != "" {
-		return nil, faultAt("default_volume_type", "volume_types does not list %q", f.DefaultVolumeType)
-	}
 	b.DefaultVolumeType, b.Cloud.DataFollows = f.DefaultVolumeType, bool(f.DataFollows)
 	inv := b.Inventory // A copy, so that the builder's indexes can be freed.
-	return &inv, nil
+	return &inv, b.checkReferences()
 }
 
-func convert[From, To any](key string, from []From, to *[]To, one func(int, *From) (To, error)) error {
-	*to = slices.Grow(*to, len(from))
-	for i := range from {
-		entry, err := one(i, &from[i])
-		if err != nil {
-			return within(err, key, i)
+// entries checks and converts each entry of a list as it is read, so that a file of bad ones
+// stops at the first. It leaves the file's own list empty.
+func entries[From, To any](key string, to *[]To, convert func(int, *From) (To, error)) *json.Unmarshalers {
+	return json.UnmarshalFromFunc(func(d *jsontext.Decoder, list *[]From) error {
+		if d.PeekKind() != '[' {
+			return errors.ErrUnsupported
 		}
-		*to = append(*to, entry)
+		*list = []From{}
+		_, err := d.ReadToken()
+		var written, zero From
+		for i := 0; err == nil && d.PeekKind() != ']'; i++ {
+			if i == maxEntries {
+				return faultAt(key, "has more than the limit of %d entries", maxEntries)
+			}
+			if written = zero; i == cap(*to) { // Doubling copies less than append's own growth.
+				*to = slices.Grow(*to, i)
+			}
+			if err = json.UnmarshalDecode(d, &written); err == nil {
+				entry, bad := convert(i, &written)
+				*to, err = append(*to, entry), within(bad, key, i)
+			}
+		}
+		if err == nil {
+			_, err = d.ReadToken()
+		}
+		return err
+	})
+}
+
+// checkReferences comes last, as the lists may stand in any order.
+func (b *builder) checkReferences() error {
+	for i, a := range b.Cloud.Aggregates {
+		for k, name := range a.Hosts {
+			if _, found := b.hosts[name]; !found {
+				return within(&fault{cause: fmt.Sprintf("there is no host named %q", name)}, "aggregates", i, "hosts", k)
+			}
+		}
 	}
-	return nil
+	checkType := func(key, name string) error {
+		if _, found := b.volumeTypes[name]; !found && name != "" {
+			return faultAt(key, "volume_types does not list %.80q", name)
+		}
+		return nil
+	}
+	for i := range b.Volumes {
+		if err := checkType("volume_type", b.Volumes[i].Type); err != nil {
+			return within(err, "volumes", i)
+		}
+	}
+	return checkType("default_volume_type", b.DefaultVolumeType)
 }
 
 // addAliases lets the second way of naming a thing find it, where the first finds nothing.
@@ -135,11 +173,6 @@ func checkList(key string, names []string) error {
 
 func (b *builder) aggregate(i int, a *aggregate) (hoststate.Aggregate, error) {
 	err := cmp.Or(b.aggregates.add("name", a.Name, i), checkList("hosts", a.Hosts))
-	for k, name := range a.Hosts {
-		if _, found := b.hosts[name]; !found && err == nil {
-			err = within(&fault{cause: fmt.Sprintf("there is no host named %q", name)}, "hosts", k)
-		}
-	}
 	return hoststate.Aggregate{Name: a.Name, Hosts: list(a.Hosts), Metadata: table(a.Metadata)}, err
 }
 
@@ -177,10 +210,6 @@ func (b *builder) volume(i int, v *volume) (hoststate.Volume, error) {
 		checkOptionalName("project_id", v.ProjectID), checkList("replicas", v.Replicas),
 		checkList("attached_to", v.AttachedTo),
 		checkList("unfinished_replicas", v.Unfinished))
-	_, byName := b.volumeTypes[v.Type]
-	if _, byID := b.typeIDs[v.Type]; v.Type != "" && !byName && !byID {
-		err = cmp.Or(err, faultAt("volume_type", "volume_types does not list %.80q", v.Type))
-	}
 	return hoststate.Volume{
 		ID: v.ID, ProjectID: v.ProjectID, SizeGB: float64(v.SizeGB), DataGB: float64(v.DataGB), Type: v.Type,
 		Host: v.Host, Cluster: v.Cluster, Replicas: list(v.Replicas), ImageProperties: table(v.ImageProperties),

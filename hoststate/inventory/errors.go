@@ -41,14 +41,14 @@ func within(err error, path ...any) error {
 
 // explain words an error as "file:line: hosts[3].vcpus.total: cause".
 func (d *document) explain(err error) error {
+	if f, ok := errors.AsType[*fault](err); ok {
+		return d.errorAt(d.offsetOf(f.at), f.at, f.cause)
+	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return d.errorAt(int(syntax.ByteOffset), syntax.JSONPointer, syntaxCause(syntax.Err))
 	}
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
 		return d.errorAt(d.offsetOf(semantic.JSONPointer), semantic.JSONPointer, semanticCause(semantic))
-	}
-	if f, ok := errors.AsType[*fault](err); ok {
-		return d.errorAt(d.offsetOf(f.at), f.at, f.cause)
 	}
 	return fmt.Errorf("%s: %w", d.name, err)
 }

@@ -4,17 +4,19 @@ import (
 	"bytes"
 	"io"
 	"regexp"
+	"slices"
 	"sort"
 	"strings"
 )
 
-// The YAML parser builds a tree of a whole document, some fifty times its size. So
-// a large file is fed to it as several documents, cut between the entries of its
-// top-level lists. The parser keeps anchors from one document to the next. A cut that
-// falls inside quotes or brackets makes a syntax error, never another meaning.
+// The YAML library cannot stream: it builds a tree of a whole document, 12 times a typical
+// file's size (BenchmarkWholeYAMLTree). So a large file is fed to it as several documents,
+// cut between the entries of its top-level lists, and it keeps the anchors from one to the next.
+// A cut that falls inside quotes or brackets makes a syntax error, never another meaning.
 const (
-	pieceBytes    = 256 << 10
-	maxPieceBytes = 16 << 20
+	pieceBytes     = 256 << 10
+	maxPieceBytes  = 16 << 20
+	maxPieceValues = 2_500_000
 	// addedLines is what a cut inserts: "---" and the list's key.
 	addedLines = 2
 )
@@ -69,12 +71,19 @@ func hasRareLineBreaks(data []byte) bool {
 		has("\u2029")
 }
 
-func (cs cuts) longestPiece(total int) int {
-	longest, start := 0, 0
-	for _, c := range cs {
-		longest, start = max(longest, c.offset-start), c.offset
+// fit reports whether each piece is small enough for the parser.
+func (cs cuts) fit(data []byte) bool {
+	start := 0
+	for _, c := range append(slices.Clip(cs), cut{offset: len(data)}) {
+		piece := data[start:c.offset]
+		count := func(mark string) int { return bytes.Count(piece, []byte(mark)) }
+		values := max(count("\n"), count("\r")) + count(",") + count("[") + count("{") + count("- ") + count("? ")
+		if len(piece) > maxPieceBytes || values > maxPieceValues {
+			return false
+		}
+		start = c.offset
 	}
-	return max(longest, total-start)
+	return true
 }
 
 // reader yields the file with the cuts made.

@@ -9,13 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
-
-const maxFileBytes = 512 << 20
 
 // Load reads an inventory file. An error gives the file, the line, the key and the cause.
 func Load(path string) (*Inventory, error) {
@@ -50,13 +47,7 @@ func Parse(name string, data []byte) (*Inventory, error) {
 	if err != nil {
 		return nil, err
 	}
-	var f file
-	err = json.Unmarshal(doc.json, &f, json.RejectUnknownMembers(true),
-		json.WithUnmarshalers(json.UnmarshalFromFunc(readText)))
-	if err != nil {
-		return nil, doc.explain(err)
-	}
-	inv, err := f.build()
+	inv, err := build(doc.json)
 	if err != nil {
 		return nil, doc.explain(err)
 	}
@@ -83,6 +74,9 @@ func newDocument(name string, data []byte) (*document, error) {
 	case len(text) == 0:
 		return nil, fmt.Errorf("%s: %w", name, errEmpty)
 	case strings.EqualFold(filepath.Ext(name), ".json"), text[0] == '{' && jsontext.Value(data).IsValid():
+		if err := new(tally).add(data); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
 		return &document{name: name, json: data}, nil
 	}
 	return fromYAML(name, data, pieceBytes)

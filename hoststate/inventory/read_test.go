@@ -128,7 +128,7 @@ func TestErrorsGiveFilePlaceAndCause(t *testing.T) {
 		{none + "volumes: [{id: v, volume_type: t}]", `a.yaml:2: volumes[0].volume_type: volume_types does not list "t"`},
 		{none + "flavors: [{name: f}]", "a.yaml:2: flavors[0].vcpus: is required"},
 		{"{\"hosts\": [\n{\"name\":\n[]}]}", "a.json:2: hosts[0].name: must be a single value"},
-		{"{\"hosts\": [\n{},\n]}", "a.json:2: hosts: not valid JSON: a comma too many"},
+		{"{\"hosts\": [], \"images\": [\n{\"id\": 1},\n]}", "a.json:2: images: not valid JSON: a comma too many"},
 		{"{\"hosts\": [\n", "a.json:2: hosts: the file ends too early"},
 	} {
 		name, _, _ := strings.Cut(test[1], ":")
@@ -151,7 +151,8 @@ func TestLimits(t *testing.T) {
 	for cause, text := range map[string]string{
 		"aliases expand past the limit of 32 MiB":   aliases,
 		"nested deeper than the limit of 32 levels": "hosts: &a [*a]",
-		"YAML over 16 MiB must start each entry":    "hosts: [" + strings.Repeat("x", maxPieceBytes) + "]",
+		"2500000 values must start each entry":      "hosts: [" + strings.Repeat("x,", maxPieceValues) + "]",
+		"YAML over 16 MiB or":                       "hosts: [" + strings.Repeat("x", maxPieceBytes) + "]",
 	} {
 		_, err := Parse("a.yaml", []byte(text))
 		assert.ErrorContains(t, err, cause)

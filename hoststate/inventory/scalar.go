@@ -19,6 +19,8 @@ const (
 	maxRatio  = 1e6
 )
 
+const maxMetric = 1e100
+
 // readText reads any scalar as it is written, and null as "". So an id may be
 // a bare number, and a number may be quoted, as Cinder's sometimes are.
 func readText(d *jsontext.Decoder, text *string) error {
@@ -80,12 +82,15 @@ func (c *count) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	})
 }
 
-// metric is any finite number.
+// metric is a number that a weigher can multiply without overflow.
 type metric float64
 
 func (m *metric) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	return readScalar(d, m, func(text string) (metric, error) {
 		value, err := texts.Number(text)
+		if math.Abs(value) > maxMetric {
+			err = fmt.Errorf("must be within ±%g", maxMetric)
+		}
 		return metric(value), err
 	})
 }

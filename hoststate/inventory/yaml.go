@@ -2,21 +2,25 @@ package inventory
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v4/plugin/aliasdata"
 
-	"github.com/berth/berth/internal/support/yamlerror"
+	"github.com/berth/berth/internal/support/yamlfile"
 )
 
 const (
 	maxDepth = 32
 	// maxExpansion bounds, in bytes, what aliases may add to a YAML file.
 	maxExpansion = 32 << 20
+	maxAnchored  = 5_000_000
 )
 
 // lineMark says that the JSON from offset on came from a line of the YAML.
@@ -24,23 +28,26 @@ type lineMark struct{ offset, line int }
 
 func fromYAML(name string, data []byte, pieceSize int) (*document, error) {
 	c := converter{document: document{name: name}, budget: 2*len(data) + maxExpansion, cuts: findCuts(data, pieceSize)}
-	if c.cuts.longestPiece(len(data)) > maxPieceBytes {
+	if !c.cuts.fit(data) {
 		return nil, fmt.Errorf(
-			"%s: YAML over %d MiB must start each entry of its lists on a line with \"- \"; "+
-				"or write it as JSON and name it *.json", name, maxPieceBytes>>20)
+			"%s: YAML over %d MiB or %d values must start each entry of its lists on a line with \"- \"; "+
+				"or write it as JSON and name it *.json", name, maxPieceBytes>>20, maxPieceValues)
 	}
-	decoder := yaml.NewDecoder(c.cuts.reader(data))
+	keepAnchors, _ := aliasdata.New(aliasdata.WithStream(true)) // Only bad options are an error, here and below.
+	loader, _ := yaml.NewLoader(c.cuts.reader(data), yaml.WithPlugin(keepAnchors))
 	for {
 		var root yaml.Node
-		err := decoder.Decode(&root)
-		switch {
+		err := loader.Load(&root)
+		switch c.anchored += countAnchored(&root, false); {
 		case errors.Is(err, io.EOF) && c.json == nil:
 			return nil, fmt.Errorf("%s: %w", name, errEmpty)
 		case errors.Is(err, io.EOF):
 			return &c.document, nil
 		case err != nil:
-			return nil, yamlerror.Explain(name, data, err, c.cuts.fileLine)
-		case root.Content[0].ShortTag() == "!!null":
+			return nil, yamlfile.Explain(name, data, err, c.cuts.fileLine)
+		case c.anchored > maxAnchored:
+			return nil, fmt.Errorf("%s: anchors hold more than the limit of %d keys and values", name, maxAnchored)
+		case yamlfile.IsNull(root.Content[0]):
 		case c.json == nil:
 			err = c.value(root.Content[0], 0, false)
 		case c.cuts.startsPiece(root.Line):
@@ -54,11 +61,37 @@ func fromYAML(name string, data []byte, pieceSize int) (*document, error) {
 	}
 }
 
-// converter writes YAML as JSON, so that one decoder checks both.
+// converter writes YAML as JSON, so that one decoder checks both. The libraries that do so go through
+// Go values, which loses the lines for errors and the spelling of 010 or 1.0.
 type converter struct {
 	document
 	budget int
 	cuts   cuts
+	tally  tally
+	// counted is how much of the JSON is in the tally.
+	counted int
+	// anchored counts the nodes that the parser keeps for aliases.
+	anchored int
+}
+
+// countNew tallies what has been written, now and then.
+func (c *converter) countNew() error {
+	if len(c.json)-c.counted < pieceBytes {
+		return nil
+	}
+	written := c.json[c.counted:]
+	c.counted = len(c.json)
+	return c.tally.add(written)
+}
+
+func countAnchored(n *yaml.Node, inAnchor bool) (count int) {
+	if inAnchor = inAnchor || n.Anchor != ""; inAnchor {
+		count++
+	}
+	for _, child := range n.Content {
+		count += countAnchored(child, inAnchor)
+	}
+	return count
 }
 
 // resume writes a piece whose first key goes on with the list that the last piece ended in.
@@ -68,9 +101,7 @@ func (c *converter) resume(piece *yaml.Node) error {
 		return err
 	}
 	c.json = append(c.json, ',')
-	err := c.members(&yaml.Node{Content: piece.Content[2:]}, map[string]bool{}, 0, false)
-	c.close('}')
-	return err
+	return c.members(&yaml.Node{Kind: yaml.MappingNode, Content: piece.Content[2:]}, 0, false)
 }
 
 func (c *converter) errorAt(n *yaml.Node, cause string) error {
@@ -78,12 +109,9 @@ func (c *converter) errorAt(n *yaml.Node, cause string) error {
 }
 
 // spend bounds the work that aliases can cause.
-func (c *converter) spend(n *yaml.Node, depth int) error {
-	if depth > maxDepth {
-		return c.errorAt(n, fmt.Sprintf("nested deeper than the limit of %d levels", maxDepth))
-	}
+func (c *converter) spend(n *yaml.Node) error {
 	if c.budget -= len(n.Value) + 4; c.budget < 0 {
-		return c.errorAt(n, fmt.Sprintf("aliases expand past the limit of %d MiB", maxExpansion>>20))
+		return fmt.Errorf("aliases expand past the limit of %d MiB", maxExpansion>>20)
 	}
 	return nil
 }
@@ -96,8 +124,11 @@ func (c *converter) mark(n *yaml.Node) {
 
 // value writes a node. freeForm says that no field's type will interpret it.
 func (c *converter) value(n *yaml.Node, depth int, freeForm bool) error {
-	if err := c.spend(n, depth); err != nil {
-		return err
+	if depth > maxDepth {
+		return c.errorAt(n, fmt.Sprintf("nested deeper than the limit of %d levels", maxDepth))
+	}
+	if err := cmp.Or(c.spend(n), c.countNew()); err != nil {
+		return c.errorAt(n, err.Error())
 	}
 	c.mark(n)
 	switch n.Kind {
@@ -105,9 +136,7 @@ func (c *converter) value(n *yaml.Node, depth int, freeForm bool) error {
 		return c.value(n.Alias, depth+1, freeForm)
 	case yaml.MappingNode:
 		c.json = append(c.json, '{')
-		err := c.members(n, map[string]bool{}, depth, freeForm)
-		c.close('}')
-		return err
+		return c.members(n, depth, freeForm)
 	case yaml.SequenceNode:
 		c.json = append(c.json, '[')
 		return c.items(n, depth, freeForm)
@@ -132,61 +161,28 @@ func (c *converter) close(bracket byte) {
 	c.json = append(bytes.TrimSuffix(c.json, []byte(",")), bracket)
 }
 
-// members writes a map's own keys, then those it merges in with <<. It skips
-// the keys that a map nearer to the top of the merge has written.
-func (c *converter) members(n *yaml.Node, written map[string]bool, depth int, freeForm bool) error {
-	var merges []*yaml.Node
-	own := map[string]bool{}
-	for i := 0; i < len(n.Content); i += 2 {
-		key, value := n.Content[i], n.Content[i+1]
-		switch err := c.spend(key, depth); {
-		case err != nil:
-			return err
-		case key.Kind != yaml.ScalarNode:
+func (c *converter) members(n *yaml.Node, depth int, freeForm bool) error {
+	members, err := yamlfile.Members(n, func() error { return c.spend(n) })
+	if err != nil {
+		return c.errorAt(n, err.Error())
+	}
+	for pair := range slices.Chunk(members, 2) {
+		key, value := pair[0], pair[1]
+		if key.Kind != yaml.ScalarNode {
 			return c.errorAt(key, "a key must be plain text")
-		case key.ShortTag() == "!!merge":
-			merges = append(merges, value)
-			continue
-		case written[key.Value] && !own[key.Value]:
-			continue
 		}
-		written[key.Value], own[key.Value] = true, true
-		if err := c.member(key, value, depth, freeForm); err != nil {
+		c.mark(key)
+		c.budget -= len(key.Value)
+		if err := c.quote(key); err != nil {
 			return err
 		}
-	}
-	return c.merge(merges, written, depth+1, freeForm)
-}
-
-func (c *converter) member(key, value *yaml.Node, depth int, freeForm bool) error {
-	c.mark(key)
-	if err := c.quote(key); err != nil {
-		return err
-	}
-	c.json = append(c.json, ':')
-	err := c.value(value, depth+1, freeForm || key.Value == "cpu_info" || key.Value == "extra_capabilities")
-	c.json = append(c.json, ',')
-	return err
-}
-
-func (c *converter) merge(sources []*yaml.Node, written map[string]bool, depth int, freeForm bool) error {
-	for _, n := range sources {
-		err := c.spend(n, depth)
-		switch {
-		case err != nil:
-		case n.Kind == yaml.AliasNode:
-			err = c.merge([]*yaml.Node{n.Alias}, written, depth+1, freeForm)
-		case n.Kind == yaml.SequenceNode:
-			err = c.merge(n.Content, written, depth+1, freeForm)
-		case n.Kind == yaml.MappingNode:
-			err = c.members(n, written, depth, freeForm)
-		default:
-			err = c.errorAt(n, "<< takes a map or a list of maps")
-		}
-		if err != nil {
+		c.json = append(c.json, ':')
+		if err := c.value(value, depth+1, freeForm || key.Value == "cpu_info" || key.Value == "extra_capabilities"); err != nil {
 			return err
 		}
+		c.json = append(c.json, ',')
 	}
+	c.close('}')
 	return nil
 }
 
