@@ -214,7 +214,7 @@ func (b *builder) volume(i int, v *volume) (hoststate.Volume, error) {
 		ID: v.ID, ProjectID: v.ProjectID, SizeGB: float64(v.SizeGB), DataGB: float64(v.DataGB), Type: v.Type,
 		Host: v.Host, Cluster: v.Cluster, Replicas: list(v.Replicas), ImageProperties: table(v.ImageProperties),
 		AttachedTo: list(v.AttachedTo), Unfinished: list(v.Unfinished), Follows: bool(v.Follows),
-		Multiattach: bool(v.Multiattach),
+		Multiattach: bool(v.Multiattach), Zone: v.Zone,
 	}, err
 }
 

@@ -107,6 +107,7 @@ type volume struct {
 	DataGB          amount            `json:"data_gb,omitzero"`
 	ProjectID       string            `json:"project_id,omitzero"`
 	Type            string            `json:"volume_type,omitzero"`
+	Zone            string            `json:"availability_zone,omitzero"`
 	Cluster         string            `json:"cluster_name,omitzero"`
 	Replicas        []string          `json:"replicas,omitempty"`
 	Unfinished      []string          `json:"unfinished_replicas,omitempty"`

@@ -23,6 +23,7 @@ func (b *builder) host(i int, h *host) (hoststate.Host, error) {
 		NumIOOps: int64(h.NumIOOps), FailedBuilds: int64(h.FailedBuilds), Metrics: convertNumbers[float64](h.Metrics),
 		ImageProperties: convertNumbers[int64](h.ImageProperties),
 	}
+	model.Enabled = model.Enabled && !model.HasTrait(hoststate.TraitDisabled)
 	err := cmp.Or(
 		b.hosts.add("name", h.Name, i),
 		checkOptionalName("hypervisor_hostname", h.HypervisorHostname),

@@ -7,9 +7,6 @@ import (
 	"github.com/berth/berth/hoststate"
 )
 
-// cinderDefaultRatio applies to a thin pool that states none.
-const cinderDefaultRatio = 20
-
 func (b *builder) pool(i int, p *pool) (hoststate.Pool, error) {
 	model := hoststate.Pool{
 		Name: p.Name, Total: p.Total.value, Free: p.Free.value,
@@ -41,16 +38,13 @@ func (p *pool) check() error {
 
 // overSubscription follows Cinder, where "auto" extrapolates from what is really used.
 func overSubscription(stated *autoRatio, p *hoststate.Pool) float64 {
-	measured := p.Total.Kind == hoststate.CapacityKnown && p.Free.Kind == hoststate.CapacityKnown
 	switch {
 	case stated != nil && *stated != ratioAuto:
 		return float64(*stated)
-	case !p.Thin:
-		return 1
-	case stated == nil || p.ProvisionedGB == 0 || !measured:
-		return cinderDefaultRatio
+	case stated == nil && p.Thin:
+		return hoststate.DefaultOverSubscription
 	}
-	return min(1+p.ProvisionedGB/(max(p.Total.GB-p.Free.GB, 0)+1), maxNumber)
+	return min(p.AutoOverSubscription(), maxNumber)
 }
 
 // capabilities is what volume types can match: the keys that the file states.

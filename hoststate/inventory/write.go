@@ -149,7 +149,7 @@ func writtenVolume(v *hoststate.Volume, typeName string) volume {
 	return volume{
 		ID: v.ID, Host: v.Host, SizeGB: amount(v.SizeGB), DataGB: amount(v.DataGB), ProjectID: v.ProjectID,
 		Type: typeName, Cluster: v.Cluster, Replicas: distinct(v.Replicas), ImageProperties: v.ImageProperties,
-		AttachedTo: v.AttachedTo,
+		AttachedTo: v.AttachedTo, Zone: v.Zone,
 		Unfinished: distinct(v.Unfinished), Follows: flag(v.Follows), Multiattach: flag(v.Multiattach),
 	}
 }

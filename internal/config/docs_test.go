@@ -33,12 +33,14 @@ func TestManualListsEverySettingWithItsDefault(t *testing.T) {
 	assert.Empty(t, documented, "rows for keys that do not exist")
 }
 
-func TestSampleStatesTheDefaults(t *testing.T) {
+func TestSampleStatesTheDefaultsAndStricterAccess(t *testing.T) {
 	c, warnings, err := Load([]string{samplePath}, nil)
 	require.NoError(t, err)
 	assert.Empty(t, warnings)
 	assert.True(t, c.IsSet("server.listen"))
-	assert.Equal(t, Default().Effective(), c.Effective())
+	want := Default()
+	want.Access.Read, want.Access.Admin = []string{"admin", "service", "reader@system"}, []string{"admin"}
+	assert.Equal(t, want.Effective(), c.Effective())
 }
 
 func TestSampleLeavesAnEarlierNovaConfInEffect(t *testing.T) {
