@@ -49,11 +49,13 @@ func newFront(t *testing.T) *front {
 		f.passed <- r
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Location", "http://"+r.Host+"/compute/v2.1/")
-		fmt.Fprintf(w, `{"links": [{"href": "https://%s/compute/v2.1/?a=1\u0026b"}], "metadata": {"href": "http://%[1]s/compute/x"}}`, r.Host)
+		fmt.Fprintf(w, `{"links": [{"href": "https://%s/compute/v2.1/?a=1\u0026b"}], `+
+			`"metadata": {"href": "http://%[1]s/compute/x"}}`, r.Host)
 	}))
 	t.Cleanup(f.nova.Close)
 	f.Live = &Live{
-		Booter: f, Versions: f, Auth: api.Auth{Keystone: keystone{}}, Transport: f.nova.Client().Transport, Log: slog.New(slog.DiscardHandler),
+		Booter: f, Versions: f, Auth: api.Auth{Keystone: keystone{}},
+		Transport: f.nova.Client().Transport, Log: slog.New(slog.DiscardHandler),
 		NovaURL: func(context.Context) (*url.URL, error) { return url.Parse(f.nova.URL + "/compute/v2.1") },
 	}
 	return f
@@ -91,7 +93,8 @@ func TestPassThroughAddsNoTokenAndTurnsOnlyLinks(t *testing.T) {
 	assert.Equal(t, "unchecked", seen.Header.Get("X-Auth-Token"))
 	assert.NotContains(t, seen.Header, "X-Service-Token")
 	assert.Equal(t, berthURL+"/v2.1/", answer.Header().Get("Location"))
-	assert.Equal(t, `{"links": [{"href": "`+berthURL+`/v2.1/?a=1&b"}], "metadata": {"href": "`+f.nova.URL+`/compute/x"}}`, answer.Body.String())
+	assert.Equal(t, `{"links": [{"href": "`+berthURL+`/v2.1/?a=1&b"}], `+
+		`"metadata": {"href": "`+f.nova.URL+`/compute/x"}}`, answer.Body.String())
 	assert.Equal(t, fmt.Sprint(answer.Body.Len()), answer.Header().Get("Content-Length"))
 
 	f.PublicURL = "https://cloud.example.org/berth/v2.1/"
@@ -108,7 +111,8 @@ func TestALinkToAnotherAddressStays(t *testing.T) {
 
 func TestEverySpellingOfACreateIsScheduled(t *testing.T) {
 	f := newFront(t)
-	paths := []string{"/v2.1/servers", "/v2.1/servers/", "/v2.1//servers", "/v2.1/%73ervers", "/v2.1/servers.json", "/v2/servers", "/v2.1/" + project + "/servers"}
+	paths := []string{"/v2.1/servers", "/v2.1/servers/", "/v2.1//servers", "/v2.1/%73ervers", "/v2.1/servers.json",
+		"/v2/servers", "/v2.1/" + project + "/servers"}
 	for _, path := range paths {
 		answer := call(f, http.MethodPost, path, aBoot, "X-Roles", "admin")
 		require.Equal(t, http.StatusAccepted, answer.Code, path)
@@ -118,15 +122,17 @@ func TestEverySpellingOfACreateIsScheduled(t *testing.T) {
 	require.Len(t, f.booted, len(paths))
 	last := f.booted[len(paths)-1]
 	last.Request = nil
-	assert.Equal(t, &boot.Call{Token: "good", ProjectID: project, ProjectInPath: true, Header: http.Header{"X-Forwarded-For": {"192.0.2.1"}}}, last)
+	assert.Equal(t, &boot.Call{Token: "good", ProjectID: project, ProjectInPath: true,
+		Header: http.Header{"X-Forwarded-For": {"192.0.2.1"}}}, last)
 }
 
 func TestRefusalsHaveNovasShape(t *testing.T) {
 	f := newFront(t)
 	f.nova.Close()
 	for name, answer := range map[string]*httptest.ResponseRecorder{
-		`{"unauthorized":{"code":401`:       call(f, http.MethodPost, "/v2.1/servers", aBoot, "X-Auth-Token", "bad"),
-		`{"badRequest":{"code":400`:         call(f, http.MethodPost, "/v2.1/beef/servers", aBoot),
+		`{"unauthorized":{"code":401`: call(f, http.MethodPost, "/v2.1/servers", aBoot, "X-Auth-Token", "bad"),
+		`{"badRequest":{"code":400`:   call(f, http.MethodPost, "/v2.1/beef/servers", aBoot),
+
 		`{"overLimit":{"code":413`:          call(f, http.MethodPost, "/v2.1/servers", strings.Repeat(" ", boot.MaxBodyBytes)+aBoot),
 		`{"serviceUnavailable":{"code":503`: call(f, http.MethodGet, "/v2.1/flavors", ""),
 	} {
@@ -172,7 +178,8 @@ func TestTheOldAliasOfServersIsScheduledWhileNovaHasIt(t *testing.T) {
 	} {
 		f := newFront(t)
 		f.newest = c.newest
-		call(f, http.MethodPost, c.root+"/os-volumes_boot", `{"server": {"name": "web", "flavorRef": "1", "networks": "none"}}`,
+		call(f, http.MethodPost, c.root+"/os-volumes_boot",
+			`{"server": {"name": "web", "flavorRef": "1", "networks": "none"}}`,
 			"OpenStack-API-Version", "compute "+c.version)
 		assert.Equal(t, []bool{c.scheduled, !c.scheduled}, []bool{len(f.booted) == 1, len(f.passed) == 1}, "%+v", c)
 	}

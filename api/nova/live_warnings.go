@@ -44,7 +44,8 @@ func (l *Live) withWarnings(w http.ResponseWriter, r *http.Request, route Route)
 		defer cancel()
 		warnings, err := look(ctx)
 		if err != nil {
-			l.Log.InfoContext(ctx, "could not check where a server's data is", "instance", texts.Clip(server, 100), "error", err)
+			l.Log.InfoContext(ctx, "could not check where a server's data is", "instance", texts.Clip(server, 100),
+				"error", err)
 		}
 		return warnings
 	}

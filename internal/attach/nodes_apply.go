@@ -75,7 +75,8 @@ func released(err error) Outcome {
 		return Outcome{}
 	}
 	return failed(failuref(http.StatusServiceUnavailable, codeUnavailable,
-		"the node has let go of the volume, but its attachment is still in Cinder, and Berth keeps trying to delete it: %v", err))
+		"the node has let go of the volume, but its attachment is still in Cinder, "+
+			"and Berth keeps trying to delete it: %v", err))
 }
 
 // release deletes an attachment that the node does not use. It calls report

@@ -90,7 +90,8 @@ func TestACrashAtAnyCallLeavesNoOrphan(t *testing.T) {
 			operations, state := r.await(ids...), r.settled()
 			for _, o := range operations {
 				_, isAttached := state[o.VolumeID]
-				require.Equal(t, o.State == Succeeded, isAttached == (o.Action == Attach), "crash at %d: %+v %v", point, o, o.Error)
+				require.Equal(t, o.State == Succeeded, isAttached == (o.Action == Attach), "crash at %d: %+v %v", point,
+					o, o.Error)
 			}
 			require.LessOrEqual(t, r.creates, 6, "an attach ran twice")
 		})

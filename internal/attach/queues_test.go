@@ -21,7 +21,8 @@ func TestWhatArrivesDuringABatchIsTheNextOne(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		ids := r.send("+first", "+a", "+a", "+b", "-b", "+"+unknown, "+"+unreachable, "+c")
 		assert.Equal(t, 7.0, testutil.ToFloat64(r.metrics.depth.WithLabelValues("node")))
-		assert.Equal(t, []string{"ok", "ok", "repeat", "undone", "already", "refused 404", "hook_failed 502", "ok"}, r.results(ids...))
+		assert.Equal(t, []string{"ok", "ok", "repeat", "undone", "already", "refused 404", "hook_failed 502", "ok"},
+			r.results(ids...))
 
 		operations := r.await(ids...)
 		assert.Equal(t, operations[0].CreatedAt, operations[0].StartedAt, "no timer")
@@ -102,7 +103,9 @@ type flakyTables struct {
 	down atomic.Bool
 }
 
-func (f *flakyTables) Commit(ctx context.Context, table string, base store.Revision, changes []store.Change) (store.Revision, error) {
+func (f *flakyTables) Commit(
+	ctx context.Context, table string, base store.Revision, changes []store.Change,
+) (store.Revision, error) {
 	if f.down.Load() {
 		return 0, errors.New("the disk is full")
 	}
@@ -137,12 +140,13 @@ func TestDrainFinishesWhatWasAccepted(t *testing.T) {
 func preload(t *testing.T, tables map[string]map[string]json.RawMessage) store.Tables {
 	memory := store.NewMemory()
 	for table, rows := range tables {
-		require.NoError(t, store.NewRecords[json.RawMessage](memory, table).Update(t.Context(), func(tx *store.Tx[json.RawMessage]) error {
-			for key, value := range rows {
-				tx.Put(key, value)
-			}
-			return nil
-		}))
+		require.NoError(t, store.NewRecords[json.RawMessage](memory, table).Update(t.Context(),
+			func(tx *store.Tx[json.RawMessage]) error {
+				for key, value := range rows {
+					tx.Put(key, value)
+				}
+				return nil
+			}))
 	}
 	return memory
 }

@@ -31,8 +31,9 @@ type rig struct {
 func newRig(t require.TestingT, adjust ...func(*rig)) *rig {
 	r := &rig{
 		t: t, tables: store.NewMemory(),
-		world:   &world{attachments: map[string]*fakeAttachment{}, connected: map[string]string{}, fault: noFault},
-		options: Options{Merge: true, Depth: 128, Retention: time.Hour, MaxRecords: 1000, Log: slog.New(slog.DiscardHandler)},
+		world: &world{attachments: map[string]*fakeAttachment{}, connected: map[string]string{}, fault: noFault},
+		options: Options{Merge: true, Depth: 128, Retention: time.Hour, MaxRecords: 1000,
+			Log: slog.New(slog.DiscardHandler)},
 	}
 	r.nodes = &Nodes{Cinder: r.world, Hook: r.world, Concurrency: 4, Log: r.options.Log}
 	r.options.Executors = map[Kind]Executor{Node: r.nodes}
@@ -62,7 +63,8 @@ func (r *rig) stop() {
 // parse reads "+volume" or "-volume", which " ro" or the name of a token may follow.
 func parse(text string) *Request {
 	words := strings.Fields(text)
-	request := &Request{Target: Target{Node, "n1"}, Action: Detach, VolumeID: words[0][1:], Caller: Caller{Token: "token-" + secret}}
+	request := &Request{Target: Target{Node, "n1"}, Action: Detach, VolumeID: words[0][1:],
+		Caller: Caller{Token: "token-" + secret}}
 	if text[0] == '+' {
 		request.Action, request.Options.Mode = Attach, "rw"
 	}

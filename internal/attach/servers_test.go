@@ -78,16 +78,19 @@ func (f *fakeNova) Call(_ context.Context, request *Request, method, volume stri
 	case method == http.MethodPost && status != "available":
 		return refuse(400, "Invalid volume: volume is already attached to instances")
 	case method == http.MethodPost:
-		f.mappings[volume], f.begun = &fakeMapping{tag: asked.VolumeAttachment.Tag, doneAt: time.Now().Add(time.Second)}, append(f.begun, "+"+volume)
+		f.mappings[volume] = &fakeMapping{tag: asked.VolumeAttachment.Tag, doneAt: time.Now().Add(time.Second)}
+		f.begun = append(f.begun, "+"+volume)
 	case status == "available":
 		return refuse(404, "Instance is not attached to volume")
 	case method == http.MethodDelete && status != "in-use":
 		return refuse(400, "Invalid volume: Unable to detach volume.")
 	case method == http.MethodDelete:
-		f.mappings[volume].detaching, f.mappings[volume].doneAt, f.begun = true, time.Now().Add(time.Second), append(f.begun, "-"+volume)
+		f.mappings[volume].detaching, f.mappings[volume].doneAt = true, time.Now().Add(time.Second)
+		f.begun = append(f.begun, "-"+volume)
 		return &Reply{Status: 202}, nil
 	}
-	return &Reply{Status: 200, Body: fmt.Appendf(nil, `{"volumeAttachment": {"device": "/dev/%s", "tag": %q}}`, volume, f.mappings[volume].tag)}, nil
+	return &Reply{Status: 200, Body: fmt.Appendf(nil, `{"volumeAttachment": {"device": "/dev/%s", "tag": %q}}`, volume,
+		f.mappings[volume].tag)}, nil
 }
 
 // throughNova makes the rig's target a server, with the mode as the tag.
@@ -141,9 +144,11 @@ func TestAMergedSequenceThroughNovaEndsAsIfRunOneByOne(t *testing.T) {
 			defer r.stop()
 			var ids, allowed []string
 			for _, burst := range bursts {
-				burst = slices.DeleteFunc(slices.Clone(burst), func(text string) bool { return strings.Contains(text, unreachable) })
+				burst = slices.DeleteFunc(slices.Clone(burst),
+					func(text string) bool { return strings.Contains(text, unreachable) })
 				ids = append(ids, r.send(burst...)...)
-				allowed = append(allowed, slices.DeleteFunc(burst, func(text string) bool { return strings.Contains(text, reader) })...)
+				allowed = append(allowed,
+					slices.DeleteFunc(burst, func(text string) bool { return strings.Contains(text, reader) })...)
 				time.Sleep(1100 * time.Millisecond)
 			}
 			r.await(ids...)
@@ -165,7 +170,8 @@ func TestAStandInHasTheFieldsOfItsMicroversion(t *testing.T) {
 	const common = `{"volumeAttachment": {"id": "v", "volumeId": "v", "serverId": "s", "device": `
 	assert.JSONEq(t, common+`null}}`, string(StandIn(request, "").Body))
 	request.Nova.Version = 79
-	assert.JSONEq(t, common+`"/dev/vdb", "tag": "data", "delete_on_termination": true}}`, string(StandIn(request, "/dev/vdb").Body))
+	assert.JSONEq(t, common+`"/dev/vdb", "tag": "data", "delete_on_termination": true}}`,
+		string(StandIn(request, "/dev/vdb").Body))
 }
 
 func TestAnAsynchronousAttachIsRunSynchronouslyAndAnsweredWithoutABody(t *testing.T) {

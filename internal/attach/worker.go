@@ -1,11 +1,12 @@
 package attach
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 // queue is one target's work. It exists, with its worker, only while there is
@@ -102,15 +103,10 @@ func (t *leader) repair(target Target, inherited []*Ticket) {
 	})
 }
 
-// each does work for every item, at most limit at a time.
+// each is [wait.Each] for work that must be done for every item, whatever has failed or ended.
 func each[T any](items []T, limit int, work func(T)) {
-	var group errgroup.Group
-	group.SetLimit(limit)
-	for _, item := range items {
-		group.Go(func() error {
-			work(item)
-			return nil
-		})
-	}
-	_ = group.Wait() // No work returns an error.
+	_ = wait.Each(context.Background(), limit, items, func(_ context.Context, item T) error {
+		work(item)
+		return nil
+	})
 }

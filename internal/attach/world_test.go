@@ -143,7 +143,8 @@ func (w *world) Run(ctx context.Context, call hook.Call) (result hook.Result, _ 
 		}
 		for _, c := range input.Connections {
 			ok := c.VolumeID != unreachable && strings.Contains(string(c.Info), secret)
-			if results[c.VolumeID] = (hookResult{OK: &ok, Device: "/dev/" + c.VolumeID}); ok && slices.Contains(input.Added, c.VolumeID) {
+			results[c.VolumeID] = hookResult{OK: &ok, Device: "/dev/" + c.VolumeID}
+			if ok && slices.Contains(input.Added, c.VolumeID) {
 				w.connected[c.VolumeID] = c.Mode
 			}
 		}

@@ -37,7 +37,8 @@ var testPlugins = server.Plugins{
 
 func scheduleWithPlugins(t *testing.T) (status int, text string) {
 	var out bytes.Buffer
-	status = Run(t.Context(), Build{Plugins: testPlugins}, []string{"schedule", "--request", "-"}, strings.NewReader(`{"flavor": {"id": "1"}}`), &out, &out)
+	status = Run(t.Context(), Build{Plugins: testPlugins}, []string{"schedule", "--request", "-"},
+		strings.NewReader(`{"flavor": {"id": "1"}}`), &out, &out)
 	return status, out.String()
 }
 

@@ -17,7 +17,8 @@ import (
 func placed(n int) scheduler.Outcome {
 	return scheduler.Outcome{
 		RequestID: fmt.Sprint("req-", n),
-		Request:   &scheduler.Request{Request: hoststate.Request{ProjectID: "demo", Flavor: hoststate.Flavor{Name: "small"}}},
+		Request: &scheduler.Request{Request: hoststate.Request{ProjectID: "demo",
+			Flavor: hoststate.Flavor{Name: "small"}}},
 		Decision: &scheduler.Decision{
 			Placements: []scheduler.Placement{{
 				InstanceID: fmt.Sprint("vm", n), Host: fmt.Sprint("node", n%2), Alternates: []string{"a", "b"},
