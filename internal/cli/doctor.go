@@ -22,7 +22,8 @@ const maxCinderConfBytes = 4 << 20
 func doctorCommand(build Build) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Check that a live OpenStack is set up for Berth, and change nothing", Args: cobra.NoArgs,
-		Example: "  berth doctor --os-cloud prod --config berth.yaml --member-cloud demo --cinder-conf /etc/cinder/cinder.conf",
+		Example: "  berth doctor --os-cloud prod --config /etc/nova/nova.conf --config berth.yaml\n" +
+			"  berth doctor --os-cloud prod --member-cloud demo --cinder-conf /etc/cinder/cinder.conf",
 	}
 	loader, out := newLoader(cmd, build, "os-cloud"), newOutput(cmd)
 	member := cmd.Flags().String("member-cloud", "", "An ordinary user in clouds.yaml, to test Nova's policy with")
@@ -34,7 +35,7 @@ func doctorCommand(build Build) *cobra.Command {
 			return err
 		}
 		printWarnings(cmd, loaded.Warnings)
-		examiner, err := newDoctor(loaded.Config, *member, *cinderFiles)
+		examiner, err := newDoctor(loaded, loader.files, *member, *cinderFiles)
 		if err != nil {
 			return server.BadInput(err)
 		}
@@ -47,7 +48,8 @@ func doctorCommand(build Build) *cobra.Command {
 	return cmd
 }
 
-func newDoctor(cfg *config.Config, member string, cinderFiles []string) (d doctor.Doctor, err error) {
+func newDoctor(loaded *server.Settings, files []string, member string, cinderFiles []string) (d doctor.Doctor, err error) {
+	cfg := loaded.Config
 	if !server.IsOpenStack(cfg) {
 		return d, errors.New("doctor checks a live OpenStack: give --os-cloud, or set the OS_* variables")
 	}
@@ -58,7 +60,11 @@ func newDoctor(cfg *config.Config, member string, cinderFiles []string) (d docto
 		}
 		d.CinderConf = append(d.CinderConf, string(text))
 	}
-	d.Settings = policy.Settings(cfg)
+	if d.NovaConf, err = config.LookUpConf(files); err != nil {
+		return d, err
+	}
+	d.Settings, d.Access = policy.Settings(cfg), cfg.Access
+	d.TakesVolumeHints, d.ResizesOnSameHost = loaded.Chain.TakesVolumeHints(), cfg.AllowResizeToSameHost
 	options := openstack.Options{NovaURL: cfg.BootAPI.NovaURL, Timeout: cfg.Source.Timeout}
 	if d.Session, err = openstack.Open(cfg.Source.OSCloud, options); err == nil && member != "" {
 		d.Member, err = openstack.Open(member, options)

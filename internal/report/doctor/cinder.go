@@ -52,6 +52,7 @@ func (r *Report) checkJSONFilter(files []string) {
 		r.note(name, OK, "scheduler_default_filters has it")
 	default:
 		r.note(name, Failed,
-			"add it to scheduler_default_filters, as in etc/cinder/berth.conf, or new volumes will not go to their server's host")
+			"add it to scheduler_default_filters, as in etc/cinder/berth.conf, "+
+				"or new volumes will not go to their server's host")
 	}
 }

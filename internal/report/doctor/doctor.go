@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	openstacksource "github.com/berth/berth/hoststate/openstack"
+	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/openstack"
 )
 
@@ -58,12 +59,24 @@ type Doctor struct {
 	Settings hoststate.Settings
 	// CinderConf is the text of cinder-scheduler's configuration files, in order.
 	CinderConf []string
+	// NovaConf is nil unless Nova's configuration was given.
+	NovaConf config.ConfLookup
+	Access   config.Access
+	// TakesVolumeHints is the chain's, and ResizesOnSameHost is Nova's allow_resize_to_same_host.
+	TakesVolumeHints, ResizesOnSameHost bool
 }
 
 // Examine runs every check that the ones before it allow.
 func (d Doctor) Examine(ctx context.Context) *Report {
 	r := &Report{Pools: []Pool{}, HostMap: map[string]string{}}
 	if !d.checkCredentials(ctx, r) {
+		return r
+	}
+	r.checkAccess(d.Access)
+	r.checkVolumeHints(d.TakesVolumeHints)
+	d.checkResize(r)
+	r.checkShim(ctx, d.NovaConf)
+	if !d.checkCatalog(ctx, r) {
 		return r
 	}
 	d.checkNovaPolicy(ctx, r)

@@ -10,8 +10,10 @@ import (
 )
 
 func TestTheSuggestedHostMapMapsThePools(t *testing.T) {
-	cloud := &hoststate.Cloud{Hosts: []hoststate.Host{{Name: "node1.example.org"}, {Name: "node12"}, {Name: "twin.east"}, {Name: "twin.west"}}}
-	for _, name := range []string{"node12@lvm#p", "ctl@rbd#rbd", "node1.san.example.org@lvm#p", "cinder-NODE12@lvm#p", "hostgroup@lvm_node1#p", "twin@lvm#p", "store@lvm#p"} {
+	cloud := &hoststate.Cloud{Hosts: []hoststate.Host{{Name: "node1.example.org"}, {Name: "node12"},
+		{Name: "twin.east"}, {Name: "twin.west"}}}
+	for _, name := range []string{"node12@lvm#p", "ctl@rbd#rbd", "node1.san.example.org@lvm#p", "cinder-NODE12@lvm#p",
+		"hostgroup@lvm_node1#p", "twin@lvm#p", "store@lvm#p"} {
 		cloud.Pools = append(cloud.Pools, hoststate.Pool{Name: name})
 	}
 	examine := func(hostMap map[string]string) *Report {
@@ -22,7 +24,8 @@ func TestTheSuggestedHostMapMapsThePools(t *testing.T) {
 	first := examine(nil)
 	assert.Equal(t, Check{"pools", Warning, "1 local to a compute host, 1 shared, 5 unmapped"}, first.Checks[0])
 	assert.Equal(t, map[string]string{
-		"node1.san.example.org": "node1.example.org", "cinder-NODE12": "node12", "hostgroup@lvm_node1": "node1.example.org", "twin": "", "store": "",
+		"node1.san.example.org": "node1.example.org", "cinder-NODE12": "node12",
+		"hostgroup@lvm_node1": "node1.example.org", "twin": "", "store": "",
 	}, first.HostMap)
 
 	first.HostMap["twin"], first.HostMap["store"] = "twin.east", "node12"
@@ -30,7 +33,8 @@ func TestTheSuggestedHostMapMapsThePools(t *testing.T) {
 }
 
 func TestTheLastFilterListDecides(t *testing.T) {
-	const with, without = "[DEFAULT]\nscheduler_default_filters = CapacityFilter,\n  JsonFilter\n", "[DEFAULT]\nscheduler_default_filters = CapacityFilter\n"
+	const with = "[DEFAULT]\nscheduler_default_filters = CapacityFilter,\n  JsonFilter\n"
+	const without = "[DEFAULT]\nscheduler_default_filters = CapacityFilter\n"
 	for want, files := range map[Status][]string{Untested: nil, OK: {without, with}, Failed: {with, without}} {
 		var r Report
 		r.checkJSONFilter(files)
@@ -51,7 +55,8 @@ func TestOnlyTheExpectedRefusalShowsThatThePolicyAllows(t *testing.T) {
 		{401, "", Failed, "service token"},
 	} {
 		var r Report
-		r.judge(pinnings[0], &boot.Answer{Status: c.status, Body: []byte(`{"fault": {"message": "` + c.message + `"}}`)}, "f00", false)
+		r.judge(pinnings[0],
+			&boot.Answer{Status: c.status, Body: []byte(`{"fault": {"message": "` + c.message + `"}}`)}, "f00", false)
 		assert.Equal(t, c.want, r.Checks[0].Status, c.message)
 		assert.Contains(t, r.Checks[0].Detail, c.detail)
 	}

@@ -95,7 +95,8 @@ func (n Nova) requestOf(ctx context.Context, s *openstacksource.Server) (*schedu
 	image, err := n.Catalog.Image(ctx, s.ImageID)
 	if errors.Is(err, hoststate.ErrNotFound) {
 		image, err = &hoststate.Image{ID: s.ImageID}, nil
-		request.Delegated = append(request.Delegated, scheduler.Delegation{Name: "image properties", Why: "the image is gone"})
+		request.Delegated = append(request.Delegated,
+			scheduler.Delegation{Name: "image properties", Why: "the image is gone"})
 	}
 	if err != nil {
 		return nil, err

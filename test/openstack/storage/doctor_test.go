@@ -22,11 +22,17 @@ func TestDoctor(t *testing.T) {
 
 	t.Run("a cloud that is set up passes every check", func(t *testing.T) {
 		var report doctor.Report
+		config := filepath.Join(t.TempDir(), "berth.yaml")
+		berthtest.Config{"access.admin": []string{"admin"}, "allow_resize_to_same_host": true}.Write(t, config)
 		require.NoError(t, json.Unmarshal(run(t, 0, "doctor", "--os-cloud", cloudtest.ServiceCloud(), "--member-cloud", env.Member.Cloud,
-			"--cinder-conf", filepath.Join(berthtest.Root(t), "etc", "cinder", "berth.conf"), "-o", "json"), &report))
-		assert.Len(t, report.Checks, 7)
+			"--cinder-conf", filepath.Join(berthtest.Root(t), "etc", "cinder", "berth.conf"), "--config", config, "-o", "json"), &report))
+		assert.Len(t, report.Checks, 12)
 		for _, check := range report.Checks {
-			assert.Equal(t, doctor.OK, check.Status, "%+v", check)
+			want := doctor.OK
+			if check.Name == "shim" { // Package shim has one to check.
+				want = doctor.Untested
+			}
+			assert.Equal(t, want, check.Status, "%+v", check)
 		}
 		assert.Contains(t, report.Pools, doctor.Pool{Name: first.Pool, Reach: "local", Host: first.Name})
 	})
