@@ -15,7 +15,7 @@ func (j *Job) Plan(placements []Placement, first *Choice) *Decision {
 	}
 	if first != nil {
 		plan.Filters, plan.Hosts, plan.Rejections = first.counts, first.verdicts, first.rejections
-		plan.Warnings = append(slices.Clip(plan.Warnings), first.warnings...)
+		plan.Warnings = append(slices.Clip(first.warnings), plan.Warnings...)
 	}
 	if j.ask.Chooser >= InOrder {
 		plan.Allowed = j.allowed(plan)
