@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/berth/berth/internal/config/oslo"
 )
 
 // A nova.conf is full of keys that are not Berth's, so an unknown one is no error.
@@ -29,7 +31,9 @@ func resembles(written, known string) bool {
 func (s *keySpace) intended(section, name string) *option {
 	// Nova's other sections have a timeout or a token of their own.
 	forScheduling := slices.Contains([]string{"default", "scheduler", multiplierSection, "berth"}, fold(section))
-	name = fold(name)
+	if name = fold(name); name == "shutdown_timeout" && section == oslo.DefaultSection {
+		return nil // It is the one name that Nova and Berth use for different things.
+	}
 	tests := []func(*option) bool{
 		func(o *option) bool { return name == o.name && resembles(section, o.confSection()) },
 		func(o *option) bool { return name == o.name && (forScheduling || s.isDistinctive(o)) },

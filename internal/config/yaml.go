@@ -101,7 +101,7 @@ func (d *document) eachKey(node *yaml.Node, key string, visit func(name string, 
 			return at.errorf(joinKey(key, name), "already set on line %d", first)
 		}
 		lines[name] = pair[0].Line
-		if swallowed(pair[1]) {
+		if yamlfile.Swallowed(pair[1]) {
 			return at.errorf(joinKey(key, name), "a value that starts with ! or & must be in quotes")
 		}
 		if err := visit(name, resolve(pair[1]), at); err != nil {
@@ -109,12 +109,6 @@ func (d *document) eachKey(node *yaml.Node, key string, visit func(name string, 
 		}
 	}
 	return nil
-}
-
-// swallowed reports a value, such as the token !x7 or &x7, that YAML takes for a tag or an anchor.
-func swallowed(node *yaml.Node) bool {
-	customTag := node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!")
-	return customTag || node.Anchor != "" && yamlfile.IsNull(node)
 }
 
 func resolve(node *yaml.Node) *yaml.Node {

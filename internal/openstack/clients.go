@@ -1,16 +1,17 @@
 package openstack
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
 )
 
 // Service names an OpenStack service by its type.
@@ -97,19 +98,34 @@ func (s *Session) endpoint(ctx context.Context, service Service) (address, proje
 	if err != nil {
 		return "", "", err
 	}
-	region := s.creds.Endpoints.Region
-	face := string(cmp.Or(s.creds.Endpoints.Availability, gophercloud.AvailabilityPublic))
-	for _, name := range services[service].types {
-		for _, entry := range current.catalog {
-			for _, at := range entry.Endpoints {
-				if entry.Type == name && at.Interface == face &&
-					(region == "" || region == at.Region || region == at.RegionID) {
-					return versioned(at.URL, services[service].version), current.projectID, nil
+	want := s.creds.Endpoints[service]
+	if address = want.urlIn(current.projectID); address == "" {
+		address, err = want.lookUp(service, current.catalog)
+	}
+	return versioned(address, services[service].version), current.projectID, err
+}
+
+func (e Endpoint) lookUp(service Service, catalog []tokens.CatalogEntry) (string, error) {
+	types, interfaces := services[service].types, e.Interfaces
+	if e.Type != "" && !slices.Contains(types, e.Type) {
+		types = []string{e.Type}
+	}
+	if interfaces == nil {
+		interfaces = []string{"public"}
+	}
+	for _, name := range types {
+		for _, face := range interfaces {
+			for _, entry := range catalog {
+				i := slices.IndexFunc(entry.Endpoints, func(at tokens.Endpoint) bool {
+					return at.Interface == face && (e.Region == "" || e.Region == at.Region || e.Region == at.RegionID)
+				})
+				if i >= 0 && entry.Type == name && (e.Name == "" || entry.Name == "" || e.Name == entry.Name) {
+					return entry.Endpoints[i].URL, nil
 				}
 			}
 		}
 	}
-	return "", "", fmt.Errorf("%s (%s interface, region %q) is %w", service, face, region, ErrNoService)
+	return "", fmt.Errorf("%s (%s interface, region %q) is %w", service, strings.Join(interfaces, " or "), e.Region, ErrNoService)
 }
 
 var versionSegment = regexp.MustCompile(`[^/]/v\d+(\.\d+)?/`)

@@ -47,8 +47,7 @@ func TestCredentialsFromAnOpenrc(t *testing.T) {
 	assert.Equal(t, `a"b: #c`, creds.Auth.Password)
 	assert.Equal(t, "users", creds.Auth.DomainName)
 	assert.Equal(t, &gophercloud.AuthScope{ProjectName: "service", DomainName: "projects"}, creds.Auth.Scope)
-	assert.Equal(t, "east", creds.Endpoints.Region)
-	assert.Equal(t, gophercloud.AvailabilityInternal, creds.Endpoints.Availability)
+	assert.Equal(t, Endpoint{Region: "east", Interfaces: []string{"internal"}}, creds.Endpoints[Placement])
 	assert.False(t, creds.TLS.InsecureSkipVerify)
 }
 
@@ -76,4 +75,48 @@ func TestAddressesMustBeHTTP(t *testing.T) {
 	require.ErrorContains(t, err, "auth_url")
 	_, err = New(Credentials{Auth: gophercloud.AuthOptions{IdentityEndpoint: "https://keystone.example.org"}}, Options{NovaURL: "nova"})
 	assert.ErrorContains(t, err, "nova_url")
+}
+
+const account = `auth: {auth_url: "https://keystone.example.org", user_id: u, password: 0123, project_id: p}`
+
+func TestHorizonsFileGivesItsFirstRegion(t *testing.T) {
+	creds, err := loadFile(t, "prod: {"+account+", regions: [R1, R0], insecure: true, placement_endpoint_override: 'http://p'}")
+	require.NoError(t, err)
+	assert.Equal(t, Endpoint{Region: "R1"}, creds.Endpoints[Nova])
+	assert.Equal(t, "http://p", creds.Endpoints[Placement].URL)
+	assert.True(t, creds.TLS.InsecureSkipVerify)
+	assert.Equal(t, "0123", creds.Auth.Password)
+}
+
+func TestVariablesOverrideOnlyTheFirstAccount(t *testing.T) {
+	_, err := loadFile(t, "prod: {"+account+"}")
+	require.NoError(t, err)
+	t.Setenv("OS_USER_ID", "admin")
+	first, err := Open("prod", Options{})
+	require.NoError(t, err)
+	other, err := OpenOther("prod", Options{})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"admin", "u"}, []string{first.creds.Auth.UserID, other.creds.Auth.UserID})
+}
+
+func TestErrorsInCloudsYAMLNameTheCause(t *testing.T) {
+	for entry, cause := range map[string]string{
+		"{" + account + ", insecure: perhaps}":                 "insecure must be true or false",
+		"{" + account + ", interface: private}":                "interface must be public, internal or admin",
+		"{" + account + ", image_endpoint_override: 'g:9292'}": "image_endpoint_override must be an http or https URL",
+		"{" + account + ", cacert: absent.pem}":                "cacert: open absent.pem",
+		"{" + account + ", auth_type: v3oidcpassword}":         `auth_type "v3oidcpassword" is not supported`,
+		"{auth: {auth_url: 'http://k', user_id: u}}":           "there is no password",
+		"{profile: vendor}":                                    `no clouds-public.yaml has the profile "vendor"`,
+		"{auth: {password: *hunter2}}":                         "clouds.yaml:2: not valid YAML: unknown anchor referenced (a value that starts with *",
+		"\n    auth:\n      password: !hunter2":                "clouds.yaml:4: a value that starts with ! or & must be in quotes",
+		"{}\n#" + strings.Repeat("x", maxCloudsFileBytes):      "larger than the limit of 4 MiB",
+	} {
+		_, err := loadFile(t, "prod: "+entry)
+		require.ErrorContains(t, err, cause)
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+	t.Setenv("OS_CLIENT_CONFIG_FILE", "absent.yaml")
+	_, err := LoadCredentials("")
+	assert.ErrorContains(t, err, "absent.yaml: no such file")
 }

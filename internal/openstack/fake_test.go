@@ -41,7 +41,7 @@ func newFakeCloud(t *testing.T, options Options, handler http.HandlerFunc) *fake
 	t.Cleanup(server.Close)
 	session, err := New(Credentials{
 		Auth:      gophercloud.AuthOptions{IdentityEndpoint: server.URL, UserID: "berth", Password: "secret"},
-		Endpoints: gophercloud.EndpointOpts{Region: "east"},
+		Endpoints: map[Service]Endpoint{Nova: {Region: "east"}},
 	}, options)
 	require.NoError(t, err)
 	t.Cleanup(session.Close)

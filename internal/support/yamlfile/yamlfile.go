@@ -32,6 +32,12 @@ func Parse(name string, data []byte) (*yaml.Node, error) {
 // IsNull reports a value that is left out, or written as null or ~.
 func IsNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }
 
+// Swallowed reports a value, such as the token !x7 or &x7, that YAML takes for a tag or an anchor.
+func Swallowed(node *yaml.Node) bool {
+	customTag := node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!")
+	return customTag || node.Anchor != "" && IsNull(node)
+}
+
 // Members returns a map's keys and values in turn: its own, a repeated key included, and then those that
 // it merges in with <<. It calls step for each part of a merge, and gives up on an error.
 func Members(n *yaml.Node, step func() error) ([]*yaml.Node, error) {
