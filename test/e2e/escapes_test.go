@@ -60,7 +60,8 @@ func TestNoInputControlsTheTerminal(t *testing.T) {
 	var refusal, fault struct{ Message string }
 	server.Client().Call(t, http.MethodPost, "/v1/schedule", `{"`+unruly+`": 1}`).DecodeKey(t, "error", &refusal)
 	assertInert(t, refusal.Message)
-	server.Client().Call(t, http.MethodPost, "/v2.1/servers", `{"server": {"name": "a", "imageRef": "b", "flavorRef": "`+unruly+`"}}`).
+	server.Client().Call(t, http.MethodPost, "/v2.1/servers",
+		`{"server": {"name": "a", "imageRef": "b", "flavorRef": "`+unruly+`"}}`).
 		DecodeKey(t, "badRequest", &fault)
 	assertInert(t, fault.Message)
 

@@ -81,6 +81,18 @@ func (r *rig) liveMigrate(t *testing.T, id string, host any) string {
 	return server.Host
 }
 
+// takeDown stops a host, and tells Nova so, until the test ends.
+func (r *rig) takeDown(t *testing.T, host string) {
+	forceDown := func(down bool) error {
+		body := object{"host": host, "binary": "nova-compute", "forced_down": down}
+		return cloudtest.Microversion(r.Admin.Nova, "2.11").Try(http.MethodPut, "/os-services/force-down", body, nil)
+	}
+	// Nova clears the flag only once the restarted service has tidied up.
+	t.Cleanup(func() { berthtest.Eventually(t, "the host is back", func() error { return forceDown(false) }) })
+	cloudtest.StopService(t, "nova-compute-"+host)
+	require.NoError(t, forceDown(true))
+}
+
 func (r *rig) decisionsOn(t *testing.T, id string) (found []decisions.Record) {
 	t.Helper()
 	r.berth.V1(r.Admin).Call(t, http.MethodGet, "/decisions/"+id, nil).Expect(t, http.StatusOK).DecodeKey(t, "decisions", &found)

@@ -199,15 +199,7 @@ func (r *rig) evacuation(t *testing.T) {
 	id := r.bare(t, r.Boot("evacuee").Beside(r.volumes[1]), r.Member.Nova)
 	require.Equal(t, home, r.AwaitActive(t, id).Host)
 
-	forceDown := func(down bool) error {
-		body := object{"host": home, "binary": "nova-compute", "forced_down": down}
-		return cloudtest.Microversion(r.Admin.Nova, "2.11").Try(http.MethodPut, "/os-services/force-down", body, nil)
-	}
-	// Nova clears the flag only once the restarted service has tidied up.
-	t.Cleanup(func() { berthtest.Eventually(t, "the host is back", func() error { return forceDown(false) }) })
-	cloudtest.StopService(t, "nova-compute-"+home)
-	require.NoError(t, forceDown(true))
-
+	r.takeDown(t, home)
 	server := r.act(t, id, "evacuate", object{}, "ACTIVE")
 	assert.NotEqual(t, home, server.Host)
 	decided := r.decisionsOn(t, id)[0]
