@@ -67,7 +67,7 @@ func newDoctor(loaded *server.Settings, files []string, member string, cinderFil
 	d.TakesVolumeHints, d.ResizesOnSameHost = loaded.Chain.TakesVolumeHints(), cfg.AllowResizeToSameHost
 	options := openstack.Options{NovaURL: cfg.BootAPI.NovaURL, Timeout: cfg.Source.Timeout}
 	if d.Session, err = openstack.Open(cfg.Source.OSCloud, options); err == nil && member != "" {
-		d.Member, err = openstack.Open(member, options)
+		d.Member, err = openstack.OpenOther(member, options)
 	}
 	return d, err
 }
