@@ -6,19 +6,24 @@ import (
 	"github.com/berth/berth/hoststate"
 )
 
-// compute keeps hosts whose compute service is enabled and up.
-func compute(_ context.Context, req *hoststate.Request) (Check, error) {
-	if req.AnyStatus {
-		return nil, nil
+var (
+	// compute keeps hosts whose compute service is enabled and up.
+	compute = byStatus(func(h *hoststate.Host) bool { return h.Enabled && h.Up })
+	// placementStatus keeps the enabled ones. Placement cannot tell which are down.
+	placementStatus = byStatus(func(h *hoststate.Host) bool { return h.Enabled })
+)
+
+func byStatus(passes func(*hoststate.Host) bool) Filter {
+	reason := func(h *hoststate.Host) string {
+		if !h.Enabled {
+			return "is disabled"
+		}
+		return "is down"
 	}
-	return facetCheck{
-		facet:  hoststate.FacetStatus,
-		passes: func(h *hoststate.Host) bool { return h.Enabled && h.Up },
-		reason: func(h *hoststate.Host) string {
-			if !h.Enabled {
-				return "is disabled"
-			}
-			return "is down"
-		},
-	}, nil
+	return func(_ context.Context, req *hoststate.Request) (Check, error) {
+		if req.AnyStatus {
+			return nil, nil
+		}
+		return facetCheck{facet: hoststate.FacetStatus, passes: passes, reason: reason}, nil
+	}
 }

@@ -13,4 +13,8 @@ func TestComputeFilter(t *testing.T) {
 	run(t, "ComputeFilter", cloud, map[string]scenario{
 		"any request": {pass: []string{"fine"}, reasons: texts{"disabled": "is disabled", "down": "is down", "both": "is disabled"}},
 	})
+	run(t, "PlacementStatusFilter", cloud, map[string]scenario{
+		"any request":       {pass: []string{"down", "fine"}, reasons: texts{"disabled": "is disabled"}},
+		"the caller judges": {req: request{AnyStatus: true}},
+	})
 }

@@ -9,6 +9,8 @@ import (
 // Names that the scheduler refers to.
 const (
 	VolumeAffinity          = "VolumeAffinityFilter"
+	Compute                 = "ComputeFilter"
+	PlacementStatus         = "PlacementStatusFilter"
 	VolumeZone              = "VolumeZoneFilter"
 	Capacity                = "CapacityFilter"
 	ServerGroupAffinity     = "ServerGroupAffinityFilter"
@@ -28,6 +30,7 @@ func Builtin() []Definition {
 		{Name: "DiskFilter", New: fixed(disk)},
 		{Name: "AvailabilityZoneFilter", New: newAvailabilityZone},
 		{Name: "TraitsFilter", New: fixed(traits)},
+		{Name: PlacementStatus, New: fixed(placementStatus)},
 		{Name: "PlacementTenantFilter", New: newPlacementTenant},
 		{Name: "PlacementIsolationFilter", New: fixed(placementIsolation)},
 		{Name: "PlacementImageTypeFilter", New: fixed(placementImageType)},
@@ -41,7 +44,7 @@ func Builtin() []Definition {
 		{Name: "AggregateTypeAffinityFilter", New: fixed(typeAffinity)},
 		{Name: "AllHostsFilter", New: fixed(allHosts)},
 		{Name: "ComputeCapabilitiesFilter", New: fixed(computeCapabilities)},
-		{Name: "ComputeFilter", New: fixed(compute)},
+		{Name: Compute, New: fixed(compute)},
 		{Name: "DifferentHostFilter", Hints: []string{hintDifferentHost}, New: fixed(differentHost)},
 		{Name: "ImagePropertiesFilter", New: newImageProperties},
 		{Name: "IoOpsFilter", New: newIOOps("")},

@@ -63,7 +63,7 @@ func TestDelegatedNamesConcernEveryRequest(t *testing.T) {
 
 func TestRetiredNamesWarn(t *testing.T) {
 	chain, warnings := build(t, "required_filters = DiskFilter\nenabled_filters = RetryFilter,RamFilter,AggregateCoreFilter\nextra_filters = CoreFilter")
-	assert.Equal(t, []string{"DiskFilter", "RamFilter", "CoreFilter"}, filterNames(chain))
+	assert.Equal(t, []string{"PlacementStatusFilter", "DiskFilter", "RamFilter", "CoreFilter"}, filterNames(chain))
 	require.Len(t, warnings, 3)
 	assert.Contains(t, warnings[0], "nova.conf:3: filter_scheduler.enabled_filters: RetryFilter is retired and has no effect")
 	assert.Contains(t, warnings[1], "RamFilter is retired: Berth applies it")
@@ -115,4 +115,16 @@ func TestClaimsCountForImageProperties(t *testing.T) {
 	req.Image.Properties = map[string]string{"os_distro": "debian"}
 	placements := decide(t, chain, req).Placements
 	assert.Equal(t, []string{"big", "small"}, []string{placements[0].Host, placements[1].Host})
+}
+
+func TestDisabledHostsAreLeftOutWhateverTheChain(t *testing.T) {
+	for conf, want := range map[string][]string{
+		"enabled_filters =":                                    {"PlacementStatusFilter"},
+		"enabled_filters = ComputeFilter":                      {"ComputeFilter"},
+		"enabled_filters = RamFilter,PlacementStatusFilter":    {"RamFilter", "PlacementStatusFilter"},
+		"enabled_filters =\ndelegated_filters = ComputeFilter": {"PlacementStatusFilter", "ComputeFilter"},
+	} {
+		chain, _ := build(t, "required_filters =\n"+conf)
+		assert.Equal(t, want, filterNames(chain), conf)
+	}
 }
