@@ -32,6 +32,9 @@ type volumeService struct {
 
 func (s volumeService) Check() error { return openstack.Need(s.Host) }
 
+// Pools lists the storage pools in name order.
+func (s *Source) Pools(ctx context.Context) ([]hoststate.Pool, error) { return readPools(ctx, s.api) }
+
 // readPools returns no pools, and no error, for a cloud without Cinder.
 func readPools(ctx context.Context, a *openstack.Session) ([]hoststate.Pool, error) {
 	found, err := openstack.Get[openstack.Items[storagePool]](ctx,

@@ -98,7 +98,7 @@ func (s *Source) Read(ctx context.Context) (*hoststate.Cloud, error) {
 	if err != nil {
 		return nil, err
 	}
-	if cloud.Pools, err = readPools(ctx, s.api); err != nil {
+	if cloud.Pools, err = s.Pools(ctx); err != nil {
 		return nil, err
 	}
 	return cloud, nil

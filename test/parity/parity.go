@@ -27,13 +27,26 @@ func Seed(t testing.TB) uint64 {
 	return seed
 }
 
+// Serve starts berth on an inventory, with further flags.
+func Serve(t testing.TB, inventory any, flags ...string) *berthtest.Server {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "cloud.json")
+	text, err := json.Marshal(inventory)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(path, text, 0o600))
+	server := berthtest.NewServer(t, append([]string{"--inventory", path}, flags...)...)
+	server.Start(t)
+	return server
+}
+
 // Ask runs a script with the Python of the lab's release, giving it JSON and reading JSON back.
 func Ask(t testing.TB, question, answer any, scriptAndFlags ...string) {
 	t.Helper()
 	input, err := json.Marshal(question)
 	require.NoError(t, err)
 	var complaints bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), filepath.Join(berthtest.Root(t), "test", "lab", "openstack"), append([]string{"python"}, scriptAndFlags...)...)
+	lab := filepath.Join(berthtest.Root(t), "test", "lab", "openstack")
+	cmd := exec.CommandContext(t.Context(), lab, append([]string{"python"}, scriptAndFlags...)...)
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &complaints
 	out, err := cmd.Output()
 	require.NoError(t, err, "%s", &complaints)

@@ -1,7 +1,8 @@
 """Answers where a new volume may go with the installed Cinder's own filters.
 
-Reads a JSON list of clouds on standard input: an inventory in Berth's format, and new
-volumes. Writes, for each volume, the pools that pass Cinder's three default filters.
+Reads a JSON list of clouds on standard input: an inventory in Berth's format, whose pools are
+taken as drivers' reports, and new volumes. Writes, for each cloud, the pools as Cinder's API
+shows them, and for each volume those that pass Cinder's three default filters.
 """
 
 import json
@@ -16,9 +17,10 @@ from cinder import objects  # noqa: E402
 
 objects.register_all()
 
+from cinder.api.views import scheduler_stats  # noqa: E402
 from cinder.scheduler import host_manager  # noqa: E402
 from cinder.scheduler.filters import availability_zone_filter, capabilities_filter, capacity_filter  # noqa: E402
-from cinder.volume import driver  # noqa: E402, F401  (registers the default ratio)
+from cinder.volume import driver, volume_utils  # noqa: E402, F401  (driver registers the default ratio)
 
 Json = dict[str, Any]
 
@@ -32,31 +34,32 @@ FILTERS = [
 def pool_state(pool: Json) -> Any:
     """What cinder-scheduler keeps after the pool's report."""
     backend, _, name = pool["name"].partition("#")
-    state = host_manager.PoolState(backend, None, None, name)
-    report = {**pool, **pool["extra_capabilities"], "timestamp": None}
-    service = {"availability_zone": pool["availability_zone"]}
-    state.update_from_volume_capability(report, service=service)
-    return state
+    state = host_manager.BackendState(backend, None)
+    report = {"timestamp": None, "pools": [{**pool, **pool["extra_capabilities"], "pool_name": name}]}
+    state.update_from_volume_capability(report, service={"availability_zone": pool["availability_zone"]})
+    return state.pools[name]
 
 
-def filter_properties(volume: Json, volume_type: Json) -> Json:
-    """What cinder-api sends the scheduler for a create that names no zone."""
-    zones = volume_type["extra_specs"].get("RESKEY:availability_zones")
-    return {
+def allowed(states: list[Any], volume: Json, volume_type: Json) -> list[str]:
+    """The pools for a create that names no zone."""
+    zones = volume_utils.extract_availability_zones_from_volume_type(volume_type)
+    if zones == []:  # cinder-api refuses the volume.
+        return []
+    properties = {
         "size": volume["size_gb"], "volume_type": volume_type, "resource_type": volume_type,
-        "request_spec": {"availability_zones": zones.split(",") if zones else None},
+        "request_spec": {"availability_zones": zones},
     }
+    return [state.host for state in states if all(check.backend_passes(state, properties) for check in FILTERS)]
 
 
-def passes(state: Any, properties: Json) -> bool:
-    return all(check.backend_passes(state, properties) for check in FILTERS)
-
-
-def answer(cloud: Json) -> list[list[str]]:
+def answer(cloud: Json) -> Json:
     states = [pool_state(pool) for pool in cloud["inventory"]["pools"]]
     types = {t["name"]: t for t in cloud["inventory"]["volume_types"]}
-    asked = [filter_properties(volume, types[volume["volume_type"]]) for volume in cloud["volumes"]]
-    return [[state.host for state in states if passes(state, ask)] for ask in asked]
+    listed = [{"name": state.host, "capabilities": dict(state.capabilities)} for state in states]
+    return {
+        "shown": scheduler_stats.ViewBuilder().pools(None, listed, detail=True),
+        "allowed": [allowed(states, volume, types[volume["volume_type"]]) for volume in cloud["volumes"]],
+    }
 
 
 if __name__ == "__main__":

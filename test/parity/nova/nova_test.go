@@ -5,7 +5,6 @@
 package nova
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -18,7 +17,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/test/berthtest"
 	"github.com/berth/berth/test/parity"
 )
 
@@ -81,20 +79,10 @@ type decision struct {
 	}
 }
 
-func serve(t testing.TB, c cloud) *berthtest.Server {
-	inventory := filepath.Join(t.TempDir(), "cloud.json")
-	text, err := json.Marshal(c.Inventory)
-	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(inventory, text, 0o600))
-	server := berthtest.NewServer(t, "--inventory", inventory, "--config", c.Conf)
-	server.Start(t)
-	return server
-}
-
 func compare(t *testing.T, c cloud, answers []weights, mattered map[string]int) {
 	conf, err := os.ReadFile(c.Conf)
 	require.NoError(t, err)
-	server := serve(t, c)
+	server := parity.Serve(t, c.Inventory, "--config", c.Conf)
 
 	for i, request := range c.Requests {
 		want, status := answers[i], http.StatusOK

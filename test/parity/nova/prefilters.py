@@ -1,4 +1,4 @@
-"""Nova's request pre-filters that choose among aggregates, on an API database in memory."""
+"""Nova's request pre-filters that choose among aggregates and leave out disabled hosts, on an API database in memory."""
 
 import uuid
 from typing import Any
@@ -34,11 +34,13 @@ def admitted(spec: Any, inventory: Json, zones: bool) -> set[str]:
     if zones:
         request_filter.map_az_to_placement_aggregate(ADMIN, spec)
     request_filter.isolate_aggregates(ADMIN, spec)
+    request_filter.compute_status_filter(ADMIN, spec)
 
     def members(ids: Any) -> set[str]:
         return {host for a in inventory["aggregates"] if a["uuid"] in ids for host in a["hosts"]}
 
-    hosts = {host["name"] for host in inventory["hosts"]}
+    # nova-compute gives the provider of a disabled service that trait.
+    hosts = {h["name"] for h in inventory["hosts"] if h["enabled"] or "COMPUTE_STATUS_DISABLED" not in spec.root_forbidden}
     if destination := spec.requested_destination:
         for any_of in destination.aggregates or ():
             hosts &= members(any_of.split(","))

@@ -16,6 +16,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/berth/berth/test/parity"
+
 	"github.com/berth/berth/test/berthtest"
 )
 
@@ -76,7 +78,7 @@ func BenchmarkAgainstNova(b *testing.B) {
 			for _, seconds := range askNova[float64](b, []cloud{c}, "--time")[0] {
 				nova += seconds * 1000 / speedRequests
 			}
-			client := serve(b, c).Client()
+			client := parity.Serve(b, c.Inventory, "--config", c.Conf).Client()
 			var quiet, busy time.Duration
 			for n := 0; b.Loop(); n++ {
 				quiet += timed(b, client, c.Requests[n%speedRequests])

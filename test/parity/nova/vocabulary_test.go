@@ -82,7 +82,7 @@ var currentFeatures = []feature{
 }
 
 // preFilters do the work of Nova's request pre-filters, and must each reject some host in a run.
-var preFilters = []string{"AvailabilityZoneFilter", "PlacementIsolationFilter", "PlacementTenantFilter"}
+var preFilters = []string{"AvailabilityZoneFilter", "PlacementIsolationFilter", "PlacementStatusFilter", "PlacementTenantFilter"}
 
 // selectiveFilters must each reject some host in a run.
 var selectiveFilters = []string{
