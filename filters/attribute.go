@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -50,12 +51,7 @@ func unlessZero[T comparable](value T) any {
 	return value
 }
 
-func nodeName(h *hoststate.Host) string {
-	if h.HypervisorHostname == "" {
-		return h.Name
-	}
-	return h.HypervisorHostname
-}
+func nodeName(h *hoststate.Host) string { return cmp.Or(h.HypervisorHostname, h.Name) }
 
 var attributes = map[string]attribute{
 	"host":                fromText(func(h *hoststate.Host) string { return h.Name }),

@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,10 +21,7 @@ func newImageProperties(options Options) (Filter, error) {
 		if len(properties) == 0 && defaultArchitecture == "" {
 			return nil, nil
 		}
-		architecture := imageprops.Get(properties, "hw_architecture")
-		if architecture == "" {
-			architecture = defaultArchitecture
-		}
+		architecture := cmp.Or(imageprops.Get(properties, "hw_architecture"), defaultArchitecture)
 		var kind []string
 		for _, part := range []string{
 			architecture, imageprops.Get(properties, "img_hv_type"), imageprops.Get(properties, "hw_vm_mode"),

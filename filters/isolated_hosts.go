@@ -26,11 +26,7 @@ type isolationCheck struct {
 
 func (c *isolationCheck) Bind(s *hoststate.Snapshot) error {
 	c.listed.Clear()
-	for _, name := range c.names {
-		if h := s.Host(name); h != nil {
-			c.listed.Add(h.Index)
-		}
-	}
+	s.AddNamed(&c.listed, c.names)
 	return nil
 }
 

@@ -3,6 +3,8 @@ package filters
 import (
 	"cmp"
 	"slices"
+
+	"github.com/berth/berth/internal/match/specmatch"
 )
 
 // operand is a value in a query. Operators treat it as Nova's Python does: a
@@ -54,11 +56,11 @@ func (o operand) isFalse() bool { return !o.isTrue() }
 
 func (o operand) is(operator string, other operand) bool {
 	return o.kind == other.kind && o.kind != kindOther &&
-		holds(operator, cmp.Or(cmp.Compare(o.number, other.number), cmp.Compare(o.text, other.text)))
+		specmatch.Compare(operator, cmp.Or(cmp.Compare(o.number, other.number), cmp.Compare(o.text, other.text)), 0)
 }
 
 var operators = map[string]func(args []operand) operand{
-	"=":   comparison("="),
+	"=":   comparison("=="),
 	"<":   comparison("<"),
 	"<=":  comparison("<="),
 	">":   comparison(">"),
@@ -66,7 +68,7 @@ var operators = map[string]func(args []operand) operand{
 	"or":  func(args []operand) operand { return truth(slices.ContainsFunc(args, operand.isTrue)) },
 	"and": func(args []operand) operand { return truth(!slices.ContainsFunc(args, operand.isFalse)) },
 	"in": func(args []operand) operand {
-		return truth(len(args) > 1 && slices.ContainsFunc(args[1:], func(o operand) bool { return args[0].is("=", o) }))
+		return truth(len(args) > 1 && slices.ContainsFunc(args[1:], func(o operand) bool { return args[0].is("==", o) }))
 	},
 	"not": func(args []operand) operand {
 		list := make([]byte, 0, 16)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/berth/berth/internal/match/specmatch"
 )
 
 // version is a release's numbers, without trailing zeros, so that 6.2 equals 6.2.0.
@@ -70,23 +72,6 @@ func (r versionRange) admits(packed int64) bool {
 	numbers := unpackVersion(packed)
 	have := newVersion(numbers[:]...)
 	return !slices.ContainsFunc(r, func(b versionBound) bool {
-		return !holds(b.operator, cmp.Or(slices.Compare(have, b.version), -b.side))
+		return !specmatch.Compare(b.operator, cmp.Or(slices.Compare(have, b.version), -b.side), 0)
 	})
-}
-
-// holds reports whether the outcome of a three-way comparison satisfies an operator.
-func holds(operator string, order int) bool {
-	switch operator {
-	case "<":
-		return order < 0
-	case "<=":
-		return order <= 0
-	case ">":
-		return order > 0
-	case ">=":
-		return order >= 0
-	case "!=":
-		return order != 0
-	}
-	return order == 0
 }

@@ -83,8 +83,8 @@ func (s *Snapshot) Locate(text, cluster string) Location {
 		at.Host = hosts[0]
 	case 0:
 		at.Reach = ReachUnmatched
-		at.Why = fmt.Sprintf(
-			"%q is not a compute host: it is a storage-only machine, or a label that volume_affinity.host_map must translate", sought)
+		at.Why = fmt.Sprintf("%q is not a compute host: it is a storage-only machine, "+
+			"or a label that volume_affinity.host_map must translate", sought)
 	default:
 		at.Reach = ReachAmbiguous
 		at.Why = fmt.Sprintf("%q is ambiguous: it fits both %s and %s; settle it in volume_affinity.host_map",

@@ -3,6 +3,7 @@
 package specmatch
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -44,14 +45,14 @@ func (r Requirement) Matches(value string) bool {
 		return len(r.operands) > 0 &&
 			!slices.ContainsFunc(r.operands, func(part string) bool { return !strings.Contains(value, part) })
 	case "s==", "s!=", "s<", "s<=", "s>", "s>=":
-		return len(r.operands) > 0 && compare(r.operator[1:], value, r.operands[0])
+		return len(r.operands) > 0 && Compare(r.operator[1:], value, r.operands[0])
 	case "=", "==", "!=", ">=", "<=":
 		if len(r.operands) == 0 {
 			return false
 		}
 		have, haveErr := strconv.ParseFloat(strings.TrimSpace(value), 64)
 		want, wantErr := strconv.ParseFloat(r.operands[0], 64)
-		return haveErr == nil && wantErr == nil && compare(r.operator, have, want)
+		return haveErr == nil && wantErr == nil && Compare(r.operator, have, want)
 	}
 	return value == r.text
 }
@@ -77,7 +78,8 @@ func (r Requirement) Range() (low, high float64, ok bool) {
 	return 0, 0, false
 }
 
-func compare[T string | float64](operator string, have, want T) bool {
+// Compare applies one of ==, !=, <, <=, > and >=.
+func Compare[T cmp.Ordered](operator string, have, want T) bool {
 	switch operator {
 	case "==":
 		return have == want

@@ -75,7 +75,8 @@ func (b *builder) filterOrder() []entry {
 	}
 	// Nova never offers a disabled host, whatever its filters.
 	applied := func(e entry) bool {
-		return e.name == filters.PlacementStatus || e.name == filters.Compute && !slices.Contains(fs.DelegatedFilters, e.name)
+		return e.name == filters.PlacementStatus ||
+			e.name == filters.Compute && !slices.Contains(fs.DelegatedFilters, e.name)
 	}
 	if !slices.ContainsFunc(order, applied) {
 		order = slices.Insert(order, 0, entry{keyEnabled, filters.PlacementStatus})
