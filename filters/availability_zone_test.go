@@ -15,12 +15,19 @@ func TestAvailabilityZoneFilter(t *testing.T) {
 	inDefault := request{AvailabilityZone: "nova"}
 	run(t, "AvailabilityZoneFilter", cloud, map[string]scenario{
 		"no zone asked": {},
-		"named zone":    {req: request{AvailabilityZone: "east"}, pass: []string{"a", "b"}, reasons: texts{"c": "is in zone nova, not east"}},
-		"second zone":   {req: request{AvailabilityZone: "west"}, pass: []string{"b"}},
-		"the default zone, which no aggregate names":    {req: inDefault, pass: []string{"a", "b", "c"}},
-		"the default zone, as Nova's own filter had it": {options: Options{EnforceDefaultZone: true}, req: inDefault, pass: []string{"c"}},
-		"a move from a zone that is gone":               {req: request{AvailabilityZone: "north", Move: true}, pass: []string{"a", "b", "c"}},
-		"case counts":                                   {req: request{AvailabilityZone: "East"}, pass: nobody},
+		"named zone": {
+			req: request{AvailabilityZone: "east"}, pass: []string{"a", "b"},
+			reasons: texts{"c": "is in zone nova, not east"},
+		},
+		"second zone": {req: request{AvailabilityZone: "west"}, pass: []string{"b"}},
+		"the default zone, which no aggregate names": {req: inDefault, pass: []string{"a", "b", "c"}},
+		"the default zone, as Nova's own filter had it": {
+			options: Options{EnforceDefaultZone: true}, req: inDefault, pass: []string{"c"},
+		},
+		"a move from a zone that is gone": {
+			req: request{AvailabilityZone: "north", Move: true}, pass: []string{"a", "b", "c"},
+		},
+		"case counts": {req: request{AvailabilityZone: "East"}, pass: nobody},
 	})
 
 	cloud.Aggregates[0].Metadata["availability_zone"] = "nova"

@@ -10,8 +10,11 @@ import (
 var unlikeHosts = hoststate.Cloud{Hosts: []host{
 	{
 		Name: "amd", Enabled: true, HypervisorType: "QEMU", HypervisorVersion: 7002000, Instances: []string{"1", "2"},
-		MemoryMB: hoststate.Resource{Total: 4096, Reserved: 512, Used: 1536}, VCPUs: hoststate.Resource{Total: 8, AllocationRatio: 4},
-		CPUInfo: map[string]any{"vendor": "AMD", "features": []any{"aes", "avx2"}, "topology": map[string]any{"cores": 8.0}},
+		MemoryMB: hoststate.Resource{Total: 4096, Reserved: 512, Used: 1536},
+		VCPUs:    hoststate.Resource{Total: 8, AllocationRatio: 4},
+		CPUInfo: map[string]any{
+			"vendor": "AMD", "features": []any{"aes", "avx2"}, "topology": map[string]any{"cores": 8.0},
+		},
 	},
 	{Name: "bare"},
 	{
@@ -29,8 +32,10 @@ func TestComputeCapabilitiesFilter(t *testing.T) {
 		return scenario{req: withSpecs(texts{key: "1"}), unknown: []hoststate.Fact{fact}, err: unexposed(fact)}
 	}
 	run(t, "ComputeCapabilitiesFilter", unlikeHosts, map[string]scenario{
-		"no specs":              {},
-		"specs for others":      {req: withSpecs(texts{"ssd": "true", "hw:hypervisor_type": "x"}), unknown: []hoststate.Fact{hoststate.FactStats}},
+		"no specs": {},
+		"specs for others": {
+			req: withSpecs(texts{"ssd": "true", "hw:hypervisor_type": "x"}), unknown: []hoststate.Fact{hoststate.FactStats},
+		},
 		"unscoped attribute":    asking("hypervisor_type", "QEMU", "amd"),
 		"at least, inclusive":   asking("capabilities:free_ram_mb", ">= 2048", "amd", "intel"),
 		"at most, inclusive":    asking("capabilities:free_ram_mb", "<= 2048", "amd", "bare"),
@@ -60,10 +65,12 @@ func TestComputeCapabilitiesFilter(t *testing.T) {
 		"hidden statistic":          lacking("capabilities:boot_mode", hoststate.FactStats),
 		"hidden unscoped statistic": lacking("io_workload", hoststate.FactStats),
 		"another fact is hidden": {
-			req: withSpecs(texts{"vcpus_total": ">= 16"}), unknown: []hoststate.Fact{hoststate.FactCPUInfo}, pass: []string{"intel"},
+			req: withSpecs(texts{"vcpus_total": ">= 16"}), unknown: []hoststate.Fact{hoststate.FactCPUInfo},
+			pass: []string{"intel"},
 		},
 		"beyond every source": {
-			req: withSpecs(texts{"capabilities:numa_topology:cells": "2"}), err: &Delegated{"only Nova knows a host's numa_topology.cells"},
+			req: withSpecs(texts{"capabilities:numa_topology:cells": "2"}),
+			err: &Delegated{"only Nova knows a host's numa_topology.cells"},
 		},
 	})
 }

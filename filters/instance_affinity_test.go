@@ -8,7 +8,8 @@ import (
 
 func TestSameAndDifferentHostFilters(t *testing.T) {
 	cloud := hoststate.Cloud{Hosts: []host{
-		{Name: "a", Instances: []string{"1", "moving"}}, {Name: "b", Instances: []string{"2"}}, {Name: "c", Instances: []string{"moving"}},
+		{Name: "a", Instances: []string{"1", "moving"}}, {Name: "b", Instances: []string{"2"}},
+		{Name: "c", Instances: []string{"moving"}},
 	}}
 	run(t, "SameHostFilter", cloud, map[string]scenario{
 		"no hint":    {},

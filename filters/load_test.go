@@ -15,7 +15,8 @@ func TestLoadFilters(t *testing.T) {
 		{"NumInstancesFilter", "max_instances_per_host", "instances", Options{MaxInstancesPerHost: 2}},
 	} {
 		cloud := aggregated(map[string][]texts{
-			"full": nil, "idle": nil, "raised": {{c.key: "3"}}, "least": {{c.key: "9"}, {c.key: "1"}}, "fraction": {{c.key: "9"}, {c.key: "3.0"}},
+			"full": nil, "idle": nil, "raised": {{c.key: "3"}}, "least": {{c.key: "9"}, {c.key: "1"}},
+			"fraction": {{c.key: "9"}, {c.key: "3.0"}},
 		})
 		for i := range cloud.Hosts {
 			if h := &cloud.Hosts[i]; h.Name != "idle" {
@@ -23,10 +24,16 @@ func TestLoadFilters(t *testing.T) {
 			}
 		}
 		run(t, c.filter, cloud, map[string]scenario{
-			c.filter: {options: c.options, pass: []string{"idle"}, reasons: texts{"raised": "has 2 " + c.unit + ", and the limit is 2"}},
+			c.filter: {
+				options: c.options, pass: []string{"idle"},
+				reasons: texts{"raised": "has 2 " + c.unit + ", and the limit is 2"},
+			},
 		})
 		run(t, "Aggregate"+c.filter, cloud, map[string]scenario{
-			"Aggregate" + c.filter: {options: c.options, pass: []string{"idle", "raised"}, reasons: texts{"least": "has 2 " + c.unit + ", and the limit is 1"}},
+			"Aggregate" + c.filter: {
+				options: c.options, pass: []string{"idle", "raised"},
+				reasons: texts{"least": "has 2 " + c.unit + ", and the limit is 1"},
+			},
 		})
 	}
 	run(t, "IoOpsFilter", hoststate.Cloud{}, map[string]scenario{

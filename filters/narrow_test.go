@@ -43,13 +43,15 @@ func TestNarrowAgreesWithPasses(t *testing.T) {
 		}
 	})
 	for _, definition := range Builtin() {
-		assert.Equal(t, !slices.Contains(hostByHost, definition.Name), divided[definition.Name], "%s was put to the test", definition.Name)
+		assert.Equal(t, !slices.Contains(hostByHost, definition.Name), divided[definition.Name],
+			"%s was put to the test", definition.Name)
 	}
 }
 
 // hostByHost lists the filters that have no Narrow.
 var hostByHost = []string{
-	Capacity, "AllHostsFilter", "JsonFilter", "MetricsFilter", "NUMATopologyFilter", "PciPassthroughFilter", "SimpleCIDRAffinityFilter",
+	Capacity, "AllHostsFilter", "JsonFilter", "MetricsFilter", "NUMATopologyFilter", "PciPassthroughFilter",
+	"SimpleCIDRAffinityFilter",
 }
 
 type dice struct{ *rand.Rand }
@@ -68,7 +70,10 @@ func (d dice) some(choices map[string][]string) texts {
 }
 
 func (d dice) resource() hoststate.Resource {
-	return hoststate.Resource{Total: d.Int64N(9), Reserved: d.Int64N(2), Used: d.Int64N(9), AllocationRatio: oneOf(d, 0, 1, 1.5), MaxUnit: oneOf[int64](d, 0, 0, 2)}
+	return hoststate.Resource{
+		Total: d.Int64N(9), Reserved: d.Int64N(2), Used: d.Int64N(9), AllocationRatio: oneOf(d, 0, 1, 1.5),
+		MaxUnit: oneOf[int64](d, 0, 0, 2),
+	}
 }
 
 func hostName(i int) string { return fmt.Sprint("node", i) }
@@ -92,13 +97,15 @@ func (d dice) host(i int) host {
 
 var (
 	someMetadata = map[string][]string{
-		"availability_zone": {"a", "b"}, "tier": {"gold", "gold, silver"}, "filter_tenant_id": {"p", "q"}, "instance_type": {"small", "large"},
+		"availability_zone": {"a", "b"}, "tier": {"gold", "gold, silver"}, "filter_tenant_id": {"p", "q"},
+		"instance_type":   {"small", "large"},
 		"hw_architecture": {"x86_64"}, "trait:A": {"required"},
 		"max_io_ops_per_host": {"1", "3", "2.5", "many"}, "max_instances_per_host": {"1", "2", "3.0", "-1"},
 	}
 	someSpecs = map[string][]string{
 		"trait:A": {"required", "forbidden"}, "trait:B": {"required"},
-		"free_ram_mb": {">= 2", "<= 0", "== 1", "!= 1", "3", ">= inf", "<= -inf", "<= inf", "== nan"}, "vcpus_total": {"= 4"},
+		"free_ram_mb":   {">= 2", "<= 0", "== 1", "!= 1", "3", ">= inf", "<= -inf", "<= inf", "== nan"},
+		"vcpus_total":   {"= 4"},
 		"num_instances": {"<= 1", "<or> 0 <or> 3"}, "hypervisor_type": {"QEMU"}, "hypervisor_version": {">= 7000000"},
 		"capabilities:cpu_info:vendor": {"AMD"}, "capabilities:service:disabled": {"False"}, "host": {"<in> 1"},
 		"tier": {"gold", "s!= gold"},
@@ -127,7 +134,9 @@ func (d dice) snapshot(size int) *hoststate.Snapshot {
 	}
 	for h := range e.Hosts() {
 		if d.IntN(8) == 0 {
-			e.Take(h, hoststate.Usage{InstanceID: h.Name + "-3", Resources: map[string]int64{"VCPU": 1, "MEMORY_MB": 2}, IOOps: 1})
+			e.Take(h, hoststate.Usage{
+				InstanceID: h.Name + "-3", Resources: map[string]int64{"VCPU": 1, "MEMORY_MB": 2}, IOOps: 1,
+			})
 		}
 	}
 	return &e.Snapshot
@@ -147,7 +156,8 @@ func (d dice) subset(s *hoststate.Snapshot) *hoststate.Set {
 func (d dice) options() Options {
 	return Options{
 		VolumeAffinityEarlyExit: true, MaxIOOpsPerHost: d.IntN(4), MaxInstancesPerHost: d.IntN(4),
-		IsolatedHosts: []string{"node0", "node70"}, IsolatedImages: oneOf(d, nil, []string{"image"}), RestrictIsolatedHosts: d.IntN(2) == 0,
+		IsolatedHosts: []string{"node0", "node70"}, IsolatedImages: oneOf(d, nil, []string{"image"}),
+		RestrictIsolatedHosts: d.IntN(2) == 0,
 	}
 }
 
@@ -155,18 +165,26 @@ func (d dice) request(s *hoststate.Snapshot) *request {
 	hosts := slices.Collect(s.Hosts())
 	anyHost := func() *host { return oneOf(d, hosts...) }
 	member := anyHost()
-	volume := &hoststate.Volume{Host: anyHost().Name + "@lvm#p", Replicas: []string{anyHost().Name}, Zone: oneOf(d, "a", "nova")}
+	volume := &hoststate.Volume{
+		Host: anyHost().Name + "@lvm#p", Replicas: []string{anyHost().Name}, Zone: oneOf(d, "a", "nova"),
+	}
 	return &request{
-		Flavor:           hoststate.Flavor{Name: "small", ExtraSpecs: d.some(someSpecs)},
-		Image:            hoststate.Image{ID: "image", DiskFormat: "raw", Properties: d.some(someProperties)},
-		ProjectID:        "p",
-		Hints:            hoststate.Hints{hintSameHost: {anyHost().Name + "-0", anyHost().Name + "-3"}, hintDifferentHost: {anyHost().Name + "-0"}},
+		Flavor:    hoststate.Flavor{Name: "small", ExtraSpecs: d.some(someSpecs)},
+		Image:     hoststate.Image{ID: "image", DiskFormat: "raw", Properties: d.some(someProperties)},
+		ProjectID: "p",
+		Hints: hoststate.Hints{
+			hintSameHost: {anyHost().Name + "-0", anyHost().Name + "-3"}, hintDifferentHost: {anyHost().Name + "-0"},
+		},
 		AvailabilityZone: oneOf(d, "a", "nova"),
-		Resources:        map[string]int64{"VCPU": d.Int64N(4), "MEMORY_MB": d.Int64N(4), "DISK_GB": d.Int64N(4), oneOf(d, "VCPU", "CUSTOM_FPGA"): 1},
-		Volumes:          []hoststate.VolumeRequest{{Existing: volume, Locality: hoststate.StrictLocal}},
-		Group:            &hoststate.Group{Policy: oneOf(d, hoststate.Affinity, hoststate.AntiAffinity), MaxServersPerHost: d.IntN(3)},
-		GroupHosts:       map[int]int{member.Index: 1, anyHost().Index: 2},
-		Move:             d.IntN(2) == 0,
-		InstanceID:       member.Name + "-0",
+		Resources: map[string]int64{
+			"VCPU": d.Int64N(4), "MEMORY_MB": d.Int64N(4), "DISK_GB": d.Int64N(4), oneOf(d, "VCPU", "CUSTOM_FPGA"): 1,
+		},
+		Volumes: []hoststate.VolumeRequest{{Existing: volume, Locality: hoststate.StrictLocal}},
+		Group: &hoststate.Group{
+			Policy: oneOf(d, hoststate.Affinity, hoststate.AntiAffinity), MaxServersPerHost: d.IntN(3),
+		},
+		GroupHosts: map[int]int{member.Index: 1, anyHost().Index: 2},
+		Move:       d.IntN(2) == 0,
+		InstanceID: member.Name + "-0",
 	}
 }

@@ -9,7 +9,9 @@ import (
 func TestFiltersThatNovaApplies(t *testing.T) {
 	numa := &Delegated{"only Nova knows the hosts' NUMA topology"}
 	run(t, "NUMATopologyFilter", hoststate.Cloud{}, map[string]scenario{
-		"no topology":    {req: withSpecs(texts{"hw:cpu_policy": "shared", "hw:cpu_sockets": "2", "pci_passthrough:alias": "a:1"})},
+		"no topology": {
+			req: withSpecs(texts{"hw:cpu_policy": "shared", "hw:cpu_sockets": "2", "pci_passthrough:alias": "a:1"}),
+		},
 		"cells":          {req: withSpecs(texts{"hw:numa_nodes": "2"}), err: numa},
 		"pinning":        {req: withSpecs(texts{"hw:cpu_policy": "dedicated"}), err: numa},
 		"dedicated CPUs": {req: withSpecs(texts{"resources:PCPU": "2"}), err: numa},
@@ -17,7 +19,10 @@ func TestFiltersThatNovaApplies(t *testing.T) {
 	})
 	run(t, "PciPassthroughFilter", hoststate.Cloud{}, map[string]scenario{
 		"no device": {req: withSpecs(texts{"hw:numa_nodes": "2"})},
-		"alias":     {req: withSpecs(texts{"pci_passthrough:alias": "gpu:1"}), err: &Delegated{"only Nova knows the hosts' PCI devices"}},
+		"alias": {
+			req: withSpecs(texts{"pci_passthrough:alias": "gpu:1"}),
+			err: &Delegated{"only Nova knows the hosts' PCI devices"},
+		},
 	})
 	run(t, "AllHostsFilter", hoststate.Cloud{}, map[string]scenario{"never applies": {}})
 }

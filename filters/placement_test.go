@@ -7,7 +7,9 @@ import (
 )
 
 func TestPlacementTenantFilter(t *testing.T) {
-	cloud := aggregated(map[string][]texts{"a": {{tenantKey: "p"}}, "b": {{tenantKey + "2": "p"}}, "c": {{"owner": "p", tenantKey: "q"}}, "open": nil})
+	cloud := aggregated(map[string][]texts{
+		"a": {{tenantKey: "p"}}, "b": {{tenantKey + "2": "p"}}, "c": {{"owner": "p", tenantKey: "q"}}, "open": nil,
+	})
 	required := Options{TenantAggregateRequired: true}
 	run(t, "PlacementTenantFilter", cloud, map[string]scenario{
 		"confined": {options: required, req: request{ProjectID: "p"}, pass: []string{"a", "b"},
@@ -20,15 +22,20 @@ func TestPlacementTenantFilter(t *testing.T) {
 
 func TestPlacementIsolationFilter(t *testing.T) {
 	cloud := aggregated(map[string][]texts{
-		"one": {{"trait:A": "required"}}, "open": {{"trait:A": "forbidden", "A": "required"}}, "two": {{"trait:A": "required"}, {"trait:B": "required"}},
+		"one": {{"trait:A": "required"}}, "open": {{"trait:A": "forbidden", "A": "required"}},
+		"two": {{"trait:A": "required"}, {"trait:B": "required"}},
 	})
 	both := withSpecs(texts{"trait:A": "required"})
 	both.Image.Properties = texts{"trait:B": "required"}
 	run(t, "PlacementIsolationFilter", cloud, map[string]scenario{
-		"no trait":             {pass: []string{"open"}, reasons: texts{"two": "is set aside for requests with trait:A=required"}},
-		"one trait":            {req: withSpecs(texts{"trait:A": "required"}), pass: []string{"one", "open"}},
-		"flavor and image":     {req: both, pass: []string{"one", "open", "two"}},
-		"numbered groups":      {req: withSpecs(texts{"trait1:A": "required", "trait_gpu:B": "required"}), pass: []string{"one", "open", "two"}},
+		"no trait": {
+			pass: []string{"open"}, reasons: texts{"two": "is set aside for requests with trait:A=required"},
+		},
+		"one trait":        {req: withSpecs(texts{"trait:A": "required"}), pass: []string{"one", "open"}},
+		"flavor and image": {req: both, pass: []string{"one", "open", "two"}},
+		"numbered groups": {
+			req: withSpecs(texts{"trait1:A": "required", "trait_gpu:B": "required"}), pass: []string{"one", "open", "two"},
+		},
 		"forbidden in a group": {req: withSpecs(texts{"trait1:A": "forbidden"}), pass: []string{"open"}},
 		"a device": {req: withSpecs(texts{"pci_passthrough:alias": "gpu:1"}),
 			err: &Delegated{"only Nova knows which traits the flavor's devices require"}},

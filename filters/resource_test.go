@@ -12,9 +12,18 @@ import (
 func TestResourceFilters(t *testing.T) {
 	asking := func(class string, amount int64) request { return request{Resources: map[string]int64{class: amount}} }
 	cloud := hoststate.Cloud{Hosts: []host{
-		{Name: "config-ratio", MemoryMB: hoststate.Resource{Total: 4096, Reserved: 1024, Used: 2560}, VCPUs: hoststate.Resource{Total: 8, Used: 7}},
-		{Name: "own-ratio", MemoryMB: hoststate.Resource{Total: 4096, Used: 3584, AllocationRatio: 1}, DiskGB: hoststate.Resource{Total: 100, MaxUnit: 40}},
-		{Name: "small", MemoryMB: hoststate.Resource{Total: 1024, AllocationRatio: 16}, DiskGB: hoststate.Resource{Total: 10, Used: 15}},
+		{
+			Name: "config-ratio", MemoryMB: hoststate.Resource{Total: 4096, Reserved: 1024, Used: 2560},
+			VCPUs: hoststate.Resource{Total: 8, Used: 7},
+		},
+		{
+			Name: "own-ratio", MemoryMB: hoststate.Resource{Total: 4096, Used: 3584, AllocationRatio: 1},
+			DiskGB: hoststate.Resource{Total: 100, MaxUnit: 40},
+		},
+		{
+			Name: "small", MemoryMB: hoststate.Resource{Total: 1024, AllocationRatio: 16},
+			DiskGB: hoststate.Resource{Total: 10, Used: 15},
+		},
 	}}
 	run(t, "RamFilter", cloud, map[string]scenario{
 		"nothing asked": {req: asking("VCPU", 1)},

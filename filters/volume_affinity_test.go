@@ -13,22 +13,31 @@ func strictly(hinted bool, volumes ...hoststate.Volume) request {
 	var req request
 	for _, volume := range volumes {
 		volume.ID = "v"
-		req.Volumes = append(req.Volumes, hoststate.VolumeRequest{Existing: &volume, Locality: hoststate.StrictLocal, Hinted: hinted})
+		req.Volumes = append(req.Volumes, hoststate.VolumeRequest{
+			Existing: &volume, Locality: hoststate.StrictLocal, Hinted: hinted,
+		})
 	}
 	return req
 }
 
 func TestVolumeAffinityFilter(t *testing.T) {
 	type volume = hoststate.Volume
-	cloud := hoststate.Cloud{Hosts: named("a", "b", "c.east", "c.west"), Pools: []hoststate.Pool{{Name: "a@rbd#rbd", Protocol: "ceph"}}}
+	cloud := hoststate.Cloud{
+		Hosts: named("a", "b", "c.east", "c.west"), Pools: []hoststate.Pool{{Name: "a@rbd#rbd", Protocol: "ceph"}},
+	}
 	onA, onCeph := volume{Host: "a@lvm#p"}, volume{Host: "a@rbd#rbd"}
 	mirrored := volume{Host: "b@lvm#p", Replicas: []string{"a@lvm#p"}}
 	for _, early := range []bool{false, true} {
 		o := Options{VolumeAffinityEarlyExit: early}
 		run(t, VolumeAffinity, cloud, map[string]scenario{
-			"no volume":   {options: o},
-			"best effort": {options: o, req: request{Volumes: []hoststate.VolumeRequest{{Existing: &onA, Locality: hoststate.BestEffort}}}},
-			"new volume":  {options: o, req: request{Volumes: []hoststate.VolumeRequest{{SizeGB: 1, Locality: hoststate.StrictLocal}}}},
+			"no volume": {options: o},
+			"best effort": {
+				options: o,
+				req:     request{Volumes: []hoststate.VolumeRequest{{Existing: &onA, Locality: hoststate.BestEffort}}},
+			},
+			"new volume": {
+				options: o, req: request{Volumes: []hoststate.VolumeRequest{{SizeGB: 1, Locality: hoststate.StrictLocal}}},
+			},
 			"one volume": {options: o, req: strictly(true, onA), pass: []string{"a"},
 				reasons: texts{"b": "does not hold volume v, which is on a@lvm#p"}},
 			"replicas":           {options: o, req: strictly(true, mirrored), pass: []string{"a", "b"}},

@@ -23,13 +23,19 @@ func TestPoolRoom(t *testing.T) {
 		"total of zero":            {Pool{Total: GB(0), Free: GB(100)}, false, GB(0)},
 		"thin, reserve floored":    {thin, false, GB(95*20 - 50)},
 		"thick request, thin pool": {thin, true, GB(7.01)},
-		"thick, bound by promises": {Pool{Total: GB(100), Free: GB(90), ProvisionedGB: 60, ReservedPercent: 10, OverSubscription: 20}, false, GB(30)},
-		"exact fit despite floats": {Pool{Total: GB(100), Free: GB(1), ProvisionedGB: 105, Thin: true, OverSubscription: 1.15}, false, GB(10)},
-		"ratio below one":          {Pool{Total: GB(100), Free: GB(100), Thin: true, OverSubscription: 0.5}, false, GB(0)},
-		"claims take free space":   {Pool{Total: GB(100), Free: GB(20), HeldGB: 15}, false, GB(5)},
-		"claims take thin room":    {Pool{Total: GB(100), Free: GB(20), HeldGB: 15, Thin: true, OverSubscription: 2}, false, GB(185)},
-		"closed":                   {Pool{Total: infinite, Free: infinite, Closed: "disabled"}, false, GB(0)},
-		"limits":                   {Pool{ProvisionedGB: 30, HeldGB: 5, Limits: &PoolLimits{PromiseGB: 200}}, true, GB(165)},
+		"thick, bound by promises": {
+			Pool{Total: GB(100), Free: GB(90), ProvisionedGB: 60, ReservedPercent: 10, OverSubscription: 20}, false, GB(30),
+		},
+		"exact fit despite floats": {
+			Pool{Total: GB(100), Free: GB(1), ProvisionedGB: 105, Thin: true, OverSubscription: 1.15}, false, GB(10),
+		},
+		"ratio below one":        {Pool{Total: GB(100), Free: GB(100), Thin: true, OverSubscription: 0.5}, false, GB(0)},
+		"claims take free space": {Pool{Total: GB(100), Free: GB(20), HeldGB: 15}, false, GB(5)},
+		"claims take thin room": {
+			Pool{Total: GB(100), Free: GB(20), HeldGB: 15, Thin: true, OverSubscription: 2}, false, GB(185),
+		},
+		"closed": {Pool{Total: infinite, Free: infinite, Closed: "disabled"}, false, GB(0)},
+		"limits": {Pool{ProvisionedGB: 30, HeldGB: 5, Limits: &PoolLimits{PromiseGB: 200}}, true, GB(165)},
 	} {
 		assert.Equal(t, test.want, test.pool.Room(test.thick), name)
 	}

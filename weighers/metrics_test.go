@@ -27,7 +27,9 @@ func TestMetricsWeigher(t *testing.T) {
 		"weighted sum":            {setting: []string{"speed=0.5"}, required: true, want: []float64{5, 2, 2}},
 		"unavailable":             {setting: []string{"load=-2", "speed=1"}, want: []float64{4, 4, -100}},
 		"unavailable, but unused": {setting: []string{"load=0", "speed=1"}, want: []float64{10, 4, 4}},
-		"required":                {setting: []string{"load=1"}, required: true, err: "exempt does not report the metric load"},
+		"required": {
+			setting: []string{"load=1"}, required: true, err: "exempt does not report the metric load",
+		},
 	} {
 		scorer := prepare(t, "MetricsWeigher", Options{
 			MetricsWeightSetting: c.setting, MetricsRequired: c.required, MetricsWeightOfUnavailable: -100,

@@ -28,7 +28,9 @@ func asking(vcpus, memoryGB, diskGB int64, volumes ...hoststate.VolumeRequest) h
 }
 
 func poolOn(host string, free float64) hoststate.Pool {
-	return hoststate.Pool{Name: host + "@lvm#1", Total: hoststate.GB(1000), Free: hoststate.GB(free), ProvisionedGB: 1000 - free}
+	return hoststate.Pool{
+		Name: host + "@lvm#1", Total: hoststate.GB(1000), Free: hoststate.GB(free), ProvisionedGB: 1000 - free,
+	}
 }
 
 func TestPackingWeigherPrefers(t *testing.T) {
@@ -40,15 +42,35 @@ func TestPackingWeigherPrefers(t *testing.T) {
 		worse, better hoststate.Host
 		pools         []hoststate.Pool
 	}{
-		"an odd corner to a whole hole":        {request: asking(1, 2, 0), worse: running(24, 24, 48), better: running(15, 15, 30)},
-		"an odd corner of RAM":                 {request: asking(1, 2, 0), worse: overcommitted(running(9, 9, 112)), better: overcommitted(running(9, 9, 110))},
-		"instances of its own size":            {request: asking(8, 16, 0), worse: running(16, 16, 32), better: running(1, 8, 16)},
-		"an empty host to unlike instances":    {request: asking(1, 2, 0), worse: running(1, 8, 16), better: running(0, 0, 0)},
-		"like instances to an empty host":      {request: asking(8, 16, 0), worse: running(0, 0, 0), better: running(2, 16, 32)},
-		"spare RAM for a request that is RAM":  {request: asking(8, 56, 0), worse: running(1, 8, 56), better: running(1, 8, 14)},
-		"spare disk for one that is disk":      {request: asking(1, 2, 400), worse: withDisk(running(9, 9, 18), 500), better: running(9, 9, 18)},
-		"spare pool space beside busy compute": {asking(1, 2, 0, volume), running(17, 17, 68), running(17, 17, 68), []hoststate.Pool{poolOn("0", 450), poolOn("1", 1000)}},
-		"the tighter pool, for a volume alone": {asking(0, 0, 0, volume), hoststate.Host{}, hoststate.Host{}, []hoststate.Pool{poolOn("0", 1000), poolOn("1", 450)}},
+		"an odd corner to a whole hole": {
+			request: asking(1, 2, 0), worse: running(24, 24, 48), better: running(15, 15, 30),
+		},
+		"an odd corner of RAM": {
+			request: asking(1, 2, 0), worse: overcommitted(running(9, 9, 112)), better: overcommitted(running(9, 9, 110)),
+		},
+		"instances of its own size": {
+			request: asking(8, 16, 0), worse: running(16, 16, 32), better: running(1, 8, 16),
+		},
+		"an empty host to unlike instances": {
+			request: asking(1, 2, 0), worse: running(1, 8, 16), better: running(0, 0, 0),
+		},
+		"like instances to an empty host": {
+			request: asking(8, 16, 0), worse: running(0, 0, 0), better: running(2, 16, 32),
+		},
+		"spare RAM for a request that is RAM": {
+			request: asking(8, 56, 0), worse: running(1, 8, 56), better: running(1, 8, 14),
+		},
+		"spare disk for one that is disk": {
+			request: asking(1, 2, 400), worse: withDisk(running(9, 9, 18), 500), better: running(9, 9, 18),
+		},
+		"spare pool space beside busy compute": {
+			asking(1, 2, 0, volume), running(17, 17, 68), running(17, 17, 68),
+			[]hoststate.Pool{poolOn("0", 450), poolOn("1", 1000)},
+		},
+		"the tighter pool, for a volume alone": {
+			asking(0, 0, 0, volume), hoststate.Host{}, hoststate.Host{},
+			[]hoststate.Pool{poolOn("0", 1000), poolOn("1", 450)},
+		},
 	} {
 		cloud := hoststate.Cloud{Hosts: []hoststate.Host{c.worse, c.better}, Pools: c.pools}
 		for i := range cloud.Hosts {

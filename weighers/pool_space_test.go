@@ -21,9 +21,11 @@ func TestPoolSpaceWeigher(t *testing.T) {
 		volumes volumes
 		want    string
 	}{
-		"no volume":                 {nil, "[]"},
-		"existing volume":           {volumes{{Existing: &hoststate.Volume{}}}, "[]"},
-		"a volume that follows":     {volumes{{SizeGB: 1}, {Existing: &hoststate.Volume{SizeGB: 2, Follows: true}, Type: fast}}, "[30 NaN NaN]"},
+		"no volume":       {nil, "[]"},
+		"existing volume": {volumes{{Existing: &hoststate.Volume{}}}, "[]"},
+		"a volume that follows": {
+			volumes{{SizeGB: 1}, {Existing: &hoststate.Volume{SizeGB: 2, Follows: true}, Type: fast}}, "[30 NaN NaN]",
+		},
 		"locality off":              {volumes{{SizeGB: 1, Locality: hoststate.LocalityDisabled}}, "[]"},
 		"best pool, not the sum":    {volumes{{SizeGB: 1}}, "[50 NaN NaN]"},
 		"the largest volume's type": {volumes{{SizeGB: 1}, {SizeGB: 2, Type: fast}}, "[30 NaN NaN]"},

@@ -20,7 +20,7 @@ func TestAFieldThatNovaDoesNotKnowIsRefused(t *testing.T) {
 		bootOf(`, "availabilityZone": "east"`):    "server.availabilityZone: is not a field",
 		bootOf(`, "networks": [{"net-id": "n"}]`): "server.networks[0].net-id",
 
-		bootOf(`, "block_device_mapping_v2": [{"source_type": "blank", "size": 9}]`): "server.block_device_mapping_v2[0].size",
+		bootOf(`, "block_device_mapping_v2": [{"source_type": "blank", "size": 9}]`): "mapping_v2[0].size",
 	} {
 		answer := call(o, http.MethodPost, "/v2.1/servers", body)
 		expect(t, 400, answer)

@@ -82,7 +82,8 @@ func bootOf(more string) string {
 func TestAServerHoldsItsRoomUntilItIsDeleted(t *testing.T) {
 	o := newOffline(t)
 	id := expect(t, 202, call(o, http.MethodPost, "/v2.1/servers", bootOf(""))).Server.ID
-	assert.Equal(t, item{id, "web", "ACTIVE", "little"}, expect(t, 200, call(o, http.MethodGet, "/v2.1/servers/"+id, "")).Server)
+	assert.Equal(t, item{id, "web", "ACTIVE", "little"},
+		expect(t, 200, call(o, http.MethodGet, "/v2.1/servers/"+id, "")).Server)
 
 	refused := call(o, http.MethodPost, "/v2.1/servers", bootOf(`, "min_count": 2`))
 	expect(t, 409, refused)
@@ -145,8 +146,10 @@ func TestANamedHostIsStillFiltered(t *testing.T) {
 
 func TestFlavors(t *testing.T) {
 	o := newOffline(t)
-	assert.Equal(t, []item{{ID: "2", Name: "special"}}, expect(t, 200, call(o, http.MethodGet, "/v2.1/flavors/detail?marker=1", "")).Flavors)
-	assert.JSONEq(t, `{"extra_specs": {"a:b": "c"}}`, call(o, http.MethodGet, "/v2.1/flavors/2/os-extra_specs", "").Body.String())
+	assert.Equal(t, []item{{ID: "2", Name: "special"}},
+		expect(t, 200, call(o, http.MethodGet, "/v2.1/flavors/detail?marker=1", "")).Flavors)
+	assert.JSONEq(t, `{"extra_specs": {"a:b": "c"}}`,
+		call(o, http.MethodGet, "/v2.1/flavors/2/os-extra_specs", "").Body.String())
 	assert.NotContains(t, call(o, http.MethodGet, "/v2.1/flavors/2", "").Body.String(), "extra_specs")
 
 	latest := call(o, http.MethodGet, "/v2.1/flavors/2", "", "OpenStack-API-Version", "compute latest")
@@ -157,7 +160,8 @@ func TestFlavors(t *testing.T) {
 func TestOfflineRefusals(t *testing.T) {
 	o := newOffline(t)
 	for path, status := range map[string]int{
-		"flavors/9": 404, "flavors?marker=9": 400, "servers/no%20such": 404, "servers?limit=-1": 400, "servers?name=(": 400, "os-keypairs": 404,
+		"flavors/9": 404, "flavors?marker=9": 400, "servers/no%20such": 404, "servers?limit=-1": 400,
+		"servers?name=(": 400, "os-keypairs": 404,
 	} {
 		expect(t, status, call(o, http.MethodGet, "/v2.1/"+path, ""))
 	}

@@ -30,15 +30,19 @@ func body(server string, beside ...string) string {
 	if server != "" {
 		server = ", " + server
 	}
-	return "{" + strings.Join(append([]string{`"server": {"name": "web", "flavorRef": "small"` + server + "}"}, beside...), ", ") + "}"
+	server = `"server": {"name": "web", "flavorRef": "small"` + server + "}"
+	return "{" + strings.Join(append([]string{server}, beside...), ", ") + "}"
 }
 
 type fakeCatalog struct{ hoststate.Catalog }
 
 func (fakeCatalog) Flavor(_ context.Context, id string) (*hoststate.Flavor, error) {
 	return lookUp(map[string]hoststate.Flavor{
-		"small":  {ID: "small", VCPUs: 1, MemoryMB: 512},
-		"metal":  {ID: "metal", ExtraSpecs: map[string]string{"resources:VCPU": "0", "resources:MEMORY_MB": "0", "resources:CUSTOM_GOLD": "1"}},
+		"small": {ID: "small", VCPUs: 1, MemoryMB: 512},
+		"metal": {
+			ID:         "metal",
+			ExtraSpecs: map[string]string{"resources:VCPU": "0", "resources:MEMORY_MB": "0", "resources:CUSTOM_GOLD": "1"},
+		},
 		"numa":   {ID: "numa", ExtraSpecs: map[string]string{"hw:numa_nodes": "2"}},
 		"shared": {ID: "shared", ExtraSpecs: map[string]string{"hw:cpu_policy": "shared"}},
 	}, id)
@@ -46,8 +50,11 @@ func (fakeCatalog) Flavor(_ context.Context, id string) (*hoststate.Flavor, erro
 
 func (fakeCatalog) Image(_ context.Context, id string) (*hoststate.Image, error) {
 	return lookUp(map[string]hoststate.Image{
-		"plain":    {ID: "plain"},
-		"snapshot": {ID: "snapshot", Properties: map[string]string{"block_device_mapping": `[{"boot_index": 0, "destination_type": "volume"}]`}},
+		"plain": {ID: "plain"},
+		"snapshot": {
+			ID:         "snapshot",
+			Properties: map[string]string{"block_device_mapping": `[{"boot_index": 0, "destination_type": "volume"}]`},
+		},
 	}, id)
 }
 
@@ -176,7 +183,10 @@ type rig struct {
 
 func newRig(hosts ...string) *rig {
 	r := &rig{scheduler: &fakeScheduler{hosts: hosts, claims: map[string]string{}}, cloud: &fakeCloud{headroom: 1 << 20}}
-	r.Live = &Live{Scheduler: r.scheduler, Catalog: fakeCatalog{}, Cloud: r.cloud, Log: slog.New(slog.DiscardHandler), Timeout: time.Hour}
+	r.Live = &Live{
+		Scheduler: r.scheduler, Catalog: fakeCatalog{}, Cloud: r.cloud, Log: slog.New(slog.DiscardHandler),
+		Timeout: time.Hour,
+	}
 	return r
 }
 

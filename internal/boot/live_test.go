@@ -22,7 +22,8 @@ func TestAnOldBootIsUpgradedAndPinned(t *testing.T) {
 
 	call := r.cloud.sent[0]
 	assert.JSONEq(t, `{
-		"server": {"name": "web", "description": "web", "flavorRef": "small", "networks": [], "host": "node2", "metadata": {"n": 12345678901234567890}},
+		"server": {"name": "web", "description": "web", "flavorRef": "small", "networks": [], "host": "node2",
+			"metadata": {"n": 12345678901234567890}},
 		"os:scheduler_hints": {"same_host_volume_id": "`+ownVolume+`", "berth_claim": ["claim-1"]}}`, string(call.Body))
 	assert.Contains(t, string(call.Body), "12345678901234567890")
 	assert.Equal(t, sinceHost, call.Version)
@@ -58,7 +59,8 @@ func TestPersonalityIsPinnedByZone(t *testing.T) {
 }
 
 func TestACallersOwnChoiceIsNeverVouchedFor(t *testing.T) {
-	for _, choice := range []string{`"host": "a"`, `"\u0068ost": null`, `"hypervisor_hostname": "a"`, `"availability_zone": ":a"`, `"availability_zone": "z::a"`} {
+	for _, choice := range []string{`"host": "a"`, `"\u0068ost": null`, `"hypervisor_hostname": "a"`,
+		`"availability_zone": ":a"`, `"availability_zone": "z::a"`} {
 		r := newRig("node1")
 		r.FailInNova = true
 		call := r.boot(t, 74, body(choice, `"os:scheduler_hints": {"berth_claim": "theirs"}`))
@@ -97,7 +99,9 @@ func TestWhatOnlyNovaCanSeeIsPinnedOnlyIfStrict(t *testing.T) {
 		"NUMA":        {strings.Replace(body(`"networks": []`), "small", "numa", 1), func(*rig) {}, true},
 		"SR-IOV":      {withPort, func(r *rig) { r.cloud.port.BindsToHost = true }, true},
 		"bandwidth":   {withPort, func(r *rig) { r.cloud.port.WantsResources = true }, true},
-		"delegated":   {withPort, func(r *rig) { r.scheduler.decision.Delegated = []scheduler.Delegation{{Name: "X"}} }, true},
+		"delegated": {
+			withPort, func(r *rig) { r.scheduler.decision.Delegated = []scheduler.Delegation{{Name: "X"}} }, true,
+		},
 	} {
 		for _, strict := range []bool{false, true} {
 			r := newRig("node1")
@@ -139,9 +143,11 @@ func TestAClaimIsFreedOnlyIfNoServerCanExist(t *testing.T) {
 		err          error
 		status, kept int
 	}{
-		"refused":      {answer: novaRefusal(400, "Invalid key_name"), status: 400},
-		"unreachable":  {err: errors.New("connection refused"), status: 503},
-		"no policy":    {answer: novaRefusal(403, "Policy doesn't allow compute:servers:create:requested_destination"), status: 503},
+		"refused":     {answer: novaRefusal(400, "Invalid key_name"), status: 400},
+		"unreachable": {err: errors.New("connection refused"), status: 503},
+		"no policy": {
+			answer: novaRefusal(403, "Policy doesn't allow compute:servers:create:requested_destination"), status: 503,
+		},
 		"unknown host": {answer: novaRefusal(400, "Compute host node1 could not be found."), status: 503},
 		"no answer":    {err: openstack.ErrNoAnswer, status: 504, kept: 1},
 		"gateway":      {answer: novaRefusal(504, ""), status: 504, kept: 1},

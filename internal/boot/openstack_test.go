@@ -42,13 +42,17 @@ func TestTheServiceTokenGoesOnlyWithAVouchedCreate(t *testing.T) {
 		if r.Header.Get("X-Service-Token") == "service-1" {
 			w.WriteHeader(http.StatusUnauthorized)
 		}
-		fmt.Fprint(w, r.URL.Path, r.Header["X-Auth-Token"], r.Header["X-Service-Token"], r.Header.Values(legacyVersionHeader))
+		fmt.Fprint(w, r.URL.Path, r.Header["X-Auth-Token"], r.Header["X-Service-Token"],
+			r.Header.Values(legacyVersionHeader))
 	})
-	call := &Call{Token: "member", ProjectID: "alpha", ProjectInPath: true, Header: http.Header{"X-Service-Token": {"callers"}}}
+	call := &Call{
+		Token: "member", ProjectID: "alpha", ProjectInPath: true, Header: http.Header{"X-Service-Token": {"callers"}},
+	}
 
 	answer, err := cloud.Create(t.Context(), call, Create{Version: 74, Vouched: true})
 	require.NoError(t, err)
-	assert.Equal(t, "/v2.1/alpha/servers[member] [service-2] [2.74]", string(answer.Body), "a refused service token is renewed")
+	assert.Equal(t, "/v2.1/alpha/servers[member] [service-2] [2.74]", string(answer.Body),
+		"a refused service token is renewed")
 
 	answer, err = cloud.Create(t.Context(), call, Create{Version: 1})
 	require.NoError(t, err)

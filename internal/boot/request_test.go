@@ -46,7 +46,10 @@ var badBodies = []struct {
 	{1, body("", `"os:scheduler_hints": `+manyHints(maxHints+1)), "at most 64 hints"},
 	{1, body("", hinted, `"OS-SCH-HNT:scheduler_hints": {"a": "b"}`), "must not differ"},
 	{1, body(`"block_device_mapping_v2": [{"source_type": "volume", "uuid": "x"}]`), "block_device_mapping_v2[0].uuid"},
-	{1, body(`"block_device_mapping_v2": [{"source_type": "blank", "destination_type": "volume", "volume_size": -1}]`), "volume_size"},
+	{
+		1, body(`"block_device_mapping_v2": [{"source_type": "blank", "destination_type": "volume", "volume_size": -1}]`),
+		"volume_size",
+	},
 	{1, body(`"block_device_mapping_v2": [` + strings.Repeat("{},", maxListItems) + `{}]`), "at most 256"},
 
 	// Nova would accept each of these once upgraded.
@@ -59,7 +62,10 @@ var badBodies = []struct {
 	{31, body(`"networks": [{"tag": "a"}]`), "server.networks[0].tag"},
 	{41, body(`"networks": [{"tag": "a"}]`), "server.networks[0].tag"},
 	{33, body(`"block_device_mapping_v2": [{"source_type": "blank", "tag": "a"}]`), "[0].tag"},
-	{66, body(`"networks": [], "block_device_mapping_v2": [{"source_type": "blank", "volume_type": "a"}]`), "[0].volume_type"},
+	{
+		66, body(`"networks": [], "block_device_mapping_v2": [{"source_type": "blank", "volume_type": "a"}]`),
+		"[0].volume_type",
+	},
 }
 
 func manyHints(count int) string {
@@ -80,7 +86,8 @@ func TestABadBodyIsRefusedWithItsField(t *testing.T) {
 }
 
 func TestNovasLooseFormsAreRead(t *testing.T) {
-	req := callOf(t, 1, `{"server": {"name": "a", "flavorRef": "http://nova/flavors/42", "min_count": "2", "return_reservation_id": "True"},
+	req := callOf(t, 1, `{"server": {"name": "a", "flavorRef": "http://nova/flavors/42",
+		"min_count": "2", "return_reservation_id": "True"},
 		"OS-SCH-HNT:scheduler_hints": {"one": "a", "many": ["a", "b"], "number": 7}}`).Request
 	assert.Equal(t, "42", req.FlavorID)
 	assert.Equal(t, []int{2, 2}, []int{req.MinCount, req.MaxCount})
@@ -119,8 +126,10 @@ func FuzzBoot(f *testing.F) {
 		f.Add(bad.text, uint8(bad.version))
 	}
 	for _, server := range []string{
-		"", `"host": "mine"`, `"availability_zone": "a:mine"`, `"availability_zone": "a", "personality": [{}]`, `"max_count": "3"`,
-		`"networks": [{"port": "` + somePort + `", "uuid": ""}]`, `"block_device_mapping": [{"volume_id": "` + ownVolume + `", "device_name": "vda"}]`,
+		"", `"host": "mine"`, `"availability_zone": "a:mine"`, `"availability_zone": "a", "personality": [{}]`,
+		`"max_count": "3"`,
+		`"networks": [{"port": "` + somePort + `", "uuid": ""}]`,
+		`"block_device_mapping": [{"volume_id": "` + ownVolume + `", "device_name": "vda"}]`,
 	} {
 		f.Add(body(server, hinted), uint8(1))
 	}

@@ -81,7 +81,8 @@ func TestASplitThatFailsHalfway(t *testing.T) {
 }
 
 func TestWhatCannotBeSplitIsRefused(t *testing.T) {
-	for server, words := range map[string]string{`"return_reservation_id": true`: "reservation", attaching(ownVolume): "share a volume"} {
+	for server, words := range map[string]string{`"return_reservation_id": true`: "reservation",
+		attaching(ownVolume): "share a volume"} {
 		r := newRig("node1", "node2")
 		_, err := r.try(t, 1, body(`"min_count": 2, `+server, hinted))
 		requireFault(t, err, http.StatusBadRequest, words)

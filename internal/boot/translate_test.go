@@ -24,7 +24,8 @@ func attaching(id string) string {
 func TestMappingsBecomeVolumes(t *testing.T) {
 	ask, err := translated(t, 74, `"block_device_mapping_v2": [
 		{"source_type": "blank", "destination_type": "local", "volume_size": 1},
-		{"source_type": "image", "destination_type": "volume", "uuid": "plain", "volume_size": "20", "boot_index": "0", "volume_type": "fast"},
+		{"source_type": "image", "destination_type": "volume", "uuid": "plain", "volume_size": "20",
+			"boot_index": "0", "volume_type": "fast"},
 		{"source_type": "snapshot", "destination_type": "volume", "uuid": "`+somePort+`", "volume_size": 5},
 		{"no_device": true},
 		{"source_type": "volume", "destination_type": "volume", "uuid": "`+ownVolume+`", "boot_index": null}]`)
@@ -41,7 +42,8 @@ func TestBootFromVolume(t *testing.T) {
 		`"imageRef": "plain"`:                          false,
 		`"imageRef": "plain", ` + attaching(ownVolume): false,
 		`"imageRef": "snapshot"`:                       true,
-		`"imageRef": "plain", "block_device_mapping_v2": [{"source_type": "image", "destination_type": "local", "uuid": "plain", "boot_index": 0}]`: false,
+		`"imageRef": "plain", "block_device_mapping_v2": [
+			{"source_type": "image", "destination_type": "local", "uuid": "plain", "boot_index": 0}]`: false,
 	} {
 		ask, err := translated(t, 1, server)
 		require.NoError(t, err)

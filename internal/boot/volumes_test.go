@@ -57,7 +57,10 @@ func rigWithVolumes(hosts ...string) (*rig, *fakeMaker) {
 func TestAVolumeMakersVolumesReplaceTheNewOnes(t *testing.T) {
 	r, maker := rigWithVolumes("node1")
 	call := r.boot(t, 74, body(newVolume))
-	assert.Equal(t, object{"source_type": "volume", "destination_type": "volume", "uuid": "web", "volume_size": 1.0, "delete_on_termination": true},
+	assert.Equal(t, object{
+		"source_type": "volume", "destination_type": "volume", "uuid": "web", "volume_size": 1.0,
+		"delete_on_termination": true,
+	},
 		call.Server[devicesKey].([]any)[1])
 	assert.Equal(t, map[string]string{"web": "server-1"}, maker.fates)
 }
@@ -107,7 +110,8 @@ func TestAFailedMultiCreateDiscardsEveryVolumeThatSurelyHasNoServer(t *testing.T
 		}
 		answer, err := r.try(t, 74, body(newVolume+`, "min_count": 3`))
 		assert.True(t, err != nil || !answer.accepted(), name)
-		assert.Equal(t, []string{"discarded", c.second, "discarded"}, []string{maker.fates["web-1"], maker.fates["web-2"], maker.fates["web-3"]}, name)
+		assert.Equal(t, []string{"discarded", c.second, "discarded"},
+			[]string{maker.fates["web-1"], maker.fates["web-2"], maker.fates["web-3"]}, name)
 		assert.Equal(t, c.second == "undecided", len(r.scheduler.claims) > 0, name)
 	}
 }

@@ -35,7 +35,9 @@ type rig struct {
 }
 
 func newRig() *rig {
-	return &rig{store: store.NewMemory(), created: func(*Volume) {}, step: func() error { return nil }, servers: map[string]Server{}}
+	return &rig{
+		store: store.NewMemory(), created: func(*Volume) {}, step: func() error { return nil }, servers: map[string]Server{},
+	}
 }
 
 type rigCatalog struct {
@@ -58,8 +60,14 @@ func (r *rig) maker() *Maker {
 func (r *rig) make(ctx context.Context, strict bool) (boot.MadeVolumes, error) {
 	return r.maker().Make(ctx, boot.VolumeOrder{
 		Call: &boot.Call{Token: "secret", ProjectID: "alpha"}, ServerName: "web", Strict: strict,
-		Devices:   []boot.Device{{Source: boot.FromImage, SourceID: "debian", SizeGB: 4, VolumeType: "fast"}, {Source: boot.FromNothing, SizeGB: 1, Root: true}},
-		Placement: scheduler.Placement{InstanceID: "c1", Host: "a", Pools: []scheduler.PoolChoice{{Volume: 0, Pool: "a@lvm#p"}, {Volume: 1, Pool: "a@lvm#p"}}},
+		Devices: []boot.Device{
+			{Source: boot.FromImage, SourceID: "debian", SizeGB: 4, VolumeType: "fast"},
+			{Source: boot.FromNothing, SizeGB: 1, Root: true},
+		},
+		Placement: scheduler.Placement{
+			InstanceID: "c1", Host: "a", Pools: []scheduler.PoolChoice{{Volume: 0, Pool: "a@lvm#p"},
+				{Volume: 1, Pool: "a@lvm#p"}},
+		},
 	})
 }
 
@@ -77,7 +85,8 @@ func (r *rig) sweepFor(t *testing.T, span time.Duration) []record {
 
 func (r *rig) attach(attachment Attachment) {
 	r.attachments = []Attachment{attachment}
-	r.volumes[0].Status, r.volumes[0].UpdatedAt = map[bool]string{true: "reserved", false: "in-use"}[attachment.Reserved], time.Now()
+	r.volumes[0].Status = map[bool]string{true: "reserved", false: "in-use"}[attachment.Reserved]
+	r.volumes[0].UpdatedAt = time.Now()
 }
 
 func (r *rig) Create(_ context.Context, _ *boot.Call, spec Spec) (string, error) {
@@ -140,7 +149,9 @@ func (r *rig) Amend(_ context.Context, _ string, a scheduler.Amendment) error {
 func (r *rig) Release(context.Context, string) error { return nil }
 
 func (r *rig) View(see func(*hoststate.Snapshot)) error {
-	cloud := &hoststate.Cloud{Hosts: []hoststate.Host{{Name: "a"}, {Name: "b"}}, Pools: []hoststate.Pool{{Name: "a@lvm#p", Zone: "east"}}}
+	cloud := &hoststate.Cloud{
+		Hosts: []hoststate.Host{{Name: "a"}, {Name: "b"}}, Pools: []hoststate.Pool{{Name: "a@lvm#p", Zone: "east"}},
+	}
 	see(&hoststate.NewEditor(cloud, hoststate.Settings{}).Snapshot)
 	return nil
 }

@@ -28,7 +28,8 @@ func TestVolumesAreMadeOnTheirPoolAndToldToTheScheduler(t *testing.T) {
 		made, err := r.make(t.Context(), true)
 		require.NoError(t, err)
 		assert.Equal(t, map[int]string{0: "v0", 1: "v1"}, made.IDs())
-		assert.Equal(t, Spec{Name: "web-volume-0", Claim: "c1", SizeGB: 4, ImageID: "debian", Type: "fast", Pool: "a@lvm#p", Zone: "east"}, r.specs[0])
+		assert.Equal(t, Spec{Name: "web-volume-0", Claim: "c1", SizeGB: 4, ImageID: "debian", Type: "fast",
+			Pool: "a@lvm#p", Zone: "east"}, r.specs[0])
 		assert.Equal(t, scheduler.CreatedVolume{ID: "v0", At: start.Add(reportLag)}, r.amended[0])
 		assert.Len(t, r.sweepFor(t, time.Minute), 1, "the boot is still under way")
 		assert.Len(t, r.volumes, 2)
@@ -71,7 +72,8 @@ func TestWhenCinderIgnoresTheHint(t *testing.T) {
 	for name, c := range map[string]struct {
 		pool            string
 		strict, refused bool
-	}{"strict": {"b@lvm#p", true, true}, "best effort": {"b@lvm#p", false, false}, "same host": {"a@lvm#other", true, false}} {
+	}{"strict": {"b@lvm#p", true, true}, "best effort": {"b@lvm#p", false, false},
+		"same host": {"a@lvm#other", true, false}} {
 		run(t, name, func(t *testing.T, r *rig) {
 			r.created = func(v *Volume) { v.Pool = c.pool }
 			_, err := r.make(t.Context(), c.strict)

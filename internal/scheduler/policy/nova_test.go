@@ -41,7 +41,8 @@ func TestNUMAAndPCIAreLeftToNova(t *testing.T) {
 	chain, warnings := build(t, "enabled_filters = NUMATopologyFilter,PciPassthroughFilter\n"+
 		"weight_classes = nova.scheduler.weights.pci.PCIWeigher,nova.scheduler.weights.cross_cell.CrossCellWeigher")
 	assert.Empty(t, warnings)
-	assert.Equal(t, []string{"NUMATopologyFilter", "PciPassthroughFilter", "PCIWeigher", "CrossCellWeigher"}, names(chain.LeftToNova))
+	assert.Equal(t, []string{"NUMATopologyFilter", "PciPassthroughFilter", "PCIWeigher", "CrossCellWeigher"},
+		names(chain.LeftToNova))
 	assert.Empty(t, decide(t, chain, scheduler.Request{}).Delegated)
 	assert.Contains(t, names(decide(t, chain, withSpec("hw:numa_nodes", "2")).Delegated), "NUMATopologyFilter")
 	assert.Contains(t, names(decide(t, chain, withSpec("pci_passthrough:alias", "gpu:1")).Delegated), "PciPassthroughFilter")
@@ -50,11 +51,13 @@ func TestNUMAAndPCIAreLeftToNova(t *testing.T) {
 
 func TestDefaultsSayWhatNovaApplies(t *testing.T) {
 	chain, _ := build(t, "")
-	assert.Equal(t, []string{"ImagePropertiesFilter", "IoOpsWeigher", "BuildFailureWeigher", "PCIWeigher", "CrossCellWeigher"}, names(chain.LeftToNova))
+	assert.Equal(t, []string{"ImagePropertiesFilter", "IoOpsWeigher", "BuildFailureWeigher", "PCIWeigher",
+		"CrossCellWeigher"}, names(chain.LeftToNova))
 }
 
 func TestDelegatedNamesConcernEveryRequest(t *testing.T) {
-	chain, _ := build(t, "enabled_filters = BlazarFilter,ComputeFilter\nweight_classes = acme.weights.PowerWeigher,RAMWeigher\n"+
+	chain, _ := build(t, "enabled_filters = BlazarFilter,ComputeFilter\n"+
+		"weight_classes = acme.weights.PowerWeigher,RAMWeigher\n"+
 		"delegated_filters = BlazarFilter,PowerWeigher")
 	assert.Equal(t, []string{"BlazarFilter", "PowerWeigher"}, names(chain.LeftToNova))
 	assert.Equal(t, []string{"BlazarFilter", "PowerWeigher"}, names(decide(t, chain, scheduler.Request{}).Delegated))
@@ -62,16 +65,19 @@ func TestDelegatedNamesConcernEveryRequest(t *testing.T) {
 }
 
 func TestRetiredNamesWarn(t *testing.T) {
-	chain, warnings := build(t, "required_filters = DiskFilter\nenabled_filters = RetryFilter,RamFilter,AggregateCoreFilter\nextra_filters = CoreFilter")
+	chain, warnings := build(t, "required_filters = DiskFilter\n"+
+		"enabled_filters = RetryFilter,RamFilter,AggregateCoreFilter\nextra_filters = CoreFilter")
 	assert.Equal(t, []string{"PlacementStatusFilter", "DiskFilter", "RamFilter", "CoreFilter"}, filterNames(chain))
 	require.Len(t, warnings, 3)
-	assert.Contains(t, warnings[0], "nova.conf:3: filter_scheduler.enabled_filters: RetryFilter is retired and has no effect")
+	assert.Contains(t, warnings[0],
+		"nova.conf:3: filter_scheduler.enabled_filters: RetryFilter is retired and has no effect")
 	assert.Contains(t, warnings[1], "RamFilter is retired: Berth applies it")
 	assert.Contains(t, warnings[2], "AggregateCoreFilter is retired and has no effect")
 }
 
 func TestTheShimIsSkipped(t *testing.T) {
-	const conf = "required_filters =\nenabled_filters = ComputeFilter,BerthFilter\nweight_classes = RAMWeigher,berth_nova.weigher.BerthWeigher"
+	const conf = "required_filters =\nenabled_filters = ComputeFilter,BerthFilter\n" +
+		"weight_classes = RAMWeigher,berth_nova.weigher.BerthWeigher"
 	chain, warnings := build(t, conf+"\nextra_filters = VolumeAffinityFilter")
 	assert.Empty(t, warnings)
 	assert.Empty(t, chain.LeftToNova)
@@ -94,7 +100,8 @@ image_metadata_prefilter = true
 query_placement_for_routed_network_aggregates = true`)
 	const routed = "query_placement_for_routed_network_aggregates"
 	assert.Equal(t, []string{
-		"PlacementTenantFilter", "PlacementIsolationFilter", "PlacementImageTypeFilter", "ComputeFilter", "image_metadata_prefilter", routed,
+		"PlacementTenantFilter", "PlacementIsolationFilter", "PlacementImageTypeFilter", "ComputeFilter",
+		"image_metadata_prefilter", routed,
 	}, filterNames(chain))
 	var req scheduler.Request
 	req.BootFromVolume = true

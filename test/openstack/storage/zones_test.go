@@ -49,7 +49,8 @@ func TestWithoutCrossZoneAttachABootFollowsItsVolumesZone(t *testing.T) {
 			mappings = append(mappings, object{"source_type": "volume", "uuid": id, "destination_type": "volume"})
 		}
 		// Without locality, only the zone can lead to the volume's host.
-		return env.Boot(name).With("networks", "none").With("block_device_mapping_v2", mappings).Hint("data_locality", "disabled")
+		return env.Boot(name).With("networks", "none").With("block_device_mapping_v2", mappings).
+			Hint("data_locality", "disabled")
 	}
 	ofFirst := env.NewVolume(t, env.Member, first)
 	api := nova(env.StartBerth(t, berthtest.Config{"cinder.cross_az_attach": false}), env)

@@ -78,8 +78,9 @@ func (d dice) pool(name string) object {
 	pool := object{
 		"name": name, "total_capacity_gb": total, "free_capacity_gb": min(total, d.amount(80)),
 		"reserved_percentage": d.pick(0, 0, 7, 29, 50, 100), "thin_provisioning_support": d.pick(true, false),
-		"volume_backend_name": d.pick("ssd", "hdd", "nvme"), "availability_zone": d.pick("east", "north", "Hall", "Hall A", "Hall B"),
-		"storage_protocol": d.pick("iSCSI", "iscsi", "iSER", "NVMe-oF", "NVMeOF", "nvmeof", "NVMe-TCP"),
+		"volume_backend_name": d.pick("ssd", "hdd", "nvme"),
+		"availability_zone":   d.pick("east", "north", "Hall", "Hall A", "Hall B"),
+		"storage_protocol":    d.pick("iSCSI", "iscsi", "iSER", "NVMe-oF", "NVMeOF", "nvmeof", "NVMe-TCP"),
 		"extra_capabilities": object{
 			"iops":        d.pick(100, 500, 9000, "700", []any{1, 600}),
 			"compression": d.pick(true, false, "True", "no", 1, 0, nil, []any{true, false}, object{}),

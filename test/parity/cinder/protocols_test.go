@@ -30,7 +30,9 @@ func TestEveryProtocolMatchesTheSameSpellingsAsInCinder(t *testing.T) {
 	parity.Ask(t, []cloud{{object{"pools": pools, "volume_types": types}, volumes}}, &answers, "cinder_reference.py")
 
 	for i, asked := range names {
-		volume := hoststate.VolumeRequest{Type: &hoststate.VolumeType{ExtraSpecs: map[string]string{"storage_protocol": asked}}}
+		volume := hoststate.VolumeRequest{
+			Type: &hoststate.VolumeType{ExtraSpecs: map[string]string{"storage_protocol": asked}},
+		}
 		for _, reported := range names {
 			need := packing.NewNeed(&hoststate.Snapshot{}, &hoststate.Request{}, &volume, 0)
 			suits := need.Suits(&hoststate.Pool{Capabilities: object{"storage_protocol": reported}})

@@ -52,7 +52,10 @@ func (g *generator) uuid() string {
 
 func (g *generator) resource(unit int) object {
 	total := unit * oneOf(g, 8, 16, 64)
-	return object{"total": total, "reserved": unit * g.IntN(2), "used": unit * g.IntN(total/unit*5/4), "allocation_ratio": oneOf(g, 1, 1.5, 16)}
+	return object{
+		"total": total, "reserved": unit * g.IntN(2), "used": unit * g.IntN(total/unit*5/4),
+		"allocation_ratio": oneOf(g, 1, 1.5, 16),
+	}
 }
 
 func (g *generator) host(i int) object {
@@ -66,7 +69,9 @@ func (g *generator) host(i int) object {
 	}
 	kinds := [][]string{}
 	for range oneOf(g, 0, 1, 2, 3, 3) {
-		kinds = append(kinds, []string{oneOf(g, "x86_64", "x86_64", "i686", "aarch64"), oneOf(g, "kvm", "qemu", "xen"), oneOf(g, "hvm", "hvm", "xen")})
+		kinds = append(kinds, []string{
+			oneOf(g, "x86_64", "x86_64", "i686", "aarch64"), oneOf(g, "kvm", "qemu", "xen"), oneOf(g, "hvm", "hvm", "xen"),
+		})
 	}
 	name := fmt.Sprint("compute-", i)
 	g.hosts, g.instances = append(g.hosts, name), append(g.instances, instances...)
@@ -90,22 +95,32 @@ func (g *generator) inventory() object {
 		hosts = append(hosts, g.host(i))
 	}
 	for i := range 8 {
-		aggregates = append(aggregates, object{"name": fmt.Sprint("set-", i), "hosts": g.part(0.3, g.hosts), "metadata": g.entries(6, g.words.metadata)})
+		aggregates = append(aggregates, object{
+			"name": fmt.Sprint("set-", i), "hosts": g.part(0.3, g.hosts), "metadata": g.entries(6, g.words.metadata),
+		})
 	}
 	for i := range 3 {
 		g.isolated = append(g.isolated, oneOf(g, g.words.features...))
 		demand := object{"trait:" + g.isolated[i].trait: "required"}
-		aggregates = append(aggregates, object{"name": fmt.Sprint("isolated-", i), "hosts": g.part(0.15, g.hosts), "metadata": demand})
+		aggregates = append(aggregates, object{
+			"name": fmt.Sprint("isolated-", i), "hosts": g.part(0.15, g.hosts), "metadata": demand,
+		})
 	}
 	north := g.part(0.5, g.hosts)
-	aggregates = append(aggregates, object{"name": "north", "hosts": north, "metadata": object{"availability_zone": "north"}})
+	aggregates = append(aggregates, object{
+		"name": "north", "hosts": north, "metadata": object{"availability_zone": "north"},
+	})
 	if g.IntN(3) == 0 { // The default zone, as an aggregate.
 		rest := slices.DeleteFunc(g.part(0.5, g.hosts), func(host string) bool { return slices.Contains(north, host) })
-		aggregates = append(aggregates, object{"name": "rest", "hosts": rest, "metadata": object{"availability_zone": "nova"}})
+		aggregates = append(aggregates, object{
+			"name": "rest", "hosts": rest, "metadata": object{"availability_zone": "nova"},
+		})
 	}
 	for _, plugin := range slices.Sorted(maps.Keys(policies)) {
 		g.groups[plugin] = g.uuid()
-		group := object{"id": g.groups[plugin], "policy": policies[plugin], "members": g.part(oneOf(g, 0, 0.1, 0.1, 0.5), g.instances)}
+		group := object{
+			"id": g.groups[plugin], "policy": policies[plugin], "members": g.part(oneOf(g, 0, 0.1, 0.1, 0.5), g.instances),
+		}
 		if policies[plugin] == "anti-affinity" {
 			group["rules"] = object{"max_server_per_host": 1 + g.IntN(2)}
 		}
@@ -131,7 +146,8 @@ func (g *generator) conf(nth int) string {
 	lines := []string{
 		"[DEFAULT]", "my_ip = 127.0.0.1", "service_down_time = 3600",
 		"[metrics]", "weight_setting = cpu.user.time=-1.0, cpu.frequency=" + oneOf(g, "0", "0.25"),
-		fmt.Sprint("required = ", slices.Contains(filters, "MetricsFilter")), "weight_multiplier = " + oneOf(g, "1", "-2", "0"),
+		fmt.Sprint("required = ", slices.Contains(filters, "MetricsFilter")),
+		"weight_multiplier = " + oneOf(g, "1", "-2", "0"),
 		"[scheduler]",
 		fmt.Sprint("enable_isolated_aggregate_filtering = ", g.IntN(3) > 0),
 		fmt.Sprint("limit_tenants_to_placement_aggregate = ", g.IntN(4) == 0),

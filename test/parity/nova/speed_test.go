@@ -26,8 +26,15 @@ const speedConf = `[DEFAULT]
 my_ip = 127.0.0.1
 service_down_time = 3600
 [filter_scheduler]
-enabled_filters = AvailabilityZoneFilter,ComputeFilter,ComputeCapabilitiesFilter,ImagePropertiesFilter,ServerGroupAntiAffinityFilter,ServerGroupAffinityFilter
-weight_classes = nova.scheduler.weights.ram.RAMWeigher,nova.scheduler.weights.cpu.CPUWeigher,nova.scheduler.weights.disk.DiskWeigher,nova.scheduler.weights.io_ops.IoOpsWeigher,nova.scheduler.weights.compute.BuildFailureWeigher,nova.scheduler.weights.affinity.ServerGroupSoftAffinityWeigher,nova.scheduler.weights.affinity.ServerGroupSoftAntiAffinityWeigher
+enabled_filters = AvailabilityZoneFilter,ComputeFilter,ComputeCapabilitiesFilter,ImagePropertiesFilter,
+  ServerGroupAntiAffinityFilter,ServerGroupAffinityFilter
+weight_classes = nova.scheduler.weights.ram.RAMWeigher,
+  nova.scheduler.weights.cpu.CPUWeigher,
+  nova.scheduler.weights.disk.DiskWeigher,
+  nova.scheduler.weights.io_ops.IoOpsWeigher,
+  nova.scheduler.weights.compute.BuildFailureWeigher,
+  nova.scheduler.weights.affinity.ServerGroupSoftAffinityWeigher,
+  nova.scheduler.weights.affinity.ServerGroupSoftAntiAffinityWeigher
 `
 
 const speedRequests, hardwareKinds = 20, 100
@@ -44,12 +51,15 @@ func (g *generator) largeCloud(b *testing.B, size int) cloud {
 	plugins := slices.Sorted(maps.Keys(policies))
 	for _, plugin := range plugins {
 		g.groups[plugin] = g.uuid()
-		groups = append(groups, object{"id": g.groups[plugin], "policy": policies[plugin], "members": g.part(20/float64(len(g.instances)), g.instances)})
+		groups = append(groups, object{
+			"id": g.groups[plugin], "policy": policies[plugin], "members": g.part(20/float64(len(g.instances)), g.instances),
+		})
 	}
-	c := cloud{Conf: filepath.Join(b.TempDir(), "nova.conf"), Inventory: object{"hosts": hosts, "server_groups": groups, "aggregates": []object{
-		{"name": "north", "hosts": g.part(0.5, g.hosts), "metadata": object{"availability_zone": "north"}},
-		{"name": "packed", "hosts": g.part(0.3, g.hosts), "metadata": object{"ram_weight_multiplier": "-1"}},
-	}}}
+	c := cloud{Conf: filepath.Join(b.TempDir(), "nova.conf"),
+		Inventory: object{"hosts": hosts, "server_groups": groups, "aggregates": []object{
+			{"name": "north", "hosts": g.part(0.5, g.hosts), "metadata": object{"availability_zone": "north"}},
+			{"name": "packed", "hosts": g.part(0.3, g.hosts), "metadata": object{"ram_weight_multiplier": "-1"}},
+		}}}
 	require.NoError(b, os.WriteFile(c.Conf, []byte(speedConf), 0o600))
 	for range speedRequests {
 		request := g.request()
@@ -61,7 +71,9 @@ func (g *generator) largeCloud(b *testing.B, size int) cloud {
 			"name": "m1", "vcpus": oneOf(g, 1, 4), "memory_mb": oneOf(g, 512, 4096), "root_gb": oneOf(g, 10, 40),
 			"extra_specs": oneOf(g, object{}, object{}, object{"capabilities:cpu_info:model": "EPYC"}),
 		}
-		request["image"] = object{"id": images[0], "properties": oneOf(g, object{}, object{}, object{"hw_architecture": "x86_64"})}
+		request["image"] = object{
+			"id": images[0], "properties": oneOf(g, object{}, object{}, object{"hw_architecture": "x86_64"}),
+		}
 		c.Requests = append(c.Requests, request)
 	}
 	return c

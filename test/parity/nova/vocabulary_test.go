@@ -22,7 +22,8 @@ func vocabularyOf(release int) vocabulary {
 	if release == zed {
 		return vocabulary{
 			filters: append(slices.Clone(selectiveFilters), "AvailabilityZoneFilter"), weighers: weigherModules,
-			options: options, metadata: metadata, extraSpecs: extraSpecs, imageProperties: imageProperties, features: features,
+			options: options, metadata: metadata, extraSpecs: extraSpecs, imageProperties: imageProperties,
+			features: features,
 		}
 	}
 	with := func(common, more map[string]string) map[string]string {
@@ -31,11 +32,16 @@ func vocabularyOf(release int) vocabulary {
 		return all
 	}
 	return vocabulary{
-		filters:  selectiveFilters,
-		weighers: with(weigherModules, texts{"NumInstancesWeigher": "num_instances", "HypervisorVersionWeigher": "hypervisor_version"}),
-		options:  with(options, texts{"num_instances_weight_multiplier": "1|-2", "hypervisor_version_weight_multiplier": "0|-3"}),
+		filters: selectiveFilters,
+		weighers: with(weigherModules, texts{
+			"NumInstancesWeigher": "num_instances", "HypervisorVersionWeigher": "hypervisor_version",
+		}),
+		options: with(options, texts{
+			"num_instances_weight_multiplier": "1|-2", "hypervisor_version_weight_multiplier": "0|-3",
+		}),
 		metadata: with(metadata, texts{
-			"filter_tenant_id_2": "blue", "num_instances_weight_multiplier": "3", "hypervisor_version_weight_multiplier": "-1",
+			"filter_tenant_id_2": "blue", "num_instances_weight_multiplier": "3",
+			"hypervisor_version_weight_multiplier": "-1",
 		}),
 		extraSpecs: with(extraSpecs, texts{"hw:maxphysaddr_bits": "40|46|52"}),
 		imageProperties: with(imageProperties, texts{
@@ -82,7 +88,9 @@ var currentFeatures = []feature{
 }
 
 // preFilters do the work of Nova's request pre-filters, and must each reject some host in a run.
-var preFilters = []string{"AvailabilityZoneFilter", "PlacementIsolationFilter", "PlacementStatusFilter", "PlacementTenantFilter"}
+var preFilters = []string{
+	"AvailabilityZoneFilter", "PlacementIsolationFilter", "PlacementStatusFilter", "PlacementTenantFilter",
+}
 
 // selectiveFilters must each reject some host in a run.
 var selectiveFilters = []string{
@@ -138,13 +146,15 @@ var extraSpecs = map[string]string{
 	"host": "<in> -1|s> compute-4", "nodename": "compute-2", "host_ip": "<in> 10.0.1.",
 	"hypervisor_type": "QEMU|s!= QEMU", "hypervisor_version": ">= 6002000|4011",
 	"free_ram_mb": ">= 4096|<= 0", "capabilities:free_disk_mb": "= 20480", "capabilities:disk_mb_used": "<= 102400",
-	"vcpus_total": "16|== 8", "vcpus_used": "<= 6", "total_usable_ram_mb": "!= 8192", "total_usable_disk_gb": "<or> 80 <or> 160",
+	"vcpus_total": "16|== 8", "vcpus_used": "<= 6", "total_usable_ram_mb": "!= 8192",
+	"total_usable_disk_gb": "<or> 80 <or> 160",
 	"cpu_allocation_ratio": "16.0|16|>= 1.5", "ram_allocation_ratio": "1.5", "capabilities:disk_allocation_ratio": "<= 1",
 	"num_instances": "0|<= 2", "num_io_ops": "<= 1", "failed_builds": "0",
 	"capabilities:cpu_info:model": "EPYC|<in> lake", "capabilities:cpu_info:topology:threads": "2|>= 2",
 	"capabilities:cpu_info:features": "<in> avx|<in> 'avx'|<all-in> avx2 pdpe1gb|[]",
 	"capabilities:cpu_info:topology": "{'threads': 1}", "capabilities:cpu_info": `<in> "EPYC"`,
-	"capabilities:cpu_info:cache": "1", "capabilities:colour": "s!= red", "capabilities:supported_instances": "<in> 'aarch64'",
+	"capabilities:cpu_info:cache": "1", "capabilities:colour": "s!= red",
+	"capabilities:supported_instances": "<in> 'aarch64'",
 }
 
 var imageProperties = map[string]string{
