@@ -77,6 +77,9 @@ func (m *Metrics) startAtZero() {
 		m.calls.WithLabelValues(string(openstack.Cinder), string(outcome))
 	}
 	m.reloads.WithLabelValues("failed")
+	for _, status := range []string{"401", "403"} {
+		m.requests.WithLabelValues("/v1/nova/select", status)
+	}
 }
 
 // Handler serves the registry.
