@@ -18,6 +18,8 @@ const (
 	// yieldingAttempts is how often a long request lets others claim while it decides. After
 	// that it keeps its turn, or a stream of small requests could send it back for ever.
 	yieldingAttempts = 4
+	// maxCopies bounds the long requests that each hold a copy of the host state.
+	maxCopies = 4
 )
 
 // placer takes one job from deciding to its claims.
@@ -80,7 +82,7 @@ func (p *placer) claim(ctx context.Context) (wait func() *Error) {
 		}
 	})
 	if refusal == nil {
-		return p.Start(ctx, p.commit)
+		return p.Start(ctx, func(tx *claims.Tx) *Error { return p.commit(ctx, tx) })
 	}
 	if refusal.Code != NoValidHost && refusal.Code != Conflict && refusal.Code != BadRequest {
 		return func() *Error { return refusal }
@@ -110,22 +112,26 @@ func (p *placer) decide(ctx context.Context, leave func()) (err *Error) {
 			return err
 		}
 	}
-	var private *claims.Tx
-	err = p.Try(func(tx *claims.Tx) *Error {
-		err := p.decideOn(ctx, tx, copyTime(tx.Snapshot()))
-		if err == errTooSlow {
-			tx.RollBack()
-			private = tx.Copy(p.job)
-		}
-		return err
-	})
-	if private == nil {
+	err = p.Try(func(tx *claims.Tx) *Error { return p.decideOn(ctx, tx, copyTime(tx.Snapshot())) })
+	if err != errTooSlow {
 		return err
 	}
 	leave()
-	err = p.decideOn(ctx, private, 0)
-	p.version = 0 // The copy's versions are not the ledger's, which is never at 0.
-	return err
+	return p.decideOnCopy(ctx)
+}
+
+func (p *placer) decideOnCopy(ctx context.Context) *Error {
+	select {
+	case p.copies <- struct{}{}:
+		defer func() { <-p.copies }()
+	case <-ctx.Done():
+		return decide.Ended(ctx.Err())
+	}
+	var private *claims.Tx
+	if err := p.Read(func(tx *claims.Tx) *Error { private = tx.Copy(p.job); return nil }); err != nil {
+		return err
+	}
+	return p.decideOn(ctx, private, 0)
 }
 
 // copyTime estimates how long it takes to copy a snapshot.
@@ -155,19 +161,19 @@ func (p *placer) decideOn(ctx context.Context, tx *claims.Tx, limit time.Duratio
 		}
 		return p.job.Choose(ctx, tx.Snapshot(), instance)
 	}
-	err := p.place(tx, hold, choose)
+	err := p.place(ctx, tx, hold, choose)
 	if err != nil && err.Code == NoValidHost && kept {
 		// The kept choices may be what is in the way, as in an affinity group.
 		tx.RollBack()
 		clear(p.choices)
-		return p.place(tx, hold, choose)
+		return p.place(ctx, tx, hold, choose)
 	}
 	return err
 }
 
 // commit claims the choices. If the ledger has changed since, it checks each again. It also sends
 // back a first plan whose weights may be off: its group has changed, or this replica was behind and is not busy.
-func (p *placer) commit(tx *claims.Tx) *Error {
+func (p *placer) commit(ctx context.Context, tx *claims.Tx) *Error {
 	unchanged, first := tx.Version() == p.version, p.attempt == 0
 	if unchanged && p.only != nil {
 		tx.Put(p.only)
@@ -176,7 +182,7 @@ func (p *placer) commit(tx *claims.Tx) *Error {
 	if first && tx.Alone && tx.Corrections() != p.corrections {
 		return claims.ErrSentBack
 	}
-	return p.place(tx, true, func(instance decide.Instance, choice *decide.Choice) (*decide.Choice, *Error) {
+	return p.place(ctx, tx, true, func(instance decide.Instance, choice *decide.Choice) (*decide.Choice, *Error) {
 		if choice == nil || first && !choice.SameGroup(instance) {
 			return nil, claims.ErrSentBack
 		}
@@ -192,7 +198,8 @@ func (p *placer) commit(tx *claims.Tx) *Error {
 // place gives each instance in turn its earlier answer, or else what choose returns, and sets p.plan.
 // With hold it puts the claims in the ledger.
 func (p *placer) place(
-	tx *claims.Tx, hold bool, choose func(decide.Instance, *decide.Choice) (*decide.Choice, *Error),
+	ctx context.Context, tx *claims.Tx, hold bool,
+	choose func(decide.Instance, *decide.Choice) (*decide.Choice, *Error),
 ) *Error {
 	placements := make([]Placement, len(p.choices))
 	var first *decide.Choice
@@ -209,7 +216,9 @@ func (p *placer) place(
 		instance := tx.Instance(p.job, nth)
 		instance.Explain = first == nil
 		choice, err := choose(instance, p.choices[nth])
-		if err != nil {
+		if ended := ctx.Err(); ended != nil { // Whatever was found may have been cut short.
+			return decide.Ended(ended)
+		} else if err != nil {
 			return err
 		}
 		p.choices[nth], first = choice, cmp.Or(first, choice)

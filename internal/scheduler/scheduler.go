@@ -62,15 +62,18 @@ type Scheduler struct {
 	chain   atomic.Pointer[Chain]
 	// turn lets requests that claim decide one after another, so that each counts the one before.
 	turn chan struct{}
+	// copies has a token for each copy of the host state that is in use.
+	copies chan struct{}
 }
 
 // New returns a Scheduler that has no hosts yet.
 func New(o Options) *Scheduler {
 	o.Logger = cmp.Or(o.Logger, slog.Default())
-	s := &Scheduler{options: o, turn: make(chan struct{}, 1), Ledger: claims.New(claims.Options{
+	s := &Scheduler{options: o, turn: make(chan struct{}, 1), copies: make(chan struct{}, maxCopies)}
+	s.Ledger = claims.New(claims.Options{
 		Store: o.Store, Ephemeral: o.Ephemeral, Settings: o.Settings, MaxAge: o.MaxAge, ClaimTTL: o.ClaimTTL,
 		QueueSize: o.QueueSize, Logger: o.Logger, Now: o.Now,
-	})}
+	})
 	s.chain.Store(o.Chain)
 	return s
 }

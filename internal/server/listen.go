@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/scheduler/claims"
 )
 
 const (
@@ -68,8 +69,10 @@ func listen(cfg *config.Config, log *slog.Logger) (*listener, error) {
 	}
 	timeout := cfg.Server.RequestTimeout
 	l := &listener{Server: &http.Server{
-		ReadHeaderTimeout: min(headerTimeout, timeout), ReadTimeout: timeout, WriteTimeout: timeout + answerGrace,
-		IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
+		ReadHeaderTimeout: min(headerTimeout, timeout), ReadTimeout: timeout,
+		// A claim that is being stored when the time is up is held, so its caller must still be told.
+		WriteTimeout: timeout + claims.StoreTimeout + answerGrace,
+		IdleTimeout:  idleTimeout, MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}}
 	if certificate != nil {

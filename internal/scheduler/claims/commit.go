@@ -17,8 +17,8 @@ const (
 	claimsTable = "claims"
 	// maxBatch bounds the operations that share one write.
 	maxBatch = 512
-	// storeTimeout bounds one batch, with all its attempts.
-	storeTimeout = 10 * time.Second
+	// StoreTimeout bounds one batch, with all its attempts. A caller whose change is in it waits for the outcome.
+	StoreTimeout = 10 * time.Second
 	// syncInterval is how often an idle committer reads other replicas' claims
 	// and settles its own.
 	syncInterval = 250 * time.Millisecond
@@ -66,7 +66,8 @@ func (l *Ledger) takeBatch() (batch []*operation) {
 		l.wakeCommitter()
 	}
 	for _, op := range batch {
-		op.taken = true
+		op.withdrawn = op.withdrawn || op.ctx != nil && op.ctx.Err() != nil
+		op.taken = !op.withdrawn
 	}
 	if slices.ContainsFunc(batch, func(op *operation) bool { return op.withdrawn }) {
 		l.takeBack(batch)
@@ -93,10 +94,10 @@ func (l *Ledger) reapply(batch []*operation) {
 
 func (l *Ledger) runBatch(ctx context.Context, batch []*operation) error {
 	// A batch for which a caller waits is finished, even at shutdown.
-	if slices.ContainsFunc(batch, func(op *operation) bool { return !op.sweep }) {
+	if slices.ContainsFunc(batch, func(op *operation) bool { return op.ctx != nil }) {
 		ctx = context.WithoutCancel(ctx)
 	}
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
 	defer cancel()
 	wrote, err := l.attempt(ctx, batch)
 	for errors.Is(err, store.ErrConflict) && ctx.Err() == nil {

@@ -10,13 +10,13 @@ import (
 type operation struct {
 	// apply runs again whenever what it saw turns out not to be what is stored.
 	apply func(*Tx) *decide.Error
-	tx    *Tx
-	err   *decide.Error
-	// The committer takes an operation, or its caller withdraws it: whichever is first, under the lock.
+	// ctx is the caller's, and nil for a sweep, for which nobody waits.
+	ctx context.Context
+	tx  *Tx
+	err *decide.Error
+	// The committer takes an operation, or it is withdrawn as its ctx has ended: whichever is first, under the lock.
 	taken, withdrawn bool
-	// sweep says that no caller waits for it.
-	sweep bool
-	done  chan struct{}
+	done             chan struct{}
 }
 
 // ErrSentBack is what apply returns for a plan that no longer holds.
@@ -30,7 +30,7 @@ func (l *Ledger) submit(ctx context.Context, apply func(*Tx) *decide.Error) erro
 // Start applies an operation, all or nothing. wait returns once what it did, or saw, is
 // durable and current. An error from wait means that it changed nothing, unless the store failed.
 func (l *Ledger) Start(ctx context.Context, apply func(*Tx) *decide.Error) (wait func() *decide.Error) {
-	op := &operation{apply: apply}
+	op := &operation{apply: apply, ctx: ctx}
 	if err := ctx.Err(); err != nil {
 		op.err = decide.Ended(err)
 	} else {

@@ -73,7 +73,7 @@ func (s *state) needless(e *entry, hold *decide.PoolHold) bool {
 // queueSweep needs the lock. A sweep that finds the queue full is made up for by the next.
 func (l *Ledger) queueSweep() {
 	if l.state.live {
-		l.enqueue(&operation{sweep: true, apply: func(tx *Tx) *decide.Error { tx.sweep(); return nil }})
+		l.enqueue(&operation{apply: func(tx *Tx) *decide.Error { tx.sweep(); return nil }})
 	}
 }
 

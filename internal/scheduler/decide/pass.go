@@ -11,6 +11,8 @@ import (
 type pass struct {
 	*Job
 	*scratch
+	// ctx cuts short each loop that asks about host after host. What the pass has found is then void.
+	ctx      context.Context
 	snapshot *hoststate.Snapshot
 	counts   []FilterCount
 	storage  storagePlan
@@ -40,8 +42,9 @@ func (j *Job) newPass(snapshot *hoststate.Snapshot, instance Instance) pass {
 
 // filter leaves in p.left the hosts that may have the instance: of all, or only of some.
 func (p *pass) filter(ctx context.Context, only []string) *Error {
-	if err := ctx.Err(); err != nil {
-		return Ended(err)
+	p.ctx = ctx
+	if err := p.ended(); err != nil {
+		return err
 	}
 	if err := p.bind(); err != nil {
 		return err
@@ -61,14 +64,14 @@ func (p *pass) filter(ctx context.Context, only []string) *Error {
 			p.stage(st.name, nil, nil)
 			continue
 		}
-		if err := ctx.Err(); err != nil {
-			return Ended(err)
-		}
 		var reason func(*hoststate.Host) string
 		if p.wantsVerdicts() {
 			reason = st.reason
 		}
 		p.stage(st.name, func(set *hoststate.Set) { st.narrow(p.snapshot, set) }, reason)
+		if err := p.ended(); err != nil {
+			return err
+		}
 		if failer, can := st.check.(filters.Failer); can && failer.Err() != nil {
 			return pluginError(st.name, failer.Err())
 		}
@@ -76,12 +79,25 @@ func (p *pass) filter(ctx context.Context, only []string) *Error {
 	if p.storage = p.planStorage(); p.storage.prefers() {
 		p.stage(StageLocality, p.storage.keepBestTier, p.storage.reason)
 	}
+	return p.ended()
+}
+
+func (p *pass) ended() *Error {
+	if err := p.ctx.Err(); err != nil {
+		return Ended(err)
+	}
 	return nil
+}
+
+// keepUntil is Snapshot.Keep for a test that may be slow. Once ctx has ended, no host passes.
+func keepUntil(ctx context.Context, s *hoststate.Snapshot, set *hoststate.Set, passes func(*hoststate.Host) bool) {
+	s.Keep(set, func(h *hoststate.Host) bool { return ctx.Err() == nil && passes(h) })
 }
 
 func (p *pass) bind() *Error {
 	p.bound = append(p.bound[:0], p.steps...)
 	for i := range p.bound {
+		p.bound[i].ctx = p.ctx
 		if binder, can := p.bound[i].check.(filters.Binder); can {
 			if err := p.interpret(&p.bound[i], binder.Bind(p.snapshot)); err != nil {
 				return err
@@ -99,7 +115,13 @@ func (p *pass) stage(name string, narrow func(*hoststate.Set), reason func(*host
 		return
 	}
 	if p.wantsVerdicts() {
-		removed := removal{stage: name, reason: reason}
+		ctx := p.ctx
+		removed := removal{stage: name, reason: func(h *hoststate.Host) string {
+			if ctx.Err() != nil {
+				return ""
+			}
+			return reason(h)
+		}}
 		removed.hosts.CopyFrom(&p.left)
 		narrow(&p.left)
 		removed.hosts.Subtract(&p.left)
@@ -145,7 +167,7 @@ func (st *step) narrow(s *hoststate.Snapshot, set *hoststate.Set) {
 	} else if narrower, can := st.check.(filters.Narrower); can {
 		narrower.Narrow(s, set)
 	} else {
-		s.Keep(set, st.check.Passes)
+		keepUntil(st.ctx, s, set, st.check.Passes)
 	}
 }
 

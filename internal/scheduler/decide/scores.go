@@ -81,6 +81,9 @@ func (p *pass) askForScores(scores []float64, sc weighers.Scorer) scoreRange {
 		p.askOncePerLoad(scores, sc, &seen)
 	} else {
 		for index := range p.left.All() {
+			if p.ctx.Err() != nil {
+				break
+			}
 			scores[index] = seen.include(sc.Score(p.snapshot.At(index)))
 		}
 	}

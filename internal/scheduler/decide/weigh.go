@@ -76,7 +76,10 @@ func (p *pass) prepareTerms() *Error {
 			t.largest = max(t.largest, t.sign*multiplier)
 		}
 		if t.multiplier != 0 || t.overrides != nil {
-			if err := p.score(&t, sc.Scorer); err != nil {
+			err := p.score(&t, sc.Scorer)
+			if ended := p.ended(); ended != nil {
+				return ended
+			} else if err != nil {
 				return pluginError(t.name, err)
 			}
 		}

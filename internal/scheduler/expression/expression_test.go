@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"context"
 	"os"
 	"strings"
 	"testing"
@@ -33,7 +34,7 @@ func keep(t *testing.T, text string, req *request, without ...string) (string, *
 	t.Helper()
 	e, err := CompileFilter(text)
 	require.NoError(t, err)
-	s, r := snapshot(), e.start(req)
+	s, r := snapshot(), e.start(t.Context(), req)
 	require.NoError(t, r.Bind(s))
 	var set hoststate.Set
 	set.CopyFrom(s.All())
@@ -129,15 +130,15 @@ func TestWeighers(t *testing.T) {
 	for text, want := range map[string]float64{`host.free_memory_mb - request.memory_mb`: 2048, `-host.metrics.heat`: -0.5} {
 		e, err := CompileWeigher(text)
 		require.NoError(t, err)
-		assert.Equal(t, want, e.start(boot).Score(snapshot().Host("b")), text)
+		assert.Equal(t, want, e.start(t.Context(), boot).Score(snapshot().Host("b")), text)
 	}
 }
 
 func TestAHiddenFactIsNeverReadAsZero(t *testing.T) {
 	e, err := CompileFilter(`host.num_io_ops < 4`)
 	require.NoError(t, err)
-	assert.NoError(t, e.start(boot).Bind(snapshot(hoststate.FactMetrics)))
-	assert.EqualError(t, e.start(boot).Bind(snapshot(hoststate.FactIOOps)), "it reads host.num_io_ops, which the cloud does not expose")
+	assert.NoError(t, e.start(t.Context(), boot).Bind(snapshot(hoststate.FactMetrics)))
+	assert.EqualError(t, e.start(t.Context(), boot).Bind(snapshot(hoststate.FactIOOps)), "it reads host.num_io_ops, which the cloud does not expose")
 }
 
 func TestTheManualListsEveryVariable(t *testing.T) {
@@ -156,10 +157,21 @@ func BenchmarkFilter(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			e, err := CompileFilter(text)
 			require.NoError(b, err)
-			r, h := e.start(boot), snapshot().Host("a")
+			r, h := e.start(b.Context(), boot), snapshot().Host("a")
 			for b.Loop() {
 				r.Passes(h)
 			}
 		})
 	}
+}
+
+func TestNoHostIsEvaluatedOnceTheRequestHasEnded(t *testing.T) {
+	e, err := CompileFilter(`host.free_memory_mb >= 0`)
+	require.NoError(t, err)
+	ctx, end := context.WithCancel(t.Context())
+	r, h := e.start(ctx, boot), snapshot().Host("a")
+	assert.True(t, r.Passes(h))
+	end()
+	assert.False(t, r.Passes(h))
+	assert.ErrorIs(t, r.Err(), context.Canceled)
 }

@@ -24,24 +24,29 @@ func CompileWeigher(text string) (*Expression, error) {
 
 // Filter is the constructor of the filter, for an expression from CompileFilter.
 func (e *Expression) Filter(filters.Options) (filters.Filter, error) {
-	return func(_ context.Context, req *hoststate.Request) (filters.Check, error) { return e.start(req), nil }, nil
+	return func(ctx context.Context, req *hoststate.Request) (filters.Check, error) {
+		return e.start(ctx, req), nil
+	}, nil
 }
 
 // Weigher is the constructor of the weigher, for an expression from CompileWeigher.
 func (e *Expression) Weigher(weighers.Options) (weighers.Weigher, error) {
-	return func(_ context.Context, req *hoststate.Request) (weighers.Scorer, error) { return e.start(req), nil }, nil
+	return func(ctx context.Context, req *hoststate.Request) (weighers.Scorer, error) {
+		return e.start(ctx, req), nil
+	}, nil
 }
 
 // run evaluates an expression on the hosts of one request.
 type run struct {
 	*Expression
+	ctx       context.Context
 	ofRequest map[string]any
 	host      *hoststate.Host
 	err       error
 }
 
-func (e *Expression) start(req *hoststate.Request) *run {
-	r := &run{Expression: e, ofRequest: map[string]any{}}
+func (e *Expression) start(ctx context.Context, req *hoststate.Request) *run {
+	r := &run{Expression: e, ctx: ctx, ofRequest: map[string]any{}}
 	for _, name := range e.reads {
 		if read := variables[name].ofRequest; read != nil {
 			r.ofRequest[name] = read(req)
@@ -63,6 +68,9 @@ func (*run) Parent() cel.Activation { return nil }
 
 // evaluate returns nil from the first error on, which has decided the request.
 func (r *run) evaluate(h *hoststate.Host) ref.Val {
+	if r.err == nil {
+		r.err = r.ctx.Err()
+	}
 	if r.err != nil {
 		return nil
 	}
