@@ -26,6 +26,12 @@ type exchange struct {
 	caller  *openstack.Identity
 	failure *Error
 	notes   []slog.Attr
+
+	request *http.Request
+	heavy   *heavyReads
+	// building and unsent are the request's share of heavy.
+	building bool
+	unsent   int64
 }
 
 type exchangeKey struct{}
@@ -72,14 +78,16 @@ func (router *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	start, id := time.Now(), requestID(r)
 	w.Header()[requestIDHeader] = []string{id}
 
-	e := &exchange{ResponseWriter: w}
+	e := &exchange{ResponseWriter: w, heavy: &router.heavy}
 	e.route.Routes = router.Public
 	ctx, cancel := context.WithDeadline(r.Context(), start.Add(router.options.Timeout))
 	defer cancel()
 	ctx = context.WithValue(requestid.WithRequestID(ctx, id), exchangeKey{}, e)
 	r = r.WithContext(context.WithValue(ctx, chi.RouteCtxKey, &e.route))
+	e.request = r
 
 	defer router.record(e, r, start)
+	defer e.releaseHeavy()
 	defer answerPanic(e, r)
 	if !isProbe(r.URL.Path) {
 		slots := router.slotsFor(r.URL.Path)

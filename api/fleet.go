@@ -15,7 +15,10 @@ func (f Fleet) Mount(router *Router) {
 	router.Operator.Get("/v1/fleet/host", Handle(f.host))
 }
 
-func (f Fleet) overview(w http.ResponseWriter, _ *http.Request) error {
+func (f Fleet) overview(w http.ResponseWriter, r *http.Request) error {
+	if err := admitHeavy(r); err != nil {
+		return err
+	}
 	overview, err := fleet.Summarize(f.State)
 	if err != nil {
 		return err

@@ -35,7 +35,7 @@ var (
 )
 
 func release(buffer *bytes.Buffer) {
-	if buffer.Cap() <= 64<<10 {
+	if buffer.Cap() <= largeAnswer {
 		buffer.Reset()
 		buffers.Put(buffer)
 	}
@@ -185,12 +185,19 @@ func Encode(to *bytes.Buffer, v any, options ...json.Options) error {
 var jsonType, noSniff = []string{"application/json"}, []string{"nosniff"}
 
 // WriteJSON answers with v, in which a nil slice is [] and a nil map is {}. It
-// panics if v cannot be encoded, which the router turns into a 500.
+// panics if v cannot be encoded, which the router turns into a 500. A large
+// answer to a GET becomes a 429 while too many others wait to be read.
 func WriteJSON(w http.ResponseWriter, status int, v any) {
 	buffer := buffers.Get().(*bytes.Buffer)
 	defer release(buffer)
 	if err := Encode(buffer, v); err != nil {
 		panic(err)
+	}
+	if e, routed := w.(*exchange); routed {
+		if err := e.holdAnswer(buffer.Cap()); err != nil {
+			WriteError(w, e.request, err)
+			return
+		}
 	}
 	header := w.Header()
 	header["Content-Type"], header["X-Content-Type-Options"] = jsonType, noSniff

@@ -45,6 +45,7 @@ type Router struct {
 	options Options
 	// slots has a limit for each of [limitedApart], and a last one for all other routes.
 	slots [len(limitedApart) + 1]chan struct{}
+	heavy heavyReads
 }
 
 // NewRouter returns a router that serves /healthz, /readyz and /metrics.
@@ -52,7 +53,7 @@ func NewRouter(options Options) *Router {
 	mux := chi.NewRouter()
 	router := &Router{
 		Public: mux, Operator: mux.With(options.Auth.Operators),
-		options: options,
+		options: options, heavy: heavyReads{building: make(chan struct{}, maxHeavyReads)},
 	}
 	for i := range router.slots {
 		router.slots[i] = make(chan struct{}, options.MaxConcurrent)

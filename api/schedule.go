@@ -42,6 +42,11 @@ func (p Placer) postSchedule(w http.ResponseWriter, r *http.Request) error {
 	if err := Decode(r, &body); err != nil {
 		return err
 	}
+	if body.Explain || body.Verdicts {
+		if err := admitHeavy(r); err != nil {
+			return err
+		}
+	}
 	decision, err := p.Schedule(r.Context(), &body)
 	if err != nil {
 		return err
