@@ -8,7 +8,7 @@ info:
     In a request, an unknown or repeated key is an error, and a null field counts as absent. Answers may gain fields.
     A body may have 8 MiB. Every answer has the header X-OpenStack-Request-ID.
 
-    On OpenStack a caller needs a Keystone token with the admin or service role; elsewhere, `server.token`.
+    On OpenStack a caller needs a Keystone token with a role that the `access` settings name; elsewhere, `server.token`.
     With neither, Berth listens on loopback only and asks for no token.
 servers:
   - url: /
@@ -124,6 +124,22 @@ paths:
         - $ref: "#/components/parameters/dry_run"
       responses:
         "200": {$ref: "#/components/responses/Decisions"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/explain:
+    get:
+      operationId: explain
+      tags: [reports]
+      summary: The recent decisions on a server or request, with the server's present state
+      parameters:
+        - name: of
+          in: query
+          required: true
+          description: A server's name, or the id of a server, claim or request
+          schema: {$ref: "#/components/schemas/Name"}
+      responses:
+        "200":
+          description: At most 100 decisions, newest first
+          content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/locality:
     get:
@@ -597,6 +613,17 @@ components:
           type: object
           description: The hints that a later move must obey. Kept only on an inventory
           additionalProperties: {$ref: "#/components/schemas/Names"}
+        needs:
+          type: object
+          description: What else a later move must obey. Kept only on an inventory
+          properties:
+            flavor: {type: string}
+            extra_specs: {$ref: "#/components/schemas/Strings"}
+            image: {type: string}
+            disk_format: {type: string}
+            image_properties: {$ref: "#/components/schemas/Strings"}
+            locality: {type: string}
+            too_large: {type: boolean, description: "The specs and properties are over 8 KiB, and were not kept"}
         volume_move: {type: boolean, description: "`instance_id` is a volume's, and only pool space is held"}
         boot_fingerprint: {type: string, description: "Set on a provisional claim, which only the same boot may take over"}
         fingerprint: {type: string, description: Equal for requests that ask the same}
@@ -664,6 +691,24 @@ components:
         strict: {type: boolean}
         replayed: {type: boolean}
         servers: {type: object, description: From Nova's ids to the provisional ones, additionalProperties: {type: string}}
+    Explanation:
+      type: object
+      required: [decisions]
+      properties:
+        server:
+          type: object
+          required: [id, name, status]
+          properties:
+            id: {type: string}
+            name: {type: string}
+            status: {type: string}
+            host: {type: string}
+            fault: {type: string, description: Nova's message for a server in ERROR}
+            failed_action: {type: string, description: "The server's latest action, if that failed"}
+        decisions: {type: array, items: {$ref: "#/components/schemas/PastDecision"}}
+        next_marker: {type: string, description: "For `/v1/decisions/{id}`"}
+        judged_now: {$ref: "#/components/schemas/PastDecision"}
+        warnings: {$ref: "#/components/schemas/Names"}
     LocalityReport:
       type: object
       required: [observed_at, summary, servers]

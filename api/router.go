@@ -35,7 +35,7 @@ type Options struct {
 type Router struct {
 	// Public routes do their own authentication, with [Auth.Identify].
 	Public chi.Router
-	// Operator routes need the admin or service role. Paths are given in full.
+	// Operator routes need a role that [Auth.Access] names. Paths are given in full.
 	Operator chi.Router
 
 	// Busy, if set, may answer a request past the concurrency limit in another

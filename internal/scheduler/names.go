@@ -52,6 +52,7 @@ const (
 	MaxInstances  = decide.MaxInstances
 	MaxVolumes    = decide.MaxVolumes
 	MaxClaimsPage = claims.MaxPage
+	LabelOverride = claims.LabelOverride
 )
 
 // CodeOf returns the code of an Error, and "" for any other error.

@@ -56,6 +56,7 @@ func addDecisions(s *service) error {
 	s.decisions = decisions.New(s.config.Decisions.Keep, s.config.Decisions.MaxMB<<20)
 	s.observe(s.decisions.Add)
 	api.Decisions{Log: s.decisions}.Mount(s.routes)
+	api.Explanations{Explainer: s.explainer()}.Mount(s.routes)
 	return nil
 }
 
@@ -92,7 +93,7 @@ func addShim(s *service) error {
 		compared.WithLabelValues(outcome)
 	}
 	api.Shim{
-		Placer: api.Placer{Scheduler: s.scheduler, Catalog: s.catalog}, View: s.scheduler.View,
+		Placer: api.Placer{Scheduler: s.scheduler, Catalog: s.catalog}, View: s.scheduler.View, Decisions: s.decisions,
 		Compared: func(outcome string) { compared.WithLabelValues(outcome).Inc() },
 	}.Mount(s.routes)
 	return nil

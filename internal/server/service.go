@@ -126,7 +126,7 @@ func (s *service) addRouter() {
 	server := s.config.Server
 	s.auth = api.Auth{Token: server.Token}
 	if s.cloud != nil {
-		s.auth = api.Auth{Keystone: s.cloud}
+		s.auth = api.Auth{Keystone: s.cloud, Access: new(api.Access(s.config.Access))}
 		if server.Token != "" {
 			s.log.Warn("server.token is not used: callers are checked with Keystone")
 		}

@@ -33,7 +33,7 @@ func (tx *Tx) Earlier(job *decide.Job, nth int) (*Claim, *decide.Error) {
 		sameBoot := fromBootAPI && c.BootFingerprint == job.BootFingerprint()
 		same := c.Fingerprint == "" || c.Fingerprint == job.Fingerprint() // A simulation stores none.
 		switch {
-		case (sameBoot || same && !req.Replace) && req.Allows(c.Host):
+		case (sameBoot || same && !req.Replace || c.overrides(req)) && req.Allows(c.Host):
 			return c, nil
 		case !sameBoot && !same && !req.Replace && !c.Move:
 			return nil, decide.Errorf(decide.Conflict, "instance %s already has a claim, for a different request", id)
@@ -97,7 +97,7 @@ func (tx *Tx) NewClaim(job *decide.Job, nth int, choice *decide.Choice) *Claim {
 		Weight: choice.Weight, Local: choice.Local,
 	}
 	if !tx.live {
-		c.Hints = terms.Hints
+		c.Hints, c.Needs = terms.Hints, job.Needs()
 	}
 	if c.Move {
 		for _, index := range tx.editor.HostsOf(nil, c.InstanceID) {
