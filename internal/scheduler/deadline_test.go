@@ -132,6 +132,7 @@ func TestOnlyFourLongRequestsHoldACopyOfTheState(t *testing.T) {
 			return &stall{onCopy: &onCopy, proceed: proceed}, nil
 		})})
 		var callers sync.WaitGroup
+		synctest.Wait() // The clock would stand still if the committer waited for the lock of a request that sleeps.
 		for range 6 {
 			callers.Go(func() { r.place(several(2, ask(1))) })
 			synctest.Wait()
