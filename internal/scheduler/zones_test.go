@@ -29,6 +29,7 @@ volumes:
   - {id: in-b-too, host: "ctl@rbd-b#p"}
   - {id: in-default, host: "ctl@rbd-c#p"}
   - {id: in-storage, host: "ctl@rbd-x#p"}
+  - {id: retyped, host: "ctl@rbd-a#p", availability_zone: Hall B}
   - {id: on-d, host: "d@lvm#p"}
   - {id: unknown, host: "ctl@rbd-unlisted#p"}
 `
@@ -68,9 +69,7 @@ func TestWithoutCrossZoneAttachAServerGoesToItsVolumesZone(t *testing.T) {
 		"a move, two zones":     {with(attaching("", "in-b", "in-a"), moving), "a"},
 		"a move, default zone":  {with(attaching("", "in-default"), moving), "a"},
 		"a move, no such zone":  {with(attaching("", "in-storage"), moving), "a"},
-		"the volume's own word": {creating(hoststate.VolumeRequest{
-			ID: "retyped", Existing: &hoststate.Volume{ID: "retyped", Host: "ctl@rbd-a#p", Zone: "Hall B"},
-		}), "b"},
+		"the volume's own word": {attaching("", "retyped"), "b"},
 	}, func(t *testing.T, c outcome) { assert.Equal(t, c.host, r.place(c.req).Host) })
 
 	assert.Equal(t, "a", start(t, zonedCloud, setup{}).place(attaching("", "in-b", "in-a")).Host, "by default")

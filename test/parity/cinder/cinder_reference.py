@@ -19,8 +19,12 @@ objects.register_all()
 
 from cinder.api.views import scheduler_stats  # noqa: E402
 from cinder.scheduler import host_manager  # noqa: E402
-from cinder.scheduler.filters import availability_zone_filter, capabilities_filter, capacity_filter  # noqa: E402
-from cinder.volume import driver, volume_utils  # noqa: E402, F401  (driver registers the default ratio)
+from cinder.scheduler.filters import (  # noqa: E402
+    availability_zone_filter,
+    capabilities_filter,
+    capacity_filter,
+)
+from cinder.volume import driver, volume_utils  # noqa: E402, F401  (driver has the default ratio)
 
 Json = dict[str, Any]
 
@@ -35,8 +39,9 @@ def pool_state(pool: Json) -> Any:
     """What cinder-scheduler keeps after the pool's report."""
     backend, _, name = pool["name"].partition("#")
     state = host_manager.BackendState(backend, None)
-    report = {"timestamp": None, "pools": [{**pool, **pool["extra_capabilities"], "pool_name": name}]}
-    state.update_from_volume_capability(report, service={"availability_zone": pool["availability_zone"]})
+    report = {**pool, **pool["extra_capabilities"], "pool_name": name}
+    service = {"availability_zone": pool["availability_zone"]}
+    state.update_from_volume_capability({"timestamp": None, "pools": [report]}, service=service)
     return state.pools[name]
 
 
@@ -49,7 +54,7 @@ def allowed(states: list[Any], volume: Json, volume_type: Json) -> list[str]:
         "size": volume["size_gb"], "volume_type": volume_type, "resource_type": volume_type,
         "request_spec": {"availability_zones": zones},
     }
-    return [state.host for state in states if all(check.backend_passes(state, properties) for check in FILTERS)]
+    return [s.host for s in states if all(f.backend_passes(s, properties) for f in FILTERS)]
 
 
 def answer(cloud: Json) -> Json:
@@ -58,7 +63,7 @@ def answer(cloud: Json) -> Json:
     listed = [{"name": state.host, "capabilities": dict(state.capabilities)} for state in states]
     return {
         "shown": scheduler_stats.ViewBuilder().pools(None, listed, detail=True),
-        "allowed": [allowed(states, volume, types[volume["volume_type"]]) for volume in cloud["volumes"]],
+        "allowed": [allowed(states, v, types[v["volume_type"]]) for v in cloud["volumes"]],
     }
 
 

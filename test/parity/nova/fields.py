@@ -1,4 +1,4 @@
-"""Writes the fields that the installed Nova takes in a boot at any microversion, by where they go."""
+"""Writes, by where they go, the fields that Nova takes in a boot at any microversion."""
 
 import collections
 import json

@@ -1,4 +1,4 @@
-"""Nova's request pre-filters that choose among aggregates and leave out disabled hosts, on an API database in memory."""
+"""Nova's request pre-filters for aggregates and disabled hosts, on an API database in memory."""
 
 import uuid
 from typing import Any
@@ -40,7 +40,8 @@ def admitted(spec: Any, inventory: Json, zones: bool) -> set[str]:
         return {host for a in inventory["aggregates"] if a["uuid"] in ids for host in a["hosts"]}
 
     # nova-compute gives the provider of a disabled service that trait.
-    hosts = {h["name"] for h in inventory["hosts"] if h["enabled"] or "COMPUTE_STATUS_DISABLED" not in spec.root_forbidden}
+    takes_disabled = "COMPUTE_STATUS_DISABLED" not in spec.root_forbidden
+    hosts = {host["name"] for host in inventory["hosts"] if host["enabled"] or takes_disabled}
     if destination := spec.requested_destination:
         for any_of in destination.aggregates or ():
             hosts &= members(any_of.split(","))
