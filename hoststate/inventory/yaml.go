@@ -177,7 +177,8 @@ func (c *converter) members(n *yaml.Node, depth int, freeForm bool) error {
 			return err
 		}
 		c.json = append(c.json, ':')
-		if err := c.value(value, depth+1, freeForm || key.Value == "cpu_info" || key.Value == "extra_capabilities"); err != nil {
+		isFree := freeForm || key.Value == "cpu_info" || key.Value == "extra_capabilities"
+		if err := c.value(value, depth+1, isFree); err != nil {
 			return err
 		}
 		c.json = append(c.json, ',')

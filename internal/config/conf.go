@@ -33,6 +33,8 @@ type confReader struct {
 	multiSecret bool
 	// expanded counts the bytes of all values so far, which $ references can multiply.
 	expanded int
+	// ignored counts the keys that are not Berth's.
+	ignored int
 }
 
 func newConfReader(l *layers, docs []*document) *confReader {
@@ -71,8 +73,10 @@ func (r *confReader) addEntry(e confEntry) error {
 	case o == nil && ours && !shared:
 		return unknownKey(e.origin, section, e.Key)
 	case o == nil:
-		r.warnIfMisspelled(e)
-		r.warnIfIndented(e)
+		if r.ignored++; r.ignored <= maxCheckedKeys {
+			r.warnIfMisspelled(e)
+			r.warnIfIndented(e)
+		}
 		return nil
 	case !o.is("multi") && r.last[confKey{e.Section, e.Key}].origin != e.origin:
 		return nil // A later line wins, so this one is not even expanded.

@@ -154,7 +154,8 @@ func (l *layers) bindOverrides() error {
 		if value == "" || !strings.HasPrefix(name, "BERTH_") || slices.ContainsFunc(l.options(), isFor) {
 			continue
 		}
-		if o := schema().lookup(multiplierSection, strings.TrimPrefix(strings.ToLower(name), "berth_filter_scheduler_")); isFor(o) {
+		multiplier := strings.TrimPrefix(strings.ToLower(name), "berth_filter_scheduler_")
+		if o := schema().lookup(multiplierSection, multiplier); isFor(o) {
 			l.plugins[o.name] = o
 		} else {
 			l.warnOfStrayVariable(name)

@@ -14,6 +14,9 @@ import (
 // A nova.conf is full of keys that are not Berth's, so an unknown one is no error.
 // The warnings here are for those that seem to be meant for Berth.
 
+// maxCheckedKeys bounds the time that takes. Nova has about a thousand options.
+const maxCheckedKeys = 10_000
+
 var separators = strings.NewReplacer("-", "_", ".", "_", " ", "_")
 
 func fold(name string) string { return separators.Replace(strings.ToLower(strings.TrimSpace(name))) }

@@ -125,7 +125,8 @@ func (e Endpoint) lookUp(service Service, catalog []tokens.CatalogEntry) (string
 			}
 		}
 	}
-	return "", fmt.Errorf("%s (%s interface, region %q) is %w", service, strings.Join(interfaces, " or "), e.Region, ErrNoService)
+	return "", fmt.Errorf("%s (%s interface, region %q) is %w",
+		service, strings.Join(interfaces, " or "), e.Region, ErrNoService)
 }
 
 var versionSegment = regexp.MustCompile(`[^/]/v\d+(\.\d+)?/`)

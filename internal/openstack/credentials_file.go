@@ -97,7 +97,8 @@ func (f *cloudFiles) entry(name string) (section, error) {
 	profile := public.child("public-clouds").child(profileName)
 	if entry = entry.underscored(); err == nil && profile == nil &&
 		cmp.Or(entry.child("auth").text("auth_url"), entry.text("auth_url"), os.Getenv("OS_AUTH_URL")) == "" {
-		err = fmt.Errorf("no clouds-public.yaml has the profile %q, and Berth has none built in; give auth.auth_url", profileName)
+		err = fmt.Errorf("no clouds-public.yaml has the profile %q, and Berth has none built in; give auth.auth_url",
+			profileName)
 	}
 	if entry["region_name"] != nil {
 		delete(profile, "regions")
@@ -109,7 +110,8 @@ func searchPath() []string {
 	home, _ := os.UserHomeDir() // A service may have none.
 	dirs := []string{"."}
 	for _, dir := range []string{
-		os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"), cmp.Or(os.Getenv("XDG_CONFIG_DIRS"), "/etc/xdg"), "/etc",
+		os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"),
+		cmp.Or(os.Getenv("XDG_CONFIG_DIRS"), "/etc/xdg"), "/etc",
 	} {
 		if filepath.IsAbs(dir) {
 			dirs = append(dirs, filepath.Join(dir, "openstack"))

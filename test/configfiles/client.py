@@ -1,4 +1,4 @@
-"""Logs in as the openstack client does, once for each case, and reports what it would call and how."""
+"""Logs in as the openstack client does, for each case, and reports what it would call and how."""
 
 import importlib
 import json
@@ -26,7 +26,8 @@ def load() -> Any:
     app = shell.OpenStackShell()
     app.options, _ = app.parser.parse_known_args([])
     app._final_defaults()
-    config = client_config.OSC_Config(override_defaults={"interface": "public", "auth_type": app._auth_type})
+    defaults = {"interface": "public", "auth_type": app._auth_type}
+    config = client_config.OSC_Config(override_defaults=defaults)
     return config.get_one(cloud=app.options.cloud, argparse=app.options)
 
 
@@ -35,8 +36,8 @@ def meaning() -> dict[str, Any]:
     access = cloud.get_auth().get_access(cloud.get_session())
     endpoints = {}
     for name, kind in SERVICES.items():
-        override = cloud.get_endpoint(kind)
-        endpoints[name] = (override or "") % {"project_id": access.project_id} or access.service_catalog.url_for(
+        override = (cloud.get_endpoint(kind) or "") % {"project_id": access.project_id}
+        endpoints[name] = override or access.service_catalog.url_for(
             service_type=cloud.get_service_type(kind),
             service_name=cloud.get_service_name(kind),
             interface=cloud.get_interface(kind),

@@ -1,4 +1,4 @@
-"""Lists the section and name of every option that a nova.conf may hold, those of Nova's libraries included."""
+"""Lists the section and name of every option of Nova and of its libraries."""
 
 import json
 import sys

@@ -22,7 +22,7 @@ type row struct {
 // request reads a row. Without a column for it, each row is a batch, numbered nth.
 func (l *layout) request(cells []string, nth int64) (Request, error) {
 	if len(cells) < l.width {
-		return Request{}, fmt.Errorf("the row has %d cells, and the header %d; is a %q missing, or the file cut short?",
+		return Request{}, fmt.Errorf("the row has %d of the header's %d cells; is a %q missing, or the file cut short?",
 			len(cells), l.width, l.separator)
 	}
 	if slices.ContainsFunc(cells[l.width:], filled) {

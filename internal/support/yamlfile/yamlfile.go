@@ -20,7 +20,8 @@ func Parse(name string, data []byte) (*yaml.Node, error) {
 	if err := yaml.Load(data, &documents, yaml.WithAllDocuments()); err != nil {
 		return nil, Explain(name, data, err, func(line int) int { return line })
 	}
-	switch documents = slices.DeleteFunc(documents, func(d yaml.Node) bool { return IsNull(d.Content[0]) }); len(documents) {
+	documents = slices.DeleteFunc(documents, func(d yaml.Node) bool { return IsNull(d.Content[0]) })
+	switch len(documents) {
 	case 0:
 		return new(yaml.Node), nil
 	case 1:
