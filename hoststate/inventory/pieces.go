@@ -39,6 +39,7 @@ func findCuts(data []byte, size int) cuts {
 	}
 	var found cuts
 	var key, dash []byte // of the list at hand; dash has its indentation
+	var inMap bool
 	offset, last, number := 0, 0, 0
 	for line := range bytes.Lines(data) {
 		number++
@@ -46,6 +47,8 @@ func findCuts(data []byte, size int) cuts {
 		isEntry := len(text) > 1 && text[0] == '-' && strings.IndexByte(" \r\n", text[1]) >= 0
 		switch indent := len(line) - len(text); {
 		case len(bytes.TrimSpace(text)) == 0 || text[0] == '#':
+		case !inMap && (indent > 0 || text[0] == '-') && bytes.ContainsRune(text, '&'):
+			return nil // An anchor above the first key names the whole map.
 		case isEntry && key != nil && dash == nil:
 			dash = line[:indent+1]
 		case isEntry && key != nil && indent+1 == len(dash) && offset-last >= size:
@@ -53,6 +56,7 @@ func findCuts(data []byte, size int) cuts {
 		case indent == 0 && strings.IndexByte("<?!&*{[", text[0]) >= 0:
 			return found // Merges and the like concern the whole map.
 		case indent == 0 && !isEntry:
+			inMap = inMap || text[0] != '-' && text[0] != '%'
 			if key, dash = nil, nil; listKey.Match(line) {
 				key = line[:bytes.IndexByte(line, ':')+1]
 			}

@@ -58,5 +58,7 @@ func TestCutsNeverChangeTheMeaning(t *testing.T) {
 
 func FuzzPieces(f *testing.F) {
 	f.Add("a:\n- 1\n- &x 2\nb:\n  - k: |\n      - t\n  - *x\n<<: {c: [3]}\n")
+	f.Add(" &x\na:\n  -\n  - *x")
+	f.Add("--- &x\na:\n-\n- *x")
 	f.Fuzz(func(t *testing.T, text string) { requireCutsChangeNothing(t, text) })
 }
