@@ -13,53 +13,82 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/report/decisions"
+	"github.com/berth/berth/internal/report/explain"
 	"github.com/berth/berth/internal/scheduler"
-	"github.com/berth/berth/internal/server"
 )
 
 func explainCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "explain ID", Short: "Show how a running Berth decided on an instance or a request", Args: cobra.ExactArgs(1),
-		Long: `Show how a running Berth decided on an instance or a request: each recent
-decision that concerns the id, oldest first. ID is a server's or a claim's id,
-or an X-OpenStack-Request-ID.`,
-		Example: "  berth explain 0b0e3f5c-6a53-4c1e-9d0e-1f7a4c2b9e11\n" +
+		Use: "explain NAME|ID", Short: "Show how a running Berth decided on a server or a request", Args: cobra.ExactArgs(1),
+		Long: `Show how a running Berth decided on a server or a request: the server's state,
+and each recent decision on it, oldest first. If there is none, or none that
+accounts for a failure, the server's request is judged now, as a dry run.
+
+Give a server's name, a server's or a claim's id, or an X-OpenStack-Request-ID.`,
+		Example: "  berth explain web-1 --os-cloud prod\n" +
 			"  berth explain req-5d1c0c0e-8f0b-4b53-8a3e-2c9f6f1d7a42 -o json",
 	}
 	berth, out := newRemote(cmd), newOutput(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := scheduler.CheckID("ID", args[0]); err != nil {
-			return server.BadInput(err)
-		}
-		var page api.DecisionsPage
-		if err := berth.call(cmd.Context(), http.MethodGet, "/v1/decisions/"+url.PathEscape(args[0]), nil,
-			&page); err != nil {
+		var x explain.Explanation
+		if err := berth.call(cmd.Context(), http.MethodGet, "/v1/explain?of="+url.QueryEscape(args[0]), nil,
+			&x); err != nil {
 			return err
 		}
-		return out.print(page, func(w io.Writer) {
-			if page.NextMarker != "" {
-				fmt.Fprintf(w, "Only the last %d decisions are shown.\n\n", len(page.Decisions))
-			}
-			for i, record := range slices.Backward(page.Decisions) {
-				if printRecord(w, record); i > 0 {
-					fmt.Fprint(w, "\n---\n\n")
-				}
-			}
-		})
+		return out.print(x, func(w io.Writer) { printExplanation(w, &x) })
 	}
 	return cmd
 }
 
-func printRecord(w io.Writer, r *decisions.Record) {
-	facts := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, fact := range factsOf(r) {
-		if fact[1] != "" {
-			fmt.Fprintf(facts, "%s:\t%s\n", fact[0], cell(fact[1]))
+func printExplanation(w io.Writer, x *explain.Explanation) {
+	var between string
+	section := func(heading string) {
+		fmt.Fprint(w, between, heading)
+		between = "\n---\n\n"
+	}
+	var state [][2]string
+	if s := x.Server; s != nil {
+		state = [][2]string{
+			{"Server", s.Name + " (" + s.ID + ")"}, {"Status", s.Status}, {"Host", s.Host},
+			{"Failed action", s.FailedAction}, {"Nova's fault", s.Fault},
 		}
 	}
-	_ = facts.Flush() // w is print's buffer.
+	for _, warning := range x.Warnings {
+		state = append(state, [2]string{"Warning", warning})
+	}
+	if state != nil {
+		section("")
+		printFacts(w, state)
+	}
+	if x.NextMarker != "" {
+		section(fmt.Sprintf("Only the last %d decisions are shown.\n", len(x.Decisions)))
+	}
+	for _, record := range slices.Backward(x.Decisions) {
+		section("")
+		printRecord(w, record)
+	}
+	if len(x.Decisions) == 0 {
+		section("This Berth has no record of the server: it was not asked, another replica was, or the record is gone.\n")
+	}
+	if x.JudgedNow != nil {
+		section("Judged now, on the cloud as it is now. This is not what was decided then.\n\n")
+		printRecord(w, x.JudgedNow)
+	}
+}
+
+func printFacts(w io.Writer, facts [][2]string) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, fact := range facts {
+		if fact[1] != "" {
+			fmt.Fprintf(table, "%s:\t%s\n", fact[0], cell(fact[1]))
+		}
+	}
+	_ = table.Flush() // w is print's buffer.
+}
+
+func printRecord(w io.Writer, r *decisions.Record) {
+	printFacts(w, factsOf(r))
 	if len(r.Placements)+len(r.Filters) == 0 {
 		return
 	}
@@ -91,6 +120,12 @@ func factsOf(r *decisions.Record) [][2]string {
 	if len(r.Placements) > 0 {
 		weights = shares(r.Placements[0].Weights)
 	}
+	outcome := r.Outcome
+	if r.Replayed {
+		outcome += ", by an earlier decision"
+	} else if outcome == decisions.Placed && asked.DryRun {
+		outcome = "would be placed"
+	}
 	return [][2]string{
 		{"Request", r.RequestID},
 		{"Time", fmt.Sprintf("%s, in %.3f ms", r.At.Format(time.RFC3339), r.TookMS)},
@@ -100,13 +135,16 @@ func factsOf(r *decisions.Record) [][2]string {
 		{"Hints", pairs(asked.Hints)},
 		{"Volumes", strings.Join(volumes, ", ")},
 		{"Labels", pairs(asked.Labels)},
-		{"Outcome", r.Outcome + map[bool]string{true: ", by an earlier decision"}[r.Replayed]},
+		{"Outcome", outcome},
 		{"Why", r.Message},
 		{"Weighers", strings.Join(weights, " ")},
 	}
 }
 
 func describeAsked(asked *decisions.Summary) string {
+	if asked.Flavor == "" && asked.VCPUs+asked.MemoryMB+asked.RootGB == 0 {
+		return "" // It was refused before its flavor was known.
+	}
 	text := fmt.Sprintf("%d vCPU, %d MB, %d GB", asked.VCPUs, asked.MemoryMB, asked.RootGB)
 	if asked.Flavor != "" {
 		text = asked.Flavor + " (" + text + ")"

@@ -48,6 +48,8 @@ var exchanges = []exchange{
 	{200, "GET /decisions", nil},
 	{200, "GET /decisions/vm1?limit=1&outcome=placed&dry_run=false", nil},
 	{404, "GET /decisions/vm2", nil},
+	{200, "GET /explain?of=vm1", nil},
+	{404, "GET /explain?of=vm2", nil},
 	{200, "GET /locality?all=true&refresh=true&limit=5", nil},
 	{200, "GET /fleet", nil},
 	{200, "GET /fleet/host?name=node09", nil},
