@@ -2,6 +2,7 @@ package decide
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 // storagePlan is what a request's volumes ask of a host. Volumes on shared
 // storage ask nothing, and are left out.
 type storagePlan struct {
+	ctx      context.Context
 	job      *Job
 	snapshot *hoststate.Snapshot
 	volumes  []plannedVolume
@@ -39,7 +41,7 @@ func (v *plannedVolume) wants(h *hoststate.Host) bool {
 }
 
 func (p *pass) planStorage() storagePlan {
-	plan := storagePlan{job: p.Job, snapshot: p.snapshot, incomplete: p.volumesSkipped}
+	plan := storagePlan{ctx: p.ctx, job: p.Job, snapshot: p.snapshot, incomplete: p.volumesSkipped}
 	for i := range p.req.Volumes {
 		asked := &p.req.Volumes[i]
 		v := plannedVolume{
@@ -90,7 +92,7 @@ func (s *storagePlan) keepBestTier(set *hoststate.Set) {
 	var roomy hoststate.Set
 	for _, newOnly := range [...]bool{false, true} {
 		roomy.CopyFrom(set)
-		s.snapshot.Keep(&roomy, func(h *hoststate.Host) bool { return packing.Fits(h, s.needsOn(h, newOnly)) })
+		keepUntil(s.ctx, s.snapshot, &roomy, func(h *hoststate.Host) bool { return packing.Fits(h, s.needsOn(h, newOnly)) })
 		if roomy.Len() > 0 {
 			set.CopyFrom(&roomy)
 			return
