@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -36,9 +37,13 @@ func OpenBolt(dir string) (Store, error) {
 		return nil, fmt.Errorf("data directory: %w", err)
 	}
 	path := filepath.Join(dir, boltFile)
+	found, err := os.Stat(path)
+	if err == nil && found.Size() == 0 { // bbolt would take it for a new store.
+		return nil, openError(path, fmt.Errorf("%w: the file is empty", ErrDamaged))
+	}
 	b := &bolt{}
 	b.alone = alone{b}
-	err := guard(func() (err error) {
+	err = guard(func() (err error) {
 		b.db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
 		return err
 	})
@@ -46,12 +51,24 @@ func OpenBolt(dir string) (Store, error) {
 		return nil, fmt.Errorf("data directory %s is %w", dir, ErrInUse)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", path, err)
+		// What the operating system did not refuse, bbolt found wrong with the contents.
+		if _, system := errors.AsType[syscall.Errno](err); !system && !errors.Is(err, ErrDamaged) {
+			err = fmt.Errorf("%w: %w", ErrDamaged, err)
+		}
+		return nil, openError(path, err)
 	}
 	if err := errors.Join(b.checkFormat(), SyncDir(dir)); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), b.Close())
+		return nil, errors.Join(openError(path, err), b.Close())
 	}
 	return b, nil
+}
+
+func openError(path string, err error) error {
+	if errors.Is(err, ErrDamaged) {
+		return fmt.Errorf("%s: %w; move the file away, and then restore a backup with `berth store import`, "+
+			"or start without the claims that it held", path, err)
+	}
+	return fmt.Errorf("%s: %w", path, err)
 }
 
 // HasBolt reports whether a data directory holds a store.
@@ -91,8 +108,15 @@ func SyncDir(dir string) error {
 
 // checkFormat stamps a new store, and writes nothing to any other.
 func (b *bolt) checkFormat() error {
+	file, err := os.Stat(b.db.Path())
+	if err != nil {
+		return err
+	}
 	var blank bool
-	err := b.view(func(tx *bbolt.Tx) error {
+	err = b.view(func(tx *bbolt.Tx) error {
+		if file.Size() < tx.Size() {
+			return fmt.Errorf("%w: the file is cut short, at %d of %d bytes", ErrDamaged, file.Size(), tx.Size())
+		}
 		first, _ := tx.Cursor().First()
 		if blank = first == nil; blank {
 			return nil

@@ -91,3 +91,23 @@ func TestADamagedFileGivesAnErrorAndNeverFewerRows(t *testing.T) {
 	_, err := use(t, bytes.Repeat([]byte("not a database "), 2000))
 	assert.ErrorContains(t, err, "berth.db")
 }
+
+func TestAFileThatIsCutShortAnywhereIsRefusedUntouched(t *testing.T) {
+	dir, page := t.TempDir(), os.Getpagesize()
+	table := follow(t, openBolt(t, dir), "t")
+	table.commit(t, manyRows()[:40]...)
+	table.commit(t, put("later", "v")) // The last pages are then not the newest.
+	good := bytes.TrimRight(contentsOf(t, filepath.Join(dir, "berth.db")), "\x00")
+	cuts := []int{1, len(good) - 1}
+	for at := 0; at < len(good); at += page / 2 {
+		cuts = append(cuts, at)
+	}
+	for _, at := range cuts {
+		path := filepath.Join(t.TempDir(), "berth.db")
+		require.NoError(t, os.WriteFile(path, good[:at], 0o600))
+		_, err := store.OpenBolt(filepath.Dir(path))
+		require.ErrorIs(t, err, store.ErrDamaged, "cut at %d", at)
+		require.ErrorContains(t, err, "berth store import")
+		require.True(t, bytes.Equal(good[:at], contentsOf(t, path)), "cut at %d", at)
+	}
+}

@@ -15,6 +15,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/v1"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // An export is lines of JSON: a header, the rows in order, and a trailer with
@@ -78,8 +80,18 @@ type Export struct {
 	sum    string
 }
 
+// asWritten undoes what an editor, a shell or a transfer as text does to a file. JSON escapes any CR of the contents.
+func asWritten(data []byte) ([]byte, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return bytes.ReplaceAll(bytes.Trim(data, " \t\r\n"), []byte("\r"), nil), err
+}
+
 // ReadExport checks an export from end to end.
 func ReadExport(data []byte) (*Export, error) {
+	data, err := asWritten(data)
+	if err != nil {
+		return nil, err
+	}
 	first, _, _ := bytes.Cut(data, []byte("\n"))
 	var header exportHeader
 	if json.Unmarshal(first, &header) != nil || header.Format == "" {
@@ -88,7 +100,7 @@ func ReadExport(data []byte) (*Export, error) {
 	if err := acceptFormat(header.Format.String()); err != nil {
 		return nil, err
 	}
-	end := bytes.LastIndexByte(bytes.TrimSuffix(data, []byte("\n")), '\n') + 1
+	end := bytes.LastIndexByte(data, '\n') + 1
 	var trailer exportTrailer
 	if end == 0 || json.Unmarshal(data[end:], &trailer) != nil || trailer.SHA256 == "" {
 		return nil, errors.New("the export is cut short: its last line is not its checksum")

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/berth/berth/internal/store"
 )
@@ -80,4 +82,20 @@ func FuzzExport(f *testing.F) {
 			require.Equal(t, export.Rows(), readExport(t, export.Tables).Rows())
 		}
 	})
+}
+
+func TestAnExportThatWasSavedAsTextIsRestored(t *testing.T) {
+	tables := map[string][]store.Change{"t": {put("a\r\n", "é\r"), put("\xff", "\r\n")}}
+	written := string(exported(t, tables))
+	crlf := strings.ReplaceAll(written, "\n", "\r\n")
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
+	require.NoError(t, err)
+	for name, saved := range map[string]string{
+		"CRLF": crlf, "a BOM": "\ufeff" + crlf, "PowerShell's >": utf16,
+		"blank lines around it": "\n" + written + "\n \n", "no last line break": strings.TrimSpace(written),
+	} {
+		export, err := store.ReadExport([]byte(saved))
+		require.NoError(t, err, name)
+		assert.Equal(t, readExport(t, tables), export, name)
+	}
 }

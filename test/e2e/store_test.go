@@ -100,6 +100,7 @@ func TestAnExportNeedsTheToken(t *testing.T) {
 func TestADamagedStoreStopsTheServerWithAMessage(t *testing.T) {
 	for want, damage := range map[string]func([]byte) []byte{
 		"damaged":        func(file []byte) []byte { clear(file[2*4096:]); return file },
+		"is empty":       func([]byte) []byte { return nil },
 		"cannot be read": func(file []byte) []byte { return bytes.ReplaceAll(file, []byte(`"host":`), []byte(`"host"?`)) },
 	} {
 		dir := format1Dir(t, damage)
