@@ -30,7 +30,12 @@ func Serve(ctx context.Context, load func() (*Settings, error), logTo io.Writer,
 	if err != nil {
 		return err
 	}
-	log, setLevel := newLogger(logTo, first.Config.Log)
+	// Unless it is caught, SIGPIPE ends a process whose log has lost its reader. Hooks would inherit an ignored one.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	lines := newLogQueue()
+	log, setLevel := newLogger(lines, first.Config.Log)
+	go lines.run(logTo, func(dropped uint64) { log.Error("log lines were dropped, as they were not read", "lines", dropped) })
+	defer lines.close()
 	slog.SetDefault(log)
 	front, err := listen(first.Config, log)
 	if err != nil {
@@ -41,6 +46,7 @@ func Serve(ctx context.Context, load func() (*Settings, error), logTo io.Writer,
 
 	s := newService(first.Config, log)
 	defer func() { err = errors.Join(err, s.close()) }()
+	s.metrics.Counter("berth_log_lines_dropped_total", "Log lines that the log's reader did not take.", lines.dropped.Load)
 	if err := s.assemble(first.Chain); err != nil {
 		return err
 	}

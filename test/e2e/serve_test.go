@@ -168,6 +168,7 @@ func TestMetricsAndLog(t *testing.T) {
 	} {
 		assert.Contains(t, metrics, "\n"+line+"\n")
 	}
+	server.Stop(t) // The log is then complete.
 	assert.Regexp(t, `"status":200.*"host":"little","request_id":"`+id, server.Log(t))
 	assert.NotContains(t, server.Log(t), "private")
 }

@@ -60,5 +60,6 @@ func TestANovaURLThatLeadsToBerthIsDetected(t *testing.T) {
 	berthtest.Eventually(t, "berth listens", func() error { return berth.Client().Try(http.MethodGet, "/healthz", nil, nil) })
 
 	answer := berth.Nova(env.Member).Call(t, http.MethodGet, "/flavors", nil).Expect(t, http.StatusLoopDetected)
+	berth.Stop(t) // The log is then complete.
 	assert.Contains(t, string(answer.Body)+berth.Log(t), "nova_url")
 }
