@@ -33,6 +33,8 @@ func addPlacement(s *service) error {
 	s.observe(s.metrics.Decision)
 	s.metrics.Gauge("berth_hosts", "Hosts in the host state.", func() float64 { return float64(s.scheduler.Status().Hosts) })
 	s.metrics.Gauge("berth_claims", "Claims held.", func() float64 { return float64(s.scheduler.Status().Claims) })
+	s.metrics.Gauge("berth_claims_orphaned", "Claims on a host or pool that the source does not list.",
+		func() float64 { return float64(s.scheduler.Status().Orphans) })
 	s.metrics.Gauge("berth_host_state_age_seconds", "Time since the host state was read from its source.",
 		func() float64 { return s.scheduler.Status().Age.Seconds() })
 	s.metrics.Gauge("berth_ready", "1 while the host state is loaded and fresh.", func() float64 {

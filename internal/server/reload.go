@@ -12,8 +12,10 @@ import (
 
 // reloadable lists the sections and keys that take effect on SIGHUP.
 var reloadable = []string{
-	"scheduler", "filter_scheduler", "metrics", "locality", "expression_filters", "expression_weighers", "plugin_options",
-	"volume_affinity.early_exit", "log.level",
+	"scheduler", "filter_scheduler", "metrics", "cinder", "locality",
+	"expression_filters", "expression_weighers", "plugin_options",
+	"volume_affinity.early_exit", "volume_affinity.host_map", "volume_affinity.shared_backends",
+	"rollout.hook", "rollout.join_hook", "rollout.hook_timeout", "log.level",
 }
 
 func (s *service) reloadOn(
@@ -25,9 +27,8 @@ func (s *service) reloadOn(
 			return nil
 		case <-hangups:
 		}
-		err := s.reload(load, front)
-		s.metrics.Reload(err)
-		if err != nil {
+		if err := s.reload(load, front); err != nil {
+			s.metrics.Reload(err)
 			s.log.Error("reload failed; the old configuration stays", "cause", err)
 		}
 	}
@@ -52,7 +53,10 @@ func (s *service) reload(load func() (*Settings, error), front *listener) error 
 		apply(next)
 	}
 	if keys := changedKeys(s.config, next.Config, applied); len(keys) > 0 {
+		s.metrics.ReloadNeedsRestart()
 		s.log.Warn("some changes need a restart", "keys", strings.Join(keys, ","))
+	} else {
+		s.metrics.Reload(nil)
 	}
 	logSettings(s.log, "configuration reloaded", next)
 	return nil

@@ -118,7 +118,10 @@ func (s *service) addScheduler(chain *scheduler.Chain, from source) {
 			}
 		},
 	})
-	s.onReload(func(next *Settings) { s.scheduler.SetChain(next.Chain) })
+	s.onReload(func(next *Settings) {
+		s.scheduler.SetChain(next.Chain)
+		s.scheduler.Relocate(next.Config.VolumeAffinity.HostMap, next.Config.VolumeAffinity.SharedBackends)
+	})
 	s.background("host state", func(ctx context.Context) error { return from.Run(ctx, s.scheduler) })
 }
 

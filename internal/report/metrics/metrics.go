@@ -30,7 +30,7 @@ type Metrics struct {
 // From a decision on a small cloud to a call that times out.
 var seconds = []float64{.00005, .0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30}
 
-const placed = "placed"
+const placed, needsRestart = "placed", "needs_restart"
 
 // New returns a registry that also has the Go runtime's and the process's metrics.
 func New() *Metrics {
@@ -77,6 +77,7 @@ func (m *Metrics) startAtZero() {
 		m.calls.WithLabelValues(string(openstack.Cinder), string(outcome))
 	}
 	m.reloads.WithLabelValues("failed")
+	m.reloads.WithLabelValues(needsRestart)
 	for _, status := range []string{"401", "403"} {
 		m.requests.WithLabelValues("/v1/nova/select", status)
 	}
@@ -118,6 +119,9 @@ func (m *Metrics) CloudCall(service openstack.Service, outcome openstack.Outcome
 
 // Reload counts an attempt to reload the configuration.
 func (m *Metrics) Reload(err error) { m.reloads.WithLabelValues(outcomeOf(err)).Inc() }
+
+// ReloadNeedsRestart counts, in Reload's place, a reload that left some changed settings without effect.
+func (m *Metrics) ReloadNeedsRestart() { m.reloads.WithLabelValues(needsRestart).Inc() }
 
 // Refresh counts an attempt to read the host state.
 func (m *Metrics) Refresh(took time.Duration, err error) {

@@ -39,6 +39,7 @@ func (l *Ledger) Run(ctx context.Context) error {
 		case <-ctx.Done():
 		case <-ticker.C:
 			l.locked(l.queueSweep)
+			l.warnOfOrphans()
 		case <-l.wake:
 			runtime.Gosched() // Requests that are ready to run then share this write.
 		}

@@ -34,6 +34,10 @@ type Options struct {
 type Ledger struct {
 	options Options
 
+	settings atomic.Pointer[hoststate.Settings]
+	// rebuilding is taken before mu, and keeps the settings still while a host state is built from them.
+	rebuilding sync.Mutex
+
 	mu    sync.RWMutex
 	state state
 	// queue holds the operations that are applied, and not yet in a batch.
@@ -46,6 +50,8 @@ type Ledger struct {
 	wake, stopped chan struct{}
 	// revision is that of the stored claims. Only the committer uses it.
 	revision store.Revision
+	// orphansLogged is the committer's too.
+	orphansLogged int
 }
 
 var _ hoststate.Sink = (*Ledger)(nil)
@@ -59,6 +65,7 @@ func New(options Options) *Ledger {
 		options.Now = time.Now
 	}
 	l := &Ledger{options: options, state: newState(), wake: make(chan struct{}, 1), stopped: make(chan struct{})}
+	l.settings.Store(&options.Settings)
 	l.stored.load(nil, nil, true)
 	if options.Store == nil {
 		l.options.Store = store.NewMemory()

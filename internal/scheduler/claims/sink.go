@@ -1,13 +1,18 @@
 package claims
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler/decide"
 )
 
 // Replace makes a cloud the host state, and counts the claims on it anew.
 func (l *Ledger) Replace(cloud *hoststate.Cloud) {
-	editor := hoststate.NewEditor(cloud, l.options.Settings)
+	l.rebuilding.Lock()
+	defer l.rebuilding.Unlock()
+	editor := hoststate.NewEditor(cloud, l.Settings())
 	decide.Preallocate(&editor.Snapshot)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -17,11 +22,41 @@ func (l *Ledger) Replace(cloud *hoststate.Cloud) {
 	for e := range s.entriesOf(cloud.Gone, nil) {
 		e.gone = true
 	}
+	s.orphans = 0
 	for _, e := range s.entries {
-		e.takenOn, e.takenIn = nil, nil
+		e.takenOn, e.takenIn, e.missing = nil, nil, ""
 		s.count(e)
 	}
 	l.queueSweep()
+}
+
+// Settings returns those that shape the host state now.
+func (l *Ledger) Settings() hoststate.Settings { return *l.settings.Load() }
+
+// Relocate changes how storage is traced to hosts, from the present host state on.
+func (l *Ledger) Relocate(hostMap map[string]string, sharedBackends []string) {
+	l.rebuilding.Lock()
+	defer l.rebuilding.Unlock()
+	settings := l.Settings()
+	if maps.Equal(settings.HostMap, hostMap) && slices.Equal(settings.SharedBackends, sharedBackends) {
+		return
+	}
+	settings.HostMap, settings.SharedBackends = hostMap, sharedBackends
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.settings.Store(&settings)
+	s := &l.state
+	if s.editor == nil {
+		return
+	}
+	s.version++
+	for _, e := range s.entries {
+		s.uncount(e)
+	}
+	s.editor = hoststate.NewEditor(s.editor.Export(), settings)
+	for _, e := range s.entries {
+		s.count(e)
+	}
 }
 
 // Update applies a change to the host state. Before the first Replace it does nothing.

@@ -1,6 +1,7 @@
 package claims
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -23,6 +24,8 @@ type state struct {
 	byGroup multimap
 	// open counts the claims that hold something.
 	open int
+	// orphans counts the entries for which something is missing.
+	orphans int
 	// version changes with the claims and the host state. corrections counts the times
 	// that uncommitted changes were taken back, or another replica's were loaded.
 	version, corrections uint64
@@ -36,6 +39,8 @@ type entry struct {
 	// takenOn and takenIn are what is counted in the editor now.
 	takenOn []int
 	takenIn []takenSpace
+	// missing names the host, or else a pool, on which the claim should count and that the source does not list.
+	missing string
 }
 
 type takenSpace struct {
@@ -129,6 +134,8 @@ func (s *state) count(e *entry) {
 			if h := s.editor.Host(name); h != nil {
 				s.editor.Take(h, s.usage(e))
 				e.takenOn = append(e.takenOn, h.Index)
+			} else if name == e.Host && !e.settled() {
+				e.missing = name
 			}
 		}
 	}
@@ -138,7 +145,12 @@ func (s *state) count(e *entry) {
 			pool.HeldGB += hold.SizeGB
 			pool.HeldDataGB += hold.DataGB
 			e.takenIn = append(e.takenIn, takenSpace{pool, hold})
+		} else if pool == nil && hold.EndedAt.IsZero() && s.holdCounts(e, hold) {
+			e.missing = cmp.Or(e.missing, hold.Pool)
 		}
+	}
+	if e.missing != "" {
+		s.orphans++
 	}
 }
 
@@ -150,7 +162,10 @@ func (s *state) uncount(e *entry) {
 		taken.pool.HeldGB -= taken.hold.SizeGB
 		taken.pool.HeldDataGB -= taken.hold.DataGB
 	}
-	e.takenOn, e.takenIn = nil, nil
+	if e.missing != "" {
+		s.orphans--
+	}
+	e.takenOn, e.takenIn, e.missing = nil, nil, ""
 }
 
 // groupHosts counts, by host, a group's members other than one instance.

@@ -15,6 +15,8 @@ type Status struct {
 	Hosts int
 	// Claims counts those that still hold something.
 	Claims int
+	// Orphans counts those on a host or pool that the source does not list.
+	Orphans int
 	// Age is that of a live cloud's state, and otherwise 0.
 	Age time.Duration
 }
@@ -23,7 +25,7 @@ type Status struct {
 func (l *Ledger) Status() Status {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	status := Status{Live: l.state.live, Claims: l.state.open, Age: l.age()}
+	status := Status{Live: l.state.live, Claims: l.state.open, Orphans: l.state.orphans, Age: l.age()}
 	if l.state.editor != nil {
 		status.Hosts = l.state.editor.All().Len()
 	}
