@@ -83,7 +83,13 @@ type Export struct {
 // asWritten undoes what an editor, a shell or a transfer as text does to a file. JSON escapes any CR of the contents.
 func asWritten(data []byte) ([]byte, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return bytes.ReplaceAll(bytes.Trim(data, " \t\r\n"), []byte("\r"), nil), err
+	written := make([]byte, 0, len(data))
+	for line := range bytes.FieldsFuncSeq(data, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if line = bytes.Trim(line, " \t"); len(line) > 0 {
+			written = append(append(written, line...), '\n')
+		}
+	}
+	return bytes.TrimSuffix(written, []byte("\n")), err
 }
 
 // ReadExport checks an export from end to end.

@@ -92,7 +92,8 @@ func TestAnExportThatWasSavedAsTextIsRestored(t *testing.T) {
 	require.NoError(t, err)
 	for name, saved := range map[string]string{
 		"CRLF": crlf, "a BOM": "\ufeff" + crlf, "PowerShell's >": utf16,
-		"blank lines around it": "\n" + written + "\n \n", "no last line break": strings.TrimSpace(written),
+		"CR": strings.ReplaceAll(written, "\n", "\r"), "blank lines": "\n" + strings.ReplaceAll(written, "\n", " \n \n"),
+		"no last line break": strings.TrimSpace(written),
 	} {
 		export, err := store.ReadExport([]byte(saved))
 		require.NoError(t, err, name)
