@@ -53,10 +53,10 @@ test-openstack:
 		$(GOTEST) -tags openstack -count=1 -p 1 -timeout 30m \
 		$(if $(CORE),-run '^($(shell paste -sd'|' test/openstack/core.txt))$$') $(TESTFLAGS) ./test/openstack/...
 
-# Compares decisions with those of Nova's and Cinder's own code, in the release that LAB_RELEASE names.
+# Compares decisions and the reading of files with OpenStack's own code, in the release that LAB_RELEASE names.
 PARITY_SEED ?= 1
 test-parity:
-	PARITY_SEED=$(PARITY_SEED) $(GOTEST) -tags parity -count=1 $(TESTFLAGS) ./test/parity/...
+	PARITY_SEED=$(PARITY_SEED) $(GOTEST) -tags parity -count=1 $(TESTFLAGS) ./test/parity/... ./test/configfiles
 
 # Needs the program etcd (Debian: etcd-server). Runs the tests with Etcd in their name, wherever a file has the tag.
 .PHONY: test-etcd test-faults fuzz
