@@ -29,12 +29,6 @@ func cloudOf(b *testing.B, hosts int) (*berthtest.Server, []string) {
 	contents := fleetgen.Generate(fleetgen.Spec{
 		Seed: 1, Hosts: hosts, Instances: large.Instances * hosts / large.Hosts, Volumes: large.Volumes * hosts / large.Hosts,
 	})
-	path := filepath.Join(b.TempDir(), "cloud.json")
-	file, err := os.Create(path)
-	require.NoError(b, err)
-	require.NoError(b, inventory.Write(file, contents))
-	require.NoError(b, file.Close())
-
 	inService := map[string]bool{}
 	for i, h := range contents.Cloud.Hosts {
 		inService[contents.Cloud.Pools[i].Name] = h.Enabled && h.Up
@@ -45,7 +39,21 @@ func cloudOf(b *testing.B, hosts int) (*berthtest.Server, []string) {
 			volumes = append(volumes, v.ID)
 		}
 	}
-	return berthtest.NewServer(b, "--inventory", path), volumes
+	return serverOn(b, contents), volumes
+}
+
+func serverOn(b *testing.B, contents *inventory.Contents) *berthtest.Server {
+	path := filepath.Join(b.TempDir(), "cloud.json")
+	file, err := os.Create(path)
+	require.NoError(b, err)
+	require.NoError(b, inventory.Write(file, contents))
+	require.NoError(b, file.Close())
+	return berthtest.NewServer(b, "--inventory", path)
+}
+
+func scheduleRequest(addr, body string) []byte {
+	const head = "POST /v1/schedule HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
+	return fmt.Appendf(nil, head+"%s", addr, len(body), body)
 }
 
 func bySize(b *testing.B, sizes []int, run func(b *testing.B, hosts int)) {
@@ -86,7 +94,7 @@ func BenchmarkClaims(b *testing.B) {
 // claim is one caller. It shares the server's cores, so it does without net/http's client.
 func claim(addr string, times int) error {
 	const body = `{"flavor": {"vcpus": 1, "memory_mb": 512, "root_gb": 1}}`
-	request := fmt.Appendf(nil, "POST /v1/schedule HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", addr, len(body), body)
+	request := scheduleRequest(addr, body)
 	conn, err := net.Dial("tcp", addr)
 	if err != nil {
 		return err
