@@ -67,6 +67,8 @@ func Page(claims iter.Seq[*Claim], limit int, keep func(*Claim) bool) []Claim {
 type storedClaims struct {
 	mu                     sync.Mutex
 	all, byHost, byProject *btree.BTreeG[indexed]
+	// byStorage has boots, under each volume that they name and each pool in which they hold room.
+	byStorage *btree.BTreeG[indexed]
 	// behindMove holds the boots of the instances whose move is listed.
 	behindMove map[string]*Claim
 }
@@ -89,6 +91,7 @@ func (s *storedClaims) load(changes []store.Change, claims map[string]*Claim, al
 	defer s.mu.Unlock()
 	if all {
 		s.all, s.byHost, s.byProject, s.behindMove = newIndex(), newIndex(), newIndex(), map[string]*Claim{}
+		s.byStorage = newIndex()
 	}
 	for _, change := range changes {
 		s.set(change.Key, claims[change.Key])
@@ -109,6 +112,8 @@ func (s *storedClaims) set(key string, c *Claim) {
 	if isMove {
 		move = c
 	} else {
+		s.indexStorage(boot, (*btree.BTreeG[indexed]).Delete)
+		s.indexStorage(c, (*btree.BTreeG[indexed]).Set)
 		boot = c
 	}
 	if boot != nil && move != nil {
@@ -130,6 +135,38 @@ func (s *storedClaims) index(c *Claim, change func(*btree.BTreeG[indexed], index
 	for _, host := range slices.Concat(c.AlsoHeld, c.From) {
 		change(s.byHost, indexed{host, c.InstanceID, c})
 	}
+}
+
+func (s *storedClaims) indexStorage(c *Claim, change func(*btree.BTreeG[indexed], indexed) (indexed, bool)) {
+	if c == nil {
+		return
+	}
+	for _, id := range c.Volumes {
+		change(s.byStorage, indexed{id, c.InstanceID, c})
+	}
+	for i := range c.Pools {
+		change(s.byStorage, indexed{c.Pools[i].Pool, c.InstanceID, c})
+	}
+}
+
+// BootsUsing returns, for each of some volume ids and pool names, the stored claims of the boots that use it.
+func (l *Ledger) BootsUsing(ctx context.Context, names []string) (map[string][]*Claim, error) {
+	if err := l.submit(ctx, func(*Tx) *decide.Error { return nil }); err != nil {
+		return nil, err
+	}
+	l.stored.mu.Lock()
+	index := l.stored.byStorage.Copy()
+	l.stored.mu.Unlock()
+	users := map[string][]*Claim{}
+	for _, name := range names {
+		index.Ascend(indexed{under: name}, func(item indexed) bool {
+			if item.under == name {
+				users[name] = append(users[name], item.claim)
+			}
+			return item.under == name
+		})
+	}
+	return users, nil
 }
 
 func (s *storedClaims) list(q Query) iter.Seq[*Claim] {
