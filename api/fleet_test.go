@@ -20,7 +20,8 @@ func (s stillState) View(read func(*hoststate.Snapshot)) error {
 
 func fleetRouter(cloud *hoststate.Cloud) *Router {
 	router := newRouter()
-	Fleet{stillState{hoststate.NewEditor(cloud, hoststate.Settings{CPURatio: 4, RAMRatio: 1, DiskRatio: 1, DefaultZone: "nova"})}}.Mount(router)
+	Fleet{stillState{hoststate.NewEditor(cloud,
+		hoststate.Settings{CPURatio: 4, RAMRatio: 1, DiskRatio: 1, DefaultZone: "nova"})}}.Mount(router)
 	return router
 }
 

@@ -74,8 +74,9 @@ func TestUnknownRoutesAnswerInJSON(t *testing.T) {
 func TestReadinessTellsAnyoneOnlyWhatATenantMayRead(t *testing.T) {
 	const cause = "dial tcp 192.0.2.7:2379: connection refused"
 	for want, err := range map[string]error{
-		"not ready":                errors.New(cause),
-		"the store is unavailable": &scheduler.Error{Message: "the store is unavailable: " + cause, Public: "the store is unavailable"},
+		"not ready": errors.New(cause),
+		"the store is unavailable": &scheduler.Error{Message: "the store is unavailable: " + cause,
+			Public: "the store is unavailable"},
 	} {
 		router := newRouter(func(o *Options) { o.Ready = func() error { return err } })
 		assert.Equal(t, 200, call(router, "GET", "/healthz", "").Code)

@@ -58,7 +58,8 @@ func claimIDs(t *testing.T, router *Router, query string) (ids []string, next st
 
 func TestHintedPlacement(t *testing.T) {
 	router := demo(t)
-	answer := decoded[map[string]json.RawMessage](t, call(router, "POST", "/v1/schedule", small(onNode07, `"dry_run": true`)), 200)
+	answer := decoded[map[string]json.RawMessage](t,
+		call(router, "POST", "/v1/schedule", small(onNode07, `"dry_run": true`)), 200)
 	assert.Regexp(t, `"host":"node07","weight":[\d.]+,"local":true,"alternates":\[\]`, string(answer["placements"]))
 	assert.Contains(t, string(answer["filters"]), `{"name":"VolumeAffinityFilter","in":36,"out":1}`)
 	assert.NotContains(t, answer, "hosts")
@@ -91,7 +92,8 @@ func TestUnknownThingsAreBadRequests(t *testing.T) {
 func TestNamedFlavorAndImageAreLookedUp(t *testing.T) {
 	router := demo(t)
 	assert.Contains(t, []string{"node35", "node36"}, place(t, router, `{"flavor": {"name": "gpu"}}`).Placements[0].Host)
-	assert.Equal(t, 409, call(router, "POST", "/v1/schedule", `{"flavor": {"name": "gpu", "extra_specs": {"resources:VGPU": "999"}}}`).Code)
+	assert.Equal(t, 409, call(router, "POST", "/v1/schedule",
+		`{"flavor": {"name": "gpu", "extra_specs": {"resources:VGPU": "999"}}}`).Code)
 
 	known := place(t, router, small(`"image": {"name": "debian"}`))
 	assert.Empty(t, known.Warnings)
@@ -109,7 +111,8 @@ func TestLifeOfAClaim(t *testing.T) {
 	router, body := demo(t), small(onNode07, `"instance_ids": ["vm:1"], "project_id": "demo"`)
 	assert.False(t, place(t, router, body).Replayed)
 	assert.True(t, place(t, router, body).Replayed)
-	assert.Equal(t, "conflict", failureOf(t, call(router, "POST", "/v1/schedule", small(`"instance_ids": ["vm:1"]`)), 409).Code)
+	assert.Equal(t, "conflict",
+		failureOf(t, call(router, "POST", "/v1/schedule", small(`"instance_ids": ["vm:1"]`)), 409).Code)
 
 	claim := decoded[scheduler.Claim](t, call(router, "GET", "/v1/claims/"+url.QueryEscape("vm:1"), ""), 200)
 	assert.Equal(t, "node07", claim.Host)

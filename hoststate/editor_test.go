@@ -126,7 +126,8 @@ func (m *editorModel) checkFacets(t *rapid.T) {
 	values, classOf := m.Overrides("ratio", 9)
 	for h := range m.Hosts() {
 		want, set := h.Override("ratio")
-		require.True(t, set && values[classOf[h.Index]] == want || !set && (values == nil || values[classOf[h.Index]] == 9), h.Name)
+		require.True(t,
+			set && values[classOf[h.Index]] == want || !set && (values == nil || values[classOf[h.Index]] == 9), h.Name)
 	}
 }
 

@@ -79,12 +79,13 @@ func (l *leaving) Bind(s *hoststate.Snapshot) error {
 func TestARequestThatEndsWhileItsPlanIsCheckedAgainHoldsNothing(t *testing.T) {
 	ctx, leave := context.WithCancel(t.Context())
 	l := &leaving{gate: newGate(), leave: leave}
-	r := start(t, hosts(4000), setup{chain: withFilter(func(ctx context.Context, req *hoststate.Request) (filters.Check, error) {
+	prepare := func(ctx context.Context, req *hoststate.Request) (filters.Check, error) {
 		if check, _ := l.prepare(ctx, req); check == nil {
 			return nil, nil
 		}
 		return l, nil
-	})})
+	}
+	r := start(t, hosts(4000), setup{chain: withFilter(prepare)})
 	done := r.beginSlow(ctx, l.gate, several(100, ask(1)))
 	r.place(ask(1, "other"))
 	close(l.open)

@@ -32,7 +32,8 @@ func TestListingsAgreeWithSingleClaimsOnEveryReplica(t *testing.T) {
 			"finish move":  func(*rapid.T) { _ = replica().FinishMove(ctx, pick(ids)) },
 			"": func(t *rapid.T) {
 				r := replica()
-				q := scheduler.ClaimQuery{Host: pick(names), ProjectID: pick(projects), Marker: pick([]string{"", "u", "uz"})}
+				q := scheduler.ClaimQuery{Host: pick(names), ProjectID: pick(projects),
+					Marker: pick([]string{"", "u", "uz"})}
 				listed, err := r.List(ctx, q)
 				require.NoError(t, err)
 				var want []*scheduler.Claim

@@ -18,7 +18,9 @@ func BenchmarkBesideALongRequest(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			cloud := synthetic.Uniform(20_000, synthetic.Shape{VCPUs: 64, MemoryGB: 256, DiskGB: 1000})
 			r := startOn(b, &inventory.Inventory{Contents: *cloud}, setup{config: func(cfg *config.Config) {
-				cfg.ExpressionFilters = map[string]string{"Slow": "host.free_memory_mb > request.memory_mb && host.name != 'x'"}
+				cfg.ExpressionFilters = map[string]string{
+					"Slow": "host.free_memory_mb > request.memory_mb && host.name != 'x'",
+				}
 			}})
 			ctx, stop := context.WithCancel(b.Context())
 			var long sync.WaitGroup

@@ -154,21 +154,28 @@ func TestThePlanSaysWhatEachChooserMayDo(t *testing.T) {
 	numa := func(q *request) { q.Flavor.ExtraSpecs = map[string]string{"hw:numa_nodes": "1"} }
 	volume := func(mode hoststate.Locality) func(*request) { return func(q *request) { newVolumes(q, mode, 10) } }
 	subtests(t, map[string]row{
-		"pinned":                  {scheduler.NovaUnlessPinned, func(*request) {}, "", "", true},
-		"left to Nova":            {scheduler.NovaUnlessPinned, numa, "", "abc", false},
-		"strict, so pinned":       {scheduler.NovaUnlessPinned, func(q *request) { numa(q); volume(hoststate.StrictLocal)(q) }, "", "", true},
-		"in order":                {scheduler.InOrder, func(*request) {}, "abcd", "abc", true},
-		"in order, in a group":    {scheduler.InOrder, func(q *request) { hinted(q, hoststate.HintGroup, "apart") }, "a", "a", true},
+		"pinned":       {scheduler.NovaUnlessPinned, func(*request) {}, "", "", true},
+		"left to Nova": {scheduler.NovaUnlessPinned, numa, "", "abc", false},
+		"strict, so pinned": {scheduler.NovaUnlessPinned,
+			func(q *request) { numa(q); volume(hoststate.StrictLocal)(q) }, "", "", true},
+		"in order": {scheduler.InOrder, func(*request) {}, "abcd", "abc", true},
+		"in order, in a group": {scheduler.InOrder, func(q *request) { hinted(q, hoststate.HintGroup, "apart") },
+			"a", "a", true},
 		"in order, with a volume": {scheduler.InOrder, volume(hoststate.BestEffort), "bacd", "b", true},
 		"at random":               {scheduler.AtRandom, func(*request) {}, "abc", "abc", true},
 		"at random, in a batch":   {scheduler.AtRandom, func(q *request) { q.Batch = true }, "abcd", "abc", true},
 		"own score":               {scheduler.ByOwnScore, func(*request) {}, "abcd", "", true},
 		"own score, with a pool":  {scheduler.ByOwnScore, volume(hoststate.BestEffort), "b", "", true},
 	}, func(t *testing.T, c row) {
-		r := start(t, hosts(4000, 3000, 2000, 1000)+"server_groups: [{id: apart, policy: anti-affinity}]\npools:\n"+pool("b@lvm#p", 100), setup{})
-		plan, err := r.Schedule(t.Context(), with(ask(100), func(q *request) { q.Chooser, q.Verdicts = c.chooser, true; c.change(q) }))
+		storage := "server_groups: [{id: apart, policy: anti-affinity}]\npools:\n" + pool("b@lvm#p", 100)
+		r := start(t, hosts(4000, 3000, 2000, 1000)+storage, setup{})
+		plan, err := r.Schedule(t.Context(), with(ask(100), func(q *request) {
+			q.Chooser, q.Verdicts = c.chooser, true
+			c.change(q)
+		}))
 		require.NoError(t, err)
-		assert.Equal(t, []any{c.allowed, c.held, c.pin}, []any{strings.Join(plan.Allowed, ""), strings.Join(plan.Placements[0].Held, ""), plan.Pin})
+		assert.Equal(t, []any{c.allowed, c.held, c.pin},
+			[]any{strings.Join(plan.Allowed, ""), strings.Join(plan.Placements[0].Held, ""), plan.Pin})
 	})
 }
 

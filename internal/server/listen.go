@@ -30,10 +30,8 @@ func listenAddress(cfg *config.Config) (*net.TCPAddr, error) {
 		return nil, BadInput(fmt.Errorf("%s: server.listen: %w", cfg.Origin("server.listen"), err))
 	}
 	if !address.IP.IsLoopback() && cfg.Server.Token == "" && kindOf(cfg) != fromOpenStack {
-		return nil,
-			BadInput(fmt.Errorf(
-				"%s: server.listen: %s is not a loopback address, so callers need a token: set server.token or BERTH_SERVER_TOKEN",
-				cfg.Origin("server.listen"), cfg.Server.Listen))
+		return nil, BadInput(fmt.Errorf("%s: server.listen: %s is not a loopback address, so callers need a token: "+
+			"set server.token or BERTH_SERVER_TOKEN", cfg.Origin("server.listen"), cfg.Server.Listen))
 	}
 	return address, nil
 }

@@ -34,7 +34,9 @@ func Serve(ctx context.Context, load func() (*Settings, error), logTo io.Writer,
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	lines := newLogQueue()
 	log, setLevel := newLogger(lines, first.Config.Log)
-	go lines.run(logTo, func(dropped uint64) { log.Error("log lines were dropped, as they were not read", "lines", dropped) })
+	go lines.run(logTo, func(dropped uint64) {
+		log.Error("log lines were dropped, as they were not read", "lines", dropped)
+	})
 	defer lines.close()
 	slog.SetDefault(log)
 	front, err := listen(first.Config, log)

@@ -43,7 +43,8 @@ func importOverwritesNothing(t *testing.T, a, b store.Store) {
 	require.Equal(t, sample, export.Tables)
 	require.NoError(t, store.Import(t.Context(), a, export))
 	require.NoError(t, store.CheckFinished(t.Context(), b))
-	require.ErrorIs(t, store.Import(t.Context(), b, readExport(t, map[string][]store.Change{"new": {put("k", "v")}})), store.ErrNotEmpty)
+	require.ErrorIs(t, store.Import(t.Context(), b, readExport(t, map[string][]store.Change{"new": {put("k", "v")}})),
+		store.ErrNotEmpty)
 	requireHolds(t, b, sample)
 }
 

@@ -57,7 +57,9 @@ type failing struct {
 	commits, failAt int
 }
 
-func (f *failing) Commit(ctx context.Context, table string, base store.Revision, changes []store.Change) (store.Revision, error) {
+func (f *failing) Commit(
+	ctx context.Context, table string, base store.Revision, changes []store.Change,
+) (store.Revision, error) {
 	revision, err := f.Store.Commit(ctx, table, base, changes)
 	if f.commits++; f.commits >= f.failAt {
 		return 0, errNoAnswer

@@ -27,7 +27,8 @@ import (
 func cloudOf(b *testing.B, hosts int) (*berthtest.Server, []string) {
 	large := fleetgen.Large
 	contents := fleetgen.Generate(fleetgen.Spec{
-		Seed: 1, Hosts: hosts, Instances: large.Instances * hosts / large.Hosts, Volumes: large.Volumes * hosts / large.Hosts,
+		Seed: 1, Hosts: hosts, Instances: large.Instances * hosts / large.Hosts,
+		Volumes: large.Volumes * hosts / large.Hosts,
 	})
 	inService := map[string]bool{}
 	for i, h := range contents.Cloud.Hosts {
@@ -67,7 +68,7 @@ func BenchmarkHinted(b *testing.B) {
 		server, volumes := cloudOf(b, hosts)
 		server.Start(b)
 		ask := func(volume string) {
-			const body = `{"flavor": {"vcpus": 1, "memory_mb": 512}, "dry_run": true, "scheduler_hints": {"same_host_volume_id": %q}}`
+			const body = `{` + small + `, "dry_run": true, "scheduler_hints": {"same_host_volume_id": %q}}`
 			server.Client().Must(b, http.MethodPost, "/v1/schedule", fmt.Sprintf(body, volume), nil)
 		}
 		for _, volume := range volumes {

@@ -37,7 +37,8 @@ func BenchmarkManyClaims(b *testing.B) {
 			client := server.Client()
 			for host := range claims / 1000 {
 				client.Must(b, http.MethodPost, "/v1/schedule", fmt.Sprintf(
-					`{%s, "num_instances": 1000, "hosts": [%q], "volumes": [%s]}`, small, synthetic.HostName(host), volumes), nil)
+					`{%s, "num_instances": 1000, "hosts": [%q], "volumes": [%s]}`,
+					small, synthetic.HostName(host), volumes), nil)
 			}
 			b.Run("list all", func(b *testing.B) {
 				for b.Loop() {

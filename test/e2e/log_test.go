@@ -28,7 +28,9 @@ func TestTheServiceOutlivesItsLogsReader(t *testing.T) {
 			cmd.Env, cmd.Stderr, cmd.SysProcAttr = berthtest.Environ(), writer, berthtest.DieWithParent()
 			require.NoError(t, errors.Join(cmd.Start(), writer.Close()))
 			client := berthtest.Client{Base: "http://" + addr}
-			berthtest.Eventually(t, "berth is ready", func() error { return client.Try(http.MethodGet, "/readyz", nil, nil) })
+			berthtest.Eventually(t, "berth is ready", func() error {
+				return client.Try(http.MethodGet, "/readyz", nil, nil)
+			})
 			if closes {
 				require.NoError(t, reader.Close())
 			}

@@ -29,7 +29,9 @@ func claimsOf(t *testing.T, server *berthtest.Server) (claims []scheduler.Claim)
 func TestClaimsSurviveACrash(t *testing.T) {
 	server := twoHostServer(t)
 	server.Start(t)
-	require.NoError(t, berthtest.Parallel(12, 12, func(int) error { return server.Client().Try(http.MethodPost, "/v1/schedule", oneGB, nil) }))
+	require.NoError(t, berthtest.Parallel(12, 12, func(int) error {
+		return server.Client().Try(http.MethodPost, "/v1/schedule", oneGB, nil)
+	}))
 	before := claimsOf(t, server)
 	require.Len(t, before, 12)
 
@@ -62,7 +64,8 @@ func TestSecondServerIsRefusedTheAddressAndTheData(t *testing.T) {
 	server := twoHostServer(t)
 	server.Start(t)
 	assert.Contains(t, berth(t, 1, "serve", "--listen", server.Addr).stderr, "address already in use")
-	assert.Regexp(t, "berth: .*"+server.DataDir, berth(t, 1, "serve", "--listen", "127.0.0.1:0", "--data-dir", server.DataDir).stderr)
+	assert.Regexp(t, "berth: .*"+server.DataDir,
+		berth(t, 1, "serve", "--listen", "127.0.0.1:0", "--data-dir", server.DataDir).stderr)
 }
 
 func TestOpenAddressNeedsAToken(t *testing.T) {
@@ -98,7 +101,8 @@ func beginRequest(t *testing.T, server *berthtest.Server) (net.Conn, func() int)
 	require.NoError(t, err)
 	t.Cleanup(func() { conn.Close() })
 	require.NoError(t, conn.SetDeadline(time.Now().Add(berthtest.Patience)))
-	fmt.Fprintf(conn, "POST /v1/schedule HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", len(oneGB))
+	fmt.Fprintf(conn,
+		"POST /v1/schedule HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", len(oneGB))
 	answers := bufio.NewReader(conn)
 	nextStatus := func() int {
 		answer, err := http.ReadResponse(answers, nil)
@@ -129,7 +133,8 @@ func TestStalledCallerHoldsOnlyItsSlot(t *testing.T) {
 	server.Config = berthtest.Config{"server.max_concurrent_requests": 1, "server.shutdown_timeout": "50ms"}
 	server.Start(t)
 	beginRequest(t, server)
-	assert.Equal(t, "1", server.Client().Call(t, http.MethodPost, "/v1/schedule", oneGB).Expect(t, 429).Header.Get("Retry-After"))
+	assert.Equal(t, "1",
+		server.Client().Call(t, http.MethodPost, "/v1/schedule", oneGB).Expect(t, 429).Header.Get("Retry-After"))
 	server.Client().Must(t, http.MethodGet, "/readyz", nil, nil)
 	server.Stop(t)
 	assert.Contains(t, server.Log(t), "were cut off")
@@ -174,7 +179,9 @@ func TestMetricsAndLog(t *testing.T) {
 }
 
 func TestStartsWhileTheCloudIsDown(t *testing.T) {
-	keystone := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
+	keystone := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusBadGateway)
+	}))
 	t.Cleanup(keystone.Close)
 	server := berthtest.NewServer(t)
 	server.Env = []string{"OS_AUTH_URL=" + keystone.URL, "OS_USER_ID=u", "OS_PASSWORD=hunter2", "OS_PROJECT_ID=p"}

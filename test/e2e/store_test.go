@@ -68,7 +68,8 @@ func TestAFileOfFormat1IsServedAndBackedUp(t *testing.T) {
 	requireFormat1Claims(t, server)
 
 	backup := filepath.Join(t.TempDir(), "backup.jsonl")
-	assert.Contains(t, berth(t, 1, "serve", "--listen", "127.0.0.1:0", "--data-dir", server.DataDir).stderr, "in use by another berth process")
+	assert.Contains(t, berth(t, 1, "serve", "--listen", "127.0.0.1:0", "--data-dir", server.DataDir).stderr,
+		"in use by another berth process")
 	assert.Contains(t, berth(t, 1, "store", "export", backup, "--data-dir", server.DataDir).stderr, "give --url")
 	assert.Contains(t, berth(t, 0, "store", "export", backup, "--url", server.URL()).stderr, "exported 3 rows")
 	assert.Contains(t, berth(t, 2, "store", "export", backup, "--url", server.URL()).stderr, "overwrites nothing")

@@ -43,7 +43,8 @@ func TestLinksLeadBackToBerth(t *testing.T) {
 func TestBerthMayBeTheComputeEndpointOfItsOwnRegion(t *testing.T) {
 	env := cloudtest.New(t)
 	berth := env.NewBerth(t, nil)
-	berth.Env = []string{"OS_CLIENT_CONFIG_FILE=" + cloudtest.SignIn(t, cloudtest.ServiceCloud()).CloudsYAMLIn(t, berth.Region(t))}
+	account := cloudtest.SignIn(t, cloudtest.ServiceCloud())
+	berth.Env = []string{"OS_CLIENT_CONFIG_FILE=" + account.CloudsYAMLIn(t, berth.Region(t))}
 	berth.Start(t)
 
 	host := env.Hosts[1]
@@ -57,7 +58,9 @@ func TestANovaURLThatLeadsToBerthIsDetected(t *testing.T) {
 	// Under another name, so that comparing addresses is not enough.
 	berth.Config["boot_api.nova_url"] = strings.Replace(berth.URL(), "127.0.0.1", "localhost", 1) + "/v2.1"
 	berth.Launch(t)
-	berthtest.Eventually(t, "berth listens", func() error { return berth.Client().Try(http.MethodGet, "/healthz", nil, nil) })
+	berthtest.Eventually(t, "berth listens", func() error {
+		return berth.Client().Try(http.MethodGet, "/healthz", nil, nil)
+	})
 
 	answer := berth.Nova(env.Member).Call(t, http.MethodGet, "/flavors", nil).Expect(t, http.StatusLoopDetected)
 	berth.Stop(t) // The log is then complete.

@@ -88,7 +88,8 @@ func TestBerthLogsInAgainWhenItsTokenIsRevoked(t *testing.T) {
 	env.AwaitActive(t, boot.Create(t, berth.Nova(env.Member)))
 
 	// Setting a password, even the same one, revokes every token up to that whole second.
-	env.Admin.Keystone.Must(t, http.MethodPatch, "/users/"+account.UserID, object{"user": object{"password": account.Password}}, nil)
+	env.Admin.Keystone.Must(t, http.MethodPatch, "/users/"+account.UserID,
+		object{"user": object{"password": account.Password}}, nil)
 	awaitStatus(t, account.Keystone, "/auth/catalog", http.StatusUnauthorized)
 	time.Sleep(time.Second)
 

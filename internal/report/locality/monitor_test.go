@@ -33,7 +33,8 @@ func (c *fakeCloud) Volumes(context.Context) ([]hoststate.Volume, error) { retur
 func (c *fakeCloud) WaitReady(context.Context) error                     { return nil }
 
 func (c *fakeCloud) View(see func(*hoststate.Snapshot)) error {
-	see(&hoststate.NewEditor(&hoststate.Cloud{Hosts: []hoststate.Host{{Name: "a"}, {Name: "b"}}}, hoststate.Settings{}).Snapshot)
+	see(&hoststate.NewEditor(&hoststate.Cloud{Hosts: []hoststate.Host{{Name: "a"}, {Name: "b"}}},
+		hoststate.Settings{}).Snapshot)
 	return nil
 }
 
@@ -68,7 +69,8 @@ func TestOnlyAVolumeOnAnotherComputeHostIsAway(t *testing.T) {
 func TestPagesCoverALargeReportOnce(t *testing.T) {
 	cloud := &fakeCloud{volumes: []hoststate.Volume{{ID: "v", Host: "a@lvm#p"}}}
 	for i := range 3 * serversPerView {
-		cloud.servers = append(cloud.servers, openstack.Server{ID: fmt.Sprint(i), Host: []string{"a", "b"}[i%2], VolumeIDs: []string{"v"}})
+		cloud.servers = append(cloud.servers,
+			openstack.Server{ID: fmt.Sprint(i), Host: []string{"a", "b"}[i%2], VolumeIDs: []string{"v"}})
 	}
 	report, err := cloud.monitor().Report(t.Context())
 	require.NoError(t, err)

@@ -81,7 +81,10 @@ type indexed struct {
 
 func newIndex() *btree.BTreeG[indexed] {
 	return btree.NewBTreeGOptions(func(a, b indexed) bool {
-		return a.under < b.under || a.under == b.under && a.id < b.id
+		if a.under != b.under {
+			return a.under < b.under
+		}
+		return a.id < b.id
 	}, btree.Options{NoLocks: true})
 }
 

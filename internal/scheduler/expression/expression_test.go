@@ -16,7 +16,8 @@ func snapshot(unknown ...hoststate.Fact) *hoststate.Snapshot {
 	return &hoststate.NewEditor(&hoststate.Cloud{
 		Unknown: unknown,
 		Hosts: []host{
-			{Name: "a", MemoryMB: hoststate.Resource{Total: 8192, Used: 1024}, Traits: []string{"CUSTOM_GPU"}, CPUInfo: map[string]any{"vendor": "AMD"}},
+			{Name: "a", MemoryMB: hoststate.Resource{Total: 8192, Used: 1024}, Traits: []string{"CUSTOM_GPU"},
+				CPUInfo: map[string]any{"vendor": "AMD"}},
 			{Name: "b", MemoryMB: hoststate.Resource{Total: 4096}, Metrics: map[string]float64{"heat": 0.5}},
 			{Name: "c"}, {Name: "d"}, {Name: "loose"},
 		},
@@ -117,7 +118,8 @@ func TestOnlyACandidateCanFailTheRequest(t *testing.T) {
 
 func TestReason(t *testing.T) {
 	_, r := keep(t, "host.free_memory_mb >\n  request.memory_mb * 2", boot)
-	assert.Equal(t, "does not satisfy host.free_memory_mb > request.memory_mb * 2; host.free_memory_mb is 4096", r.Reason(snapshot().Host("b")))
+	assert.Equal(t, "does not satisfy host.free_memory_mb > request.memory_mb * 2; host.free_memory_mb is 4096",
+		r.Reason(snapshot().Host("b")))
 }
 
 func TestHints(t *testing.T) {
@@ -138,7 +140,8 @@ func TestAHiddenFactIsNeverReadAsZero(t *testing.T) {
 	e, err := CompileFilter(`host.num_io_ops < 4`)
 	require.NoError(t, err)
 	assert.NoError(t, e.start(t.Context(), boot).Bind(snapshot(hoststate.FactMetrics)))
-	assert.EqualError(t, e.start(t.Context(), boot).Bind(snapshot(hoststate.FactIOOps)), "it reads host.num_io_ops, which the cloud does not expose")
+	assert.EqualError(t, e.start(t.Context(), boot).Bind(snapshot(hoststate.FactIOOps)),
+		"it reads host.num_io_ops, which the cloud does not expose")
 }
 
 func TestTheManualListsEveryVariable(t *testing.T) {
