@@ -205,7 +205,7 @@ func (p *placer) place(
 	var first *decide.Choice
 	p.only = nil
 	for nth := range p.choices {
-		claim, err := tx.Earlier(p.job, nth)
+		claim, err := tx.Earlier(p.job, nth, p.fingerprint)
 		if err != nil {
 			return err
 		}

@@ -14,8 +14,8 @@ func (s *state) entriesFor(job *decide.Job) (found []*entry) {
 func (tx *Tx) HasClaimsFor(job *decide.Job) bool { return tx.entriesFor(job) != nil }
 
 // Earlier returns the answer that an instance has had before, if that still
-// stands. If it does not, its claim is dropped to make way for a new one.
-func (tx *Tx) Earlier(job *decide.Job, nth int) (*Claim, *decide.Error) {
+// stands. If it does not, its claim is dropped to make way for a new one. fingerprint is the job's.
+func (tx *Tx) Earlier(job *decide.Job, nth int, fingerprint string) (*Claim, *decide.Error) {
 	req, id := job.Request(), job.IDs()[nth]
 	key := claimKey(id, req.Move)
 	c := tx.get(key)
@@ -31,7 +31,7 @@ func (tx *Tx) Earlier(job *decide.Job, nth int) (*Claim, *decide.Error) {
 	}
 	if c != nil && !c.settled() {
 		sameBoot := fromBootAPI && c.BootFingerprint == job.BootFingerprint()
-		same := c.Fingerprint == "" || c.Fingerprint == job.Fingerprint() // A simulation stores none.
+		same := c.Fingerprint == "" || c.Fingerprint == fingerprint // A simulation stores none.
 		switch {
 		case (sameBoot || same && !req.Replace || c.overrides(req)) && req.Allows(c.Host):
 			return c, nil
