@@ -169,4 +169,17 @@ func (s *Server) Log(t testing.TB) string {
 	return string(data)
 }
 
+// AwaitLog returns once the log has a text. A line is written some time after its request is answered.
+func (s *Server) AwaitLog(t testing.TB, text string) {
+	t.Helper()
+	Eventually(t, "the log says "+text, func() error {
+		running := s.Running()
+		if strings.Contains(s.Log(t), text) {
+			return nil
+		}
+		require.True(t, running, "berth has exited")
+		return errors.New("not yet")
+	})
+}
+
 func (s *Server) logPath() string { return filepath.Join(s.dir, "berth.log") }

@@ -42,6 +42,7 @@ func TestVolumeHintsWorkWithNovasFilterList(t *testing.T) {
 	t.Parallel()
 	server, _ := startWithOutages(t)
 	assert.Equal(t, []string{"a"}, askAsShim(t, server.Client(), beside("vol-a"), "").Passed)
+	awaitLog(t, server, "path=/v1/nova/select")
 	assert.NotContains(t, server.Log(t), "level=WARN")
 
 	request := `{"flavor": {"vcpus": 1, "memory_mb": 1}, ` + beside(volumeOnLittle) + `}`
@@ -98,7 +99,7 @@ func TestAMoveWarnsOfTheDataThatItLeaves(t *testing.T) {
 	assert.Contains(t, fromVolume.Warnings[0], "volume vol-dead is only on dead, which is down")
 	assert.Regexp(t, "root disk is on dead, which is down", move("on-dead", `"volumes": []`).Warnings)
 	assert.Contains(t, explain("on-dead"), "Warning: volume vol-dead is only on dead")
-	assert.Contains(t, server.Log(t), `level=WARN msg="volume vol-dead is only on dead`)
+	awaitLog(t, server, `level=WARN msg="volume vol-dead is only on dead`)
 }
 
 func TestAMultiCreateThatFailsLaterIsNotPlaced(t *testing.T) {

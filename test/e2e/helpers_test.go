@@ -4,7 +4,6 @@ package e2e
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
@@ -82,13 +81,7 @@ func hostFor(t *testing.T, client berthtest.Client, request string) string {
 
 func awaitLog(t *testing.T, server *berthtest.Server, text string) {
 	t.Helper()
-	berthtest.Eventually(t, "the log says "+text, func() error {
-		if !strings.Contains(server.Log(t), text) {
-			require.True(t, server.Running(), "berth has exited")
-			return fmt.Errorf("not yet")
-		}
-		return nil
-	})
+	server.AwaitLog(t, text)
 }
 
 func readFile(t *testing.T, path string) string {

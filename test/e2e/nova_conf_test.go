@@ -33,7 +33,7 @@ expression_filters: {Modest: 'host.total_memory_mb <= 4 * request.memory_mb'}
 	server := twoHostServer(t)
 	server.Args = append(server.Args, args...)
 	server.Start(t)
-	assert.Contains(t, server.Log(t), `"left to Nova" name=NUMATopologyFilter`)
+	awaitLog(t, server, `"left to Nova" name=NUMATopologyFilter`)
 	var decision scheduler.Decision
 	server.Client().Must(t, http.MethodPost, "/v1/schedule", oneGBDry, &decision)
 	assert.Equal(t, "little", decision.Placements[0].Host)

@@ -193,5 +193,6 @@ func TestStartsWhileTheCloudIsDown(t *testing.T) {
 	client.Call(t, http.MethodPost, "/v1/schedule", oneGB).Expect(t, 401)
 	client.With("X-Auth-Token", "hunter2").Call(t, http.MethodPost, "/v1/schedule", oneGB).Expect(t, 503)
 	assert.Contains(t, metricsOf(t, server), `berth_cloud_calls_total{outcome="server_error",service="identity"}`)
+	server.Stop(t) // The log is then complete.
 	assert.NotContains(t, server.Log(t), "hunter2")
 }

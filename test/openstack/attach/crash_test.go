@@ -94,7 +94,7 @@ func TestAnotherReplicaForwardsAndThenTakesOver(t *testing.T) {
 	v1 := other.V1(env.Admin)
 
 	answer := other.Nova(env.Member).Call(t, http.MethodDelete, attachmentsPath(server)+"/"+volumes[0], nil).Expect(t, http.StatusNotFound)
-	assert.Contains(t, owner.Log(t), "operation="+answer.Header.Get("X-Berth-Operation"))
+	owner.AwaitLog(t, "operation="+answer.Header.Get("X-Berth-Operation"))
 	requireSuccess(t, await(t, v1, submit(t, v1, "attach", volumes[0])...)...)
 
 	reached, _ := node.hold(t)

@@ -139,7 +139,7 @@ func (m *manual) remoteAttach(t *testing.T) {
 	require.Len(t, warnings, 1)
 	assert.Contains(t, warnings[0], "volume "+remote+" is strict-local")
 	assert.NotContains(t, warnings[0], m.Hosts[1].Name, "a tenant learns no host's name")
-	assert.Regexp(t, `level=WARN msg="volume `+remote+` is strict-local`, m.berth.Log(t))
+	m.berth.AwaitLog(t, `level=WARN msg="volume `+remote+` is strict-local`)
 	assert.Regexp(t, `Warning: +volume `+remote+` is strict-local.* on `+m.Hosts[1].Name, m.explain(t, strict))
 }
 
