@@ -40,6 +40,11 @@ func (s *service) reload(load func() (*Settings, error), front *listener) error 
 	if err != nil {
 		return err
 	}
+	if s.kubernetes != nil && s.config.Extender.ClientCAFile != "" {
+		if _, err := loadClients(s.config); err != nil {
+			return err
+		}
+	}
 	certificate, err := loadCertificate(next.Config)
 	if err != nil {
 		return err

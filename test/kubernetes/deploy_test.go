@@ -42,6 +42,11 @@ func TestTheExtenderAdmitsOnlyTheSchedulersCertificate(t *testing.T) {
 		filter(client).Expect(t, http.StatusForbidden)
 	}
 
+	require.NoError(t, os.WriteFile(b.Authority.CertFile, []byte("half a file"), 0o600))
+	b.Signal(t, syscall.SIGHUP)
+	b.AwaitLog(t, "reload failed")
+	filter(scheduler).Expect(t, http.StatusOK)
+
 	require.NoError(t, os.Rename(other.CertFile, b.Authority.CertFile))
 	b.Signal(t, syscall.SIGHUP)
 	berthtest.Eventually(t, "the new authority is trusted", func() error {
