@@ -82,6 +82,26 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} refused a new configuration and kept the old. Run berth check-config."
 
+      - alert: BerthReloadNeedsRestart
+        expr: increase(berth_config_reloads_total{outcome="needs_restart"}[30m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has changed settings that need a restart. Its log names them."
+
+      # On a live cloud such claims expire first, at the default claims.ttl.
+      - alert: BerthClaimsOrphaned
+        expr: max by (job) (berth_claims_orphaned) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} claims are on hosts or pools that are not listed, so room may be booked twice."
+
+      - alert: BerthLogLinesDropped
+        expr: increase(berth_log_lines_dropped_total[30m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} drops lines of its log, as nothing reads them."
+
       - alert: BerthServersAwayFromData
         expr: max by (job) (berth_locality_servers_away / berth_locality_servers) > 0.1
         for: 6h

@@ -97,6 +97,39 @@ tests:
             exp_annotations: {summary: a refused a new configuration and kept the old. Run berth check-config.}
       - {alertname: BerthReloadFailed, eval_time: 40m}
 
+  - name: a reload needs a restart, and a log loses its reader for a while
+    interval: 1m
+    input_series:
+      - {series: 'berth_config_reloads_total{instance="a", outcome="needs_restart"}', values: 0x4 1x40}
+      - {series: 'berth_config_reloads_total{instance="b", outcome="ok"}', values: 0x4 1x40}
+      - {series: 'berth_log_lines_dropped_total{instance="a"}', values: 0x45}
+      - {series: 'berth_log_lines_dropped_total{instance="b"}', values: 0x4 900x40}
+    alert_rule_test:
+      - alertname: BerthReloadNeedsRestart
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, outcome: needs_restart}
+            exp_annotations: {summary: a has changed settings that need a restart. Its log names them.}
+      - alertname: BerthLogLinesDropped
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: b}
+            exp_annotations: {summary: "b drops lines of its log, as nothing reads them."}
+      - {alertname: BerthLogLinesDropped, eval_time: 40m}
+
+  - name: claims stay on a host that was renamed; those that expire are fine
+    interval: 1m
+    input_series:
+      - {series: 'berth_claims_orphaned{job="berth"}', values: 3x20}
+      - {series: 'berth_claims_orphaned{job="quiet"}', values: 0x12 3x5 0 0}
+    alert_rule_test:
+      - alertname: BerthClaimsOrphaned
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: berth}
+            exp_annotations:
+              summary: 3 claims are on hosts or pools that are not listed, so room may be booked twice.
+
   - name: servers stay away from their data; a cloud without volumes is fine
     interval: 1m
     input_series:
