@@ -34,10 +34,14 @@ func (a *Access) ruleFor(r *http.Request) (setting string, entries []string) {
 }
 
 func (a *Access) check(r *http.Request, caller *openstack.Identity) error {
-	if setting, entries := a.ruleFor(r); !admits(entries, caller) {
+	switch setting, entries := a.ruleFor(r); {
+	case admits(entries, caller):
+		return nil
+	case len(entries) == 0:
+		return Errorf(http.StatusForbidden, "nobody may do this, as %s is empty", setting)
+	default:
 		return Errorf(http.StatusForbidden, "this needs the %s role (%s)", strings.Join(entries, " or "), setting)
 	}
-	return nil
 }
 
 func admits(entries []string, caller *openstack.Identity) bool {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,7 +13,7 @@ import (
 	"github.com/berth/berth/internal/openstack"
 )
 
-// roleKeystone takes a token for the name of its one role.
+// roleKeystone takes a token for its one role, as ROLE or ROLE@SCOPE.
 type roleKeystone struct{}
 
 func (roleKeystone) Validate(_ context.Context, token string) (*openstack.Identity, error) {
@@ -22,7 +23,11 @@ func (roleKeystone) Validate(_ context.Context, token string) (*openstack.Identi
 	case "outage":
 		return nil, errors.New("connection refused")
 	}
-	return &openstack.Identity{UserID: "u1", Roles: []string{token}}, nil
+	role, scope, _ := strings.Cut(token, "@")
+	if scope == "system" {
+		return &openstack.Identity{UserID: "u1", Roles: []string{role}, System: true}, nil
+	}
+	return &openstack.Identity{UserID: "u1", Roles: []string{role}, ProjectID: scope}, nil
 }
 
 func guarded(auth Auth, changes ...func(*Options)) *Router {

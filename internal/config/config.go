@@ -161,9 +161,9 @@ type Server struct {
 // Access says who may call /v1 where there is Keystone. An entry is ROLE, or ROLE@SCOPE with
 // the scope system or a project's id.
 type Access struct {
-	Schedule []string `key:"schedule" form:"word" default:"admin,service" help:"Roles that may place servers and attach volumes"`
-	Read     []string `key:"read" form:"word" default:"admin,service" help:"Roles that may look at hosts, claims, decisions and rollouts"`
-	Admin    []string `key:"admin" form:"word" default:"admin,service" help:"Roles that may start and steer rollouts, export the store and delete claims"`
+	Schedule []string `key:"schedule" form:"role" default:"admin,service" help:"Roles that may place servers and attach volumes"`
+	Read     []string `key:"read" form:"role" default:"admin,service" help:"Roles that may look at hosts, claims, decisions and rollouts"`
+	Admin    []string `key:"admin" form:"role" default:"admin,service" help:"Roles that may start and steer rollouts, export the store and delete claims"`
 }
 
 // Source says where host state comes from. At most one of the first three is set.

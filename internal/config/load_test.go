@@ -130,6 +130,13 @@ func TestErrorsGiveFilePlaceAndCause(t *testing.T) {
 		{"server: {listen: 8780}", "a.yaml:1: server.listen: must be host:port"},
 		{"server: {tls_cert_file: c}", "a.yaml:1: server.tls_cert_file: needs server.tls_key_file as well"},
 		{"source: {refresh_interval: 5m}", "a.yaml:1: source.refresh_interval: max_age (2m0s) must be longer"},
+		{"access: {read: [admin, reader@]}", "a.yaml:1: access.read: item 2 must be ROLE, ROLE@system or ROLE@PROJECT_ID"},
+		{"access: {read: ['@system']}", "a.yaml:1: access.read: item 1 must be ROLE"},
+		{"access: {read: [reader@System]}", "a.yaml:1: access.read: item 1 must be ROLE"},
+		{"access: {admin: [admin@ops-project]}", "a.yaml:1: access.admin: item 1 must be ROLE"},
+		{"access: {admin: ['role:admin']}", "a.yaml:1: access.admin: item 1 must be ROLE"},
+		{"[access]\nschedule = admin or service", "a.conf:2: access.schedule: item 1 must be ROLE"},
+		{"access: {readers: [admin]}", `a.yaml:1: unknown key "access.readers"`},
 		{"claims: {ttl: -1}", "a.yaml:1: claims.ttl: must be a number of seconds"},
 	} {
 		name, _, _ := strings.Cut(test[1], ":")
@@ -138,6 +145,13 @@ func TestErrorsGiveFilePlaceAndCause(t *testing.T) {
 	}
 	_, _, err := Load([]string{"absent.yaml"}, nil)
 	assert.ErrorContains(t, err, "absent.yaml: no such file")
+}
+
+func TestAccessAdmitsAdminAndServiceUnlessSet(t *testing.T) {
+	both, id := []string{"admin", "service"}, strings.Repeat("0f", 16)
+	assert.Equal(t, Access{both, both, both}, mustLoad(t, "a.yaml", "log: {level: warn}").Access)
+	assert.Equal(t, Access{both, []string{"key-manager:observer", "reader@system"}, []string{"admin@" + id}},
+		mustLoad(t, "a.conf", "[access]\nread = key-manager:observer, reader@system\nadmin = admin@"+id).Access)
 }
 
 func TestEmptyFileIsAWarning(t *testing.T) {

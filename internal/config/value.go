@@ -20,6 +20,8 @@ var (
 	plainKey   = regexp.MustCompile(`^[a-z0-9_-]{1,100}$`)
 	pluginName = regexp.MustCompile(`^[\w.-]{1,200}$`)
 	word       = regexp.MustCompile(`^[^\s=]+$`)
+	// roleEntry takes only hexadecimal ids, so that a project's name is refused rather than never matched.
+	roleEntry = regexp.MustCompile(`^[^\s=@]+(@(system|[0-9a-f-]+))?$`)
 	// showable is what an error may quote: too plain to be a URL or a stray "key = value" line.
 	showable = regexp.MustCompile(`^[\w .,#;%+-]{1,60}$`)
 )
@@ -31,6 +33,7 @@ var forms = map[string]struct {
 }{
 	"name":    {"a name of letters, digits, '_', '-' and '.'", pluginName.MatchString},
 	"word":    {"one word", word.MatchString},
+	"role":    {"ROLE, ROLE@system or ROLE@PROJECT_ID", isRole},
 	"ratio":   {"name=number, within ±1e+100", isRatio},
 	"address": {"host:port", isAddress},
 	"url":     {"an http or https URL", texts.IsHTTPURL},
@@ -56,6 +59,11 @@ func cutRatio(item string) (string, float64, error) {
 func isRatio(item string) bool {
 	name, _, err := cutRatio(item)
 	return err == nil && word.MatchString(name)
+}
+
+// isRole refuses oslo.policy's role:NAME, which would pass for a role that nobody has.
+func isRole(item string) bool {
+	return roleEntry.MatchString(item) && !strings.HasPrefix(item, "role:")
 }
 
 func isAddress(text string) bool {

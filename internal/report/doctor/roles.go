@@ -24,6 +24,8 @@ func (r *Report) checkAccess(access config.Access) {
 	} else if unscoped(access.Admin, "service") != "" {
 		r.note(name, Warning,
 			"any account with the service role may reboot hosts and export the store; set access.admin to admin")
+	} else if len(access.Admin) == 0 {
+		r.note(name, OK, "nobody may start rollouts, export the store or delete claims")
 	} else {
 		r.note(name, OK, "only %s may start rollouts, export the store or delete claims",
 			strings.Join(access.Admin, " and "))

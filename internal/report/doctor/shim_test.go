@@ -74,6 +74,7 @@ func TestRolesThatReachTooFarAreNamed(t *testing.T) {
 		{config.Default().Access, Warning, "service role"},
 		{config.Access{Read: []string{"Reader"}, Admin: []string{"admin"}}, Warning, "Reader@system"},
 		{config.Access{Read: []string{"service", "reader@system"}, Admin: []string{"admin"}}, OK, "only admin"},
+		{config.Access{Read: []string{"admin"}}, OK, "nobody may"},
 	} {
 		var r Report
 		r.checkAccess(c.access)
