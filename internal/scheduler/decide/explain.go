@@ -144,7 +144,7 @@ func (p *pass) obstacles() (found []obstacle, lastRemoved *hoststate.Set) {
 			continue
 		}
 		passing.CopyFrom(&alive)
-		st.narrow(p.snapshot, &passing)
+		st.narrow(p.ctx, p.snapshot, &passing)
 		firstFailure := obstacle{step: st}
 		firstFailure.hosts.CopyFrom(&clean)
 		firstFailure.hosts.Subtract(&passing)

@@ -52,8 +52,6 @@ type step struct {
 	name    string
 	check   filters.Check
 	refusal *filters.Refusal
-	// ctx is that of the pass to which the step is bound.
-	ctx context.Context
 }
 
 type scorer struct {

@@ -68,7 +68,7 @@ func (p *pass) filter(ctx context.Context, only []string) *Error {
 		if p.wantsVerdicts() {
 			reason = st.reason
 		}
-		p.stage(st.name, func(set *hoststate.Set) { st.narrow(p.snapshot, set) }, reason)
+		p.stage(st.name, func(set *hoststate.Set) { st.narrow(p.ctx, p.snapshot, set) }, reason)
 		if err := p.ended(); err != nil {
 			return err
 		}
@@ -97,7 +97,6 @@ func keepUntil(ctx context.Context, s *hoststate.Snapshot, set *hoststate.Set, p
 func (p *pass) bind() *Error {
 	p.bound = append(p.bound[:0], p.steps...)
 	for i := range p.bound {
-		p.bound[i].ctx = p.ctx
 		if binder, can := p.bound[i].check.(filters.Binder); can {
 			if err := p.interpret(&p.bound[i], binder.Bind(p.snapshot)); err != nil {
 				return err
@@ -161,13 +160,13 @@ func (p *pass) keepCandidates(set *hoststate.Set) {
 
 func (st *step) applies() bool { return st.check != nil || st.refusal != nil }
 
-func (st *step) narrow(s *hoststate.Snapshot, set *hoststate.Set) {
+func (st *step) narrow(ctx context.Context, s *hoststate.Snapshot, set *hoststate.Set) {
 	if st.refusal != nil {
 		set.Clear()
 	} else if narrower, can := st.check.(filters.Narrower); can {
 		narrower.Narrow(s, set)
 	} else {
-		keepUntil(st.ctx, s, set, st.check.Passes)
+		keepUntil(ctx, s, set, st.check.Passes)
 	}
 }
 
