@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/config"
 	"github.com/gophercloud/gophercloud/v2/openstack/config/clouds"
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
@@ -46,7 +47,14 @@ func (a *Account) SignInAgain(t testing.TB) *Account {
 	return signIn(t, a.CloudsYAML, a.Cloud)
 }
 
-func signIn(t testing.TB, path, cloud string) *Account {
+// TokenOf logs in to an entry of a clouds.yaml, whatever its scope.
+func TokenOf(t testing.TB, path, cloud string) string {
+	t.Helper()
+	provider, _ := logIn(t, path, cloud)
+	return provider.Token()
+}
+
+func logIn(t testing.TB, path, cloud string) (_ *gophercloud.ProviderClient, region string) {
 	t.Helper()
 	auth, where, tls, err := clouds.Parse(clouds.WithLocations(path), clouds.WithCloudName(cloud))
 	require.NoError(t, err, "cloud %q in %s", cloud, path)
@@ -54,6 +62,12 @@ func signIn(t testing.TB, path, cloud string) *Account {
 	defer cancel()
 	provider, err := config.NewProviderClient(ctx, auth, config.WithTLSConfig(tls))
 	require.NoError(t, err, "signing in as %q; is the cloud up?", cloud)
+	return provider, where.Region
+}
+
+func signIn(t testing.TB, path, cloud string) *Account {
+	t.Helper()
+	provider, region := logIn(t, path, cloud)
 	var token struct {
 		User, Project named
 		Catalog       []tokens.CatalogEntry
@@ -61,7 +75,7 @@ func signIn(t testing.TB, path, cloud string) *Account {
 	require.NoError(t, provider.GetAuthResult().(tokens.CreateResult).ExtractInto(&token))
 
 	a := &Account{
-		Cloud: cloud, CloudsYAML: path, Region: where.Region,
+		Cloud: cloud, CloudsYAML: path, Region: region,
 		Token: provider.Token(), UserID: token.User.ID, ProjectID: token.Project.ID,
 		catalog: token.Catalog,
 	}

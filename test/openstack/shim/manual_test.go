@@ -36,7 +36,8 @@ func TestFollowingTheManual(t *testing.T) {
 		},
 		strict: env.NewFlavor(t, "strict", 256, object{"berth:data_locality": "strict-local"}),
 	}
-	m.novaConf = append(m.novaConf, "--config", cloudtest.WriteConf(t, "[berth]\nurl = "+m.berth.URL()))
+	m.novaConf = append(m.novaConf, "--config", cloudtest.WriteConf(t, "[berth]\nurl = "+m.berth.URL()),
+		"--config", filepath.Join(berthtest.Root(t), "etc", "berth.yaml"))
 	m.berth.Args = append(m.berth.Args, m.novaConf...)
 	m.berth.Start(t)
 	m.useShim(t, "")
@@ -68,12 +69,13 @@ func (m *manual) doctor(t *testing.T) {
 		args := append(append([]string{"doctor"}, m.novaConf...), "--config", cloudtest.WriteConf(t, more))
 		return m.run(t, status, args...)
 	}
-	assert.Regexp(t, `(?s)volume hints +ok.*resize +ok.*shim +ok.*catalog +ok +no compute endpoint`, doctor(0, "[DEFAULT]"))
+	assert.Regexp(t, `(?s)access +ok.*volume hints +ok.*resize +ok.*shim +ok.*catalog +ok +no compute endpoint`,
+		doctor(0, "[DEFAULT]"))
 	assert.Regexp(t, `shim +failed +\[berth\] token: Berth does not accept`, doctor(1, "[berth]\ntoken = wrong"))
 	assert.Contains(t, string(m.berth.Client().Call(t, http.MethodGet, "/metrics", nil).Body),
 		`berth_http_requests_total{route="/v1/nova/select",status="401"} 1`, "BerthShimNotAdmitted watches this")
 	assert.Regexp(t, `shim +failed +the credentials of \[placement\]`, doctor(1, "[placement]\npassword = wrong"))
-	assert.Regexp(t, `(?s)resize +warning.*catalog +warning +.*no boot reaches Berth`,
+	assert.Regexp(t, `(?s)access +warning.*resize +warning.*catalog +warning +.*no boot reaches Berth`,
 		m.run(t, 0, append([]string{"doctor"}, m.novaConf[:2]...)...))
 
 	assert.Regexp(t, `catalog +failed .*set boot_api.nova_url`, doctor(1, "[boot_api]\nnova_url = "+m.berth.URL()))
