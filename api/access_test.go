@@ -40,6 +40,8 @@ var settingOf = map[string]string{
 	"GET /v1/store/export":            "admin",
 	"POST /v1/rollouts":               "admin",
 	"POST /v1/rollouts/{id}/approve":  "admin",
+	"POST /v1/rollouts/{id}/pause":    "admin",
+	"POST /v1/rollouts/{id}/resume":   "admin",
 	"POST /v1/rollouts/{id}/cancel":   "admin",
 	"PUT /v1/rollouts/{id}/budget":    "admin",
 

@@ -185,7 +185,7 @@ paths:
     post:
       operationId: startRollout
       tags: [rollouts]
-      summary: Add or maintain hosts, or bring servers back to their data
+      summary: Add, maintain, drain or restore hosts, or bring servers back to their data
       requestBody: {$ref: "#/components/requestBodies/RolloutSpec"}
       responses:
         "202": {$ref: "#/components/responses/Rollout"}
@@ -230,6 +230,24 @@ paths:
       operationId: approveRollout
       tags: [rollouts]
       summary: Let a rollout begin
+      parameters: [{$ref: "#/components/parameters/id"}]
+      responses:
+        "200": {$ref: "#/components/responses/Rollout"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/rollouts/{id}/pause:
+    post:
+      operationId: pauseRollout
+      tags: [rollouts]
+      summary: Let the hooks and moves under way finish, and begin nothing
+      parameters: [{$ref: "#/components/parameters/id"}]
+      responses:
+        "200": {$ref: "#/components/responses/Rollout"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/rollouts/{id}/resume:
+    post:
+      operationId: resumeRollout
+      tags: [rollouts]
+      summary: Go on with a paused or imported rollout
       parameters: [{$ref: "#/components/parameters/id"}]
       responses:
         "200": {$ref: "#/components/responses/Rollout"}
@@ -804,13 +822,14 @@ components:
               free: {type: string, description: "What the backend reports, in words", example: 420 GB}
               closed: {type: string, description: Why it takes no new volume}
 
-    RolloutAction: {type: string, enum: [add, maintain, repair]}
-    RolloutState: {type: string, enum: [unapproved, running, succeeded, failed, cancelled]}
+    RolloutAction: {type: string, enum: [add, maintain, drain, restore, repair]}
+    RolloutState: {type: string, enum: [unapproved, running, paused, succeeded, failed, cancelled]}
     RolloutNames: {type: array, maxItems: 1000, items: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._:@-]{0,254}$"}}
     Step:
       type: string
       enum: [CheckingHost, CheckingConfig, AwaitingSlot, Draining, Posting, Resolving, Returning, Moving, AwaitingJoin, Joining,
              Succeeded, Failed, Cancelled]
+    Choice: {type: string, enum: [stop, migrate, force, shutdown, accept-outage]}
     RolloutSpec:
       type: object
       required: [action]
@@ -826,8 +845,15 @@ components:
         machines: {type: object, description: Hosts that share a slot, additionalProperties: {$ref: "#/components/schemas/RolloutNames"}}
         max_failures: {type: integer, minimum: 1, maximum: 1000, default: 1}
         slot_timeout: {type: string, default: 4h}
-        sole_copy: {type: string, enum: [stop, migrate, accept-outage], default: stop}
-        unmovable: {type: string, enum: [stop, accept-outage], default: stop}
+        sole_copy: {type: string, enum: [stop, migrate, shutdown, accept-outage], default: stop}
+        unmovable: {type: string, enum: [stop, force, shutdown, accept-outage], default: stop}
+        detached: {type: string, enum: [stop, migrate, accept-outage], default: accept-outage}
+        choices:
+          type: object
+          description: For single servers and volumes, by id
+          maxProperties: 1000
+          additionalProperties: {$ref: "#/components/schemas/Choice"}
+        moves_per_host: {type: integer, minimum: 1, maximum: 64, default: 1}
         join: {type: boolean, description: Run rollout.join_hook as well}
         servers: {$ref: "#/components/schemas/RolloutNames"}
     Rollout:
@@ -843,6 +869,11 @@ components:
         max_failures: {type: integer}
         created_at: {$ref: "#/components/schemas/Time"}
         ended_at: {$ref: "#/components/schemas/Time"}
+        created_by: {type: string}
+        approved_by: {type: string}
+        cancelled_by: {type: string}
+        paused_by: {type: string}
+        resumed_by: {type: string}
         slots:
           type: array
           items:
@@ -881,6 +912,27 @@ components:
               output: {type: string}
               provider_id: {type: string}
         moves: {$ref: "#/components/schemas/Moves"}
+        left:
+          type: array
+          description: What stays on the machine, or depends on it, during the outage
+          items:
+            type: object
+            required: [id, kind, choice, why]
+            properties:
+              id: {type: string}
+              name: {type: string}
+              project: {type: string}
+              kind: {type: string, enum: [server, volume]}
+              choice: {$ref: "#/components/schemas/Choice"}
+              why: {type: string}
+              setback: {type: string, description: The failure to move it}
+        stopped:
+          type: array
+          description: The servers that Berth has stopped, and not started again
+          items:
+            type: object
+            required: [id]
+            properties: {id: {type: string}, name: {type: string}, project: {type: string}}
     Moves:
       type: array
       items:
@@ -890,12 +942,16 @@ components:
         properties:
           server: {type: string}
           volume: {type: string}
+          name: {type: string, description: Of what moves}
+          project: {type: string}
           from: {type: string}
           to: {type: string}
           copy_gb: {type: number}
           homes: {$ref: "#/components/schemas/Names"}
           left_to_nova: {$ref: "#/components/schemas/Names"}
           unpinned: {type: boolean, description: Nova chooses the host}
+          relaxed: {type: boolean, description: The server's locality counts as best-effort}
+          group: {type: string, description: The affinity group that moves together}
           pending: {type: boolean}
           error: {type: string}
     Remarks:
@@ -903,7 +959,11 @@ components:
       items:
         type: object
         required: [host, message]
-        properties: {host: {type: string}, message: {type: string}}
+        properties:
+          host: {type: string}
+          message: {type: string}
+          id: {type: string, description: The server or volume in question}
+          remedies: {type: array, description: "The choices that would help, the gentlest first", items: {$ref: "#/components/schemas/Choice"}}
     Plan:
       type: object
       required: [action, budget, waves, copy_gb, fits, problems, warnings]
@@ -920,7 +980,7 @@ components:
               moves: {$ref: "#/components/schemas/Moves"}
               returns: {$ref: "#/components/schemas/Moves"}
         copy_gb: {type: number}
-        fits: {type: boolean, description: Every server and volume that must move has a place}
+        fits: {type: boolean, description: Every server and volume that is to move has a place}
         problems: {$ref: "#/components/schemas/Remarks"}
         warnings: {$ref: "#/components/schemas/Remarks"}
 

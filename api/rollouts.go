@@ -21,14 +21,28 @@ type RolloutList struct {
 
 // Mount adds the routes.
 func (a Rollouts) Mount(router *Router) {
-	router.Operator.Post("/v1/rollouts/plan", Handle(a.plan))
-	owned := router.Operator.With(atLeader(a.Forwarder, rollout.Role))
+	owned := router.Operator.With(atLeader(a.Forwarder, rollout.Role), withActor)
+	owned.Post("/v1/rollouts/plan", Handle(a.plan))
 	owned.Post("/v1/rollouts", Handle(a.start))
 	owned.Get("/v1/rollouts", Handle(a.list))
 	owned.Get("/v1/rollouts/{id}", withRollout(a.Engine.Status))
 	owned.Post("/v1/rollouts/{id}/approve", withRollout(a.Engine.Approve))
+	owned.Post("/v1/rollouts/{id}/pause", withRollout(a.Engine.Pause))
+	owned.Post("/v1/rollouts/{id}/resume", withRollout(a.Engine.Resume))
 	owned.Post("/v1/rollouts/{id}/cancel", withRollout(a.Engine.Cancel))
 	owned.Put("/v1/rollouts/{id}/budget", Handle(a.setBudget))
+}
+
+// withActor is middleware that names the caller for a rollout's record.
+func withActor(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		caller := Caller(r.Context())
+		who := caller.UserName
+		if caller.UserID != "" {
+			who += " (" + caller.UserID + ")"
+		}
+		next.ServeHTTP(w, r.WithContext(rollout.WithActor(r.Context(), who)))
+	})
 }
 
 func (a Rollouts) plan(w http.ResponseWriter, r *http.Request) error {

@@ -115,3 +115,30 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A {{ $labels.kind }}'s attach queue keeps refusing operations. Run berth attachments queues."
+
+      - alert: BerthRolloutFailed
+        expr: time() - max by (job) (berth_rollout_last_failure_timestamp_seconds > 0) < 3600
+        labels: {severity: warning}
+        annotations:
+          summary: A host of a rollout has failed. Run berth rollout status.
+
+      # Keep this above rollout.hook_timeout, as nothing is recorded while a hook runs.
+      - alert: BerthRolloutStalled
+        expr: max by (job) (berth_rollout_stalled_seconds) > 2 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: Nothing has happened in a rollout for over two hours. Run berth rollout status.
+
+      - alert: BerthHostLeftDisabled
+        expr: max by (job) (berth_rollout_hosts_disabled{cause="failed"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A rollout has left {{ $value }} hosts disabled. Look at them, and run berth rollout start restore."
+
+      - alert: BerthHostStillDrained
+        expr: max by (job) (berth_rollout_hosts_disabled{cause="drained"}) > 0
+        for: 3d
+        labels: {severity: info}
+        annotations:
+          summary: "Hosts have been drained for three days; {{ $value }} are now."

@@ -172,3 +172,43 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: berth, kind: node}
             exp_annotations: {summary: A node's attach queue keeps refusing operations. Run berth attachments queues.}
+
+  - name: a host fails and stays disabled; a cloud where none ever failed is fine
+    interval: 1m
+    input_series:
+      - {series: 'berth_rollout_last_failure_timestamp_seconds{job="berth"}', values: 0x9 600x90}
+      - {series: 'berth_rollout_last_failure_timestamp_seconds{job="quiet"}', values: 0x100}
+      - {series: 'berth_rollout_hosts_disabled{job="berth", cause="failed"}', values: 0x9 2x90}
+      - {series: 'berth_rollout_hosts_disabled{job="quiet", cause="drained"}', values: 1x100}
+    alert_rule_test:
+      - alertname: BerthRolloutFailed
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: berth}
+            exp_annotations: {summary: A host of a rollout has failed. Run berth rollout status.}
+      - {alertname: BerthRolloutFailed, eval_time: 75m}
+      - alertname: BerthHostLeftDisabled
+        eval_time: 75m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: berth}
+            exp_annotations:
+              summary: A rollout has left 2 hosts disabled. Look at them, and run berth rollout start restore.
+      - {alertname: BerthHostStillDrained, eval_time: 75m}
+
+  - name: a rollout stalls, and a drained host is forgotten; an hour's hook is fine
+    interval: 5m
+    input_series:
+      - {series: 'berth_rollout_stalled_seconds{job="berth"}', values: 0+300x30}
+      - {series: 'berth_rollout_stalled_seconds{job="quiet"}', values: 0+300x12 0+300x12 0+300x12}
+      - {series: 'berth_rollout_hosts_disabled{job="berth", cause="drained"}', values: 1x900}
+    alert_rule_test:
+      - alertname: BerthRolloutStalled
+        eval_time: 125m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: berth}
+            exp_annotations: {summary: Nothing has happened in a rollout for over two hours. Run berth rollout status.}
+      - alertname: BerthHostStillDrained
+        eval_time: 73h
+        exp_alerts:
+          - exp_labels: {severity: info, job: berth}
+            exp_annotations: {summary: Hosts have been drained for three days; 1 are now.}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -98,18 +99,58 @@ func (s server) hints() hoststate.Hints {
 		if !isList {
 			values = []any{value}
 		}
-		hints[key] = convert(values, func(item any) string { return fmt.Sprint(item) })
+		hints[key] = convert(values, func(item any) string {
+			if key == hoststate.HintVolume { // As Cinder gives ids.
+				return strings.ToLower(fmt.Sprint(item))
+			}
+			return fmt.Sprint(item)
+		})
 	}
 	return hints
 }
 
+// DataVolumes lists the volumes that a server should be next to: those that are
+// attached, and those that its hint names. Check the latter with [Server.MayUse].
+func (s *Server) DataVolumes() []string {
+	ids := slices.Clone(s.VolumeIDs)
+	for _, id := range s.Hints[hoststate.HintVolume] {
+		if !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// MayUse reports whether a volume is attached to the server or is its project's. Nova stores any hint.
+func (s *Server) MayUse(v *hoststate.Volume) bool {
+	return v != nil && (v.ProjectID == s.ProjectID || slices.Contains(s.VolumeIDs, v.ID))
+}
+
+// novaHas reports whether Nova has a microversion, given by its minor part. If that cannot be told, it has not.
+func (s *Source) novaHas(ctx context.Context, minor int) bool {
+	newest, _ := s.api.NewestNovaVersion(ctx)
+	has, _ := strconv.Atoi(strings.TrimPrefix(newest, "2."))
+	return has >= minor
+}
+
 // showingHints makes a call at the microversion from which a server shows its hints, if Nova has it.
 func (s *Source) showingHints(ctx context.Context, query openstack.Call) openstack.Call {
-	newest, _ := s.api.NewestNovaVersion(ctx) // Without it the hints count as unknown.
-	if minor, _ := strconv.Atoi(strings.TrimPrefix(newest, "2.")); minor >= 100 {
+	if s.novaHas(ctx, 100) {
 		return query.At("2.100")
 	}
 	return query
+}
+
+// HasShares reports whether a Manila share is attached to a server.
+func (s *Source) HasShares(ctx context.Context, id string) (bool, error) {
+	if !s.novaHas(ctx, 97) {
+		return false, nil
+	}
+	shares, err := openstack.Get[[]struct{}](ctx, s.api.Nova("servers", id, "shares").At("2.97"), "shares")
+	if openstack.Missing(err) {
+		return false, nil
+	}
+	return len(shares) > 0, err
 }
 
 // Server reads a server of any project afresh.

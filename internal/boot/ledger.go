@@ -18,7 +18,7 @@ import (
 
 // The labels by which a claim stands for a server. They are stored.
 const (
-	labelName        = "server.name"
+	LabelName        = "server.name"
 	LabelFlavor      = "server.flavor"
 	LabelImage       = "server.image"
 	labelReservation = "server.reservation"
@@ -71,7 +71,7 @@ func (l *Ledger) Boot(ctx context.Context, req *Request, projectID string) (Crea
 	ask.AvailabilityZone = cmp.Or(ask.AvailabilityZone, l.DefaultZone)
 	created := Created{ReservationID: "r-" + uuid.NewString()[:8]}
 	ask.Labels = map[string]string{
-		labelName: req.Name, LabelFlavor: ask.Flavor.ID, LabelImage: req.ImageID, labelReservation: created.ReservationID,
+		LabelName: req.Name, LabelFlavor: ask.Flavor.ID, LabelImage: req.ImageID, labelReservation: created.ReservationID,
 	}
 	for _, volume := range ask.Volumes {
 		ask.Labels[labelVolumes] = strings.TrimSpace(ask.Labels[labelVolumes] + " " + volume.ID)
@@ -165,12 +165,12 @@ func (l *Ledger) Delete(ctx context.Context, id, projectID string) error {
 
 // isServer leaves out the claims that came through another API.
 func isServer(claim *scheduler.Claim, projectID string) bool {
-	return claim.Labels[labelName] != "" && !claim.Move && (projectID == "" || projectID == claim.ProjectID)
+	return claim.Labels[LabelName] != "" && !claim.Move && (projectID == "" || projectID == claim.ProjectID)
 }
 
 func serverOf(claim *scheduler.Claim) Server {
 	server := Server{
-		ID: claim.InstanceID, Name: claim.Labels[labelName], Host: claim.Host, ProjectID: claim.ProjectID,
+		ID: claim.InstanceID, Name: claim.Labels[LabelName], Host: claim.Host, ProjectID: claim.ProjectID,
 		FlavorID: claim.Labels[LabelFlavor], ImageID: claim.Labels[LabelImage],
 		ReservationID: claim.Labels[labelReservation],
 		Volumes:       strings.Fields(claim.Labels[labelVolumes]), CreatedAt: claim.CreatedAt,

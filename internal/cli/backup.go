@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/rollout"
 	"github.com/berth/berth/internal/server"
 	"github.com/berth/berth/internal/store"
 )
@@ -131,12 +132,20 @@ func importCommand() *cobra.Command {
 		if err != nil {
 			return server.BadInput(fmt.Errorf("%s: %w", args[0], err))
 		}
+		paused, err := rollout.PauseImported(export)
+		if err != nil {
+			return server.BadInput(fmt.Errorf("%s: %w", args[0], err))
+		}
 		if err := local.with(true, func(into store.Store) error {
 			return store.Import(cmd.Context(), into, export)
 		}); err != nil {
 			return err
 		}
 		fmt.Fprintf(cmd.ErrOrStderr(), "imported %d rows\n", export.Rows())
+		for _, id := range paused {
+			fmt.Fprintf(cmd.ErrOrStderr(), "rollout %s had not ended, and is now paused; look at its hosts, "+
+				"and then use `berth rollout resume` or `berth rollout cancel`\n", id)
+		}
 		return nil
 	}
 	return cmd

@@ -24,9 +24,11 @@ const (
 func rolloutPath(id string) string { return rolloutsPath + "/" + url.PathEscape(id) }
 
 func rolloutCommand() *cobra.Command {
-	return group("rollout", "Add and maintain hosts in parallel, within a budget",
+	return group("rollout", "Add, maintain and drain hosts in parallel, within a budget",
 		planRolloutCommand(), startRolloutCommand(), rolloutStatusCommand(), setBudgetCommand(),
 		steerCommand("approve", "Let a rollout begin"),
+		steerCommand("pause", "Begin nothing more until it is resumed; hooks and moves under way finish"),
+		steerCommand("resume", "Go on with a paused or imported rollout"),
 		steerCommand("cancel", "Begin no more hosts; those whose hook has begun are seen through"))
 }
 
@@ -69,7 +71,7 @@ func (c *rolloutClient) showPlan(spec rollout.Spec) error {
 
 func planRolloutCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "plan [add|maintain HOST...]", Short: "Show the waves and moves of a rollout, and change nothing",
+		Use: "plan [add|maintain|drain|restore HOST...]", Short: "Show the waves and moves of a rollout, and change nothing",
 		Example: "  berth rollout plan maintain node01 node02 node03 --budget 2\n  berth rollout plan -f patch.yaml --set rack-a",
 	}
 	c, flags := &rolloutClient{cmd: cmd, berth: newRemote(cmd), out: newOutput(cmd)}, newSpecFlags(cmd)
@@ -85,7 +87,7 @@ func planRolloutCommand() *cobra.Command {
 
 func startRolloutCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "start [add|maintain HOST...]", Short: "Make a rollout, which begins once it is approved",
+		Use: "start [add|maintain|drain|restore HOST...]", Short: "Make a rollout, which begins once it is approved",
 		Example: "  berth rollout start add node07 node08 --budget 2 --approve --watch\n  berth rollout start -f patch.yaml",
 	}
 	c, flags := newRolloutClient(cmd), newSpecFlags(cmd)

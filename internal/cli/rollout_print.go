@@ -42,11 +42,21 @@ func printHeadline(w io.Writer, s *rollout.Status) {
 		s.ID, s.Action, state, doneOf(s), len(s.Slots), s.Budget)
 	if s.State == rollout.Unapproved {
 		fmt.Fprintf(w, "To begin it: berth rollout approve %s\n", s.ID)
+	} else if s.State == rollout.Paused {
+		fmt.Fprintf(w, "To go on: berth rollout resume %s\n", s.ID)
 	}
 }
 
 func printRollout(w io.Writer, s *rollout.Status) {
 	printHeadline(w, s)
+	for _, act := range [][2]string{
+		{"Created", s.CreatedBy}, {"Approved", s.ApprovedBy}, {"Paused", s.PausedBy}, {"Resumed", s.ResumedBy},
+		{"Cancelled", s.CancelledBy},
+	} {
+		if act[1] != "" {
+			fmt.Fprintf(w, "%s by %s.\n", act[0], cell(act[1]))
+		}
+	}
 	if len(s.Slots) > 0 {
 		fmt.Fprintln(w)
 		printTable(w, "SLOT\tNODE\tTAKEN\tFOR", s.Slots, func(slot rollout.Slot) []any {
@@ -58,6 +68,15 @@ func printRollout(w io.Writer, s *rollout.Status) {
 	fmt.Fprintln(w)
 	printTable(w, "NAME\tSTEP\tEVENT", s.Hosts, func(h rollout.HostStatus) []any { return []any{h.Name, h.Step, h.Event} })
 	printFailedHooks(w, s)
+	printStopped(w, s)
+}
+
+func printStopped(w io.Writer, s *rollout.Status) {
+	for i := range s.Hosts {
+		for _, server := range s.Hosts[i].Stopped {
+			fmt.Fprintf(w, "Stopped until %s is back: %s\n", s.Hosts[i].Name, cell(server.String()))
+		}
+	}
 }
 
 func printFailedHooks(w io.Writer, s *rollout.Status) {
@@ -129,7 +148,7 @@ func plainProgress(w io.Writer) func(*rollout.Status) {
 	var state rollout.State
 	seen, waiting := map[string]bool{}, map[string]string{}
 	return func(s *rollout.Status) {
-		if state == "" && !s.State.Ended() {
+		if state != s.State && !s.State.Ended() {
 			printHeadline(w, s)
 		}
 		state = s.State
@@ -154,6 +173,7 @@ func plainProgress(w io.Writer) func(*rollout.Status) {
 		}
 		if s.State.Ended() {
 			printFailedHooks(w, s)
+			printStopped(w, s)
 			printHeadline(w, s)
 		}
 	}

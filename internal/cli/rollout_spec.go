@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,11 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/berth/berth/internal/rollout"
 	"github.com/berth/berth/internal/server"
 	"github.com/berth/berth/internal/support/texts"
+	"github.com/berth/berth/internal/support/yamlfile"
 )
 
 const maxRolloutFileBytes = 1 << 20
@@ -23,11 +23,12 @@ const maxRolloutFileBytes = 1 << 20
 // specFlags is how `plan` and `start` are told of a rollout: by a document,
 // by arguments and flags, or by both, and then the flags win.
 type specFlags struct {
-	cmd                                    *cobra.Command
-	file, slotTimeout, soleCopy, unmovable string
-	sets, quorum, machines, labels         []string
-	budget, maxFailures                    int
-	join                                   bool
+	cmd                                              *cobra.Command
+	file, slotTimeout, soleCopy, unmovable, detached string
+	choices                                          map[string]string
+	sets, quorum, machines, labels                   []string
+	budget, maxFailures, movesPerHost                int
+	join                                             bool
 }
 
 func newSpecFlags(cmd *cobra.Command) *specFlags {
@@ -40,12 +41,16 @@ func newSpecFlags(cmd *cobra.Command) *specFlags {
 	flags.StringArrayVar(&f.quorum, "quorum", nil, "A quorum group, as `NAME=HOST,HOST`; may be repeated")
 	flags.StringSliceVar(&f.labels, "quorum-label", nil, "Pod label `key` whose values are quorum groups")
 	flags.StringArrayVar(&f.machines, "machine", nil, "Hosts that are one machine, as `NAME=HOST,HOST`; may be repeated")
-	flags.StringVar(&f.soleCopy, "sole-copy", "stop", "For a volume's only copy: stop, migrate or accept-outage")
-	flags.StringVar(&f.unmovable, "unmovable", "stop", "For a server that cannot move: stop or accept-outage")
+	flags.StringVar(&f.soleCopy, "sole-copy", "stop", "For a volume's only copy: stop, migrate, shutdown or accept-outage")
+	flags.StringVar(&f.unmovable, "unmovable", "stop", "For a server that cannot move: stop, force, shutdown or accept-outage")
+	flags.StringVar(&f.detached, "detached", "accept-outage", "For a detached volume's only copy: stop, migrate or accept-outage")
+	flags.StringToStringVar(&f.choices, "choice", nil, "The choice for one server or volume, as `ID=CHOICE`; may be repeated")
+	flags.IntVar(&f.movesPerHost, "moves-per-host", 1, "Moves at once from one machine")
 	flags.BoolVar(&f.join, "join", false, "End with rollout.join_hook, one host at a time")
-	offerFirst(cmd, "add", "maintain")
-	offer(cmd, "sole-copy", "stop", "migrate", "accept-outage")
-	offer(cmd, "unmovable", "stop", "accept-outage")
+	offerFirst(cmd, "add", "maintain", "drain", "restore")
+	offer(cmd, "sole-copy", "stop", "migrate", "shutdown", "accept-outage")
+	offer(cmd, "unmovable", "stop", "force", "shutdown", "accept-outage")
+	offer(cmd, "detached", "stop", "migrate", "accept-outage")
 	return f
 }
 
@@ -74,10 +79,20 @@ func (f *specFlags) spec(args []string) (spec rollout.Spec, err error) {
 			spec.SoleCopy = rollout.Choice(f.soleCopy)
 		case "unmovable":
 			spec.Unmovable = rollout.Choice(f.unmovable)
+		case "detached":
+			spec.Detached = rollout.Choice(f.detached)
+		case "moves-per-host":
+			spec.MovesPerHost = f.movesPerHost
 		case "join":
 			spec.Join = f.join
 		}
 	})
+	for id, choice := range f.choices {
+		if spec.Choices == nil {
+			spec.Choices = map[string]rollout.Choice{}
+		}
+		spec.Choices[id] = rollout.Choice(choice)
+	}
 	spec.QuorumLabels = append(spec.QuorumLabels, f.labels...)
 	return spec, server.BadInput(errors.Join(addLists(&spec.Quorum, "--quorum", f.quorum),
 		addLists(&spec.Machines, "--machine", f.machines), f.keepSets(&spec, args)))
@@ -120,15 +135,14 @@ func readRolloutFile(path string, stdin io.Reader) (spec rollout.Spec, _ error) 
 	if err != nil {
 		return spec, err
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(&spec); errors.Is(err, io.EOF) {
+	root, err := yamlfile.Parse(path, data)
+	if err != nil {
+		return spec, err
+	} else if root.IsZero() {
 		return spec, fmt.Errorf("%s is empty", path)
-	} else if err != nil {
-		return spec, fmt.Errorf("%s: %s", path, strings.ReplaceAll(err.Error(), "type rollout.Spec", "a rollout"))
 	}
-	if !errors.Is(decoder.Decode(new(yaml.Node)), io.EOF) {
-		return spec, fmt.Errorf("%s has more than one document", path)
+	if err := root.Load(&spec, yaml.WithKnownFields()); err != nil {
+		return spec, fmt.Errorf("%s: %s", path, strings.ReplaceAll(err.Error(), "type rollout.Spec", "a rollout"))
 	}
 	return spec, nil
 }

@@ -18,14 +18,14 @@ import (
 
 // pickyCloud has servers with a need that only it can judge, and refuses every host but one for them.
 type pickyCloud struct {
-	driver.Inventory
+	*driver.Inventory
 	fits string
 }
 
 func (c pickyCloud) Server(ctx context.Context, id string) (rollout.Server, error) {
 	server, err := c.Inventory.Server(ctx, id)
 	if err == nil {
-		server.Request.Flavor.ExtraSpecs["hw:numa_nodes"] = "2"
+		server.Request.Flavor.ExtraSpecs = map[string]string{"hw:numa_nodes": "2"}
 	}
 	return server, err
 }
@@ -49,7 +49,7 @@ func TestAServerThatOnlyNovaCanJudgeGetsAlternatesAndThenNovasChoice(t *testing.
 	for fits, want := range map[string]string{"b": "b", "c": "b c", "f": "b c d f*", "": "b c d e*"} {
 		synctest.Test(t, func(t *testing.T) {
 			r := newRig(t, hosts(8192, "a", "b", "c", "d", "e", "f"))
-			r.cloud = func(d driver.Inventory) rollout.Cloud { return pickyCloud{d, fits} }
+			r.cloud = func(d *driver.Inventory) rollout.Cloud { return pickyCloud{d, fits} }
 			r.boot().place("db", "a", nil)
 			state := map[bool]rollout.State{true: rollout.Succeeded, false: rollout.Failed}[fits != ""]
 			var tried []string
@@ -78,7 +78,7 @@ func TestAMoveObeysTheHintsOfTheBoot(t *testing.T) {
 
 // watchedVolumes notes what is held on a volume's target while it moves, and then refuses the move.
 type watchedVolumes struct {
-	driver.Inventory
+	*driver.Inventory
 	heldGB *float64
 }
 
@@ -96,7 +96,7 @@ func TestAVolumesMoveHoldsItsPoolUnlessItIsRefused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cloud := watchedVolumes{heldGB: new(float64)}
 		r := newRig(t, hosts(8192, "a", "b")+"volumes:\n  - {id: v, size_gb: 5, host: 'a@lvm#p', attached_to: [db]}\n")
-		r.cloud = func(d driver.Inventory) rollout.Cloud { cloud.Inventory = d; return cloud }
+		r.cloud = func(d *driver.Inventory) rollout.Cloud { cloud.Inventory = d; return cloud }
 		spec := maintain(1, "a")
 		spec.SoleCopy = rollout.Migrate
 		r.boot().end(r.begin(spec), rollout.Failed)

@@ -1,48 +1,87 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // chooser decides where servers and volumes go, and changes nothing. Work and
-// plans share it; a plan's scheduler is a sandbox.
+// plans share it; a plan's scheduler is a sandbox, and its cloud a simulation.
 type chooser struct {
 	scheduler *scheduler.Scheduler
+	cloud     Reader
+	spec      *Spec
 	// closed hosts are never chosen, and waiting ones only for a reason.
 	closed, waiting []string
-	// volumesFollow says that volumes can and will be moved as well.
-	volumesFollow bool
+	// moving lists the servers whose move is under way.
+	moving []string
+	// migrates and stops say what the cloud can do with volumes and servers.
+	migrates, stops bool
 }
 
-// request asks for a move within the server's present zone, since no cloud
-// tells whether it was pinned there. hosts may be nil.
-func (c chooser) request(server *Server, hosts ...string) (*scheduler.Request, error) {
+func (e *Engine) chooser(all rollouts, spec *Spec) chooser {
+	c := chooser{
+		scheduler: e.Scheduler, cloud: e.Cloud, spec: spec,
+		closed: all.hostsIn(Step.closed), waiting: all.hostsIn(Step.notBegun),
+	}
+	for _, move := range all.pendingMoves() {
+		if move.Volume == "" {
+			c.moving = append(c.moving, move.Server)
+		}
+	}
+	_, c.migrates = e.Cloud.(VolumeMover)
+	_, c.stops = e.Cloud.(Stopper)
+	return c
+}
+
+// choose returns a chooser for the state as it is now.
+func (w *worker) choose(ctx context.Context) (c chooser, _ error) {
+	err := w.update(ctx, func() error { c = w.chooser(w.all, &w.it.of.Spec); return nil })
+	return c, err
+}
+
+// terms narrow or loosen the choice of a server's next host.
+type terms struct {
+	// hosts, unless nil, are the only candidates.
+	hosts, ignore []string
+	// relaxed and group are as in [Move].
+	relaxed bool
+	group   string
+}
+
+// request asks for a move within the server's present zone, since no cloud tells whether it was pinned there.
+func (c chooser) request(server *Server, t terms) (*scheduler.Request, error) {
 	req := &scheduler.Request{
-		Request: server.Request, InstanceIDs: []string{server.ID}, Hosts: hosts,
-		IgnoreHosts: append([]string{server.Host}, c.closed...), Replace: true, DryRun: true,
+		Request: server.Request, InstanceIDs: []string{server.ID}, Hosts: t.hosts,
+		IgnoreHosts: slices.Concat([]string{server.Host}, c.closed, t.ignore), Replace: true, DryRun: true,
 		Delegated: server.Unseen,
 	}
-	req.Move = true
-	if c.volumesFollow {
+	if req.Move = true; t.relaxed {
 		req.Locality = hoststate.BestEffort
 	}
 	for i := range server.Volumes[:min(len(server.Volumes), scheduler.MaxVolumes)] {
-		req.Volumes = append(req.Volumes, hoststate.VolumeRequest{ID: server.Volumes[i].ID, Existing: &server.Volumes[i]})
+		if v := &server.Volumes[i]; !server.onlyHints(v) {
+			req.Volumes = append(req.Volumes, hoststate.VolumeRequest{ID: v.ID, Existing: v})
+		}
 	}
 	return req, c.scheduler.View(func(s *hoststate.Snapshot) {
 		if h := s.Host(server.Host); h != nil && len(h.Zones) == 1 {
 			req.AvailabilityZone = h.Zones[0]
 		}
-		if group := s.GroupOf(server.ID); group != nil {
+		if group := groupOf(s, server); group != nil {
 			req.Hints = hoststate.Hints{}
 			maps.Copy(req.Hints, server.Request.Hints)
-			req.Hints[hoststate.HintGroup] = []string{group.ID}
+			if req.Hints[hoststate.HintGroup] = []string{group.ID}; group.ID == t.group {
+				delete(req.Hints, hoststate.HintGroup)
+			}
 		}
 	})
 }
@@ -55,29 +94,31 @@ func asRefusal(err error) error {
 	return err
 }
 
-// choice is a server's move to the best host, and what bears on choosing it.
-type choice struct {
+// candidate is a server's move to the best host, and what bears on choosing it.
+type candidate struct {
 	Move
 	// awayGB is how much of the server's data the move leaves on other hosts.
 	awayGB float64
 	pin    bool
 }
 
-// best returns the chain's choice, or a Refusal if there is none. hosts may be nil.
-func (c chooser) best(ctx context.Context, server *Server, hosts, ignore []string) (best choice, _ error) {
+// best returns the chain's choice, or a Refusal if there is none.
+func (c chooser) best(ctx context.Context, server *Server, t terms) (best candidate, _ error) {
 	if server.Stuck != "" {
 		return best, Refusal(server.Stuck)
 	}
-	req, err := c.request(server, hosts...)
+	req, err := c.request(server, t)
 	if err != nil {
 		return best, err
 	}
-	req.IgnoreHosts = append(req.IgnoreHosts, ignore...)
 	plan, err := c.scheduler.Schedule(ctx, req)
 	if err != nil {
 		return best, asRefusal(err)
 	}
-	best.Move = Move{Server: server.ID, From: server.Host, To: plan.Placements[0].Host, CopyGB: server.copyGB()}
+	best.Move = Move{
+		Server: server.ID, Name: server.Name, Project: server.Project, From: server.Host, To: plan.Placements[0].Host,
+		CopyGB: server.copyGB(), Relaxed: t.relaxed, Group: t.group, request: &server.Request,
+	}
 	for _, left := range plan.Delegated {
 		best.LeftToNova = append(best.LeftToNova, left.Name)
 	}
@@ -88,74 +129,128 @@ func (c chooser) best(ctx context.Context, server *Server, hosts, ignore []strin
 	return best, err
 }
 
+// bestIdle is best, but takes a host that waits for its turn only if no other will do, or it has more of the data.
+func (c chooser) bestIdle(ctx context.Context, server *Server, t terms) (candidate, error) {
+	best, err := c.best(ctx, server, t)
+	if err != nil || !slices.Contains(c.waiting, best.To) {
+		return best, err
+	}
+	t.ignore = slices.Concat(t.ignore, c.waiting)
+	other, err := c.best(ctx, server, t)
+	if refused(err) || err == nil && other.awayGB > best.awayGB {
+		return best, nil
+	}
+	return other, err
+}
+
 // maxNamedHosts is how many hosts Nova may refuse for a server before the choice is left to it.
 const maxNamedHosts = 3
 
-// evacuation takes a server to a host that is not waiting for its turn, unless only such a
-// host takes it, or has more of its data. tried lists the hosts that Nova has refused for it.
-func (c chooser) evacuation(ctx context.Context, server *Server, tried []string) (Move, error) {
-	best, err := c.best(ctx, server, nil, tried)
-	if refused(err) && tried != nil {
-		return Move{}, Refusef("Nova refused %s, and then: %v", strings.Join(tried, ", "), err)
-	}
-	if err == nil && slices.Contains(c.waiting, best.To) {
-		other, err := c.best(ctx, server, nil, slices.Concat(tried, c.waiting))
-		if err != nil && !refused(err) {
-			return Move{}, err
-		} else if err == nil && other.awayGB <= best.awayGB {
-			best = other
+// evacuate chooses the move that takes a server off a machine, or says why there is none.
+// on has the servers that are to leave, and earlier the machine's moves so far.
+func (c chooser) evacuate(ctx context.Context, server *Server, on contents, earlier []Move) (Move, *setback, error) {
+	var t terms
+	var homes []string
+	for i := range on.volumes {
+		if v := &on.volumes[i]; slices.ContainsFunc(server.Volumes, func(own hoststate.Volume) bool { return own.ID == v.ID }) {
+			// Its volume follows it, so it is only briefly away from that.
+			t.relaxed = t.relaxed || c.spec.forVolume(v.ID, v.AttachedTo) == Migrate
+			homes = append(homes, cmp.Or(v.On, server.Host))
 		}
 	}
-	best.Unpinned = !best.pin && len(tried) >= maxNamedHosts
-	return best.Move, err
+	for _, move := range earlier {
+		if move.Server == server.ID && move.Volume == "" && move.Error != "" {
+			t.ignore = append(t.ignore, move.To)
+		}
+	}
+	forced := c.spec.forServer(server.ID) == Force
+	best, err := c.evacuation(ctx, server, t, forced, on.servers, earlier)
+	if !refused(err) {
+		best.Unpinned = !best.pin && len(t.ignore) >= maxNamedHosts
+		best.Homes = texts.Set(append(best.Homes, homes...))
+		return best.Move, nil, err
+	}
+	failed := &setback{why: err.Error()}
+	if t.ignore != nil {
+		failed.why = fmt.Sprintf("Nova refused %s, and then: %v", strings.Join(t.ignore, ", "), err)
+	}
+	if !forced {
+		with, err := c.evacuation(ctx, server, t, true, on.servers, earlier)
+		if failed.forceHelps = err == nil; failed.forceHelps && with.Group != "" {
+			failed.why = "it is in the affinity group " + with.Group + ", whose members cannot leave one by one"
+		} else if failed.forceHelps {
+			failed.why = "it is strict-local, and no other host has its data"
+		}
+	}
+	return Move{}, failed, nil
 }
 
-// moveBack takes a server to one of some hosts. It is nil if none has more of
-// the server's data than its present host.
-func (c chooser) moveBack(ctx context.Context, server *Server, hosts []string) (*Move, error) {
-	var closer []string
-	if err := c.scheduler.View(func(s *hoststate.Snapshot) {
-		_, present := awayFrom(s, server, server.Host)
-		closer = slices.DeleteFunc(slices.Clone(hosts), func(host string) bool {
-			_, gb := awayFrom(s, server, host)
-			return gb >= present
-		})
-	}); err != nil || len(closer) == 0 {
-		return nil, err
+func (c chooser) evacuation(
+	ctx context.Context, server *Server, t terms, forced bool, leaving []Server, earlier []Move,
+) (candidate, error) {
+	t.relaxed = t.relaxed || forced
+	group, err := c.groupToMove(ctx, server, forced, leaving, earlier)
+	if err != nil {
+		return candidate{}, err
+	} else if group != nil {
+		return c.withGroup(ctx, server, group)
 	}
-	best, err := c.best(ctx, server, closer, nil)
-	return &best.Move, err
+	return c.bestIdle(ctx, server, t)
 }
 
 // volumeMoves takes volumes together to the first of some hosts that has room.
-func (c chooser) volumeMoves(
-	ctx context.Context, serverID string, volumes []hoststate.Volume, hosts ...string,
-) (moves []Move, _ error) {
+func (c chooser) volumeMoves(ctx context.Context, serverID string, volumes []Volume, hosts ...string) (moves []Move, _ error) {
 	hosts = slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return slices.Contains(c.closed, host) })
-	pools, err := c.scheduler.PlaceVolumes(ctx, volumes, hosts)
+	var plain []hoststate.Volume
+	for i := range volumes {
+		plain = append(plain, volumes[i].Volume)
+	}
+	pools, err := c.scheduler.PlaceVolumes(ctx, plain, hosts)
 	for i, pool := range pools {
 		v := &volumes[i]
-		moves = append(moves, Move{Server: serverID, Volume: v.ID, From: v.Host, To: pool, CopyGB: v.SizeGB, volume: v})
+		moves = append(moves, Move{
+			Server: serverID, Volume: v.ID, Name: v.Name, Project: v.Project, From: v.Host, To: pool, CopyGB: v.SizeGB,
+			volume: v,
+		})
 	}
 	return moves, asRefusal(err)
 }
 
-// evacuateVolume takes a volume off a machine: to its server's host, else to one that
+// evacuateVolume takes a volume off a host, within its zone: to its server's host, else to one that
 // is not waiting for its turn, else to any.
-func (c chooser) evacuateVolume(ctx context.Context, volume hoststate.Volume, serverHost string) (Move, error) {
-	hosts := []string{serverHost}
+func (c chooser) evacuateVolume(ctx context.Context, volume *Volume, from string) (Move, error) {
+	users, err := c.usersOf(ctx, volume, nil)
+	if err != nil {
+		return Move{}, err
+	}
+	var user Server
+	var hosts, waiting []string
+	if len(users) > 0 {
+		if user, hosts = users[0], []string{users[0].Host}; user.Busy != "" {
+			return Move{}, fmt.Errorf("waiting for %s: %s", user.Ref, user.Busy)
+		}
+		if moves, err := c.volumeMoves(ctx, user.ID, []Volume{*volume}, user.Host); !refused(err) {
+			return append(moves, Move{})[0], err
+		}
+	}
+	isWaiting := map[string]bool{}
+	for _, host := range c.waiting {
+		isWaiting[host] = true
+	}
 	if err := c.scheduler.View(func(s *hoststate.Snapshot) {
+		source := s.Host(from)
 		for h := range s.Hosts() {
-			if h.Enabled && len(h.Pools) > 0 && !slices.Contains(c.waiting, h.Name) {
+			switch {
+			case !h.Enabled || len(h.Pools) == 0 || source != nil && !slices.Equal(h.Zones, source.Zones):
+			case isWaiting[h.Name]:
+				waiting = append(waiting, h.Name)
+			default:
 				hosts = append(hosts, h.Name)
 			}
 		}
 	}); err != nil {
 		return Move{}, err
 	}
-	moves, err := c.volumeMoves(ctx, volume.AttachedTo[0], []hoststate.Volume{volume}, append(hosts, c.waiting...)...)
-	if err != nil {
-		return Move{}, err
-	}
-	return moves[0], nil
+	moves, err := c.volumeMoves(ctx, user.ID, []Volume{*volume}, append(hosts, waiting...)...)
+	return append(moves, Move{})[0], err
 }

@@ -4,31 +4,43 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler"
 )
 
-// Cloud is what a rollout needs beside the host state. It is also a
-// [ServerMover] or an [Evictor], and may be a [VolumeMover]. Every change may be
-// asked for again after a restart. An error that is no [Refusal] is retried.
-type Cloud interface {
-	// SetEnabled opens or closes a host for new servers.
-	SetEnabled(ctx context.Context, host string, enabled bool) error
-	// Heartbeat changes each time a live cloud hears from the host.
-	Heartbeat(ctx context.Context, host string) (string, error)
-	// Servers lists those on a host, or for "" all.
+// Reader tells afresh what is on the hosts.
+type Reader interface {
+	// Servers lists those on a host, or for "" all, in id order.
 	Servers(ctx context.Context, host string) ([]Server, error)
-	// Volumes lists at least those that servers use, with AttachedTo.
-	Volumes(ctx context.Context) ([]hoststate.Volume, error)
+	// Server wraps [hoststate.ErrNotFound] for one that has been deleted.
+	Server(ctx context.Context, id string) (Server, error)
+	// Volumes lists at least those that have a copy on a host, with AttachedTo.
+	Volumes(ctx context.Context, host string) ([]Volume, error)
+}
+
+// Cloud is what a rollout needs beside the host state. It is also a [ServerMover] or
+// an [Evictor], and may be a [VolumeMover], a [Stopper] and a [BulkReader]. Every change
+// may be asked for again after a restart. An error that is no [Refusal] is retried.
+type Cloud interface {
+	Reader
+	// Services lists the one that runs a host's servers, and then those that serve its disks.
+	// It is empty for a host that the cloud does not know.
+	Services(ctx context.Context, host string) ([]Service, error)
+	// SetService gives a service that Services listed its Enabled and Reason.
+	SetService(ctx context.Context, service Service) error
 	// Redundancy is called at every poll while a host waits.
 	Redundancy(ctx context.Context, quorumLabels []string) (Redundancy, error)
 }
 
+// BulkReader is a cloud that is quicker to read at once than host by host.
+type BulkReader interface {
+	ReadAll(ctx context.Context) (Reader, error)
+}
+
 // ServerMover moves servers to the hosts that Berth chooses.
 type ServerMover interface {
-	// Server wraps [hoststate.ErrNotFound] for one that has been deleted.
-	Server(ctx context.Context, id string) (Server, error)
 	// MoveServer returns once the server is at rest on the host that it returns: the
 	// move's own, unless that is unpinned.
 	MoveServer(ctx context.Context, move Move) (host string, _ error)
@@ -36,8 +48,14 @@ type ServerMover interface {
 
 // VolumeMover moves volumes between pools.
 type VolumeMover interface {
-	// MoveVolume returns once the volume is at rest on the pool, and its server uses it there.
+	// MoveVolume returns once the volume is at rest on the pool, and its server, if it has one, uses it there.
 	MoveVolume(ctx context.Context, id, pool, serverID string) error
+}
+
+// Stopper stops and starts servers.
+type Stopper interface {
+	// SetRunning returns once the server is so, or is in a state that is neither.
+	SetRunning(ctx context.Context, id string, running bool) error
 }
 
 // Evictor asks a server to leave, and lets the cloud place its successor.
@@ -45,18 +63,75 @@ type Evictor interface {
 	Evict(ctx context.Context, server Server) error
 }
 
+// Service takes new servers or new volumes for a host while it is enabled.
+type Service struct {
+	ID, Host string
+	// Storage says that it is for volumes.
+	Storage bool
+	Enabled bool
+	// Reason is why it is disabled.
+	Reason string
+	// Heartbeat changes each time a live cloud hears from it.
+	Heartbeat string
+}
+
+// Ref names a server or a volume for an operator.
+type Ref struct {
+	ID      string `json:"id"`
+	Name    string `json:"name,omitempty"`
+	Project string `json:"project,omitempty"`
+}
+
+func (r Ref) String() string {
+	switch {
+	case r.Name != "" && r.Project != "":
+		return fmt.Sprintf("%s (%s, project %s)", r.ID, r.Name, r.Project)
+	case r.Project != "":
+		return fmt.Sprintf("%s (project %s)", r.ID, r.Project)
+	case r.Name != "":
+		return fmt.Sprintf("%s (%s)", r.ID, r.Name)
+	}
+	return r.ID
+}
+
+// Volume is a volume, and what bears on migrating it.
+type Volume struct {
+	hoststate.Volume
+	Name, Project string
+	// On is its host, if the cloud knows that. The host state may not, once the pool's service is disabled.
+	On string
+	// Stuck says why it cannot be migrated, and Busy why not just now.
+	Stuck, Busy string
+}
+
+func (v *Volume) ref() Ref { return Ref{v.ID, v.Name, v.Project} }
+
 // Server is a server or a pod.
 type Server struct {
-	ID, Host string
+	Ref
+	Host string
 	// UID tells a pod from a successor of the same name.
 	UID string
 	// Request has the flavor, image, project and hints; the rest is filled in.
 	Request hoststate.Request
+	// Volumes has those that are attached, and those that same_host_volume_id names.
 	Volumes []hoststate.Volume
 	// Unseen lists what bears on its host, and the cloud does not show.
 	Unseen []scheduler.Delegation
 	// Stuck says why it cannot move, and Busy why not just now.
 	Stuck, Busy string
+	// Caveat says why a move may be to the wrong host.
+	Caveat string
+	// Running says that it must be stopped for a clean outage, and Unstoppable why it cannot be.
+	Running     bool
+	Unstoppable string
+	// Cold is its state, if that allows neither a live migration nor that of a volume.
+	Cold string
+}
+
+// onlyHints reports whether the server's hint names a volume that is not attached to it.
+func (s *Server) onlyHints(v *hoststate.Volume) bool {
+	return slices.Contains(s.Request.Hints[hoststate.HintVolume], v.ID) && !slices.Contains(v.AttachedTo, s.ID)
 }
 
 // copyGB is what moving the server alone copies: its memory and local disks.

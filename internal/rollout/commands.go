@@ -67,11 +67,16 @@ func (e *Engine) draft(ctx context.Context, spec Spec) (*rollout, *facts, error)
 func (e *Engine) checkAbilities(spec *Spec) error {
 	_, evicts := e.Cloud.(Evictor)
 	_, movesVolumes := e.Cloud.(VolumeMover)
+	_, stops := e.Cloud.(Stopper)
 	switch {
 	case spec.Action == Repair && evicts:
 		return invalid("action", "repair is not for Kubernetes, where the storage follows the pod")
-	case spec.SoleCopy == Migrate && !movesVolumes:
-		return invalid("sole_copy", "only OpenStack's volumes can be migrated")
+	case spec.fieldWith(Migrate) != "" && !movesVolumes:
+		return invalid(spec.fieldWith(Migrate), "only OpenStack's volumes can be migrated")
+	case spec.fieldWith(Shutdown) != "" && !stops:
+		return invalid(spec.fieldWith(Shutdown), "only OpenStack's servers can be shut down")
+	case spec.fieldWith(Force) != "" && evicts:
+		return invalid(spec.fieldWith(Force), "force is not for Kubernetes, which places pods itself")
 	case len(spec.QuorumLabels) > 0 && !evicts:
 		return invalid("quorum_labels", "only Kubernetes has pod labels")
 	}
@@ -84,11 +89,15 @@ func (e *Engine) Start(ctx context.Context, spec Spec) (status Status, _ error) 
 	if err != nil {
 		return status, err
 	}
+	if r.CreatedBy = actorOf(ctx); spec.Approved {
+		r.ApprovedBy = r.CreatedBy
+	}
 	err = e.with(ctx, func(t *leader) error {
 		if err := t.all.admits(r); err != nil {
 			return err
 		}
 		t.all, status = append(t.all, r), r.status(true)
+		t.Log.Info("rollout command", "rollout", r.ID, "command", "start", "by", r.CreatedBy)
 		t.wakeUp()
 		return nil
 	})
@@ -102,7 +111,7 @@ func (all rollouts) admits(r *rollout) error {
 		return refuse(scheduler.Conflict, "%d rollouts are open, which is the limit; cancel one", maxOpen)
 	}
 	owner := map[string]string{}
-	for it := range open.items(Unapproved, Running) {
+	for it := range open.items(Unapproved, Running, Paused) {
 		for _, name := range append([]string{it.Name}, it.Hosts...) {
 			if !it.Step.Ended() {
 				owner[name] = it.of.ID
@@ -133,19 +142,6 @@ func (e *Engine) change(ctx context.Context, id string, edit func(*leader, *roll
 	return status, err
 }
 
-// editOpen is change for a rollout that has not ended.
-func (e *Engine) editOpen(ctx context.Context, id string, edit func(*rollout)) (Status, error) {
-	return e.change(ctx, id, func(t *leader, r *rollout) error {
-		if r.State.Ended() {
-			return refuse(scheduler.Conflict, "rollout %s has ended: it is %s", id, r.State)
-		}
-		edit(r)
-		r.dirty = true
-		t.wakeUp()
-		return nil
-	})
-}
-
 // Status returns a rollout in full.
 func (e *Engine) Status(ctx context.Context, id string) (Status, error) {
 	return e.change(ctx, id, func(*leader, *rollout) error { return nil })
@@ -160,26 +156,4 @@ func (e *Engine) List(ctx context.Context) (list []Status, _ error) {
 		return nil
 	})
 	return list, err
-}
-
-// Approve lets a rollout begin.
-func (e *Engine) Approve(ctx context.Context, id string) (Status, error) {
-	return e.editOpen(ctx, id, func(r *rollout) { r.State = Running })
-}
-
-// SetBudget takes no slot away: under a lower budget none is given until enough are free.
-func (e *Engine) SetBudget(ctx context.Context, id string, budget int) (Status, error) {
-	if err := checkCount("budget", &budget); err != nil {
-		return Status{}, err
-	}
-	return e.editOpen(ctx, id, func(r *rollout) { r.Budget = budget })
-}
-
-// Cancel begins no more hosts and puts back those that are draining. A host
-// whose hook has begun goes on to its end.
-func (e *Engine) Cancel(ctx context.Context, id string) (Status, error) {
-	return e.editOpen(ctx, id, func(r *rollout) {
-		r.Ending = Cancelled
-		windDown(r, time.Now().UTC())
-	})
 }

@@ -19,23 +19,14 @@ func copyElsewhere(s *hoststate.Snapshot, v *hoststate.Volume) bool {
 		slices.ContainsFunc(v.Replicas, func(pool string) bool { return s.Locate(pool, "").Host == nil })
 }
 
-// soleCopies returns the volumes in use that have no healthy copy off a machine.
-func soleCopies(
-	s *hoststate.Snapshot, volumes []hoststate.Volume, machine []string, healthy func(host string) bool,
-) (sole []hoststate.Volume) {
-	for _, v := range volumes {
-		if len(v.AttachedTo) == 0 {
-			continue
-		}
-		holders := holdersOf(s, &v)
-		spare := slices.ContainsFunc(holders, func(host string) bool {
-			return !slices.Contains(machine, host) && healthy(host)
-		})
-		if common(holders, machine) != nil && !spare && !copyElsewhere(s, &v) {
-			sole = append(sole, v)
-		}
+// onlyOn reports whether a volume has a copy on a machine, and no healthy one off it.
+func onlyOn(s *hoststate.Snapshot, v *Volume, machine []string, healthy func(host string) bool) bool {
+	if v.On != "" {
+		return slices.Contains(machine, v.On)
 	}
-	return sole
+	holders := holdersOf(s, &v.Volume)
+	spare := slices.ContainsFunc(holders, func(host string) bool { return !slices.Contains(machine, host) && healthy(host) })
+	return common(holders, machine) != nil && !spare && !copyElsewhere(s, &v.Volume)
 }
 
 // homesOf lists the hosts that hold any of a server's data.

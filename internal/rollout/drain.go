@@ -1,11 +1,11 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/berth/berth/hoststate"
@@ -15,67 +15,62 @@ import (
 // drainer empties one machine.
 type drainer struct {
 	*worker
-	disabled, volumesChecked bool
-	// left holds the servers that stay, because the operator accepts their outage.
-	left map[string]bool
+	disabled bool
+	// volumes is the latest listing, which is costly. It is nil if the next look is to make one.
+	volumes  []Volume
+	setbacks map[string]setback
 }
+
+func newDrainer(w *worker) *drainer { return &drainer{worker: w, setbacks: map[string]setback{}} }
 
 func (w *worker) drain(ctx context.Context) {
-	d := &drainer{worker: w, left: map[string]bool{}}
-	err := w.persist(ctx, w.MoveTimeout, d.attempt)
-	w.record(ctx, func(now time.Time) {
-		it := w.it
-		if err == nil && it.of.Ending == Cancelled {
-			err = errCancelled
-		}
-		if err == nil {
+	err := w.persist(ctx, w.MoveTimeout, newDrainer(w).attempt)
+	w.conclude(ctx, err, func(now time.Time) {
+		switch it := w.it; {
+		case err != nil:
+			it.giveUp(now, err)
+		case it.of.Spec.Action == Drain:
+			it.leaveOut(StepSucceeded, now, "is drained, and stays disabled")
+		default:
 			it.enter(Posting, now, "is drained")
-			return
 		}
-		if it.Ending, it.Error = StepFailed, err.Error(); errors.Is(err, errCancelled) {
-			it.Ending = StepCancelled
-		}
-		it.enter(Returning, now, "is being put back: %v", err)
 	})
 }
 
-func (w *worker) cancelled(ctx context.Context) error {
-	return w.update(ctx, func() error {
-		if w.it.of.Ending == Cancelled {
-			return errCancelled
-		}
-		return nil
-	})
-}
-
-// attempt succeeds only on a look that finds nothing on the machine, and nothing on its way there.
+// attempt succeeds only on a look that finds nothing to do, and nothing on its way to the machine.
 func (d *drainer) attempt(ctx context.Context) error {
-	if pending := d.it.pendingMove(); pending != nil {
-		if err := d.tolerate(ctx, pending.Server, unlessAlternates(*pending, d.finishMove(ctx))); err != nil {
-			return err
-		}
-	}
-	if err := d.cancelled(ctx); err != nil {
+	if err := d.resumeMoves(ctx); err != nil && !refused(err) {
 		return err
 	}
 	if !d.disabled {
-		if err := d.setEnabled(ctx, d.it.Hosts, false); err != nil {
+		if err := d.disable(ctx, ReasonRollout); err != nil {
 			return err
 		}
 		d.disabled = true
 	}
 	for {
-		arriving := d.arriving(ctx)
-		servers, sole, err := d.look(ctx)
+		if err := d.halted(ctx); err != nil {
+			return err
+		}
+		arriving, listed := d.arriving(ctx), d.volumes == nil
+		t, err := d.look(ctx)
 		switch {
 		case err != nil:
 			return err
-		case len(servers) > 0:
-			err = d.evacuate(ctx, servers)
-		case len(sole) > 0:
-			err = d.evacuateVolume(ctx, sole)
+		case len(t.servers) > 0 && len(t.obstacles) == 0:
+			err = moveEach(ctx, d.worker, t.servers, func(s *Server) error { return d.remove(ctx, s, t.servers) })
+		case !listed:
+			d.volumes = nil
+		case len(t.obstacles) > 0:
+			return refusalOf(t.obstacles)
+		case len(t.volumes) > 0:
+			d.volumes = nil
+			err = moveEach(ctx, d.worker, t.volumes, func(v *Volume) error { return d.removeVolume(ctx, v) })
 		default:
-			return arriving
+			if d.volumes = nil; arriving != nil {
+				return arriving
+			}
+			return d.complete(ctx, t)
 		}
 		if err != nil {
 			return err
@@ -83,194 +78,197 @@ func (d *drainer) attempt(ctx context.Context) error {
 	}
 }
 
+func refusalOf(obstacles []Remark) error {
+	if len(obstacles) > 1 {
+		return Refusef("%s; a plan lists the %d other obstacle(s)", obstacles[0].Message, len(obstacles)-1)
+	}
+	return Refusal(obstacles[0].Message)
+}
+
+// complete is what remains to do once everything that can move has moved.
+func (d *drainer) complete(ctx context.Context, t *tasks) error {
+	if err := d.leave(ctx, t); err != nil {
+		return err
+	}
+	if err := d.stopServers(ctx, t.running()); err != nil || d.it.of.Spec.Action != Drain {
+		return err
+	}
+	return d.disable(ctx, ReasonDrained)
+}
+
 // arriving reports a move or a boot that was aimed at the machine before it closed.
-func (d *drainer) arriving(ctx context.Context) error {
+func (w *worker) arriving(ctx context.Context) error {
 	var moves []Move
-	if err := d.update(ctx, func() error { moves = d.all.pendingMoves(); return nil }); err != nil {
+	if err := w.update(ctx, func() error { moves = w.all.pendingMoves(); return nil }); err != nil {
 		return err
 	}
 	for _, move := range moves {
-		if host, err := d.destination(&move); err != nil || move.Unpinned || slices.Contains(d.it.Hosts, host) {
+		if host, err := destination(w.Scheduler, &move); err != nil || move.Unpinned || slices.Contains(w.it.Hosts, host) {
 			return errors.Join(err, fmt.Errorf("waiting for the move of %s", &move))
 		}
 	}
-	if !d.Scheduler.Status().Live { // There a claim is a server.
+	if !w.Scheduler.Status().Live { // There a claim is a server.
 		return nil
 	}
-	claims, err := d.Scheduler.Claims(ctx, "", 1, func(c *scheduler.Claim) bool {
-		return c.SettledAt.IsZero() && slices.Contains(d.it.Hosts, c.Host)
-	})
-	if len(claims) > 0 {
-		return fmt.Errorf("waiting for %s, which has a claim on the host", claims[0].InstanceID)
-	}
-	return err
-}
-
-// look returns what is still to be moved, or refuses before anything is.
-func (d *drainer) look(ctx context.Context) (servers []Server, sole []hoststate.Volume, _ error) {
-	for _, host := range d.it.Hosts {
-		found, err := d.Cloud.Servers(ctx, host)
+	for _, host := range w.it.Hosts {
+		claims, err := w.Scheduler.List(ctx, scheduler.ClaimQuery{Host: host})
 		if err != nil {
-			return nil, nil, err
+			return err
 		}
-		for _, server := range found {
-			if server.Stuck != "" && !d.left[server.ID] {
-				if err := d.tolerate(ctx, server.ID, Refusal(server.Stuck)); err != nil {
-					return nil, nil, err
-				}
-			}
-			if !d.left[server.ID] {
-				servers = append(servers, server)
+		for c := range claims {
+			if c.SettledAt.IsZero() && (c.Host == host || slices.Contains(c.AlsoHeld, host)) {
+				return fmt.Errorf("waiting for %s, which has a claim on the host", c.InstanceID)
 			}
 		}
 	}
-	// Listing the volumes is costly, so it is done first and last.
-	if d.volumesChecked && len(servers) > 0 {
-		return servers, nil, nil
-	}
-	sole, err := d.soleCopies(ctx)
-	d.volumesChecked = err == nil
-	if len(sole) > 0 && d.it.of.Spec.SoleCopy == Stop {
-		err = Refusal(soleCopyProblem(&sole[0]))
-	}
-	return servers, sole, err
+	return nil
 }
 
-func (d *drainer) soleCopies(ctx context.Context) (sole []hoststate.Volume, _ error) {
-	if d.it.of.Spec.SoleCopy == AcceptOutage {
-		return nil, nil
-	}
-	volumes, err := d.Cloud.Volumes(ctx)
-	if err != nil {
-		return nil, err
-	}
+// look reads the machine, and says what is still to be done.
+func (d *drainer) look(ctx context.Context) (*tasks, error) {
 	c, err := d.choose(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return c.soleCopies(volumes, d.it.Hosts)
+	servers, err := serversOn(ctx, d.Cloud, d.it.Hosts)
+	if err != nil {
+		return nil, err
+	}
+	if d.volumes == nil {
+		sole, err := c.soleCopies(ctx, d.it.Hosts)
+		if err != nil {
+			return nil, err
+		}
+		d.volumes = append([]Volume{}, sole...)
+	}
+	for _, move := range d.it.Moves {
+		if move.Error != "" && !move.hasAlternates() {
+			d.setbacks[cmp.Or(move.Volume, move.Server)] = setback{why: move.Error}
+		}
+	}
+	for _, left := range d.it.Left {
+		if left.Setback != "" {
+			d.setbacks[left.ID] = setback{why: left.Setback}
+		}
+	}
+	return c.triage(ctx, contents{servers, d.volumes}, d.setbacks)
 }
 
-func (c chooser) soleCopies(volumes []hoststate.Volume, machine []string) (sole []hoststate.Volume, _ error) {
-	err := c.scheduler.View(func(s *hoststate.Snapshot) {
-		sole = soleCopies(s, volumes, machine, func(host string) bool {
-			return s.Host(host).Up && !slices.Contains(c.closed, host)
-		})
+// hasAlternates says that Nova's refusal may be of this host only, as Berth could not judge it in full.
+func (m *Move) hasAlternates() bool { return m.LeftToNova != nil && !m.Unpinned && m.Group == "" }
+
+// leave stores what stays behind, and notes what is new in that.
+func (d *drainer) leave(ctx context.Context, t *tasks) error {
+	for i := range t.left {
+		t.left[i].Setback = d.setbacks[t.left[i].ID].why
+	}
+	var waiting error
+	d.record(ctx, func(now time.Time) {
+		if waiting = d.all.shareStopped(d.it, t.down); waiting != nil || slices.Equal(t.left, d.it.Left) {
+			return
+		}
+		for _, left := range t.left {
+			if left.Kind == "server" && left.Choice == AcceptOutage && !slices.Contains(d.it.Left, left) {
+				d.it.note(now, "accepting an outage: %s", left.Why)
+			}
+		}
+		d.it.Left, d.it.dirty = t.left, true
 	})
-	return sole, err
+	return cmp.Or(waiting, ctx.Err())
 }
 
-func soleCopyProblem(v *hoststate.Volume) string {
-	return fmt.Sprintf("has the only copy of volume %s, which %s uses; sole_copy can be migrate or accept-outage",
-		v.ID, strings.Join(v.AttachedTo, ", "))
-}
+// errSetback ends a round of moves, since the choices must be applied anew.
+const errSetback = Refusal("a move could not be made")
 
-func unmovableProblem(id string, why error) string {
-	return fmt.Sprintf("%s cannot move: %v", id, why)
-}
-
-// tolerate turns the refusal to move a server into the operator's choice.
-func (d *drainer) tolerate(ctx context.Context, id string, err error) error {
-	if !refused(err) {
-		return err
+// moveEach begins moves, as many at once as the rollout allows, and returns when all have ended.
+// It returns what the first that must wait waits for.
+func moveEach[T any](ctx context.Context, w *worker, all []T, begin func(*T) error) (waiting error) {
+	limit := max(w.it.of.Spec.MovesPerHost, 1)
+	var ended error
+	for i := 0; i < len(all) && ended == nil; i++ {
+		if ended = w.halted(ctx); ended != nil {
+			break
+		}
+		if err := begin(&all[i]); refused(err) {
+			ended = err
+		} else {
+			waiting, ended = cmp.Or(waiting, err), w.awaitMoves(ctx, limit-1)
+		}
 	}
-	if d.it.of.Spec.Unmovable == Stop {
-		return Refusal(unmovableProblem(id, err))
-	}
-	d.left[id] = true
-	d.note(ctx, "accepting an outage: %s", unmovableProblem(id, err))
-	return nil
-}
-
-// evacuate tries every server, and returns what the first that must wait waits for.
-func (d *drainer) evacuate(ctx context.Context, servers []Server) (waiting error) {
-	for _, server := range servers {
-		if err := d.cancelled(ctx); err != nil {
+	for _, err := range []error{w.awaitMoves(ctx, 0), ended} {
+		if err != nil && !refused(err) {
 			return err
 		}
-		err := d.tolerate(ctx, server.ID, d.remove(ctx, server))
-		if refused(err) || err != nil && d.it.pendingMove() != nil {
-			return err
-		}
-		if waiting == nil {
-			waiting = err
-		}
+	}
+	if ended != nil { // The next look sees why.
+		return nil
 	}
 	return waiting
 }
 
-func (d *drainer) remove(ctx context.Context, server Server) error {
-	if server.Busy != "" {
-		return fmt.Errorf("waiting for %s: %s", server.ID, server.Busy)
+// remove begins to take a server off the machine. peers has the others that are to go.
+func (d *drainer) remove(ctx context.Context, listed *Server, peers []Server) error {
+	if listed.Busy != "" {
+		return fmt.Errorf("waiting for %s: %s", listed.Ref, listed.Busy)
 	}
 	if cloud, evicts := d.Cloud.(Evictor); evicts {
-		if err := cloud.Evict(ctx, server); err != nil {
-			return err
-		}
-		d.record(ctx, func(now time.Time) {
-			d.it.Moves = append(d.it.Moves, Move{Server: server.ID, From: server.Host})
-			d.it.note(now, "evicted %s", server.ID)
-		})
-		return fmt.Errorf("waiting for %s to end", server.ID)
+		return d.evict(ctx, cloud, listed)
 	}
 	// Moving those before it may have taken long.
-	server, c, err := d.reread(ctx, server.ID)
+	server, c, err := d.reread(ctx, listed.ID)
 	if err != nil || !slices.Contains(d.it.Hosts, server.Host) {
 		return err
 	}
-	var tried []string
-	for _, move := range d.it.Moves {
-		if move.Server == server.ID && move.Volume == "" && move.Error != "" {
-			tried = append(tried, move.To)
-		}
-	}
-	move, err := c.evacuation(ctx, &server, tried)
+	move, setback, err := c.evacuate(ctx, &server, contents{peers, d.volumes}, d.it.Moves)
 	if err != nil {
 		return err
+	} else if setback != nil {
+		d.setbacks[server.ID] = *setback
+		return errSetback
 	}
-	return unlessAlternates(move, d.carryOut(ctx, move))
+	return d.beginMove(ctx, move)
 }
 
-// unlessAlternates drops Nova's refusal of a host that Berth could not judge in full. The
-// server is then still there at the next look, and is offered another host.
-func unlessAlternates(move Move, err error) error {
-	if refused(err) && move.LeftToNova != nil && !move.Unpinned {
-		return nil
+func (d *drainer) evict(ctx context.Context, cloud Evictor, server *Server) error {
+	if err := cloud.Evict(ctx, *server); refused(err) {
+		d.setbacks[server.ID] = setback{why: err.Error()}
+		return errSetback
+	} else if err != nil {
+		return err
 	}
-	return err
+	d.record(ctx, func(now time.Time) {
+		d.it.Moves = append(d.it.Moves, Move{Server: server.ID, From: server.Host})
+		d.it.note(now, "evicted %s", server.ID)
+	})
+	return fmt.Errorf("waiting for %s to end", server.ID)
 }
 
 // reread returns a server that is at rest, with no host if it has been deleted.
 func (w *worker) reread(ctx context.Context, id string) (server Server, c chooser, err error) {
-	if cloud, moves := w.Cloud.(ServerMover); moves {
-		server, err = cloud.Server(ctx, id)
-	}
-	if err != nil && !errors.Is(err, hoststate.ErrNotFound) {
+	if server, err = w.Cloud.Server(ctx, id); err != nil && !errors.Is(err, hoststate.ErrNotFound) {
 		return server, c, err
 	}
 	if server.Busy != "" {
-		return server, c, fmt.Errorf("waiting for %s: %s", id, server.Busy)
+		return server, c, fmt.Errorf("waiting for %s: %s", server.Ref, server.Busy)
 	}
 	c, err = w.choose(ctx)
 	return server, c, err
 }
 
-func (d *drainer) evacuateVolume(ctx context.Context, volumes []hoststate.Volume) error {
-	for _, volume := range volumes {
-		if err := d.cancelled(ctx); err != nil {
-			return err
-		}
-		server, c, err := d.reread(ctx, volume.AttachedTo[0])
-		if err != nil {
-			return err
-		}
-		move, err := c.evacuateVolume(ctx, volume, server.Host)
-		if err == nil {
-			err = d.carryOut(ctx, move)
-		}
-		if err != nil {
-			return err
-		}
+func (d *drainer) removeVolume(ctx context.Context, volume *Volume) error {
+	if volume.Busy != "" {
+		return fmt.Errorf("waiting for volume %s: %s", volume.ref(), volume.Busy)
 	}
-	return nil
+	c, err := d.choose(ctx)
+	if err != nil {
+		return err
+	}
+	move, err := c.evacuateVolume(ctx, volume, d.it.Hosts[0])
+	if refused(err) {
+		d.setbacks[volume.ID] = setback{why: err.Error()}
+		return errSetback
+	} else if err != nil {
+		return err
+	}
+	return d.beginMove(ctx, move)
 }

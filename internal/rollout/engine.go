@@ -25,15 +25,21 @@ const stagger = 40 * time.Millisecond
 // Hook is the operator's code.
 type Hook interface {
 	Run(ctx context.Context, call hook.Call) (hook.Result, error)
+	// Timeout is how long a call may last.
+	Timeout() time.Duration
+	// IsWebhook says that the work is done elsewhere, and may outlive the call.
+	IsWebhook() bool
 }
+
+// Hooks are nil where they are not configured.
+type Hooks struct{ Host, Join Hook }
 
 // Engine runs rollouts. Its methods answer only while Run does, and their
 // errors are [*scheduler.Error] where a caller should be told.
 type Engine struct {
 	Scheduler *scheduler.Scheduler
 	Cloud     Cloud
-	// Hook and JoinHook are nil if they are not configured.
-	Hook, JoinHook Hook
+	Attempts  *Attempts
 	// Poll is the pause between looks at the cloud.
 	Poll time.Duration
 	// MoveTimeout bounds Draining, Returning and Moving; ResolveTimeout, Resolving.
@@ -41,14 +47,20 @@ type Engine struct {
 
 	Log *slog.Logger
 
+	hooks   atomic.Pointer[Hooks]
 	current atomic.Pointer[leader]
 }
+
+// SetHooks must be called before Run. Later calls change the hooks that have not begun.
+func (e *Engine) SetHooks(hooks Hooks) { e.hooks.Store(&hooks) }
 
 // leader is the engine for as long as this replica has the role.
 type leader struct {
 	*Engine
 	*journal
 	wake chan struct{}
+	// planning lets one plan at a time hold its copy of the host state.
+	planning chan struct{}
 	// working holds the items that have a worker, under the journal's lock.
 	working map[*item]bool
 	// lastLaunch is when the latest hook was let begin.
@@ -71,14 +83,16 @@ func (e *Engine) Run(ctx context.Context, tables store.Tables) error {
 	if err != nil {
 		return err
 	}
-	t := &leader{Engine: e, journal: j, wake: make(chan struct{}, 1), working: map[*item]bool{}}
+	t := &leader{
+		Engine: e, journal: j, wake: make(chan struct{}, 1), planning: make(chan struct{}, 1), working: map[*item]bool{},
+	}
 	e.current.Store(t)
 	defer e.current.Store(nil)
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	for {
 		for _, it := range t.decide(ctx) {
-			workers.Go(func() { (&worker{leader: t, it: it}).run(ctx) })
+			workers.Go(func() { newWorker(t, it).run(ctx) })
 			wait.Sleep(ctx, stagger)
 		}
 		select {
@@ -144,7 +158,7 @@ func (all rollouts) specsNeedingFacts() map[string]*Spec {
 func (all rollouts) openSpecs() map[string]*Spec {
 	specs := map[string]*Spec{}
 	for _, r := range all {
-		if r.State == Running {
+		if r.State == Running || r.State == Paused {
 			specs[r.ID] = &r.Spec
 		}
 	}
@@ -153,7 +167,7 @@ func (all rollouts) openSpecs() map[string]*Spec {
 
 // settledItems counts the items that have had a slot and given it back.
 func (all rollouts) settledItems() (n int) {
-	for it := range all.items(Running) {
+	for it := range all.active() {
 		if !it.Step.notBegun() && !it.Step.holdsSlot() {
 			n++
 		}

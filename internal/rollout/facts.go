@@ -34,6 +34,7 @@ type facts struct {
 
 type hostFacts struct {
 	known, up, enabled bool
+	hasPools           bool
 	node, providerID   string
 }
 
@@ -43,7 +44,10 @@ func factsOf(h *hoststate.Host) hostFacts {
 	if h == nil {
 		return hostFacts{}
 	}
-	return hostFacts{known: true, up: h.Up, enabled: h.Enabled, node: h.HypervisorHostname, providerID: h.ProviderID}
+	return hostFacts{
+		known: true, up: h.Up, enabled: h.Enabled, hasPools: len(h.Pools) > 0,
+		node: h.HypervisorHostname, providerID: h.ProviderID,
+	}
 }
 
 func (f *facts) unknownHost(spec *Spec, hosts []string) string {
@@ -58,8 +62,9 @@ func (f *facts) unknownHost(spec *Spec, hosts []string) string {
 // gatherFacts gathers the facts for some rollouts, given by id. Groups are shared as
 // slots are, so one that any of them names binds them all.
 func (e *Engine) gatherFacts(ctx context.Context, specs map[string]*Spec) (*facts, error) {
+	hooks := e.hooks.Load()
 	f := &facts{
-		covers: map[string]bool{}, live: e.Scheduler.Status().Live, hook: e.Hook != nil, joinHook: e.JoinHook != nil,
+		covers: map[string]bool{}, live: e.Scheduler.Status().Live, hook: hooks.Host != nil, joinHook: hooks.Join != nil,
 		hosts: map[string]hostFacts{}, machines: map[string][]string{}, holders: map[string][]string{},
 		volumesOn: map[string][]string{},
 	}

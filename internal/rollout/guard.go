@@ -25,10 +25,10 @@ func newGuard(all rollouts, f *facts) *guard {
 		facts: f, busy: map[string]*item{}, groupHolder: map[string]string{}, disturbed: map[string]string{},
 		adding: map[string]bool{}, broken: map[string]bool{},
 	}
-	for it := range all.items(Unapproved, Running, Succeeded, Failed, Cancelled) {
+	for it := range all.items(Unapproved, Running, Paused, Succeeded, Failed, Cancelled) {
 		g.admit(it)
 		for _, host := range it.Hosts {
-			if it.Step == StepSucceeded { // Rollouts are oldest first, so this overrides a failure.
+			if it.Step == StepSucceeded && it.of.Spec.Action != Drain { // Rollouts are oldest first, so this overrides a failure.
 				g.adding[host], g.broken[host] = false, false
 			} else if it.of.Spec.Action == Add {
 				g.adding[host] = true
@@ -72,14 +72,25 @@ func (g *guard) forQuorum(it *item) string {
 		if holder != "" {
 			return fmt.Sprintf("%s, of the quorum group %s, has a slot", holder, group.Name)
 		}
-		for _, member := range group.Members {
-			if !slices.Contains(it.Hosts, member) && g.down(member, it.of.Spec.Action) {
-				return fmt.Sprintf("%s, of the quorum group %s, is down", member, group.Name)
-			}
+		if why := g.downMember(it, group); why != "" {
+			return why
 		}
 		for _, notReady := range group.NotReady {
 			if !slices.Contains(it.Hosts, notReady.Host) {
 				return fmt.Sprintf("%s, of the quorum group %s, is not ready", notReady.Name, group.Name)
+			}
+		}
+	}
+	return ""
+}
+
+// downMember names a member of one of an item's groups that is down, if there is one.
+func (g *guard) downMember(it *item, groups ...Group) string {
+	for _, group := range groups {
+		for _, member := range group.Members {
+			if !slices.Contains(it.Hosts, member) && g.down(member, it.of.Spec.Action) &&
+				common(it.Hosts, group.Members) != nil {
+				return fmt.Sprintf("%s, of the quorum group %s, is down", member, group.Name)
 			}
 		}
 	}
@@ -96,7 +107,7 @@ func (g *guard) down(member string, action Action) bool {
 	case !host.known || host.up:
 		return false
 	}
-	return host.enabled || action == Maintain && !g.adding[member]
+	return host.enabled || action != Add && !g.adding[member]
 }
 
 // forVolumes holds back a host that has a volume's last healthy copy because a

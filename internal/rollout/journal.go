@@ -55,15 +55,24 @@ func openJournal(ctx context.Context, tables store.Tables) (*journal, error) {
 	return j, nil
 }
 
-// update runs change under the lock, and stores what is dirty. A change that
-// refuses must have changed nothing.
-func (j *journal) update(ctx context.Context, change func() error) error {
+func (j *journal) acquire(ctx context.Context) error {
 	select {
 	case j.lock <- struct{}{}:
+		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	defer func() { <-j.lock }()
+}
+
+func (j *journal) release() { <-j.lock }
+
+// update runs change under the lock, and stores what is dirty. A change that
+// refuses must have changed nothing.
+func (j *journal) update(ctx context.Context, change func() error) error {
+	if err := j.acquire(ctx); err != nil {
+		return err
+	}
+	defer j.release()
 	refusal := change()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
 	defer cancel()
@@ -122,6 +131,9 @@ func (j *journal) dirtyRows() (rows map[string]record, flags []*bool) {
 // surplus returns the rollout that ended first, if too many are kept.
 func (j *journal) surplus() *rollout {
 	ended := slices.DeleteFunc(slices.Clone(j.all), func(r *rollout) bool { return !r.State.Ended() })
+	if len(ended) > keptEnded { // One that has left a host out of service knows what to put back.
+		ended = slices.DeleteFunc(ended, func(r *rollout) bool { return r.count(func(it *item) bool { return it.Out }) > 0 })
+	}
 	if len(ended) <= keptEnded {
 		return nil
 	}

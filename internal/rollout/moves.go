@@ -13,39 +13,27 @@ import (
 	"github.com/berth/berth/internal/support/wait"
 )
 
+// ref names what moves.
+func (m *Move) ref() Ref { return Ref{cmp.Or(m.Volume, m.Server), m.Name, m.Project} }
+
 func (m *Move) String() string {
-	if m.To == "" {
+	switch {
+	case m.To == "":
 		return fmt.Sprintf("pod %s off %s", m.Server, m.From)
+	case m.Unpinned && m.Pending:
+		return fmt.Sprintf("server %s from %s to a host of Nova's choice", m.ref(), m.From)
+	case m.Volume != "":
+		return fmt.Sprintf("volume %s from %s to %s", m.ref(), m.From, m.To)
 	}
-	if m.Unpinned && m.Pending {
-		return fmt.Sprintf("server %s from %s to a host of Nova's choice", m.Server, m.From)
-	}
-	if m.Volume != "" {
-		return fmt.Sprintf("volume %s from %s to %s", m.Volume, m.From, m.To)
-	}
-	return fmt.Sprintf("server %s from %s to %s", m.Server, m.From, m.To)
-}
-
-func (e *Engine) chooser(all rollouts, s *scheduler.Scheduler, spec *Spec) chooser {
-	_, movesVolumes := e.Cloud.(VolumeMover)
-	return chooser{
-		scheduler: s, closed: all.hostsIn(Step.closed), waiting: all.hostsIn(Step.notBegun),
-		volumesFollow: spec.SoleCopy == Migrate || spec.Action == Repair && movesVolumes,
-	}
-}
-
-// choose returns a chooser for the state as it is now.
-func (w *worker) choose(ctx context.Context) (c chooser, _ error) {
-	err := w.update(ctx, func() error { c = w.chooser(w.all, w.Scheduler, &w.it.of.Spec); return nil })
-	return c, err
+	return fmt.Sprintf("server %s from %s to %s", m.ref(), m.From, m.To)
 }
 
 // destination is the host on which a move ends.
-func (w *worker) destination(move *Move) (host string, _ error) {
+func destination(in *scheduler.Scheduler, move *Move) (host string, _ error) {
 	if move.Volume == "" {
 		return move.To, nil
 	}
-	err := w.Scheduler.View(func(s *hoststate.Snapshot) {
+	err := in.View(func(s *hoststate.Snapshot) {
 		if h := s.Locate(move.To, "").Host; h != nil {
 			host = h.Name
 		}
@@ -53,17 +41,24 @@ func (w *worker) destination(move *Move) (host string, _ error) {
 	return host, err
 }
 
-// carryOut stores a move and sees it through. Storing it
-// first reserves the server, and keeps the target from being rebooted meanwhile.
-func (w *worker) carryOut(ctx context.Context, move Move) error {
-	host, err := w.destination(&move)
+// outcome is what the cloud says of a move. to is where it has ended.
+type outcome struct {
+	move Move
+	to   string
+	err  error
+}
 
+// beginMove stores a move, and has the cloud begin it; awaitMoves must follow. Storing it
+// first reserves the server, and keeps the target from being rebooted meanwhile.
+func (w *worker) beginMove(ctx context.Context, move Move) error {
+	host, err := destination(w.Scheduler, &move)
 	if err != nil {
 		return err
 	}
+	volume := move.volume
 	if !w.record(ctx, func(now time.Time) {
 		if err = w.all.blocksMove(&move, host); err == nil {
-			move.Pending = true
+			move.Pending, move.volume, move.request = true, nil, nil
 			w.it.Moves = append(w.it.Moves, move)
 			w.it.note(now, "moving %s", &move)
 		}
@@ -73,40 +68,95 @@ func (w *worker) carryOut(ctx context.Context, move Move) error {
 	if err != nil {
 		return err
 	}
-	if move.volume != nil {
-		if err := w.Scheduler.HoldVolume(ctx, *move.volume, move.To); err != nil {
-			w.dropPendingMove(ctx)
+	if volume != nil {
+		if err := w.Scheduler.HoldVolume(ctx, volume.Volume, move.To); err != nil {
+			w.dropMove(ctx, &move)
 			return err
 		}
 	}
-	return w.finishMove(ctx)
+	return w.launch(ctx, move)
 }
 
-// dropPendingMove forgets a move that the cloud has not been asked for, so that another is chosen.
-func (w *worker) dropPendingMove(ctx context.Context) {
-	w.record(ctx, func(time.Time) { w.it.Moves, w.it.dirty = w.it.Moves[:len(w.it.Moves)-1], true })
+// resumeMoves sees through the moves that are stored as pending.
+func (w *worker) resumeMoves(ctx context.Context) (failure error) {
+	for _, move := range slices.Clone(w.it.Moves) {
+		if move.Pending {
+			failure = cmp.Or(failure, w.launch(ctx, move))
+		}
+	}
+	return cmp.Or(failure, w.awaitMoves(ctx, 0))
 }
 
-// claim holds the target of a move that the cloud has not begun. If the target
-// has been taken meanwhile the move is dropped, so that another is chosen.
-func (w *worker) claim(ctx context.Context, cloud ServerMover, move *Move) error {
-	server, err := cloud.Server(ctx, move.Server)
-	if err != nil || server.Host != move.From || server.Busy != "" {
+func (w *worker) launch(ctx context.Context, move Move) error {
+	var claiming error
+	if move.Volume == "" {
+		if claiming = w.claim(ctx, &move); claiming != nil && !errors.Is(claiming, hoststate.ErrNotFound) {
+			return claiming
+		}
+	}
+	w.moving++
+	go func() {
+		result := outcome{move: move, to: move.To, err: claiming}
+		if volumes, can := w.Cloud.(VolumeMover); can && move.Volume != "" {
+			result.err = volumes.MoveVolume(ctx, move.Volume, move.To, move.Server)
+		} else if servers, can := w.Cloud.(ServerMover); can && move.Volume == "" && claiming == nil {
+			result.to, result.err = w.moveServer(ctx, servers, move)
+		}
+		w.moved <- result
+	}()
+	return nil
+}
+
+// awaitMoves returns once no more than some moves are under way. Its error is a
+// Refusal only if nothing worse has happened.
+func (w *worker) awaitMoves(ctx context.Context, most int) (failure error) {
+	for ; w.moving > most; w.moving-- {
+		if err := w.endMove(ctx, <-w.moved); err != nil && (failure == nil || refused(failure)) {
+			failure = err
+		}
+	}
+	return failure
+}
+
+func (it *item) pendingAt(move *Move) int {
+	return slices.IndexFunc(it.Moves, func(m Move) bool { return m.Pending && m.Server == move.Server && m.Volume == move.Volume })
+}
+
+// dropMove forgets a move that the cloud is not making, so that another is chosen.
+func (w *worker) dropMove(ctx context.Context, move *Move) {
+	w.record(ctx, func(time.Time) {
+		at := w.it.pendingAt(move)
+		w.it.Moves, w.it.dirty = slices.Delete(w.it.Moves, at, at+1), true
+	})
+}
+
+// claim holds the target of a move that the cloud has not begun. If the target has been
+// taken meanwhile, or someone has moved the server elsewhere, the move is dropped.
+func (w *worker) claim(ctx context.Context, move *Move) error {
+	server, err := w.Cloud.Server(ctx, move.Server)
+	if err != nil || server.Busy != "" || server.Host != move.From && (server.Host == move.To || move.Unpinned) {
 		return err
 	}
 	c, err := w.choose(ctx)
 	if err != nil {
 		return err
 	}
-	req, err := c.request(&server, move.To)
+	req, err := c.request(&server, terms{hosts: []string{move.To}, relaxed: move.Relaxed, group: move.Group})
 	if err != nil {
 		return err
 	}
-	req.DryRun = false
-	if _, err = w.Scheduler.Schedule(ctx, req); scheduler.CodeOf(err) == scheduler.NoValidHost {
-		w.dropPendingMove(ctx)
-		return errors.Join(err, w.release(ctx, server.ID))
+	if req.DryRun = false; move.Relaxed && !move.Unpinned && w.Scheduler.Status().Live {
+		req.Labels = map[string]string{scheduler.LabelOverride: w.it.of.ID}
 	}
+	if server.Host != move.From {
+		err = fmt.Errorf("%s has been moved to %s", server.Ref, server.Host)
+	} else if _, err = w.Scheduler.Schedule(ctx, req); !refused(asRefusal(err)) {
+		return err
+	}
+	if kept := w.release(ctx, server.ID); kept != nil {
+		return kept
+	}
+	w.dropMove(ctx, move)
 	return err
 }
 
@@ -122,7 +172,7 @@ func (all rollouts) blocksMove(move *Move, host string) error {
 		return fmt.Errorf("%s has just taken a slot", host)
 	}
 	for _, other := range all.pendingMoves() {
-		if other.Server == move.Server || other.Volume != "" && other.Volume == move.Volume {
+		if other.Server != "" && other.Server == move.Server || other.Volume != "" && other.Volume == move.Volume {
 			return fmt.Errorf("waiting for the move of %s", &other)
 		}
 	}
@@ -130,49 +180,34 @@ func (all rollouts) blocksMove(move *Move, host string) error {
 }
 
 func (all rollouts) pendingMoves() (moves []Move) {
-	for it := range all.items(Running) {
-		if move := it.pendingMove(); move != nil && it.Step.works() {
-			moves = append(moves, *move)
+	for it := range all.active() {
+		for i := 0; i < len(it.Moves) && it.Step.works(); i++ {
+			if it.Moves[i].Pending {
+				moves = append(moves, it.Moves[i])
+			}
 		}
 	}
 	return moves
 }
 
-// pendingMove can only be the last, since an item makes one move at a time.
-func (it *item) pendingMove() *Move {
-	if last := len(it.Moves) - 1; last >= 0 && it.Moves[last].Pending {
-		return &it.Moves[last]
-	}
-	return nil
-}
-
-// finishMove sees the item's pending move through, if it has one. After an error
-// that is no Refusal the outcome is unknown, and the move stays pending.
-func (w *worker) finishMove(ctx context.Context) (err error) {
-	move := w.it.pendingMove()
-	if move == nil {
-		return nil
-	}
-	to := move.To
-	if volumes, can := w.Cloud.(VolumeMover); can && move.Volume != "" {
-		err = volumes.MoveVolume(ctx, move.Volume, move.To, move.Server)
-		if refused(err) || errors.Is(err, hoststate.ErrNotFound) {
-			err = cmp.Or(w.release(ctx, move.Volume), err)
+// endMove stores an outcome. After an error that is no Refusal the outcome is unknown, and the move stays pending.
+func (w *worker) endMove(ctx context.Context, o outcome) error {
+	gone := errors.Is(o.err, hoststate.ErrNotFound)
+	if gone || refused(o.err) {
+		if err := w.release(ctx, o.move.ref().ID); err != nil {
+			return err
 		}
-	} else if servers, can := w.Cloud.(ServerMover); can && move.Volume == "" {
-		to, err = w.moveServer(ctx, servers, move)
-	}
-	gone := errors.Is(err, hoststate.ErrNotFound)
-	if err != nil && !gone && !refused(err) {
-		return fmt.Errorf("moving %s: %w", move, err)
+	} else if o.err != nil {
+		return fmt.Errorf("moving %s: %w", &o.move, o.err)
 	}
 	if !w.record(ctx, func(now time.Time) {
-		if move.Pending = false; err == nil {
-			move.To = to
+		move := &w.it.Moves[w.it.pendingAt(&o.move)]
+		if move.Pending = false; o.err == nil {
+			move.To = o.to
 			w.it.note(now, "moved %s", move)
 		} else {
-			move.Error = err.Error()
-			w.it.note(now, "did not move %s: %v", move, err)
+			move.Error = o.err.Error()
+			w.it.note(now, "did not move %s: %v", move, o.err)
 		}
 	}) {
 		return ctx.Err()
@@ -180,21 +215,13 @@ func (w *worker) finishMove(ctx context.Context) (err error) {
 	if gone {
 		return nil
 	}
-	return err
+	return o.err
 }
 
 // moveServer returns the host that the server is on. It waits for the host state to follow,
 // so that the next choice counts the server there.
-func (w *worker) moveServer(ctx context.Context, cloud ServerMover, move *Move) (host string, _ error) {
-	err := w.claim(ctx, cloud, move)
-	if err == nil {
-		host, err = cloud.MoveServer(ctx, *move)
-	}
-	if refused(err) || errors.Is(err, hoststate.ErrNotFound) {
-		if kept := w.release(ctx, move.Server); kept != nil {
-			return "", kept
-		}
-	}
+func (w *worker) moveServer(ctx context.Context, cloud ServerMover, move Move) (string, error) {
+	host, err := cloud.MoveServer(ctx, move)
 	for left := false; err == nil && !left; {
 		err = w.Scheduler.View(func(s *hoststate.Snapshot) {
 			from := s.Host(move.From)

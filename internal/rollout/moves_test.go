@@ -16,7 +16,7 @@ import (
 
 // slowCloud takes time over a server's move, and then fails it if it has a failure.
 type slowCloud struct {
-	driver.Inventory
+	*driver.Inventory
 	takes   time.Duration
 	failure error
 }
@@ -29,23 +29,24 @@ func (c slowCloud) MoveServer(ctx context.Context, move rollout.Move) (string, e
 }
 
 func (r *rig) slowly(takes time.Duration, failure error) *rig {
-	r.cloud = func(d driver.Inventory) rollout.Cloud { return slowCloud{d, takes, failure} }
+	r.cloud = func(d *driver.Inventory) rollout.Cloud { return slowCloud{d, takes, failure} }
 	return r
 }
 
 // volumeCloud can move volumes, which it does in the inventory itself.
-type volumeCloud struct{ driver.Inventory }
+type volumeCloud struct{ *driver.Inventory }
 
 func (c volumeCloud) MoveVolume(ctx context.Context, id, pool, _ string) error {
 	v, err := c.Inventory.Inventory.Volume(ctx, id)
 	if err == nil {
 		v.Host = pool
+		c.Relocate()
 	}
 	return err
 }
 
 func (r *rig) movingVolumes() *rig {
-	r.cloud = func(d driver.Inventory) rollout.Cloud { return volumeCloud{d} }
+	r.cloud = func(d *driver.Inventory) rollout.Cloud { return volumeCloud{d} }
 	return r
 }
 
@@ -129,7 +130,8 @@ func TestMaintenance(t *testing.T) {
 		"a move that the cloud refuses frees its claim": func(t *testing.T) {
 			r := newRig(t, hosts(8192, "a", "b")).slowly(0, rollout.Refusal("the CPUs differ")).boot()
 			r.place("vm", "a", nil)
-			assert.Equal(t, "vm cannot move: the CPUs differ", r.end(r.begin(maintain(1, "a")), rollout.Failed).Hosts[0].Error)
+			assert.Equal(t, "vm cannot move: the CPUs differ; unmovable, or its own choice, can be accept-outage",
+				r.end(r.begin(maintain(1, "a")), rollout.Failed).Hosts[0].Error)
 			assert.Equal(t, "a", r.where("vm"))
 		},
 		"a move that never ends fails the host in time": func(t *testing.T) {

@@ -2,10 +2,10 @@ package rollout
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler"
 )
 
@@ -16,7 +16,7 @@ type Plan struct {
 	Waves  []Wave `json:"waves"`
 	// CopyGB adds up the moves: memory, local disks and volumes.
 	CopyGB float64 `json:"copy_gb"`
-	// Fits says that every server and volume that must move has a place.
+	// Fits says that every server and volume that is to move can, and has a place.
 	Fits bool `json:"fits"`
 	// Problems would each stop a host. Warnings would not.
 	Problems []Remark `json:"problems"`
@@ -34,92 +34,131 @@ type Wave struct {
 type Remark struct {
 	Host    string `json:"host"`
 	Message string `json:"message"`
+	// ID is the server or volume in question, and Remedies the choices for it that would let the host go on.
+	ID       string   `json:"id,omitempty"`
+	Remedies []Choice `json:"remedies,omitempty"`
 }
 
-// dryRun runs the rules and the choices of a rollout on a copy of the cloud.
+// dryRun runs the rules and the choices of a rollout on a simulation of the cloud.
 type dryRun struct {
 	*Engine
-	r       *rollout
-	sandbox *scheduler.Sandbox
-	servers map[string]*Server
-	volumes []hoststate.Volume
-	plan    Plan
+	r     *rollout
+	cloud *simulation
+	plan  Plan
+	// unused has the ids in the choices that have not been met yet.
+	unused map[string]Choice
 }
 
 // Plan changes nothing, and goes on past a host that would fail.
 func (e *Engine) Plan(ctx context.Context, spec Spec) (*Plan, error) {
+	var planning chan struct{}
+	if err := e.with(ctx, func(t *leader) error { planning = t.planning; return nil }); err != nil {
+		return nil, err
+	}
+	select {
+	case planning <- struct{}{}:
+		defer func() { <-planning }()
+	case <-ctx.Done():
+		return nil, refuse(scheduler.Unavailable, "other plans took until the request's time was up")
+	}
 	r, f, err := e.draft(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
 	p := &dryRun{
-		Engine: e, r: r, servers: map[string]*Server{}, plan: Plan{Action: spec.Action, Budget: r.Budget, Fits: true},
+		Engine: e, r: r, plan: Plan{Action: spec.Action, Budget: r.Budget, Fits: true}, unused: maps.Clone(spec.Choices),
 	}
-	if err := p.copyCloud(ctx); err != nil {
+	if err := e.with(ctx, func(t *leader) error { p.consult(t.all); return nil }); err != nil {
+		return nil, err
+	}
+	if err := p.run(ctx, f); err != nil {
 		return nil, unavailable(err)
 	}
-	if spec.Action != Repair && (!f.hook || spec.Join && !f.joinHook) {
-		p.plan.Problems = append(p.plan.Problems,
-			Remark{Message: "rollout.hook, or for join rollout.join_hook, is not set in Berth's configuration"})
-	}
-	if _, evicts := e.Cloud.(Evictor); evicts && spec.Action == Maintain {
-		p.plan.Warnings = append(p.plan.Warnings,
-			Remark{Message: "kube-scheduler places evicted pods, so whether they fit is not checked"})
-	}
-	f.hook, f.joinHook = true, true
-	r.State, r.Spec.MaxFailures = Running, new(MaxNames+1)
-	for {
-		advance(rollouts{r}, f, r.CreatedAt)
-		wave := slices.DeleteFunc(slices.Clone(r.items), func(it *item) bool { return !it.Step.holdsSlot() })
-		if len(wave) == 0 {
-			break
-		}
-		if err := p.runWave(ctx, wave, f); err != nil {
-			return nil, unavailable(err)
-		}
-	}
-	for _, it := range r.items {
-		switch {
-		case it.Step == AwaitingSlot:
-			p.plan.Problems = append(p.plan.Problems, Remark{it.Name, "would get no slot: " + it.waiting})
-		case it.Step == StepFailed:
-			p.plan.Problems = append(p.plan.Problems, Remark{it.Name, it.Error})
-		case it.TakenAt.IsZero():
-			p.plan.Warnings = append(p.plan.Warnings, Remark{it.Name, "is in service already"})
-		}
-	}
+	p.review()
 	return &p.plan, nil
 }
 
-func (p *dryRun) copyCloud(ctx context.Context) (err error) {
-	if p.r.Spec.Action == Add {
-		return nil
+// consult notes what the other rollouts mean for this one.
+func (p *dryRun) consult(all rollouts) {
+	if err := all.admits(p.r); err != nil {
+		p.warn("", "it cannot be started yet: %v", err)
 	}
-	if p.sandbox, err = p.Scheduler.Sandbox(); err != nil {
+	for _, it := range p.r.items {
+		for _, other := range all.leftOut(it) {
+			it.inherit(other)
+		}
+	}
+}
+
+func (p *dryRun) run(ctx context.Context, f *facts) (err error) {
+	spec := &p.r.Spec
+	if p.cloud, err = p.simulate(ctx, len(p.r.items)); err != nil {
 		return err
 	}
-	servers, err := p.Cloud.Servers(ctx, "")
-	if err != nil {
-		return err
+	if spec.Action.runsHook() && (!f.hook || spec.Join && !f.joinHook) {
+		p.problem("", "rollout.hook, or for join rollout.join_hook, is not set in Berth's configuration")
 	}
-	for i := range servers {
-		p.servers[servers[i].ID] = &servers[i]
+	if _, evicts := p.Cloud.(Evictor); evicts && firstStep[spec.Action] == Draining {
+		p.warn("", "kube-scheduler places evicted pods, so whether they fit is not checked")
 	}
-	p.volumes, err = p.Cloud.Volumes(ctx)
-	return err
+	f.hook, f.joinHook = true, true
+	p.r.State, spec.MaxFailures = Running, new(MaxNames+1)
+	for {
+		advance(rollouts{p.r}, f, p.r.CreatedAt)
+		wave := slices.DeleteFunc(slices.Clone(p.r.items), func(it *item) bool { return !it.Step.holdsSlot() })
+		if len(wave) == 0 {
+			return nil
+		}
+		if err := p.runWave(ctx, wave, f); err != nil {
+			return err
+		}
+	}
+}
+
+// review adds what the rules have said of the hosts.
+func (p *dryRun) review() {
+	for _, it := range p.r.items {
+		switch {
+		case it.Step == AwaitingSlot:
+			p.problem(it.Name, "would get no slot: %s", it.waiting)
+		case it.Step == StepFailed:
+			p.problem(it.Name, "%s", it.Error)
+		case it.TakenAt.IsZero():
+			p.warn(it.Name, "is in service already")
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(p.unused)) {
+		p.warn("", "choices names %.80q, which is no server or volume that the rollout affects", id)
+	}
+}
+
+func (p *dryRun) problem(host, format string, args ...any) {
+	p.plan.Problems = append(p.plan.Problems, Remark{Host: host, Message: fmt.Sprintf(format, args...)})
+}
+
+func (p *dryRun) warn(host, format string, args ...any) {
+	p.plan.Warnings = append(p.plan.Warnings, Remark{Host: host, Message: fmt.Sprintf(format, args...)})
 }
 
 func (p *dryRun) chooser() chooser {
-	return p.Engine.chooser(rollouts{p.r}, p.sandbox.Scheduler, &p.r.Spec)
+	c := p.Engine.chooser(rollouts{p.r}, &p.r.Spec)
+	c.scheduler, c.cloud = p.cloud.sandbox.Scheduler, p.cloud
+	return c
 }
 
 func (p *dryRun) runWave(ctx context.Context, items []*item, f *facts) error {
 	var wave Wave
+	var moves [][]Move
 	for _, it := range items {
 		var err error
 		switch it.Step {
 		case Draining:
 			err = p.drain(ctx, it)
+		case Posting:
+			if err = checkEmpty(ctx, p.cloud, it.Hosts); refused(err) {
+				p.problem(it.Name, "%v", err)
+				err = nil
+			}
 		case Moving:
 			wave.Hosts = append(wave.Hosts, it.Name)
 			err = p.repair(ctx, it)
@@ -128,12 +167,13 @@ func (p *dryRun) runWave(ctx context.Context, items []*item, f *facts) error {
 		if err != nil {
 			return err
 		}
-		wave.Hosts, wave.Moves = append(wave.Hosts, it.Hosts...), append(wave.Moves, it.Moves...)
+		wave.Hosts, moves = append(wave.Hosts, it.Hosts...), append(moves, it.Moves)
 	}
+	wave.Moves = slices.Concat(moves...)
 	for _, it := range items {
 		it.Step = StepSucceeded
-		for _, host := range it.Hosts {
-			f.hosts[host] = hostFacts{known: true, up: true, enabled: true}
+		if err := p.reopen(ctx, it, f); err != nil {
+			return err
 		}
 	}
 	for _, it := range items {
@@ -142,109 +182,37 @@ func (p *dryRun) runWave(ctx context.Context, items []*item, f *facts) error {
 			return err
 		}
 		wave.Returns = append(wave.Returns, it.Moves[moved:]...)
+		// The plan has them now, and later hosts need only those that may return.
+		it.Moves = slices.Clone(slices.DeleteFunc(it.Moves, func(m Move) bool { return m.Homes == nil && m.Group == "" }))
 	}
 	p.plan.Waves = append(p.plan.Waves, wave)
 	return ctx.Err()
 }
 
-func (p *dryRun) remark(it *item, choice Choice, message string) {
-	if choice == AcceptOutage {
-		p.plan.Warnings = append(p.plan.Warnings, Remark{it.Name, message})
-	} else {
-		p.plan.Problems = append(p.plan.Problems, Remark{it.Name, message})
-	}
-}
-
-func (p *dryRun) drain(ctx context.Context, it *item) error {
-	c := p.chooser()
-	here := maps.Clone(p.servers)
-	maps.DeleteFunc(here, func(_ string, server *Server) bool { return !slices.Contains(it.Hosts, server.Host) })
-	for _, id := range slices.Sorted(maps.Keys(here)) {
-		if _, evicts := p.Cloud.(Evictor); evicts && here[id].Stuck == "" {
-			it.Moves = append(it.Moves, Move{Server: id, From: here[id].Host})
-			continue
-		}
-		move, err := c.evacuation(ctx, here[id], nil)
-		if refused(err) {
-			p.plan.Fits = false
-			p.remark(it, p.r.Spec.Unmovable, unmovableProblem(id, err))
-		} else if err := p.apply(ctx, it, err, move); err != nil {
-			return err
-		}
-	}
-	sole, err := c.soleCopies(p.volumes, it.Hosts)
-	for _, volume := range sole {
-		if p.r.Spec.SoleCopy != Migrate {
-			p.remark(it, p.r.Spec.SoleCopy, soleCopyProblem(&volume))
-			continue
-		}
-		var host string
-		if server := p.servers[volume.AttachedTo[0]]; server != nil {
-			host = server.Host
-		}
-		move, err := c.evacuateVolume(ctx, volume, host)
-		if err := p.apply(ctx, it, err, move); err != nil {
-			return err
-		}
-	}
-	return err
-}
-
-func (p *dryRun) repair(ctx context.Context, it *item) error {
-	server := p.servers[it.Name]
-	if server == nil {
-		return nil
-	}
-	moves, err := p.chooser().repairMoves(ctx, server)
-	return p.apply(ctx, it, err, moves...)
-}
-
-func (p *dryRun) bringBack(ctx context.Context, it *item) error {
-	for _, id := range it.displaced() {
-		move, err := p.chooser().moveBack(ctx, p.servers[id], it.Hosts)
-		if err == nil && move != nil {
-			err = p.apply(ctx, it, nil, *move)
-		}
-		if refused(err) {
-			p.remark(it, AcceptOutage, id+" would stay away from its data: "+err.Error())
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// apply makes chosen moves in the sandbox, or notes why none could be chosen.
-func (p *dryRun) apply(ctx context.Context, it *item, choosing error, moves ...Move) error {
-	if refused(choosing) {
-		p.plan.Fits = false
-		p.remark(it, Stop, choosing.Error())
-		return nil
-	} else if choosing != nil {
-		return choosing
-	}
-	for _, move := range moves {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if server := p.servers[move.Server]; move.Volume == "" {
-			p.sandbox.MoveInstance(server.ID, &server.Request, move.From, move.To)
-			server.Host = move.To
-		} else {
-			p.sandbox.MoveVolume(move.CopyGB, move.From, move.To)
-			p.relocate(move, p.volumes)
-			if server != nil {
-				p.relocate(move, server.Volumes)
+// reopen gives a machine's hosts the state that the rollout would leave them in.
+func (p *dryRun) reopen(ctx context.Context, it *item, f *facts) error {
+	action := p.r.Spec.Action
+	for _, host := range it.Hosts {
+		enabled := action != Drain
+		if enabled && action != Add && !f.hosts[host].enabled {
+			services, err := p.Cloud.Services(ctx, host)
+			if err != nil {
+				return err
 			}
+			if len(services) > 0 && !services[0].Enabled && !it.mayEnable(services[0], services[0]) {
+				enabled = false
+				p.warn(it.Name, "%s", describeService(services))
+			}
+		} else if action == Restore && len(it.Stopped)+len(it.Inherited) == 0 {
+			p.warn(it.Name, "is in service already")
 		}
-		it.Moves = append(it.Moves, move)
-		p.plan.CopyGB += move.CopyGB
+		f.hosts[host] = hostFacts{known: true, up: true, enabled: enabled}
+		p.cloud.sandbox.SetEnabled(host, enabled)
+	}
+	for _, server := range it.Stopped {
+		if action != Drain {
+			p.warn(it.Name, "%s would be started", server)
+		}
 	}
 	return nil
-}
-
-func (*dryRun) relocate(move Move, volumes []hoststate.Volume) {
-	if at := slices.IndexFunc(volumes, func(v hoststate.Volume) bool { return v.ID == move.Volume }); at >= 0 {
-		volumes[at].Host, volumes[at].Cluster = move.To, ""
-	}
 }

@@ -85,15 +85,15 @@ func playRollouts(t *rapid.T) {
 	w, cloud := drawWorld(t)
 	judge := newReferee(w, store.NewMemory())
 	r := newRig(t, cloud)
-	r.tables = judge
-	r.hook = func(ctx context.Context, host, action string) error {
-		judge.hookBegan(host, action)
-		err := pause(ctx, w.takes[host])
-		if judge.hookEnded(host, action, err == nil); err == nil && w.fails[host] {
+	r.journal = judge
+	r.hook = hookFunc(func(ctx context.Context, call hookCall) error {
+		judge.hookBegan(call.Host, call.Action)
+		err := pause(ctx, w.takes[call.Host])
+		if judge.hookEnded(call.Host, call.Action, err == nil); err == nil && w.fails[call.Host] {
 			return errors.New("exit status 1")
 		}
 		return err
-	}
+	})
 	r.boot()
 	var ids []string
 	for _, spec := range w.drawSpecs(t) {

@@ -74,36 +74,69 @@ func (c chooser) repairMoves(ctx context.Context, server *Server) ([]Move, error
 }
 
 func (c chooser) movesFor(ctx context.Context, server *Server, m repairOption) (moves []Move, _ error) {
-	for _, volume := range m.volumes {
-		if !c.volumesFollow {
-			return nil, Refusef("volume %s cannot be migrated in this cloud", volume.ID)
+	var volumes []Volume
+	for i := range m.volumes {
+		volume, err := c.migratable(ctx, &m.volumes[i], server)
+		if err != nil {
+			return nil, err
 		}
-		if len(volume.AttachedTo) > 1 {
-			return nil, Refusef("other servers use volume %s too", volume.ID)
-		}
+		volumes = append(volumes, volume)
 	}
 	if m.host != server.Host {
-		best, err := c.best(ctx, server, []string{m.host}, nil)
+		best, err := c.best(ctx, server, terms{hosts: []string{m.host}, relaxed: c.migrates})
 		if err != nil {
 			return nil, err
 		}
 		moves = append(moves, best.Move)
 	}
-	if len(m.volumes) == 0 {
+	if len(volumes) == 0 {
 		return moves, nil
 	}
-	more, err := c.volumeMoves(ctx, server.ID, m.volumes, m.host)
+	more, err := c.volumeMoves(ctx, server.ID, volumes, m.host)
 	return append(moves, more...), err
+}
+
+// migratable returns a server's volume in full, or a Refusal if it must stay where it is.
+func (c chooser) migratable(ctx context.Context, v *hoststate.Volume, server *Server) (volume Volume, _ error) {
+	switch {
+	case !c.migrates:
+		return volume, Refusef("volume %s cannot be migrated in this cloud", v.ID)
+	case server.onlyHints(v): // Other servers may be beside it for the same reason.
+		return volume, Refusef("volume %s is not attached to it, so it stays", v.ID)
+	case len(v.AttachedTo) > 1:
+		return volume, Refusef("other servers use volume %s too", v.ID)
+	}
+	var holders []string
+	if err := c.scheduler.View(func(s *hoststate.Snapshot) { holders = holdersOf(s, v) }); err != nil {
+		return volume, err
+	}
+	volume = Volume{Volume: *v}
+	for _, host := range holders {
+		listed, err := c.cloud.Volumes(ctx, host)
+		if err != nil {
+			return volume, err
+		}
+		if at := slices.IndexFunc(listed, func(other Volume) bool { return other.ID == v.ID }); at >= 0 {
+			volume = listed[at]
+		}
+	}
+	if why := whyNotMigrate(&volume, []Server{*server}); why != "" {
+		return volume, Refusef("volume %s cannot be migrated: %s", volume.ref(), why)
+	}
+	return volume, nil
 }
 
 // repair decides afresh after each move, so it resumes from wherever it was.
 func (w *worker) repair(ctx context.Context) {
 	it := w.it
 	err := w.persist(ctx, w.MoveTimeout, func(ctx context.Context) error {
-		if err := w.finishMove(ctx); err != nil {
+		if err := w.resumeMoves(ctx); err != nil {
 			return err
 		}
 		for {
+			if err := w.halted(ctx); err != nil {
+				return err
+			}
 			server, c, err := w.reread(ctx, it.Name)
 			if err != nil || server.Host == "" {
 				return err
@@ -112,12 +145,12 @@ func (w *worker) repair(ctx context.Context) {
 			if err != nil || len(moves) == 0 {
 				return err
 			}
-			if err := w.carryOut(ctx, moves[0]); err != nil {
+			if err := cmp.Or(w.beginMove(ctx, moves[0]), w.awaitMoves(ctx, 0)); err != nil {
 				return err
 			}
 		}
 	})
-	w.record(ctx, func(now time.Time) {
+	w.conclude(ctx, err, func(now time.Time) {
 		if err != nil {
 			it.fail(now, err.Error())
 		} else {

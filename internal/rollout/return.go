@@ -2,68 +2,195 @@ package rollout
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/berth/berth/internal/support/texts"
+	"github.com/berth/berth/hoststate"
 )
 
-// bringBack returns the servers whose data is on the machine, whichever host of
-// the rollout they were moved off. One that cannot return is noted, and is no
+// bringBack starts the servers that were stopped, and returns those whose data is on the machine,
+// whichever host of the rollout they were moved off. One that cannot return is noted, and is no
 // failure: it runs, and a repair can fetch it later.
 func (w *worker) bringBack(ctx context.Context) {
 	it, done := w.it, map[string]bool{}
-	err := w.persist(ctx, w.MoveTimeout, func(ctx context.Context) error {
-		if it.Ending != "" {
-			if err := w.setEnabled(ctx, it.WasEnabled, true); err != nil {
-				return err
-			}
-		}
-		if err := w.finishMove(ctx); err != nil && !refused(err) {
+	var disabled []Service
+	var notStarted error
+	err := w.persist(ctx, w.MoveTimeout, func(ctx context.Context) (err error) {
+		if disabled, err = w.enable(ctx); err != nil {
 			return err
 		}
-		var ids []string
-		if err := w.update(ctx, func() error { ids = it.displaced(); return nil }); err != nil {
+		if err := w.resumeMoves(ctx); err != nil && !refused(err) {
 			return err
 		}
-		for _, id := range slices.DeleteFunc(ids, func(id string) bool { return done[id] }) {
-			if err := w.fetch(ctx, id); refused(err) {
-				w.note(ctx, "%s stays away from its data: %v", id, err)
-			} else if err != nil {
-				return err
+		// A machine that an earlier rollout left out of service is no place to start a server.
+		if it.Ending == "" || !slices.ContainsFunc(disabled, disabledByBerth) {
+			if notStarted = w.startServers(ctx); notStarted != nil && !refused(notStarted) {
+				return notStarted
 			}
-			done[id] = true
 		}
-		return nil
+		return w.fetchAll(ctx, done)
 	})
-	w.record(ctx, func(now time.Time) {
+	w.conclude(ctx, err, func(now time.Time) {
 		if err != nil {
 			it.note(now, "not everything was put back: %v", err)
 		}
-		it.finish(now)
+		if cause := errors.Join(notStarted, err); len(it.Stopped) > 0 && it.Ending == "" {
+			it.Ending, it.Error = StepFailed, cause.Error()
+		}
+		it.Out = len(it.Stopped) > 0 || it.Ending != "" && (err != nil || slices.ContainsFunc(disabled, disabledByBerth))
+		it.finish(now, describeService(disabled))
 	})
 }
 
-// displaced lists the servers that the rollout has moved, and whose data was on the machine.
-func (it *item) displaced() (ids []string) {
-	for _, other := range it.of.items {
-		for _, move := range other.Moves {
-			if common(move.Homes, it.Hosts) != nil {
-				ids = append(ids, move.Server)
+func (w *worker) fetchAll(ctx context.Context, done map[string]bool) error {
+	for {
+		var due []Move
+		if err := w.update(ctx, func() error { due = w.it.displaced(); return nil }); err != nil {
+			return err
+		}
+		if due = slices.DeleteFunc(due, func(m Move) bool { return done[m.Server] }); len(due) == 0 {
+			return nil
+		}
+		if err := moveEach(ctx, w, due, func(away *Move) error {
+			err := w.fetch(ctx, away)
+			if refused(err) {
+				w.note(ctx, "%s stays away from its data: %v", away.ref(), err)
+				err = nil
 			}
+			done[away.Server] = err == nil
+			return err
+		}); err != nil {
+			return err
+		}
+		if err := w.halted(ctx); err != nil {
+			return err
 		}
 	}
-	return texts.Set(ids)
 }
 
-func (w *worker) fetch(ctx context.Context, id string) error {
-	server, c, err := w.reread(ctx, id)
+func (w *worker) fetch(ctx context.Context, away *Move) error {
+	server, c, err := w.reread(ctx, away.Server)
 	if err != nil || server.Host == "" {
 		return err
 	}
-	move, err := c.moveBack(ctx, &server, w.it.Hosts)
+	move, err := c.moveBack(ctx, &server, away, w.it.Hosts)
 	if err != nil || move == nil {
 		return err
 	}
-	return w.carryOut(ctx, *move)
+	return w.beginMove(ctx, *move)
+}
+
+// displaced has, in id order, a move for each server that is to come back to the machine: one whose
+// data was there, and the rest of its group. If the machine is being put back, so is a group that has been split.
+func (it *item) displaced() (due []Move) {
+	groupHome, seen := map[string]string{}, map[string]bool{}
+	var grouped []Move
+	add := func(moves []Move, own bool) {
+		for _, move := range moves {
+			home := common(move.Homes, it.Hosts)
+			if own && it.Ending != "" && move.Group != "" && slices.Contains(it.Hosts, move.From) {
+				home = []string{move.From}
+			}
+			if move.Group != "" {
+				if grouped = append(grouped, move); home != nil && groupHome[move.Group] == "" {
+					groupHome[move.Group] = home[0]
+				}
+			} else if home != nil && !seen[move.Server] {
+				seen[move.Server], due = true, append(due, move)
+			}
+		}
+	}
+	add(it.Inherited, false)
+	for _, other := range it.of.items {
+		if other == it {
+			add(it.Moves, true)
+		} else {
+			add(other.movesHomedElsewhere(), false)
+		}
+	}
+	for _, move := range grouped {
+		if home := groupHome[move.Group]; home != "" && !seen[move.Server] {
+			move.Homes = []string{home}
+			seen[move.Server], due = true, append(due, move)
+		}
+	}
+	slices.SortFunc(due, func(a, b Move) int { return strings.Compare(a.Server, b.Server) })
+	return due
+}
+
+// movesHomedElsewhere has the moves that another machine may have to undo. It is worked out
+// only once for an item that has ended, so that a machine's cost does not grow with those before it.
+func (it *item) movesHomedElsewhere() []Move {
+	if it.homedElsewhere != nil || it.Moves == nil {
+		return it.homedElsewhere
+	}
+	moves := []Move{}
+	for i := range it.Moves {
+		if move := &it.Moves[i]; move.Group != "" || len(common(move.Homes, it.Hosts)) < len(move.Homes) {
+			moves = append(moves, *move)
+		}
+	}
+	if it.Step.Ended() {
+		it.homedElsewhere = moves
+	}
+	return moves
+}
+
+// leftOut lists the ended items from which an item takes over what is to be put back.
+// Maintenance leaves a drained host drained.
+func (all rollouts) leftOut(it *item) (earlier []*item) {
+	for other := range all.items(Running, Paused, Succeeded, Failed, Cancelled) {
+		drained := other.Step == StepSucceeded
+		if other.Out && common(other.Hosts, it.Hosts) != nil && (it.of.Spec.Action != Maintain || !drained) {
+			earlier = append(earlier, other)
+		}
+	}
+	return earlier
+}
+
+func (it *item) inherit(other *item) {
+	it.Inherited = append(it.Inherited, other.displaced()...)
+	it.HadPools = append(it.HadPools, other.HadPools...)
+	for _, server := range other.Stopped {
+		if !it.hasStopped(server.ID) {
+			it.Stopped = append(it.Stopped, server)
+		}
+	}
+}
+
+// handOver is called as an item takes its slot.
+func (all rollouts) handOver(it *item) {
+	if it.of.Spec.Action == Add {
+		return
+	}
+	for _, other := range all.leftOut(it) {
+		it.inherit(other)
+		// The rest of its machine is still to be put back.
+		if len(common(other.Hosts, it.Hosts)) == len(other.Hosts) {
+			other.Out = false
+		}
+		other.Stopped, other.dirty = nil, true
+	}
+}
+
+// moveBack takes a server to a machine that it was moved away from. It is nil if no host of that
+// has more of the server's data than its present host, or for a group, if the server is there.
+func (c chooser) moveBack(ctx context.Context, server *Server, away *Move, machine []string) (*Move, error) {
+	if away.Group != "" {
+		return c.moveGroupBack(ctx, server, away)
+	}
+	var closer []string
+	if err := c.scheduler.View(func(s *hoststate.Snapshot) {
+		_, present := awayFrom(s, server, server.Host)
+		closer = slices.DeleteFunc(slices.Clone(machine), func(host string) bool {
+			_, gb := awayFrom(s, server, host)
+			return gb >= present
+		})
+	}); err != nil || len(closer) == 0 {
+		return nil, err
+	}
+	best, err := c.best(ctx, server, terms{hosts: closer, relaxed: away.Relaxed})
+	return &best.Move, err
 }

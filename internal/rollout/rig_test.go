@@ -2,8 +2,10 @@ package rollout_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
+	"strconv"
 	"strings"
 	"sync"
 	"testing/synctest"
@@ -29,11 +31,24 @@ type tester interface {
 	Cleanup(func())
 }
 
-type hookFunc func(ctx context.Context, host, action string) error
+// hookFunc is a program with an hour to run.
+type hookFunc func(ctx context.Context, call hookCall) error
+
+type hookCall struct {
+	Host, Action string
+	Left         []rollout.Left
+}
 
 func (f hookFunc) Run(ctx context.Context, call hook.Call) (hook.Result, error) {
-	return hook.Result{Output: "output of " + call.Env["BERTH_HOST"]}, f(ctx, call.Env["BERTH_HOST"], call.Env["BERTH_ACTION"])
+	var input hookCall
+	if err := json.Unmarshal(call.Input, &input); err != nil {
+		return hook.Result{}, err
+	}
+	return hook.Result{Output: "output of " + call.Env["BERTH_HOST"]}, f(ctx, input)
 }
+
+func (hookFunc) Timeout() time.Duration { return time.Hour }
+func (hookFunc) IsWebhook() bool        { return false }
 
 func pause(ctx context.Context, d time.Duration) error {
 	select {
@@ -47,21 +62,29 @@ func pause(ctx context.Context, d time.Duration) error {
 // rig is an engine and a scheduler on an inventory, under synctest's clock.
 type rig struct {
 	*rollout.Engine
-	t      tester
-	inv    *inventory.Inventory
-	tables store.Tables
+	t   tester
+	inv *inventory.Inventory
+	// tables has the claims and the hosts' states, and so stands for the cloud. journal has the rollouts.
+	tables, journal store.Tables
 	// hook takes a minute unless it is replaced before boot.
-	hook hookFunc
+	hook rollout.Hook
 	// cloud, if set, stands between the engine and the inventory.
-	cloud func(driver.Inventory) rollout.Cloud
-	stop  func()
+	cloud func(*driver.Inventory) rollout.Cloud
+	plain *driver.Inventory
+
+	// life ends with all processes, and resign ends the present one's leadership.
+	life         context.Context
+	running      sync.WaitGroup
+	stop, resign func()
+	// processes have numbers for names. Those below firstAlive have ended.
+	processes, firstAlive int
 }
 
 func newRig(t tester, cloud string) *rig {
 	inv, err := inventory.Parse("cloud.yaml", []byte(cloud))
 	require.NoError(t, err)
-	r := &rig{t: t, inv: inv, tables: store.NewMemory(), stop: func() {}}
-	r.hook = func(ctx context.Context, _, _ string) error { return pause(ctx, time.Minute) }
+	r := &rig{t: t, inv: inv, tables: store.NewMemory(), journal: &flakyStore{Tables: store.NewMemory()}, stop: func() {}}
+	r.hook = hookFunc(func(ctx context.Context, _ hookCall) error { return pause(ctx, time.Minute) })
 	t.Cleanup(func() { r.stop() })
 	return r
 }
@@ -69,25 +92,51 @@ func newRig(t tester, cloud string) *rig {
 // boot starts all afresh on the same store.
 func (r *rig) boot() *rig {
 	r.stop()
-	cfg, log := config.Default(), slog.New(slog.DiscardHandler)
+	cfg := config.Default()
 	cfg.FilterScheduler.ExtraFilters = []string{"DifferentHostFilter"}
 	chain, _, err := policy.Build(cfg, nil, nil)
 	require.NoError(r.t, err)
-	s := scheduler.New(scheduler.Options{Chain: chain, Catalog: r.inv, Store: r.tables, Settings: policy.Settings(cfg), Logger: log})
-	plain := driver.Inventory{HostOverrides: driver.NewHostOverrides(r.inv, r.tables), Scheduler: s}
-	engine := &rollout.Engine{
-		Scheduler: s, Cloud: plain, Hook: r.hook, JoinHook: r.hook, Poll: poll, MoveTimeout: 10 * time.Minute, ResolveTimeout: 5 * time.Minute, Log: log,
-	}
-	if r.cloud != nil {
-		engine.Cloud = r.cloud(plain)
-	}
+	s := scheduler.New(scheduler.Options{
+		Chain: chain, Catalog: r.inv, Store: r.tables, Settings: policy.Settings(cfg), Logger: slog.New(slog.DiscardHandler),
+	})
+	plain := driver.NewInventory(driver.NewHostOverrides(r.inv, r.tables), s)
 	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { _ = s.Run(ctx) })
-	running.Go(func() { _ = plain.Run(ctx, s) })
-	running.Go(func() { _ = engine.Run(ctx, r.tables) })
-	r.Engine, r.stop = engine, func() { cancel(); running.Wait() }
+	r.running.Go(func() { _ = s.Run(ctx) })
+	r.running.Go(func() { _ = plain.Run(ctx, s) })
+	r.life, r.plain, r.firstAlive, r.resign = ctx, plain, r.processes, func() {}
+	r.stop = func() { cancel(); r.running.Wait() }
 	require.NoError(r.t, s.WaitReady(ctx))
+	return r.failOver()
+}
+
+// failOver gives the role to a new process. The last one lives on, and so do its hooks.
+func (r *rig) failOver() *rig {
+	r.resign()
+	firstAlive, journal := r.firstAlive, r.journal
+	engine := &rollout.Engine{
+		Scheduler: r.plain.Scheduler, Cloud: r.plain, Poll: poll, MoveTimeout: 10 * time.Minute, ResolveTimeout: 5 * time.Minute,
+		Log: slog.New(slog.DiscardHandler),
+		Attempts: rollout.NewAttempts(journal, strconv.Itoa(r.processes), func(process string) bool {
+			number, _ := strconv.Atoi(process)
+			return number < firstAlive
+		}),
+	}
+	engine.SetHooks(rollout.Hooks{Host: r.hook, Join: r.hook})
+	if r.processes++; r.cloud != nil {
+		engine.Cloud = r.cloud(r.plain)
+	}
+	life := r.life
+	leading, cancel := context.WithCancel(life)
+	resigned := make(chan struct{})
+	r.running.Go(func() { _ = engine.Attempts.Run(life) })
+	r.running.Go(func() {
+		defer close(resigned)
+		for _ = engine.Run(leading, journal); pause(leading, poll) == nil; {
+			_ = engine.Run(leading, journal)
+		}
+	})
+	r.Engine, r.resign = engine, func() { cancel(); <-resigned }
+	synctest.Wait()
 	return r
 }
 

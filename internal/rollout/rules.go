@@ -21,7 +21,7 @@ func advance(all rollouts, f *facts, now time.Time) {
 			if f != nil && r.Ending == "" && f.covers[r.ID] {
 				check(it, f, now)
 			}
-			if it.Step == AwaitingSlot && now.Sub(it.Since) >= r.Spec.slotTimeout() {
+			if it.Step == AwaitingSlot && now.Sub(it.began()) >= r.Spec.slotTimeout() {
 				it.fail(now,
 					strings.TrimSuffix(fmt.Sprintf("no slot within %s: %s", r.Spec.slotTimeout(), it.waiting), ": "))
 			}
@@ -92,6 +92,8 @@ func check(it *item, f *facts, now time.Time) {
 func misconfigured(it *item, f *facts) string {
 	spec := &it.of.Spec
 	switch {
+	case !spec.Action.runsHook():
+		return ""
 	case !f.hook:
 		return "rollout.hook is not set in Berth's configuration"
 	case spec.Join && !f.joinHook:
@@ -111,17 +113,17 @@ func misconfigured(it *item, f *facts) string {
 	return ""
 }
 
-// grantSlots lets waiting items go in name order. A repair takes no host out of
-// service, so only its own budget binds it.
+// grantSlots lets waiting items go in name order. Only its own budget binds a rollout
+// that takes no host out of service.
 func grantSlots(all rollouts, f *facts, now time.Time) {
 	var waiting, shared []*item
 	own, largest := map[*rollout][]*item{}, 0
-	for it := range all.items(Running) {
-		isHost := it.of.Spec.Action != Repair
+	for it := range all.active() {
+		isHost := it.of.Spec.Action.takesOut()
 		if isHost {
 			largest = max(largest, it.of.Budget)
 		}
-		if it.Step == AwaitingSlot {
+		if it.Step == AwaitingSlot && it.of.State == Running {
 			waiting = append(waiting, it)
 		} else if it.Step.holdsSlot() {
 			own[it.of] = append(own[it.of], it)
@@ -133,26 +135,31 @@ func grantSlots(all rollouts, f *facts, now time.Time) {
 	slices.SortFunc(waiting, byName)
 	guard := newGuard(all, f)
 	for _, it := range waiting {
-		isHost := it.of.Spec.Action != Repair
+		isHost := it.of.Spec.Action.takesOut()
 		if len(own[it.of]) >= it.of.Budget || isHost && (len(shared) >= largest || guard.blocker(it) != "") {
 			continue
 		}
 		takeSlot(it, f, now)
+		all.handOver(it)
 		own[it.of] = append(own[it.of], it)
 		if isHost {
 			shared = append(shared, it)
 			guard.admit(it)
 		}
 	}
+	ownInUse, sharedInUse := map[*rollout]string{}, inUse(shared, largest)
+	for r, holders := range own {
+		ownInUse[r] = inUse(holders, r.Budget)
+	}
 	for _, it := range waiting {
 		switch {
 		case it.Step != AwaitingSlot:
 		case len(own[it.of]) >= it.of.Budget:
-			it.waiting = inUse(own[it.of], it.of.Budget)
+			it.waiting = ownInUse[it.of]
 		case len(shared) >= largest:
-			it.waiting = inUse(shared, largest)
+			it.waiting = sharedInUse
 		default:
-			it.waiting = guard.blocker(it) + "; " + inUse(shared, largest)
+			it.waiting = guard.blocker(it) + "; " + sharedInUse
 		}
 	}
 }
@@ -174,16 +181,19 @@ func inUse(holders []*item, budget int) string {
 	return text
 }
 
-var firstStep = map[Action]Step{Add: Posting, Maintain: Draining, Repair: Moving}
+var firstStep = map[Action]Step{Add: Posting, Maintain: Draining, Drain: Draining, Restore: Resolving, Repair: Moving}
 
 func takeSlot(it *item, f *facts, now time.Time) {
-	it.TakenAt = now
+	it.TakenAt, it.GivesReason = now, true
 	for _, host := range slices.Backward(it.Hosts) {
 		if it.Node = f.hosts[host].node; it.Node == "" {
 			it.Node = host
 		}
 		if f.hosts[host].enabled {
 			it.WasEnabled = append(it.WasEnabled, host)
+		}
+		if f.hosts[host].hasPools {
+			it.HadPools = append(it.HadPools, host)
 		}
 		it.Volumes = append(it.Volumes, f.volumesOn[host]...)
 	}
@@ -199,10 +209,10 @@ func takeSlot(it *item, f *facts, now time.Time) {
 func grantJoin(all rollouts, now time.Time) {
 	var joining *item
 	var waiting []*item
-	for it := range all.items(Running) {
+	for it := range all.active() {
 		if it.Step == Joining {
 			joining = it
-		} else if it.Step == AwaitingJoin {
+		} else if it.Step == AwaitingJoin && it.of.State == Running {
 			waiting = append(waiting, it)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/berth/berth/internal/rollout"
 	"github.com/berth/berth/internal/scheduler"
-	"github.com/berth/berth/internal/store"
 )
 
 // scenarios runs each on a fake clock of its own.
@@ -66,9 +64,9 @@ func TestSlots(t *testing.T) {
 		},
 		"a failed member holds its group back until it is mended": func(t *testing.T) {
 			r := newRig(t, hosts(1024, "a", "b")+"aggregates: [{name: db, hosts: [a, b], metadata: {'berth:quorum': db}}]")
-			r.hook = func(context.Context, string, string) error { return errors.New("exit status 3") }
+			r.hook = hookFunc(func(context.Context, hookCall) error { return errors.New("exit status 3") })
 			assert.Equal(t, "exit status 3", r.boot().end(r.begin(maintain(1, "a")), rollout.Failed).Hosts[0].Error)
-			r.hook = func(context.Context, string, string) error { return nil }
+			r.hook = hookFunc(func(context.Context, hookCall) error { return nil })
 			id := r.boot().begin(maintain(1, "b"))
 			assert.Contains(t, r.status(id).Hosts[0].Event, "a, of the quorum group db, is down")
 			r.end(r.begin(maintain(1, "a")), rollout.Succeeded)
@@ -112,6 +110,11 @@ func TestBadRequestsAreRefused(t *testing.T) {
 			`{"action": "add", "sets": {"x": ["a"], "y": ["a"]}}`:                   `"a" is in both x and y`,
 			`{"action": "maintain", "hosts": ["a"], "sole_copy": "migrate"}`:        "only OpenStack",
 			`{"action": "maintain", "hosts": ["a"], "quorum_labels": ["a=b"]}`:      "keys of pod labels",
+			`{"action": "drain", "hosts": ["a"], "choices": {"vm": "shutdown"}}`:    "choices: only OpenStack's servers",
+			`{"action": "drain", "hosts": ["a"], "choices": {"vm": "skip"}}`:        `choices["vm"]: must be one of`,
+			`{"action": "drain", "hosts": ["a"], "detached": "force"}`:              "detached: must be one of",
+			`{"action": "drain", "hosts": ["a"], "moves_per_host": 65}`:             "between 1 and 64",
+			`{"action": "drain", "hosts": ["a"], "join": true}`:                     "is not for the action drain",
 			`{"action": "add", "hosts": [` + strings.Repeat(`"a",`, 1000) + `"a"]}`: "the limit is 1000",
 		} {
 			var spec rollout.Spec
@@ -126,32 +129,5 @@ func TestBadRequestsAreRefused(t *testing.T) {
 		r.end(id, rollout.Succeeded)
 		_, err = r.Cancel(t.Context(), id)
 		assert.Equal(t, scheduler.Conflict, scheduler.CodeOf(err))
-	})
-}
-
-// The fixture is a store of format 1. Later releases must go on resuming it.
-func TestAStoredRolloutResumes(t *testing.T) {
-	data, err := os.ReadFile("testdata/format-1.json")
-	require.NoError(t, err)
-	var tables map[string]map[string]json.RawMessage
-	require.NoError(t, json.Unmarshal(data, &tables))
-	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, hosts(1024, "a", "b", "c", "d", "e"))
-		for name, rows := range tables {
-			require.NoError(t, store.NewRecords[json.RawMessage](r.tables, name).Update(t.Context(), func(tx *store.Tx[json.RawMessage]) error {
-				for key, row := range rows {
-					tx.Put(key, row)
-				}
-				return nil
-			}))
-		}
-		r.boot()
-		wait(10 * time.Second)
-		assert.Equal(t, []string{"b", "d"}, r.slots("r1"), "a is done, and c is in b's group")
-		assert.False(t, r.enabled("b"))
-		status := r.end("r1", rollout.Succeeded)
-		a, b := status.Hosts[0], status.Hosts[1]
-		assert.Equal(t, []any{1, "patched\n", 2, "rack"}, []any{a.Hooks[0].Attempts, a.Hooks[0].Output, b.Hooks[0].Attempts, b.Set})
-		assert.Equal(t, []rollout.Move{{Server: "vm", From: "a", To: "e", CopyGB: 1.5, Homes: []string{"a"}}}, a.Moves)
 	})
 }

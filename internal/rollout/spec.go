@@ -21,28 +21,27 @@ import (
 // Action is what a rollout does.
 type Action string
 
-// The actions. The items of a Repair are servers, and it runs no hook.
+// The actions. Only Add and Maintain run the hook. Restore undoes a Drain, or what a
+// failed rollout left. The items of a Repair are servers.
 const (
 	Add      Action = "add"
 	Maintain Action = "maintain"
+	Drain    Action = "drain"
+	Restore  Action = "restore"
 	Repair   Action = "repair"
 )
 
-// Choice says what to do about something that is in the way of maintenance.
-type Choice string
+func (a Action) runsHook() bool { return a == Add || a == Maintain }
 
-// The choices.
-const (
-	Stop         Choice = "stop"
-	Migrate      Choice = "migrate"
-	AcceptOutage Choice = "accept-outage"
-)
+// takesOut says that hosts are out of service meanwhile, and so share the slots and obey the quorum rules.
+func (a Action) takesOut() bool { return a.runsHook() || a == Drain }
 
 // Limits on rollouts.
 const (
 	// MaxNames bounds the hosts or servers of one rollout, and each of its lists.
 	MaxNames  = 1000
 	maxLabels = 16
+	maxMoves  = 64
 	maxOpen   = 100
 	// keptEnded is how many ended rollouts are remembered.
 	keptEnded          = 100
@@ -63,6 +62,9 @@ type Spec struct {
 	SlotTimeout  string              `json:"slot_timeout,omitempty"  yaml:"slot_timeout"`
 	SoleCopy     Choice              `json:"sole_copy,omitempty"     yaml:"sole_copy"`
 	Unmovable    Choice              `json:"unmovable,omitempty"     yaml:"unmovable"`
+	Detached     Choice              `json:"detached,omitempty" yaml:"detached"`
+	Choices      map[string]Choice   `json:"choices,omitempty" yaml:"choices"`
+	MovesPerHost int                 `json:"moves_per_host,omitempty" yaml:"moves_per_host"`
 	Join         bool                `json:"join,omitempty"          yaml:"join"`
 	// Servers, if given, are all that a Repair looks at.
 	Servers []string `json:"servers,omitempty" yaml:"servers"`
@@ -130,15 +132,13 @@ func checkChoice[T ~string](field string, given T, allowed ...T) error {
 // settle checks a request, and fills in its defaults.
 func (s *Spec) settle() error {
 	s.Budget, s.MaxFailures = cmp.Or(s.Budget, new(1)), cmp.Or(s.MaxFailures, new(1))
-	s.SoleCopy, s.Unmovable = cmp.Or(s.SoleCopy, Stop), cmp.Or(s.Unmovable, Stop)
+
 	return cmp.Or(
-		checkChoice("action", s.Action, Add, Maintain, Repair),
+		checkChoice("action", s.Action, Add, Maintain, Drain, Restore, Repair),
 		checkNames("hosts", s.Hosts), checkLists("sets", s.Sets, true), checkNames("hosts", s.hosts()),
 		checkLists("quorum", s.Quorum, false), checkLists("machines", s.Machines, true), checkNames("servers", s.Servers),
 		checkCount("budget", s.Budget), checkCount("max_failures", s.MaxFailures),
-		checkChoice("sole_copy", s.SoleCopy, Stop, Migrate, AcceptOutage),
-		checkChoice("unmovable", s.Unmovable, Stop, AcceptOutage),
-		s.checkRest(),
+		s.settleChoices(), s.checkRest(),
 	)
 }
 
@@ -155,8 +155,10 @@ func (s *Spec) checkRest() error {
 		return invalid("hosts", "name at least one host, here or in sets")
 	case s.Action != Repair && len(s.Servers) > 0:
 		return invalid("servers", "is for the action repair")
-	case s.Action == Repair && s.Join:
-		return invalid("join", "is not for the action repair")
+	case s.Join && !s.Action.runsHook():
+		return invalid("join", "is not for the action %s", s.Action)
+	case s.MovesPerHost < 0 || s.MovesPerHost > maxMoves:
+		return invalid("moves_per_host", "must be between 1 and %d", maxMoves)
 	}
 	return nil
 }

@@ -18,13 +18,14 @@ type State string
 const (
 	Unapproved State = "unapproved"
 	Running    State = "running"
+	Paused     State = "paused"
 	Succeeded  State = "succeeded"
 	Failed     State = "failed"
 	Cancelled  State = "cancelled"
 )
 
 // Ended reports whether the state is final.
-func (s State) Ended() bool { return s != Unapproved && s != Running }
+func (s State) Ended() bool { return s != Unapproved && s != Running && s != Paused }
 
 // Step is where one machine is.
 type Step string
@@ -67,10 +68,24 @@ type rollout struct {
 	Ending    State     `json:"ending,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
+	// ResumedAt restarts every time limit.
+	ResumedAt time.Time `json:"resumed_at,omitzero"`
+	// Imported says that it came from an export, and has not been resumed. The cloud may have moved on.
+	Imported bool `json:"imported,omitempty"`
+	Actors
 
 	// items is in name order.
 	items []*item
 	dirty bool
+}
+
+// Actors records who gave a rollout's commands. The last two are the latest.
+type Actors struct {
+	CreatedBy   string `json:"created_by,omitempty"`
+	ApprovedBy  string `json:"approved_by,omitempty"`
+	CancelledBy string `json:"cancelled_by,omitempty"`
+	PausedBy    string `json:"paused_by,omitempty"`
+	ResumedBy   string `json:"resumed_by,omitempty"`
 }
 
 // item is what takes one slot: a machine with its hosts, or a server to repair.
@@ -87,11 +102,22 @@ type item struct {
 	TakenAt    time.Time `json:"taken_at,omitzero"`
 	Node       string    `json:"node,omitempty"`
 	WasEnabled []string  `json:"was_enabled,omitempty"`
+	HadPools   []string  `json:"had_pools,omitempty"`
 	Groups     []string  `json:"groups,omitempty"`
 	Volumes    []string  `json:"volumes,omitempty"`
 
 	Hooks []HookRun `json:"hooks,omitempty"`
 	Moves []Move    `json:"moves,omitempty"`
+	// Left is what stays on the machine, or depends on it, during the outage.
+	Left []Left `json:"left,omitempty"`
+	// Stopped lists the servers that Berth has stopped, and is yet to start.
+	Stopped []Ref `json:"stopped,omitempty"`
+	// Inherited has the moves of the earlier rollout that left the machine out of service.
+	Inherited []Move `json:"inherited,omitempty"`
+	// Out says that the item has ended with something for a later rollout to put back.
+	Out bool `json:"out,omitempty"`
+	// GivesReason is unset on an item that an earlier release began, which gave no reason for a cordon.
+	GivesReason bool `json:"gives_reason,omitempty"`
 	// Ending and Error are set on an item that gives up, and is put back first.
 	Ending Step   `json:"ending,omitempty"`
 	Error  string `json:"error,omitempty"`
@@ -99,7 +125,20 @@ type item struct {
 	of *rollout
 	// waiting says what it waits for now, and is not stored.
 	waiting string
-	dirty   bool
+	// homedElsewhere is kept by movesHomedElsewhere.
+	homedElsewhere []Move
+	dirty          bool
+}
+
+// Left is a server or a volume that a drain has not moved, as the operator chose.
+type Left struct {
+	Ref
+	// Kind is "server" or "volume".
+	Kind   string `json:"kind"`
+	Choice Choice `json:"choice"`
+	Why    string `json:"why"`
+	// Setback is the failure to move it, which is not tried again.
+	Setback string `json:"setback,omitempty"`
 }
 
 // Event is a line of an item's history.
@@ -126,7 +165,10 @@ type HookRun struct {
 type Move struct {
 	Server string `json:"server"`
 	Volume string `json:"volume,omitempty"`
-	From   string `json:"from"`
+	// Name and Project are those of what moves.
+	Name    string `json:"name,omitempty"`
+	Project string `json:"project,omitempty"`
+	From    string `json:"from"`
 	// To is empty for a pod, which Kubernetes places.
 	To     string  `json:"to"`
 	CopyGB float64 `json:"copy_gb"`
@@ -136,12 +178,17 @@ type Move struct {
 	LeftToNova []string `json:"left_to_nova,omitempty"`
 	// Unpinned says that Nova chooses the host. To is where it is expected until the move has ended.
 	Unpinned bool `json:"unpinned,omitempty"`
+	// Relaxed says that the server's locality counts as best-effort.
+	Relaxed bool `json:"relaxed,omitempty"`
+	// Group is the affinity group that moves together, which Nova's scheduler would refuse.
+	Group string `json:"group,omitempty"`
 	// Pending says that the cloud may be working on it.
 	Pending bool   `json:"pending,omitempty"`
 	Error   string `json:"error,omitempty"`
 
-	// volume is set on a volume's move that has just been chosen.
-	volume *hoststate.Volume
+	// One of these is set on a move that has just been chosen.
+	volume  *Volume
+	request *hoststate.Request
 }
 
 const keptEvents = 30
@@ -160,6 +207,22 @@ func (it *item) enter(step Step, now time.Time, format string, args ...any) {
 func (it *item) fail(now time.Time, why string) {
 	it.Error = why
 	it.enter(StepFailed, now, "%s", why)
+}
+
+// leaveOut ends an item whose machine stays as it is, for a later rollout to put back.
+func (it *item) leaveOut(step Step, now time.Time, why string) {
+	if it.Out = it.of.Spec.Action != Add; step != StepSucceeded {
+		it.Error = why
+	}
+	it.enter(step, now, "%s", why)
+}
+
+// began is when the item's time limit began to run.
+func (it *item) began() time.Time {
+	if it.of.ResumedAt.After(it.Since) {
+		return it.of.ResumedAt
+	}
+	return it.Since
 }
 
 func (it *item) failing() bool { return it.Step == StepFailed || it.Ending == StepFailed }
@@ -218,9 +281,12 @@ func (all rollouts) items(states ...State) iter.Seq[*item] {
 	}
 }
 
-// hostsIn lists the hosts of running rollouts whose step matches.
+// active yields the items of the rollouts that may hold slots.
+func (all rollouts) active() iter.Seq[*item] { return all.items(Running, Paused) }
+
+// hostsIn lists the hosts of active rollouts whose step matches.
 func (all rollouts) hostsIn(matches func(Step) bool) (hosts []string) {
-	for it := range all.items(Running) {
+	for it := range all.active() {
 		if matches(it.Step) {
 			hosts = append(hosts, it.Hosts...)
 		}

@@ -18,7 +18,8 @@ type Status struct {
 	MaxFailures int       `json:"max_failures"`
 	CreatedAt   time.Time `json:"created_at"`
 	EndedAt     time.Time `json:"ended_at,omitzero"`
-	Slots       []Slot    `json:"slots"`
+	Actors
+	Slots []Slot `json:"slots"`
 	// Hosts is in the order of their turns. In a repair it lists servers.
 	Hosts []HostStatus `json:"hosts"`
 }
@@ -42,16 +43,20 @@ type HostStatus struct {
 	Error  string    `json:"error,omitempty"`
 	Events []Event   `json:"events,omitempty"`
 	Hooks  []HookRun `json:"hooks,omitempty"`
-	// Moves is given with the first host of a machine.
+	// Moves, Left and Stopped are given with the first host of a machine.
 	Moves []Move `json:"moves,omitempty"`
+	Left  []Left `json:"left,omitempty"`
+	// Stopped lists the servers that Berth has stopped, and not started again.
+	Stopped []Ref `json:"stopped,omitempty"`
 }
 
 func (r *rollout) status(full bool) Status {
 	status := Status{
 		ID: r.ID, Action: r.Spec.Action, State: r.State, Budget: r.Budget,
 		Failures: r.count((*item).failing), MaxFailures: *r.Spec.MaxFailures, CreatedAt: r.CreatedAt, EndedAt: r.EndedAt,
+		Actors: r.Actors,
 	}
-	if r.State == Running {
+	if !r.State.Ended() {
 		status.Ending = r.Ending
 	}
 	sets := map[string]string{}
@@ -84,6 +89,8 @@ func (it *item) status(name string, full bool) HostStatus {
 	}
 	if it.of.State == Unapproved {
 		host.Event = "the rollout is not approved"
+	} else if it.of.State == Paused && !it.Step.Ended() {
+		host.Event = "the rollout is paused; last: " + it.Events[len(it.Events)-1].Message
 	}
 	if name != it.Name {
 		host.Machine = it.Name
@@ -94,7 +101,7 @@ func (it *item) status(name string, full bool) HostStatus {
 	host.Events = slices.Clone(it.Events)
 	host.Hooks = slices.DeleteFunc(slices.Clone(it.Hooks), func(run HookRun) bool { return run.Host != name })
 	if it.Hosts == nil || name == it.Hosts[0] {
-		host.Moves = slices.Clone(it.Moves)
+		host.Moves, host.Left, host.Stopped = slices.Clone(it.Moves), it.Left, slices.Clone(it.Stopped)
 	}
 	return host
 }

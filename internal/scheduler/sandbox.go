@@ -18,7 +18,7 @@ func (s *Scheduler) Sandbox() (*Sandbox, error) {
 		return nil, err
 	}
 	private := New(Options{
-		Chain: s.chain.Load(), Catalog: s.options.Catalog, Settings: s.options.Settings, Logger: s.options.Logger,
+		Chain: s.chain.Load(), Catalog: s.options.Catalog, Settings: s.Settings(), Logger: s.options.Logger,
 	})
 	private.Replace(cloud)
 	return &Sandbox{private}, nil
@@ -26,8 +26,7 @@ func (s *Scheduler) Sandbox() (*Sandbox, error) {
 
 // MoveInstance takes what a request needs from one host to another.
 func (b *Sandbox) MoveInstance(id string, req *hoststate.Request, from, to string) {
-	usage := hoststate.Usage{InstanceID: id}
-	usage.Resources, _ = decide.Resources(req)
+	usage := hoststate.Usage{InstanceID: id, Resources: Resources(req)}
 	b.Edit(func(editor *hoststate.Editor) {
 		// Take and Return index an instance as a claim; putting a host anew makes it a report.
 		if h := editor.Host(from); h != nil {
@@ -55,4 +54,21 @@ func (b *Sandbox) MoveVolume(gb float64, from, to string) {
 			}
 		}
 	})
+}
+
+// SetEnabled opens or closes a host, and brings up one that it opens. An unknown name is ignored.
+func (b *Sandbox) SetEnabled(host string, enabled bool) {
+	b.Edit(func(editor *hoststate.Editor) {
+		if h := editor.Host(host); h != nil && (h.Enabled != enabled || !h.Up) {
+			update := h.Export()
+			update.Host.Enabled, update.Host.Up = enabled, h.Up || enabled
+			editor.Put(update)
+		}
+	})
+}
+
+// Resources is the amount of each class that one instance of a request takes.
+func Resources(req *hoststate.Request) map[string]int64 {
+	amounts, _ := decide.Resources(req)
+	return amounts
 }

@@ -49,6 +49,9 @@ func (s *service) reload(load func() (*Settings, error), front *listener) error 
 	if err != nil {
 		return err
 	}
+	if _, err := rolloutHooks(next.Config.Rollout); err != nil {
+		return err
+	}
 	applied := reloadable
 	if certificate != nil && front.secure() {
 		front.certificate.Store(certificate)

@@ -2,14 +2,20 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/rollout"
 	"github.com/berth/berth/internal/rollout/driver"
 	"github.com/berth/berth/internal/store/replica"
+	"github.com/berth/berth/internal/support/cache"
 	"github.com/berth/berth/internal/support/hook"
 )
+
+// projectNames is how many names of projects are kept.
+const projectNames = 10_000
 
 // withHostOverrides lays what rollouts have enabled and disabled over an inventory.
 func (s *service) withHostOverrides(from source) source {
@@ -21,48 +27,66 @@ func (s *service) withHostOverrides(from source) source {
 }
 
 // addRollouts serves /v1/rollouts, and runs them whenever this replica has the role.
-func addRollouts(s *service) (err error) {
+func addRollouts(s *service) error {
 	cfg := s.config.Rollout
 	engine := &rollout.Engine{
 		Scheduler: s.scheduler, Poll: cfg.PollInterval, MoveTimeout: cfg.MoveTimeout, ResolveTimeout: cfg.ResolveTimeout,
-		Log: s.log,
+		Attempts: rollout.NewAttempts(s.store, hook.NameProcess(), s.processEnded), Log: s.log,
 	}
 	switch {
 	case s.openstack != nil:
 		engine.Cloud = driver.OpenStack{
-			Session: s.cloud, Source: s.openstack, Forget: s.catalog.Forget, Poll: cfg.PollInterval,
+			Session: s.cloud, Source: s.openstack, View: s.scheduler.View, Forget: s.catalog.Forget, Poll: cfg.PollInterval,
+			Projects: cache.New[string](projectNames),
 		}
 	case s.kubernetes != nil:
 		engine.Cloud = driver.Kubernetes{Source: s.kubernetes, Timeout: s.config.Source.Timeout}
 	case s.inventory != nil:
-		engine.Cloud = driver.Inventory{HostOverrides: s.overrides, Scheduler: s.scheduler}
+		file := driver.NewInventory(s.overrides, s.scheduler)
+		engine.Cloud = file
+		s.onReload(func(*Settings) { file.Relocate() })
 	default:
 		return nil
 	}
-	if engine.Hook, err = s.rolloutHook("rollout.hook", cfg.Hook); err != nil {
-		return err
+	hooks, err := rolloutHooks(cfg)
+	if err != nil {
+		return BadInput(err)
 	}
-	if engine.JoinHook, err = s.rolloutHook("rollout.join_hook", cfg.JoinHook); err != nil {
-		return err
-	}
+	engine.SetHooks(hooks)
+	s.onReload(func(next *Settings) {
+		if hooks, err := rolloutHooks(next.Config.Rollout); err == nil { // The reload has checked them.
+			engine.SetHooks(hooks)
+		}
+	})
+	s.metrics.Registry.MustRegister(engine)
 	forwarder, err := s.forwarder()
 	if err != nil {
 		return err
 	}
 	api.Rollouts{Engine: engine, Forwarder: forwarder}.Mount(s.routes)
+	s.background("rollout hooks", engine.Attempts.Run)
 	s.background("rollouts", func(ctx context.Context) error {
 		return replica.Keep(ctx, s.store, rollout.Role, s.log, engine.Run)
 	})
 	return nil
 }
 
-func (s *service) rolloutHook(key, target string) (none rollout.Hook, _ error) {
-	if target == "" {
-		return none, nil
+// processEnded is true for any other process, unless replicas share the store: this one has it to itself.
+func (s *service) processEnded(name string) bool {
+	return len(s.config.Store.EtcdEndpoints) == 0 || hook.ProcessEnded(name)
+}
+
+func rolloutHooks(cfg config.Rollout) (hooks rollout.Hooks, _ error) {
+	open := func(key, target string, into *rollout.Hook) error {
+		if target == "" {
+			return nil
+		}
+		h, err := hook.New(target, cfg.HookTimeout)
+		if *into = h; err != nil {
+			return fmt.Errorf("%s: %w", key, err)
+		}
+		return nil
 	}
-	h, err := hook.New(target, s.config.Rollout.HookTimeout)
-	if err != nil {
-		return none, BadInput(fmt.Errorf("%s: %w", key, err))
-	}
-	return h, nil
+	err := errors.Join(open("rollout.hook", cfg.Hook, &hooks.Host), open("rollout.join_hook", cfg.JoinHook, &hooks.Join))
+	return hooks, err
 }

@@ -141,10 +141,12 @@ func BenchmarkStart(b *testing.B) {
 	})
 }
 
-func peakMiB(b *testing.B, pid int) float64 {
+func peakMiB(b *testing.B, pid int) float64 { return memoryMiB(b, pid, "VmHWM") }
+
+func memoryMiB(b *testing.B, pid int, field string) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	require.NoError(b, err, "memory is read from Linux's /proc")
-	kib, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+	kib, err := strconv.ParseFloat(string(regexp.MustCompile(field + `:\s*(\d+)`).FindSubmatch(status)[1]), 64)
 	require.NoError(b, err)
 	return kib / 1024
 }

@@ -43,14 +43,18 @@ func TestRolloutsAreLive(t *testing.T) {
 
 	berth.Client().Must(t, http.MethodPost, "/v1/rollouts", `{"action": "add", "hosts": ["node12"]}`, nil)
 	p.sees("main", "Add 1 host unapproved", "Nothing happens until")
+	var started struct{ ID string }
 	berth.Client().Must(t, http.MethodPost, "/v1/rollouts", object{
 		"action": "maintain", "hosts": []string{"node11", "node23", "node35"}, "budget": 2, "unmovable": "accept-outage", "approved": true,
-	}, nil)
+	}, &started)
 	p.sees("main", "Maintain 3 hosts")
 	p.tabTo("tr:first-child button")
 	p.press(enter)
 	p.sees("main", "2 of 2 slots taken", "node11 Posting", "node35 AwaitingSlot")
 	p.screenshot("rollouts")
+	berth.Client().Must(t, http.MethodPost, "/v1/rollouts/"+started.ID+"/pause", nil, nil)
+	p.sees("main", "Maintain 3 hosts paused", "until this rollout is resumed", "paused by operator")
+	berth.Client().Must(t, http.MethodPost, "/v1/rollouts/"+started.ID+"/resume", nil, nil)
 
 	release()
 	p.sees("main", "Maintain 3 hosts failed", "2 done 1 failed", "node35 Failed")

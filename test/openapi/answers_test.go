@@ -90,7 +90,14 @@ func runRollouts(t *testing.T, v1 berthtest.Client) {
 	exchange{202, "POST /rollouts", `{"action": "maintain", "sets": {"gpu": ["node35"]}}`}.run(t, v1).Decode(t, &status)
 	exchange{409, "POST /rollouts", `{"action": "maintain", "hosts": ["node35"]}`}.run(t, v1)
 	exchange{200, "PUT /rollouts/" + status.ID + "/budget", `{"budget": 2}`}.run(t, v1)
+	exchange{409, "POST /rollouts/" + status.ID + "/pause", nil}.run(t, v1)
 	exchange{200, "POST /rollouts/" + status.ID + "/cancel", nil}.run(t, v1)
+
+	exchange{202, "POST /rollouts", `{"action": "maintain", "hosts": ["node35"], "approved": true,
+		"quorum": {"down": ["node35", "node24"]}}`}.run(t, v1).Decode(t, &status)
+	for _, command := range []string{"pause", "resume", "cancel"} {
+		exchange{200, "POST /rollouts/" + status.ID + "/" + command, nil}.run(t, v1)
+	}
 
 	exchange{202, "POST /rollouts", `{"action": "add", "hosts": ["node12"]}`}.run(t, v1).Decode(t, &status)
 	exchange{200, "POST /rollouts/" + status.ID + "/approve", nil}.run(t, v1)

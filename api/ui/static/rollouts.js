@@ -4,7 +4,7 @@ import {count, number, time} from './format.js';
 import {bar, legend} from './pictures.js';
 
 const pageSize = 50;
-const stateTones = {unapproved: 'warn', running: 'busy', succeeded: 'good', failed: 'bad'};
+const stateTones = {unapproved: 'warn', running: 'busy', paused: 'warn', succeeded: 'good', failed: 'bad'};
 // In the order in which an operator wants to see hosts.
 const phases = {bad: 'failed', busy: 'in hand', waiting: 'waiting', good: 'done', idle: 'cancelled'};
 const stepTones = {
@@ -15,6 +15,9 @@ const toneOf = host => stepTones[host.step] ?? 'busy';
 const title = r => `${r.action[0].toUpperCase()}${r.action.slice(1)} ${count(r.hosts.length, r.action === 'repair' ? 'server' : 'host')}`;
 const state = r => badge(stateTones[r.state] ?? 'idle', r.state);
 const tally = r => ['good', 'bad', 'idle', 'busy', 'waiting'].map(tone => [tone, r.hosts.filter(host => toneOf(host) === tone).length, phases[tone]]);
+
+const actors = r => ['created', 'approved', 'paused', 'resumed', 'cancelled'].filter(verb => r[`${verb}_by`])
+  .map(verb => `${verb} by ${r[`${verb}_by`]}`).join(' · ');
 
 function latest({error, event, hooks = []}) {
   const lastLines = text => text.trimEnd().split('\n').slice(-8).join('\n');
@@ -27,6 +30,8 @@ function details(r, pages) {
   return [
     el('div.row', el('h2', title(r)), state(r), el('small', name(r.id))),
     r.state === 'unapproved' && notice('warn', 'Nothing happens until this rollout is approved.'),
+    r.state === 'paused' && notice('warn', 'Nothing more begins until this rollout is resumed. Its slots stay taken.'),
+    r.created_by && el('small', actors(r)),
     r.ending && notice('warn', `It ends as ${r.ending} once the work in hand is done.`),
     el('div.stack.tight', bar(tally(r), r.hosts.length), el('div.row.spread',
       legend(tally(r).filter(([, n]) => n > 0).map(([tone, n, phase]) => [tone, `${number(n)} ${phase}`])),

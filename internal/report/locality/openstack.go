@@ -32,8 +32,10 @@ func (o OpenStack) Workloads(ctx context.Context) ([]Workload, error) {
 	workloads := make([]Workload, len(servers))
 	for i, server := range servers {
 		workloads[i] = Workload{ID: server.ID, Name: server.Name, ProjectID: server.ProjectID, Host: server.Host}
-		for _, id := range server.VolumeIDs {
-			workloads[i].use(byID[id])
+		for _, id := range server.DataVolumes() {
+			if server.MayUse(byID[id]) {
+				workloads[i].use(byID[id])
+			}
 		}
 	}
 	return workloads, nil

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -9,11 +10,12 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/inventory"
+	"github.com/berth/berth/internal/rollout"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/support/wait"
 )
 
-// followInterval is how soon a replica sees what another has override.
+// followInterval is how soon a replica sees what another has overridden.
 const followInterval = 500 * time.Millisecond
 
 // override is a row of the table rollout-hosts: a host whose state is not the
@@ -22,6 +24,8 @@ type override struct {
 	Host string    `json:"host"`
 	File hostState `json:"file"`
 	Now  hostState `json:"now"`
+	// Reason is why a rollout has disabled it. A row of an earlier release has none.
+	Reason string `json:"reason,omitempty"`
 }
 
 type hostState struct {
@@ -34,7 +38,8 @@ type hostState struct {
 type HostOverrides struct {
 	*inventory.Inventory
 	records *store.Records[override]
-	inFile  map[string]hostState
+	hosts   map[string]*hoststate.Host
+	pools   map[string]*hoststate.Pool
 
 	mu        sync.Mutex
 	sink      hoststate.Sink
@@ -44,13 +49,25 @@ type HostOverrides struct {
 // NewHostOverrides reads nothing yet.
 func NewHostOverrides(file *inventory.Inventory, tables store.Tables) *HostOverrides {
 	b := &HostOverrides{
-		Inventory: file, records: store.NewRecords[override](tables, "rollout-hosts"), inFile: map[string]hostState{},
+		Inventory: file, records: store.NewRecords[override](tables, "rollout-hosts"),
+		hosts: map[string]*hoststate.Host{}, pools: map[string]*hoststate.Pool{},
 	}
 	for i := range file.Cloud.Hosts {
-		h := &file.Cloud.Hosts[i]
-		b.inFile[h.Name] = hostState{Enabled: h.Enabled, Up: h.Up}
+		b.hosts[file.Cloud.Hosts[i].Name] = &file.Cloud.Hosts[i]
+	}
+	for i := range file.Cloud.Pools {
+		b.pools[file.Cloud.Pools[i].Name] = &file.Cloud.Pools[i]
 	}
 	return b
+}
+
+// row returns a host's override, or one that changes nothing.
+func (b *HostOverrides) row(tx *store.Tx[override], h *hoststate.Host) override {
+	inFile := hostState{Enabled: h.Enabled, Up: h.Up}
+	if row, found := tx.Get(h.Name); found && row.File == inFile {
+		return row
+	}
+	return override{Host: h.Name, File: inFile, Now: inFile}
 }
 
 // Run publishes nothing until it has read the store, and then follows it.
@@ -59,43 +76,27 @@ func (b *HostOverrides) Run(ctx context.Context, sink hoststate.Sink) error {
 	b.sink = sink
 	b.mu.Unlock()
 	for ok := true; ok; ok = wait.Sleep(ctx, followInterval) {
-		_ = b.publish(ctx, func(*store.Tx[override]) {}) // The scheduler reports a store that is down.
+		_ = b.follow(ctx) // The scheduler reports a store that is down.
 	}
 	return nil
 }
 
-// SetEnabled also brings up a host that it enables.
-func (b *HostOverrides) SetEnabled(ctx context.Context, host string, enabled bool) error {
-	return b.publish(ctx, func(tx *store.Tx[override]) {
-		row, found := tx.Get(host)
-		if !found {
-			row = override{Host: host, File: b.inFile[host], Now: b.inFile[host]}
-		}
-		if row.Now = (hostState{Enabled: enabled, Up: enabled || row.Now.Up}); row.Now == row.File {
-			tx.Delete(host)
-		} else {
-			tx.Put(host, row)
-		}
-	})
-}
-
-func (b *HostOverrides) publish(ctx context.Context, edit func(*store.Tx[override])) error {
+func (b *HostOverrides) follow(ctx context.Context) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	states := map[string]hostState{}
 	err := b.records.Update(ctx, func(tx *store.Tx[override]) error {
 		clear(states)
-		edit(tx)
 		for _, row := range tx.List("") {
-			if inFile, listed := b.inFile[row.Host]; inFile == row.File {
+			if h := b.hosts[row.Host]; h != nil && row.File == (hostState{Enabled: h.Enabled, Up: h.Up}) {
 				states[row.Host] = row.Now
-			} else if listed {
+			} else if h != nil {
 				tx.Delete(row.Host)
 			}
 		}
 		return nil
 	})
-	if err != nil || b.sink == nil || b.published != nil && maps.Equal(states, b.published) {
+	if err != nil || b.published != nil && maps.Equal(states, b.published) {
 		return err
 	}
 	cloud := b.Cloud
@@ -109,5 +110,54 @@ func (b *HostOverrides) publish(ctx context.Context, edit func(*store.Tx[overrid
 	}
 	b.sink.Replace(&cloud)
 	b.published = states
+	return nil
+}
+
+// Services has one for each host. The hosts of a file send no heartbeat.
+func (b *HostOverrides) Services(ctx context.Context, host string) ([]rollout.Service, error) {
+	h := b.hosts[host]
+	if h == nil {
+		return nil, nil
+	}
+	var row override
+	err := b.records.Update(ctx, func(tx *store.Tx[override]) error { row = b.row(tx, h); return nil })
+	service := rollout.Service{ID: host, Host: host, Enabled: row.Now.Enabled}
+	if !service.Enabled && (row.Reason != "" || row.File.Enabled) {
+		service.Reason = cmp.Or(row.Reason, rollout.ReasonRollout)
+	} else if !service.Enabled {
+		service.Reason = "the inventory file disables it"
+	}
+	return []rollout.Service{service}, err
+}
+
+// set stores a host's state, and publishes just that host, with its pools of these names.
+// It also brings up a host that it enables.
+func (b *HostOverrides) set(ctx context.Context, service rollout.Service, pools []string) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	h := b.hosts[service.Host]
+	var row override
+	unchanged := false
+	if err := b.records.Update(ctx, func(tx *store.Tx[override]) error {
+		row = b.row(tx, h)
+		row.Now, row.Reason = hostState{Enabled: service.Enabled, Up: service.Enabled || row.Now.Up}, service.Reason
+		if unchanged = row.Now == row.File && row.Reason == ""; unchanged {
+			tx.Delete(h.Name)
+		} else {
+			tx.Put(h.Name, row)
+		}
+		return nil
+	}); err != nil || b.published == nil {
+		return err
+	}
+	update := hoststate.HostUpdate{Host: *h}
+	update.Host.Enabled, update.Host.Up = row.Now.Enabled, row.Now.Up
+	for _, name := range pools {
+		update.Pools = append(update.Pools, *b.pools[name])
+	}
+	b.sink.Update(hoststate.Change{Hosts: []hoststate.HostUpdate{update}})
+	if b.published[h.Name] = row.Now; unchanged {
+		delete(b.published, h.Name)
+	}
 	return nil
 }

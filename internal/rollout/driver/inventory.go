@@ -4,11 +4,11 @@ package driver
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/boot"
@@ -21,49 +21,74 @@ import (
 type Inventory struct {
 	*HostOverrides
 	Scheduler *scheduler.Scheduler
+	// replicated has the file's volumes that have several copies.
+	replicated []hoststate.Volume
+	// onHost lists the file's volumes by each host that holds one. It is made when first needed.
+	onHost atomic.Pointer[map[string][]*hoststate.Volume]
 }
 
-var _ rollout.ServerMover = Inventory{}
+var _ rollout.ServerMover = (*Inventory)(nil)
 
-// Heartbeat is never asked for: the hosts of a file do not report.
-func (Inventory) Heartbeat(context.Context, string) (string, error) { return "", errors.ErrUnsupported }
-
-// Redundancy has the file's replicated volumes.
-func (d Inventory) Redundancy(context.Context, []string) (redundancy rollout.Redundancy, _ error) {
+// NewInventory takes the scheduler that has the overrides as its source.
+func NewInventory(overrides *HostOverrides, s *scheduler.Scheduler) *Inventory {
+	d := &Inventory{HostOverrides: overrides, Scheduler: s}
 	for i := range d.Inventory.Volumes {
 		if v := &d.Inventory.Volumes[i]; len(v.Replicas) > 0 {
-			redundancy.Replicated = append(redundancy.Replicated, *v)
+			d.replicated = append(d.replicated, *v)
 		}
 	}
-	return redundancy, nil
+	return d
 }
 
-// Servers lists the claimed instances, and then the file's.
-func (d Inventory) Servers(ctx context.Context, host string) (servers []rollout.Server, _ error) {
-	var claims []*scheduler.Claim
-	// Keeping none visits every claim in one pass.
-	if _, err := d.Scheduler.Claims(ctx, "", 1, func(c *scheduler.Claim) bool {
-		if host == "" || presentHost(c) == host {
-			claims = append(claims, c)
-		}
-		return false
-	}); err != nil {
-		return nil, err
+// Relocate must be called when the settings that say where a pool is have changed.
+func (d *Inventory) Relocate() { d.onHost.Store(nil) }
+
+// SetService enables or disables a host.
+func (d *Inventory) SetService(ctx context.Context, service rollout.Service) error {
+	pools, err := d.poolsOf(service.Host)
+	if err != nil {
+		return err
 	}
-	listed := map[string]bool{}
-	for _, h := range d.Inventory.Cloud.Hosts {
-		for _, id := range h.Instances {
-			if host == "" || h.Name == host {
-				listed[id] = true
-				servers = append(servers, rollout.Server{
-					ID: id, Host: h.Name, Stuck: "the inventory file lists it there, and does not give its size",
-				})
+	return d.set(ctx, service, pools)
+}
+
+func (d *Inventory) poolsOf(host string) (names []string, _ error) {
+	err := d.Scheduler.View(func(s *hoststate.Snapshot) {
+		if h := s.Host(host); h != nil {
+			for _, pool := range h.Pools {
+				names = append(names, pool.Name)
 			}
 		}
+	})
+	return names, err
+}
+
+// Redundancy has the file's replicated volumes.
+func (d *Inventory) Redundancy(context.Context, []string) (rollout.Redundancy, error) {
+	return rollout.Redundancy{Replicated: d.replicated}, nil
+}
+
+// Servers lists the file's instances and the claimed ones.
+func (d *Inventory) Servers(ctx context.Context, host string) (servers []rollout.Server, _ error) {
+	claims, err := d.Scheduler.List(ctx, scheduler.ClaimQuery{Host: host})
+	if err != nil {
+		return nil, err
 	}
-	for _, claim := range claims {
-		if !listed[claim.InstanceID] {
-			listed[claim.InstanceID] = true
+	hosts := d.hosts
+	if host != "" {
+		hosts = map[string]*hoststate.Host{host: cmp.Or(d.hosts[host], &hoststate.Host{})}
+	}
+	listed := map[string]bool{}
+	for name, h := range hosts {
+		for _, id := range h.Instances {
+			listed[id] = true
+			servers = append(servers, rollout.Server{
+				Ref: rollout.Ref{ID: id}, Host: name, Stuck: "the inventory file lists it there, and does not give its size",
+			})
+		}
+	}
+	for claim := range claims {
+		if !listed[claim.InstanceID] && !claim.VolumeMove && (host == "" || presentHost(claim) == host) {
 			servers = append(servers, d.server(ctx, claim))
 		}
 	}
@@ -79,9 +104,9 @@ func presentHost(c *scheduler.Claim) string {
 }
 
 // Server finds a claimed instance.
-func (d Inventory) Server(ctx context.Context, id string) (rollout.Server, error) {
+func (d *Inventory) Server(ctx context.Context, id string) (rollout.Server, error) {
 	claim, err := d.Scheduler.Claim(ctx, id)
-	if scheduler.CodeOf(err) == scheduler.NotFound {
+	if code := scheduler.CodeOf(err); code == scheduler.NotFound || code == scheduler.BadRequest {
 		err = fmt.Errorf("instance %s: %w", id, hoststate.ErrNotFound)
 	}
 	if err != nil {
@@ -90,67 +115,129 @@ func (d Inventory) Server(ctx context.Context, id string) (rollout.Server, error
 	return d.server(ctx, &claim), nil
 }
 
-// server asks for just what the claim holds.
-func (d Inventory) server(ctx context.Context, c *scheduler.Claim) rollout.Server {
-	flavor := hoststate.Flavor{
-		VCPUs: c.Resources[hoststate.ClassVCPU], MemoryMB: c.Resources[hoststate.ClassMemoryMB],
-		RootGB:     c.Resources[hoststate.ClassDiskGB],
-		ExtraSpecs: map[string]string{},
-	}
-	if booted, err := d.Inventory.Flavor(ctx, c.Labels[boot.LabelFlavor]); err == nil {
-		maps.Copy(flavor.ExtraSpecs, booted.ExtraSpecs)
-	}
-	for class, amount := range c.Resources {
-		flavor.ExtraSpecs["resources:"+class] = strconv.FormatInt(amount, 10)
-	}
+// server asks for what the claim holds, and what its request needed.
+func (d *Inventory) server(ctx context.Context, c *scheduler.Claim) rollout.Server {
 	server := rollout.Server{
-		ID: c.InstanceID, Host: presentHost(c), Request: hoststate.Request{Flavor: flavor, ProjectID: c.ProjectID},
+		Ref: rollout.Ref{ID: c.InstanceID, Name: c.Labels[boot.LabelName], Project: c.ProjectID}, Host: presentHost(c),
 	}
-	if image, err := d.Inventory.Image(ctx, c.Labels[boot.LabelImage]); err == nil {
-		server.Request.Image = *image
+	req := &server.Request
+	switch needs := c.Needs; {
+	case needs == nil:
+		server.Caveat = d.recall(ctx, c, req)
+	case needs.TooLarge:
+		server.Stuck = "its extra specs and image properties were too large to keep, so Berth cannot tell which hosts suit it"
+	default:
+		req.Flavor, req.Locality = hoststate.Flavor{Name: needs.Flavor, ExtraSpecs: needs.ExtraSpecs}, needs.Locality
+		req.Image = hoststate.Image{ID: needs.Image, Properties: needs.Properties, DiskFormat: needs.DiskFormat}
 	}
-	server.Request.Hints = hoststate.Hints{}
-	if maps.Copy(server.Request.Hints, c.Hints); c.GroupID != "" {
-		server.Request.Hints[hoststate.HintGroup] = []string{c.GroupID}
+	req.ProjectID, req.Hints = c.ProjectID, c.Hints
+	askFor(req, c.Resources)
+	if c.GroupID != "" {
+		req.Hints = hoststate.Hints{hoststate.HintGroup: {c.GroupID}}
+		maps.Copy(req.Hints, c.Hints)
 	}
 	for _, id := range c.Volumes {
 		if volume, err := d.Inventory.Volume(ctx, id); err == nil {
 			server.Volumes = append(server.Volumes, *volume)
 		}
 	}
-	for _, hold := range c.Pools {
-		if !hold.Follows { // A volume that exists only as room in the claim.
-			id := cmp.Or(hold.VolumeID, fmt.Sprintf("%s.%d", c.InstanceID, hold.Volume))
-			server.Volumes = append(server.Volumes, hoststate.Volume{ID: id, SizeGB: hold.SizeGB, Host: hold.Pool})
-		}
-	}
+	server.Volumes = append(server.Volumes, heldVolumes(c)...)
 	return server
 }
 
-// Volumes lists those that the file shows as attached, or that a claim names.
-func (d Inventory) Volumes(ctx context.Context) (volumes []hoststate.Volume, _ error) {
-	servers, err := d.Servers(ctx, "")
-	at := map[string]int{}
-	for _, v := range d.Inventory.Volumes {
-		if len(v.AttachedTo) > 0 {
-			at[v.ID], volumes = len(volumes), append(volumes, v)
+// recall fills in what a claim without Needs tells of its request, and returns a caveat if that is nothing.
+func (d *Inventory) recall(ctx context.Context, c *scheduler.Claim, req *hoststate.Request) (caveat string) {
+	if image, err := d.Inventory.Image(ctx, c.Labels[boot.LabelImage]); err == nil {
+		req.Image = *image
+	}
+	flavor, err := d.Inventory.Flavor(ctx, c.Labels[boot.LabelFlavor])
+	if err != nil {
+		return "an earlier release placed it, and did not keep its extra specs or image"
+	}
+	req.Flavor.ExtraSpecs = flavor.ExtraSpecs
+	return ""
+}
+
+// askFor has a request ask for exactly some resources.
+func askFor(req *hoststate.Request, resources map[string]int64) {
+	flavor := &req.Flavor
+	flavor.VCPUs, flavor.MemoryMB = resources[hoststate.ClassVCPU], resources[hoststate.ClassMemoryMB]
+	if flavor.RootGB = resources[hoststate.ClassDiskGB]; maps.Equal(scheduler.Resources(req), resources) {
+		return
+	}
+	specs := map[string]string{}
+	maps.Copy(specs, flavor.ExtraSpecs)
+	for class, amount := range resources {
+		specs["resources:"+class] = strconv.FormatInt(amount, 10)
+	}
+	flavor.ExtraSpecs = specs
+}
+
+// heldVolumes returns those that exist only as room in a claim.
+func heldVolumes(c *scheduler.Claim) (volumes []hoststate.Volume) {
+	for _, hold := range c.Pools {
+		if !hold.Follows {
+			volumes = append(volumes, hoststate.Volume{
+				ID: cmp.Or(hold.VolumeID, fmt.Sprintf("%s.%d", c.InstanceID, hold.Volume)), ProjectID: c.ProjectID,
+				SizeGB: hold.SizeGB, Host: hold.Pool, AttachedTo: []string{c.InstanceID},
+			})
 		}
 	}
-	for _, server := range servers {
-		for _, v := range server.Volumes {
-			if _, found := at[v.ID]; !found {
-				at[v.ID], volumes = len(volumes), append(volumes, v)
+	return volumes
+}
+
+// Volumes counts a claim that names a volume as its user.
+func (d *Inventory) Volumes(ctx context.Context, host string) (volumes []rollout.Volume, _ error) {
+	inFile, err := d.inFileOn(host)
+	if err != nil {
+		return nil, err
+	}
+	pools, err := d.poolsOf(host)
+	if err != nil {
+		return nil, err
+	}
+	names := slices.Clone(pools)
+	for _, v := range inFile {
+		names = append(names, v.ID)
+	}
+	users, err := d.Scheduler.BootsUsing(ctx, names)
+	for _, v := range inFile {
+		volume := rollout.Volume{Volume: *v, Project: v.ProjectID}
+		for _, claim := range users[v.ID] {
+			if !slices.Contains(volume.AttachedTo, claim.InstanceID) {
+				volume.AttachedTo = append(slices.Clip(volume.AttachedTo), claim.InstanceID)
 			}
-			if users := &volumes[at[v.ID]].AttachedTo; !slices.Contains(*users, server.ID) {
-				*users = append(slices.Clip(*users), server.ID)
+		}
+		volumes = append(volumes, volume)
+	}
+	for _, pool := range pools {
+		for _, claim := range users[pool] {
+			for _, v := range heldVolumes(claim) {
+				volumes = append(volumes, rollout.Volume{Volume: v, Project: v.ProjectID})
 			}
 		}
 	}
 	return volumes, err
 }
 
+func (d *Inventory) inFileOn(host string) ([]*hoststate.Volume, error) {
+	if index := d.onHost.Load(); index != nil {
+		return (*index)[host], nil
+	}
+	index := map[string][]*hoststate.Volume{}
+	err := d.Scheduler.View(func(s *hoststate.Snapshot) {
+		for i := range d.Inventory.Volumes {
+			for _, holder := range s.Holders(&d.Inventory.Volumes[i]) {
+				index[s.At(holder).Name] = append(index[s.At(holder).Name], &d.Inventory.Volumes[i])
+			}
+		}
+		d.onHost.Store(&index) // Under the lock, so not after the settings have changed.
+	})
+	return index[host], err
+}
+
 // MoveServer turns the claim for the move into the server's own.
-func (d Inventory) MoveServer(ctx context.Context, move rollout.Move) (string, error) {
+func (d *Inventory) MoveServer(ctx context.Context, move rollout.Move) (string, error) {
 	if err := d.Scheduler.FinishMove(ctx, move.Server); scheduler.CodeOf(err) != scheduler.NotFound {
 		return move.To, err
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/go-json-experiment/json/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/kubernetes"
 	"github.com/berth/berth/internal/rollout"
 )
@@ -29,19 +29,62 @@ var _ rollout.Evictor = Kubernetes{}
 
 const coreAPI = "/api/v1"
 
-// SetEnabled cordons or uncordons.
-func (d Kubernetes) SetEnabled(ctx context.Context, host string, enabled bool) error {
-	err := d.Source.Client().Patch(types.MergePatchType).AbsPath(coreAPI).Resource("nodes").Name(host).
-		Body(fmt.Appendf(nil, `{"spec":{"unschedulable":%t}}`, !enabled)).Timeout(d.Timeout).Do(ctx).Error()
+// reasonAnnotation tells Berth's cordon from an operator's.
+const reasonAnnotation = "berth/cordon-reason"
+
+// Services has the node.
+func (d Kubernetes) Services(ctx context.Context, host string) ([]rollout.Service, error) {
+	var nodes struct {
+		Items []struct {
+			Metadata metav1.ObjectMeta `json:"metadata"`
+			Spec     struct {
+				Unschedulable bool `json:"unschedulable"`
+			} `json:"spec"`
+		} `json:"items"`
+	}
+	// A listing, as Berth's role may not get a single node.
+	body, err := d.Source.Client().Get().AbsPath(coreAPI).Resource("nodes").
+		Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", host).String()).Timeout(d.Timeout).DoRaw(ctx)
+	if err == nil {
+		err = json.Unmarshal(body, &nodes)
+	}
+	if err != nil || len(nodes.Items) == 0 {
+		return nil, err
+	}
+	node := &nodes.Items[0]
+	heartbeat, err := d.heartbeat(ctx, host)
+	return []rollout.Service{{
+		ID: host, Host: host, Enabled: !node.Spec.Unschedulable, Reason: node.Metadata.Annotations[reasonAnnotation],
+		Heartbeat: heartbeat,
+	}}, forbidden(err)
+}
+
+// SetService cordons or uncordons.
+func (d Kubernetes) SetService(ctx context.Context, service rollout.Service) error {
+	var reason *string // Null removes the annotation.
+	if !service.Enabled {
+		reason = &service.Reason
+	}
+	patch, err := json.Marshal(object{
+		"metadata": object{"annotations": object{reasonAnnotation: reason}}, "spec": object{"unschedulable": !service.Enabled},
+	})
+	if err != nil {
+		return err
+	}
+	return forbidden(d.Source.Client().Patch(types.MergePatchType).AbsPath(coreAPI).Resource("nodes").Name(service.Host).
+		Body(patch).Timeout(d.Timeout).Do(ctx).Error())
+}
+
+func forbidden(err error) error {
 	if apierrors.IsForbidden(err) {
 		return rollout.Refusef("%v; rbac-rollouts.yaml grants what rollouts need", err)
 	}
 	return err
 }
 
-// Heartbeat is when the kubelet last renewed its lease. For a node without one it
+// heartbeat is when the kubelet last renewed its lease. For a node without one it
 // always changes, so that being Ready is enough.
-func (d Kubernetes) Heartbeat(ctx context.Context, host string) (string, error) {
+func (d Kubernetes) heartbeat(ctx context.Context, host string) (string, error) {
 	body, err := d.Source.Client().Get().AbsPath("/apis/coordination.k8s.io/v1").Namespace("kube-node-lease").
 		Resource("leases").Name(host).Timeout(d.Timeout).DoRaw(ctx)
 	if apierrors.IsNotFound(err) {
@@ -68,7 +111,7 @@ func (d Kubernetes) Servers(ctx context.Context, host string) (servers []rollout
 			owner != nil && owner.Kind == "DaemonSet" {
 			continue
 		}
-		server := rollout.Server{ID: p.id(), UID: string(p.Metadata.UID), Host: p.Spec.NodeName}
+		server := rollout.Server{Ref: rollout.Ref{ID: p.id()}, UID: string(p.Metadata.UID), Host: p.Spec.NodeName}
 		if p.Metadata.DeletionTimestamp != nil {
 			server.Busy = "it is terminating"
 		} else if owner == nil {
@@ -102,10 +145,15 @@ func (d Kubernetes) Evict(ctx context.Context, server rollout.Server) error {
 	return fmt.Errorf("%s cannot be evicted now: %w", server.ID, err)
 }
 
-// Volumes lists Longhorn's.
-func (d Kubernetes) Volumes(ctx context.Context) ([]hoststate.Volume, error) {
-	volumes := d.Source.LonghornVolumes()
-	if len(volumes) == 0 {
+// Server knows nothing more of a pod than its name: none is moved or stopped.
+func (Kubernetes) Server(_ context.Context, id string) (rollout.Server, error) {
+	return rollout.Server{Ref: rollout.Ref{ID: id}}, nil
+}
+
+// Volumes lists Longhorn's, wherever they are.
+func (d Kubernetes) Volumes(ctx context.Context, _ string) (volumes []rollout.Volume, _ error) {
+	all := d.Source.LonghornVolumes()
+	if len(all) == 0 {
 		return nil, nil
 	}
 	pods, err := d.pods(ctx, "", "")
@@ -115,10 +163,21 @@ func (d Kubernetes) Volumes(ctx context.Context) ([]hoststate.Volume, error) {
 			users[name] = append(users[name], pods[i].id())
 		}
 	}
-	for i := range volumes {
-		volumes[i].AttachedTo = users[volumes[i].ID]
+	for _, v := range all {
+		v.AttachedTo = users[v.ID]
+		volumes = append(volumes, rollout.Volume{Volume: v})
 	}
 	return volumes, err
+}
+
+// ReadAll lists the pods twice, whatever the number of nodes.
+func (d Kubernetes) ReadAll(ctx context.Context) (rollout.Reader, error) {
+	servers, err := d.Servers(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	volumes, err := d.Volumes(ctx, "")
+	return newListing(servers, func(string) []rollout.Volume { return volumes }), err
 }
 
 // Redundancy makes a group of each namespace's pods that share a label's value.
@@ -160,8 +219,8 @@ type pod struct {
 }
 
 func (p *pod) UnmarshalJSON(data []byte) error {
-	type fields pod
-	return errors.Join(json.Unmarshal(data, (*fields)(p)), p.claims.UnmarshalJSON(data))
+	type plain pod
+	return errors.Join(json.Unmarshal(data, (*plain)(p)), p.claims.UnmarshalJSON(data))
 }
 
 func (p *pod) id() string { return p.Metadata.Namespace + "/" + p.Metadata.Name }
@@ -175,17 +234,17 @@ func (p *pod) ready() bool {
 
 // pods reads afresh those that have not finished. node and label may be empty.
 func (d Kubernetes) pods(ctx context.Context, node, label string) (all []pod, _ error) {
-	fields := "status.phase!=Succeeded,status.phase!=Failed"
+	selector := "status.phase!=Succeeded,status.phase!=Failed"
 	if node != "" {
-		fields += ",spec.nodeName=" + node
+		selector += ",spec.nodeName=" + node
 	}
 	for next := ""; ; {
 		var page struct {
 			Metadata metav1.ListMeta `json:"metadata"`
 			Items    []pod           `json:"items"`
 		}
-		body, err := d.Source.Client().Get().AbsPath(coreAPI).Resource("pods").Param("fieldSelector",
-			fields).Param("labelSelector", label).
+		body, err := d.Source.Client().Get().AbsPath(coreAPI).Resource("pods").
+			Param("fieldSelector", selector).Param("labelSelector", label).
 			Param("limit", "500").Param("continue", next).Timeout(d.Timeout).DoRaw(ctx)
 		if err == nil {
 			err = json.Unmarshal(body, &page)

@@ -42,9 +42,9 @@ func TestPodsAreReadFromEveryPageAndThoseOfTheNodeAreLeftOut(t *testing.T) {
 	servers, err := d.Servers(t.Context(), "a")
 	require.NoError(t, err)
 	assert.Equal(t, []rollout.Server{
-		{ID: "n/bare", Host: "a", Stuck: "it has no controller that would replace it"},
-		{ID: "n/old", Host: "a", Busy: "it is terminating"},
-		{ID: "n/web", Host: "a"},
+		{Ref: rollout.Ref{ID: "n/bare"}, Host: "a", Stuck: "it has no controller that would replace it"},
+		{Ref: rollout.Ref{ID: "n/old"}, Host: "a", Busy: "it is terminating"},
+		{Ref: rollout.Ref{ID: "n/web"}, Host: "a"},
 	}, servers)
 
 	redundancy, err := d.Redundancy(t.Context(), []string{"app"})
@@ -62,7 +62,7 @@ func TestAnEvictionThatABudgetForbidsIsTriedAgain(t *testing.T) {
 		fmt.Fprint(w, `{"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": 429,
 			"details": {"causes": [{"reason": "DisruptionBudget", "message": "db needs 2 healthy pods"}]}}`)
 	})
-	err := d.Evict(t.Context(), rollout.Server{ID: "n/db-0", UID: "u"})
+	err := d.Evict(t.Context(), rollout.Server{Ref: rollout.Ref{ID: "n/db-0"}, UID: "u"})
 	assert.EqualError(t, err, "n/db-0 cannot be evicted now: db needs 2 healthy pods")
 	assert.NotErrorAs(t, err, new(rollout.Refusal))
 }

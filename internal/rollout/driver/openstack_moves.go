@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/hoststate"
@@ -16,28 +17,36 @@ import (
 
 type object = map[string]any
 
-// migration is the action that moves a server, or nil. It is never forced, so
-// Nova's own filters have the last word. With no host, Nova chooses one.
-func migration(s *openstacksource.Server, host *string) object {
-	switch s.Status {
-	case "ACTIVE", "PAUSED":
-		return object{"os-migrateLive": object{"host": host, "block_migration": "auto"}}
-	case "SHUTOFF":
-		return object{"migrate": object{"host": host}}
+// forceMicroversion is the last in which a live migration can go past Nova's scheduler.
+const forceMicroversion = "2.67"
+
+// migration is the action that moves a server, or nil. With no host, Nova chooses one.
+// Only a group's move is forced; for any other, Nova's own filters have the last word.
+func migration(s *openstacksource.Server, move *rollout.Move) object {
+	to := object{"host": move.To}
+	if move.Unpinned {
+		to["host"] = nil
 	}
-	return nil
+	switch {
+	case s.Status == "SHUTOFF" && move.Group == "":
+		return object{"migrate": to}
+	case s.Status != "ACTIVE" && s.Status != "PAUSED":
+		return nil
+	case move.Group != "":
+		to["force"] = true
+	}
+	to["block_migration"] = "auto"
+	return object{"os-migrateLive": to}
 }
 
 // MoveServer migrates a running server live, and a stopped one cold. It takes
 // up a migration that is under way.
 func (d OpenStack) MoveServer(ctx context.Context, move rollout.Move) (host string, _ error) {
-	target := &move.To
-	if move.Unpinned {
-		target = nil
+	call, advice := d.Session.Nova("servers", move.Server, "action"), ""
+	if move.Group != "" {
+		call, advice = call.At(forceMicroversion), "; a group moves only if "+rollout.GroupSetting
 	}
-	act := func(action object) error {
-		return refusal(d.Session.Nova("servers", move.Server, "action").Do(ctx, http.MethodPost, action, nil))
-	}
+	act := func(action object) error { return refusal(call.Do(ctx, http.MethodPost, action, nil)) }
 	asked, confirmed := false, false
 	err := d.until(ctx, func() (bool, error) {
 		s, err := d.Source.Server(ctx, move.Server)
@@ -53,42 +62,59 @@ func (d OpenStack) MoveServer(ctx context.Context, move rollout.Move) (host stri
 			return false, err
 		case arrived && s.Status != "ERROR":
 			return true, nil
-		case asked || migration(s, target) == nil:
-			return false, rollout.Refusef("Nova left it %s on %s; `openstack server event list %s` has the cause",
-				s.Status, host, s.ID)
+		case asked || migration(s, &move) == nil:
+			return false, rollout.Refusef("Nova left it %s on %s; `openstack server event list %s` has the cause%s",
+				s.Status, host, s.ID, advice)
 		}
 		asked = true
-		return false, act(migration(s, target))
+		return false, act(migration(s, &move))
 	})
 	return host, err
+}
+
+// SetRunning asks once, and then waits for Nova to finish.
+func (d OpenStack) SetRunning(ctx context.Context, id string, running bool) error {
+	from, action := "ACTIVE", object{"os-stop": nil}
+	if running {
+		from, action = "SHUTOFF", object{"os-start": nil}
+	}
+	asked := false
+	return d.until(ctx, func() (bool, error) {
+		switch s, err := d.Source.Server(ctx, id); {
+		case err != nil || busy(s):
+			return false, err
+		case asked && (s.Status == from || s.Status == "ERROR"):
+			return false, rollout.Refusef("Nova left it %s; `openstack server event list %s` has the cause", s.Status, id)
+		case s.Status != from:
+			return true, nil
+		}
+		asked = true
+		return false, refusal(d.Session.Nova("servers", id, "action").Do(ctx, http.MethodPost, action, nil))
+	})
 }
 
 // MoveVolume takes up a migration that is under way.
 func (d OpenStack) MoveVolume(ctx context.Context, id, pool, serverID string) error {
 	defer d.Forget(id)
-	if err := d.migrateVolume(ctx, id, pool); err != nil {
+	if err := d.migrateVolume(ctx, id, pool); err != nil || serverID == "" {
 		return err
 	}
 	return d.awaitSwap(ctx, serverID)
 }
 
 func (d OpenStack) migrateVolume(ctx context.Context, id, pool string) error {
-	type progress struct {
-		Pool      string `json:"os-vol-host-attr:host"`
-		Migration string `json:"migration_status"`
-	}
 	asked := false
 	return d.until(ctx, func() (bool, error) {
-		switch v, err := openstack.Get[progress](ctx, d.Session.Cinder("volumes", id), "volume"); {
+		switch v, err := openstack.Get[volume](ctx, d.Session.Cinder("volumes", id), "volume"); {
 		case openstack.Missing(err):
 			return false, fmt.Errorf("volume %s: %w", id, hoststate.ErrNotFound)
-		case err != nil || !slices.Contains([]string{"", "success", "error"}, v.Migration):
+		case err != nil || v.migrating():
 			return false, err
 		case v.Pool == pool:
 			return true, nil
 		case asked:
-			return false, rollout.Refusef(
-				"Cinder left volume %s on %s; its type may not allow %s, and Cinder's log has the cause", id, v.Pool, pool)
+			return false, rollout.Refusef("Cinder left volume %s on %s; `cinder message-list` or Cinder's log has the cause",
+				id, v.Pool)
 		}
 		asked = true
 		migrate := object{"os-migrate_volume": object{"host": pool}}
@@ -136,13 +162,15 @@ func (d OpenStack) until(ctx context.Context, step func() (done bool, err error)
 	}
 }
 
-// refusal adds the service's own words to an error, and makes a 400 or a 403 a Refusal.
+// refusal adds the service's own words to an error, and makes a Refusal of a 400, a 403,
+// and any 409 but the one for a server that has changed its state just now.
 func refusal(err error) error {
 	status, message := openstack.Refused(err)
 	if message != "" {
 		err = fmt.Errorf("%w: %.500s", err, message)
 	}
-	if status == http.StatusBadRequest || status == http.StatusForbidden {
+	if status == http.StatusBadRequest || status == http.StatusForbidden ||
+		status == http.StatusConflict && !strings.Contains(message, " while it is in ") {
 		return rollout.Refusal(err.Error())
 	}
 	return err

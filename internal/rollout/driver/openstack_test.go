@@ -8,12 +8,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/hoststate"
 	openstacksource "github.com/berth/berth/hoststate/openstack"
 	"github.com/berth/berth/internal/rollout"
+	"github.com/berth/berth/internal/support/cache"
 	"github.com/berth/berth/test/fakecloud"
 )
 
@@ -25,7 +27,11 @@ const (
 func onFakeCloud(t *testing.T) (OpenStack, *fakecloud.Cloud) {
 	cloud := fakecloud.New(t)
 	source := openstacksource.New(cloud.Session, openstacksource.Options{})
-	return OpenStack{Session: cloud.Session, Source: source, Forget: func(string) {}, Poll: time.Millisecond}, cloud
+	state := hoststate.NewEditor(&hoststate.Cloud{}, hoststate.Settings{})
+	return OpenStack{
+		Session: cloud.Session, Source: source, Forget: func(string) {}, Poll: time.Millisecond, Projects: cache.New[string](1),
+		View: func(read func(*hoststate.Snapshot)) error { read(&state.Snapshot); return nil },
+	}, cloud
 }
 
 // states turns "ACTIVE a" or "MIGRATING a migrating" into Nova's answers.
@@ -72,13 +78,22 @@ func TestMovingAServer(t *testing.T) {
 }
 
 func TestOnlyNovasOwnRefusalEndsAMove(t *testing.T) {
-	for status, final := range map[int]bool{400: true, 403: true, 409: false, 503: false} {
+	for _, c := range []struct {
+		status  int
+		message string
+		final   bool
+	}{
+		{400, "No.", true}, {403, "No.", true}, {503, "Not now.", false},
+		{409, "Cannot 'os-migrateLive' instance s while it is in task_state rebooting", false},
+		{409, "Feature not supported with instances that have shares.", true},
+	} {
+		status, final := c.status, c.final
 		d, cloud := onFakeCloud(t)
 		cloud.On("GET "+serverPath, states("ACTIVE a")...)
-		cloud.On("POST "+serverPath+"/action", fakecloud.Answer{Status: status, Body: `{"fault": {"message": "Not now."}}`})
+		cloud.On("POST "+serverPath+"/action", fakecloud.Answer{Status: status, Body: `{"fault": {"message": "` + c.message + `"}}`})
 		_, err := d.MoveServer(t.Context(), rollout.Move{Server: serverID, From: "a", To: "b"})
 		assert.ErrorContains(t, err, fmt.Sprint("answered ", status))
-		assert.Equal(t, final, errors.As(err, new(rollout.Refusal)), status)
+		assert.Equal(t, final, errors.As(err, new(rollout.Refusal)), c)
 	}
 }
 
@@ -98,7 +113,7 @@ func TestAServersHintsAreReadOrLeftToNova(t *testing.T) {
 func TestMovingAVolumeWaitsForCinderAndForNovasSwap(t *testing.T) {
 	d, cloud := onFakeCloud(t)
 	on := func(pool, status string) fakecloud.Answer {
-		return fakecloud.OK(fmt.Sprintf(`{"volume": {"os-vol-host-attr:host": %q, "migration_status": %q}}`, pool, status))
+		return fakecloud.OK(fmt.Sprintf(`{"volume": {"id": "v", "os-vol-host-attr:host": %q, "migration_status": %q}}`, pool, status))
 	}
 	cloud.On("GET /cinder/v3/volumes/v", on("a@lvm#p", ""), on("a@lvm#p", "migrating"), on("b@lvm#p", "success"))
 	cloud.On("POST /cinder/v3/volumes/v/action", fakecloud.Answer{Status: http.StatusAccepted})
@@ -110,15 +125,75 @@ func TestMovingAVolumeWaitsForCinderAndForNovasSwap(t *testing.T) {
 	assert.Equal(t, []string{`{"os-migrate_volume":{"host":"b@lvm#p"}}`}, cloud.Sent())
 }
 
-func TestAServiceThatIsDisabledAlreadyKeepsItsReason(t *testing.T) {
+func TestAGroupsMoveIsForced(t *testing.T) {
 	d, cloud := onFakeCloud(t)
-	service := func(status string) fakecloud.Answer {
-		return fakecloud.OK(`{"services": [{"id": "1", "host": "a", "status": "` + status + `"}]}`)
+	cloud.On("GET "+serverPath, states("ACTIVE a")...)
+	cloud.On("POST "+serverPath+"/action", fakecloud.Answer{Status: http.StatusAccepted})
+	_, err := d.MoveServer(t.Context(), rollout.Move{Server: serverID, From: "a", To: "b", Group: "g"})
+	assert.ErrorContains(t, err, "disable_group_policy_check_upcall")
+	assert.Equal(t, []string{`{"os-migrateLive":{"block_migration":"auto","force":true,"host":"b"}}`}, cloud.Sent())
+}
+
+func TestStoppingAServer(t *testing.T) {
+	d, cloud := onFakeCloud(t)
+	cloud.On("GET "+serverPath, states("ACTIVE a", "ACTIVE a powering-off", "SHUTOFF a")...)
+	cloud.On("POST "+serverPath+"/action", fakecloud.Answer{Status: http.StatusAccepted})
+	require.NoError(t, d.SetRunning(t.Context(), serverID, false))
+	require.NoError(t, d.SetRunning(t.Context(), serverID, false))
+	require.ErrorContains(t, d.SetRunning(t.Context(), serverID, true), "Nova left it SHUTOFF")
+	assert.Equal(t, []string{`{"os-stop":null}`, `{"os-start":null}`}, cloud.Sent())
+}
+
+func TestWhatKeepsAServerFromMoving(t *testing.T) {
+	for state, want := range map[[2]string]string{
+		{"ACTIVE", ""}:    "",
+		{"SUSPENDED", ""}: "Nova does not migrate a server that is SUSPENDED",
+		{"ACTIVE", `"accel:device_profile": "fpga"`}: "it has a Cyborg accelerator",
+		{"ACTIVE", `"hw:mem_encryption": "Yes"`}:     "its memory is encrypted",
+		{"ACTIVE", `"hw:tpm_version": "2.0"`}:        "it has a vTPM",
+		{"SHUTOFF", `"hw:tpm_version": "2.0"`}:       "",
+	} {
+		d, cloud := onFakeCloud(t)
+		cloud.On("GET "+serverPath, fakecloud.OK(fmt.Sprintf(
+			`{"server": {"id": "s", "status": %q, "flavor": {"extra_specs": {%s}}}}`, state[0], state[1])))
+		server, err := d.Server(t.Context(), serverID)
+		require.NoError(t, err)
+		why, _, _ := strings.Cut(server.Stuck, ",")
+		assert.Equal(t, want, why, state)
 	}
-	cloud.On("GET /nova/v2.1/os-services", service("enabled"), service("disabled"))
-	cloud.On("PUT /nova/v2.1/os-services/1", fakecloud.OK("{}"))
-	require.NoError(t, d.SetEnabled(t.Context(), "a", false))
-	require.NoError(t, d.SetEnabled(t.Context(), "a", false))
-	assert.Equal(t, []string{`{"disabled_reason":"berth: host rollout","status":"disabled"}`}, cloud.Sent())
-	assert.EqualError(t, d.SetEnabled(t.Context(), "b", true), "there is no nova-compute service on b")
+}
+
+func TestWhatKeepsAVolumeFromMoving(t *testing.T) {
+	for fields, want := range map[string]string{
+		`"status": "in-use", "replication_status": "not-capable", "migration_status": "error"`: "",
+		`"status": "available", "group_id": "g"`:                                               "it is in the volume group g",
+		`"status": "available", "consistencygroup_id": "c"`:                                    "it is in the volume group c",
+		`"status": "available", "replication_status": "enabled"`:                               "it is replicated (enabled)",
+		`"status": "in-use", "attachments": [{"host_name": "h"}]`:                              "it is attached to a machine that Nova does not manage",
+		`"status": "error_extending"`:                                                          "its status is error_extending",
+		`"status": "backing-up"`:                                                               "for now: it is backing-up",
+		`"status": "available", "migration_status": "starting"`:                                "for now: Cinder is migrating it",
+	} {
+		var v volume
+		require.NoError(t, json.Unmarshal([]byte("{"+fields+"}"), &v))
+		m := v.model(false)
+		assert.Equal(t, want, m.Stuck+strings.TrimSuffix("for now: "+m.Busy, "for now: "), fields)
+	}
+}
+
+// Cinder lists no pool of a disabled service, so the reason is all that ties it to its host.
+func TestADisabledVolumeServiceIsFoundByItsReason(t *testing.T) {
+	d, cloud := onFakeCloud(t)
+	cloud.On("GET /nova/v2.1/os-services", fakecloud.OK(
+		`{"services": [{"id": "1", "host": "a", "status": "disabled", "disabled_reason": "bad memory"}]}`))
+	cloud.On("GET /cinder/v3/os-services", fakecloud.OK(`{"services": [{"host": "ceph@rbd", "status": "enabled"},
+		{"host": "store7@lvm", "status": "disabled", "disabled_reason": "berth: drained on a"}]}`))
+	cloud.On("PUT /cinder/v3/os-services/disable-log-reason", fakecloud.OK("{}"))
+	services, err := d.Services(t.Context(), "a")
+	require.NoError(t, err)
+	require.Equal(t, []rollout.Service{
+		{ID: "1", Host: "a", Reason: "bad memory"}, {ID: "store7@lvm", Host: "a", Storage: true, Reason: rollout.ReasonDrained},
+	}, services)
+	require.NoError(t, d.SetService(t.Context(), services[1]))
+	assert.Equal(t, []string{`{"binary":"cinder-volume","disabled_reason":"berth: drained on a","host":"store7@lvm"}`}, cloud.Sent())
 }

@@ -39,7 +39,7 @@ type Claim struct {
 	// ImageProperties is kept only while ImagePropertiesWeigher is on.
 	ImageProperties []string `json:"image_properties,omitempty"`
 
-	// Hints and Needs are kept only on an inventory, for a later move. Release 1 stored no Needs.
+	// Hints and Needs are kept only on an inventory, for a later move. Older claims have no Needs.
 	Hints hoststate.Hints `json:"scheduler_hints,omitempty"`
 	Needs *decide.Needs   `json:"needs,omitempty"`
 	// VolumeMove says that InstanceID is a volume's, and that the claim holds only pool space.

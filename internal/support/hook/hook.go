@@ -22,6 +22,9 @@ const (
 // ErrTimeout is wrapped when a hook ran out of time, and may have done part of its work.
 var ErrTimeout = errors.New("the hook ran out of time")
 
+// TimeoutError is the error of a hook that has run for as long as it may.
+func TimeoutError(limit time.Duration) error { return fmt.Errorf("%w (%s)", ErrTimeout, limit) }
+
 // Hook is safe for concurrent use.
 type Hook struct {
 	program string
@@ -46,6 +49,12 @@ func New(target string, timeout time.Duration) (*Hook, error) {
 	return &Hook{webhook: address, timeout: timeout}, nil
 }
 
+// Timeout is how long a call may last.
+func (h *Hook) Timeout() time.Duration { return h.timeout }
+
+// IsWebhook says that the work is done elsewhere, and may outlive the call.
+func (h *Hook) IsWebhook() bool { return h.webhook != nil }
+
 // Call is what a hook is told.
 type Call struct {
 	// Env is added to a program's environment. A webhook gets Input alone.
@@ -65,9 +74,9 @@ type Result struct {
 }
 
 // Run succeeds if the program exits with 0, or the webhook answers 2xx. When
-// time runs out or ctx ends, a program's whole process group is killed.
+// time runs out, ctx ends or Berth dies, a program's whole process group is killed.
 func (h *Hook) Run(ctx context.Context, call Call) (Result, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, h.timeout, fmt.Errorf("%w (%s)", ErrTimeout, h.timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, h.timeout, TimeoutError(h.timeout))
 	defer cancel()
 	run := h.runProgram
 	if h.webhook != nil {

@@ -2,10 +2,12 @@ package hook
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -112,4 +114,29 @@ func TestBadTargets(t *testing.T) {
 		_, err := New(target, time.Second)
 		assert.Error(t, err, target)
 	}
+}
+
+func TestOnlyAProcessThatIsSurelyGoneHasEnded(t *testing.T) {
+	if pidSpace() == "" {
+		t.Skip("this system cannot tell")
+	}
+	gone := exec.Command("true")
+	require.NoError(t, gone.Run())
+	assert.True(t, ProcessEnded(fmt.Sprint(pidSpace(), " ", gone.Process.Pid, " x")))
+	assert.False(t, ProcessEnded(fmt.Sprint("another-machine ", gone.Process.Pid, " x")))
+	assert.False(t, ProcessEnded(NameProcess()))
+}
+
+// A frozen Berth neither ends the program nor dismisses its watchdog.
+func TestTheWatchdogEndsAProgramAtItsDeadline(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 0)
+	defer cancel()
+	guard, err := startWatchdog(ctx)
+	require.NoError(t, err)
+	defer guard.dismiss()
+	program := exec.Command("sleep", "60")
+	program.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	require.NoError(t, program.Start())
+	guard.watch(program.Process.Pid)
+	assert.EqualError(t, program.Wait(), "signal: killed")
 }

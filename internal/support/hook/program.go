@@ -27,10 +27,20 @@ func (h *Hook) runProgram(ctx context.Context, call Call, answer, output io.Writ
 	cmd.SysProcAttr, cmd.WaitDelay = processAttributes(), pipeGrace
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 
+	guard, err := startWatchdog(ctx)
+	if err != nil {
+		return fmt.Errorf("the hook's watchdog did not start: %w", err)
+	}
+	defer guard.dismiss()
+
 	// Linux ties the signal for a parent's death to the thread that forked.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+	if err = cmd.Start(); err == nil {
+		guard.watch(cmd.Process.Pid)
+		err = cmd.Wait()
+	}
+	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return fmt.Errorf("the hook failed: %w", err)
 	}
 	return nil

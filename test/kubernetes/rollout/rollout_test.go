@@ -35,12 +35,16 @@ func open(t *testing.T) cluster {
 	return c
 }
 
-func (c cluster) maintain(t *testing.T, document object) rollouttest.Rollout {
+func (c cluster) berth(t *testing.T) berthtest.Client {
 	berth := c.NewBerth(t)
 	berth.Config["rollout.hook"], berth.Config["rollout.poll_interval"] = c.hook.Path, "100ms"
 	berth.Start(t)
+	return berth.API.At(berth.API.Base + "/v1")
+}
+
+func (c cluster) maintain(t *testing.T, document object) rollouttest.Rollout {
 	document["action"], document["approved"] = "maintain", true
-	return rollouttest.Start(t, berth.API.At(berth.API.Base+"/v1"), document)
+	return rollouttest.Start(t, c.berth(t), document)
 }
 
 func (c cluster) setStatus(t *testing.T, o kubetest.Object, status object) {
@@ -95,7 +99,7 @@ func TestADrainHonoursADisruptionBudget(t *testing.T) {
 	assert.NotEqual(t, node, c.start(t, "db-0"))
 	c.setStatus(t, kubetest.Node(node), object{"conditions": []object{{"type": "Ready", "status": "False"}}})
 	c.hook.Release(t, node)
-	r.AwaitEvent(t, node, "has not reported since its hook")
+	r.AwaitEvent(t, node, "has not reported since its outage")
 	renew()
 	r.AwaitEvent(t, node, "does not report "+node+" as up")
 	assert.True(t, c.cordoned(t, node))
@@ -146,4 +150,19 @@ func TestLonghornReplicasAndBarePodsAreSpared(t *testing.T) {
 	assert.Contains(t, status.Hosts[2].Error, "has the only copy of volume single, which default/user uses")
 	assert.Equal(t, []string{"start a", "end a"}, c.hook.Log(t, 2))
 	assert.False(t, c.cordoned(t, "b"))
+}
+
+func TestOnlyBerthsOwnCordonIsLifted(t *testing.T) {
+	c := open(t)
+	c.Patch(t, kubetest.Node("a"), object{"spec": object{"unschedulable": true}})
+	c.hook.Release(t, "a", "b")
+	v1 := c.berth(t)
+	run := func(action string, nodes ...string) (cordoned []bool) {
+		rollouttest.Start(t, v1, object{"action": action, "hosts": nodes, "approved": true}).AwaitEnd(t, rollout.Succeeded)
+		return []bool{c.cordoned(t, "a"), c.cordoned(t, "b")}
+	}
+	assert.Equal(t, []bool{true, false}, run("maintain", "a", "b"))
+	assert.Equal(t, []bool{true, true}, run("drain", "a", "b"))
+	assert.Equal(t, []bool{true, false}, run("restore", "a", "b"))
+	assert.Len(t, c.hook.Log(t, 4), 4)
 }

@@ -90,6 +90,8 @@ def resources(clouds: dict[str, Cloud], nodes: list[str]) -> None:
     for node in nodes:
         ensure(cinder, "/types", "volume_type", {"name": f"on-{node}"},
                extra_specs={"node": node})
+    ensure(cinder, "/types", "volume_type", {"name": "multiattach"},
+           extra_specs={"multiattach": "<is> True"})
 
     def waiting() -> set[str]:
         providers = placement.get("/resource_providers").json()["resource_providers"]

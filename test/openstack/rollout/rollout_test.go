@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -39,6 +41,7 @@ func openLab(t *testing.T) lab {
 		for _, host := range l.Hosts {
 			cloudtest.Control(t, "start", "nova-compute-"+host.Name)
 			l.nova.Must(t, http.MethodPut, "/os-services/"+l.service(t, host.Name).ID, object{"status": "enabled"}, nil)
+			l.Admin.Cinder.Must(t, http.MethodPut, "/os-services/enable", object{"host": backendOf(host), "binary": "cinder-volume"}, nil)
 		}
 	})
 	return l
@@ -49,7 +52,22 @@ func (l lab) berth(t *testing.T, hook string) (*cloudtest.Berth, berthtest.Clien
 	return berth, berth.V1(l.Admin)
 }
 
-type service struct{ ID, Status, State string }
+type service struct {
+	ID, Status, State string
+	Reason            string `json:"disabled_reason"`
+}
+
+func backendOf(host cloudtest.Host) string {
+	backend, _, _ := strings.Cut(host.Pool, "#")
+	return backend
+}
+
+// reasons says why a host's nova-compute and cinder-volume are disabled.
+func (l lab) reasons(t *testing.T, host cloudtest.Host) []string {
+	var answer struct{ Services []service }
+	l.Admin.Cinder.Must(t, http.MethodGet, "/os-services?binary=cinder-volume&host="+url.QueryEscape(backendOf(host)), nil, &answer)
+	return []string{l.service(t, host.Name).Reason, answer.Services[0].Reason}
+}
 
 func (l lab) service(t *testing.T, host string) service {
 	var answer struct{ Services []service }

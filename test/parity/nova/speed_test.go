@@ -16,9 +16,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/test/parity"
-
 	"github.com/berth/berth/test/berthtest"
+	"github.com/berth/berth/test/parity"
 )
 
 // speedConf is Nova's default chain, and its weighers that Zed has.
