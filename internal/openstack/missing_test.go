@@ -59,7 +59,7 @@ func TestA404FromAProxyIsNotBelieved(t *testing.T) {
 	} {
 		cloud := fakecloud.New(t)
 		cloud.On("GET /nova/v2.1/servers/detail", fakecloud.OK(`{"servers": []}`))
-		cloud.On("GET /cinder/v3/volumes/moved", fakecloud.OK(`{"volume": {"os-vol-host-attr:host": "b@lvm#p"}}`))
+		cloud.On("GET /cinder/v3/volumes/moved", fakecloud.OK(`{"volume": {"id": "moved", "os-vol-host-attr:host": "b@lvm#p"}}`))
 		assert.False(t, c.believed(cloud.Session), "a proxy's answer to %s", c.route)
 		cloud.On(c.route, fakecloud.NotFound)
 		assert.True(t, c.believed(cloud.Session), "the service's answer to %s", c.route)

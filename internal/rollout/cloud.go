@@ -28,7 +28,8 @@ type Cloud interface {
 	// Services lists the one that runs a host's servers, and then those that serve its disks.
 	// It is empty for a host that the cloud does not know.
 	Services(ctx context.Context, host string) ([]Service, error)
-	// SetService gives a service that Services listed its Enabled and Reason.
+	// SetService gives a service that Services listed its Enabled and Reason. It enables a
+	// volume service by its ID alone, and only from Berth's reason or from an attempt that was cut short.
 	SetService(ctx context.Context, service Service) error
 	// Redundancy is called at every poll while a host waits.
 	Redundancy(ctx context.Context, quorumLabels []string) (Redundancy, error)

@@ -200,7 +200,7 @@ func moveEach[T any](ctx context.Context, w *worker, all []T, begin func(*T) err
 			return err
 		}
 	}
-	if ended != nil { // The next look sees why.
+	if refused(ended) { // The next look sees why.
 		return nil
 	}
 	return waiting

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -114,13 +115,19 @@ func (c fakeCloud) Services(ctx context.Context, host string) ([]rollout.Service
 	return services, nil
 }
 
+// SetService enables a volume service at the second call; the first takes its reason away.
 func (c fakeCloud) SetService(ctx context.Context, service rollout.Service) error {
+	var half error
 	if err := c.do(func() {
-		if service.Storage {
-			c.disabledStorage[service.Host] = service.Reason
+		switch host := strings.TrimSuffix(service.ID, "@lvm"); {
+		case !service.Storage:
+		case !service.Enabled || c.disabledStorage[host] == "frozen":
+			c.disabledStorage[host] = service.Reason
+		case strings.HasPrefix(c.disabledStorage[host], "berth: "):
+			c.disabledStorage[host], half = "frozen", errors.New("the thaw timed out")
 		}
 	}); err != nil || service.Storage {
-		return err
+		return errors.Join(err, half)
 	}
 	return c.Inventory.SetService(ctx, service)
 }

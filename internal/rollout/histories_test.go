@@ -77,11 +77,11 @@ func drawFleet(t *rapid.T) *fleet {
 }
 
 func (f *fleet) drawServer(id string, volumesOn []string) {
-	host, volume := rapid.SampledFrom(f.names).Draw(f.t, "host"), ""
+	host := rapid.SampledFrom(f.names).Draw(f.t, "host")
 	req := &scheduler.Request{InstanceIDs: []string{id}}
 	req.Flavor = hoststate.Flavor{VCPUs: 1, MemoryMB: 1024}
 	if at := rapid.IntRange(-2, len(volumesOn)-1).Draw(f.t, "volume"); at >= 0 {
-		volume = fmt.Sprint("v", at)
+		volume := fmt.Sprint("v", at)
 		if req.Volumes = []hoststate.VolumeRequest{{ID: volume}}; !rarely(f.t, "remote", 5) {
 			host = volumesOn[at]
 		}

@@ -153,6 +153,7 @@ func (all rollouts) leftOut(it *item) (earlier []*item) {
 func (it *item) inherit(other *item) {
 	it.Inherited = append(it.Inherited, other.displaced()...)
 	it.HadPools = append(it.HadPools, other.HadPools...)
+	it.Enabling = append(it.Enabling, other.Enabling...)
 	for _, server := range other.Stopped {
 		if !it.hasStopped(server.ID) {
 			it.Stopped = append(it.Stopped, server)

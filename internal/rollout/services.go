@@ -62,6 +62,11 @@ func disabledByBerth(s Service) bool {
 
 // enable undoes disable, and succeeds once the host state shows that. It returns the compute services that stay disabled.
 func (w *worker) enable(ctx context.Context) (disabled []Service, lagging error) {
+	for _, id := range slices.Clone(w.it.Enabling) {
+		if err := w.enableService(ctx, Service{ID: id, Storage: true, Enabled: true}); err != nil {
+			return nil, err
+		}
+	}
 	for _, host := range w.it.Hosts {
 		services, err := w.Cloud.Services(ctx, host)
 		if err != nil {
@@ -71,7 +76,7 @@ func (w *worker) enable(ctx context.Context) (disabled []Service, lagging error)
 		for i, service := range slices.Backward(services) {
 			if !service.Enabled && w.it.mayEnable(service, services[0]) {
 				services[i].Enabled, services[i].Reason = true, ""
-				if err := w.Cloud.SetService(ctx, services[i]); err != nil {
+				if err := w.enableService(ctx, services[i]); err != nil {
 					return nil, err
 				}
 			}
@@ -89,6 +94,22 @@ func (w *worker) enable(ctx context.Context) (disabled []Service, lagging error)
 		}
 	}
 	return disabled, lagging
+}
+
+// enableService first stores which volume service it is at, since that may lose Berth's reason before it is enabled.
+func (w *worker) enableService(ctx context.Context, s Service) error {
+	if !s.Storage {
+		return w.Cloud.SetService(ctx, s)
+	}
+	others := slices.DeleteFunc(slices.Clone(w.it.Enabling), func(id string) bool { return id == s.ID })
+	if !w.record(ctx, func(time.Time) { w.it.Enabling, w.it.dirty = append(others, s.ID), true }) {
+		return ctx.Err()
+	}
+	if err := w.Cloud.SetService(ctx, s); err != nil {
+		return err
+	}
+	w.record(ctx, func(time.Time) { w.it.Enabling, w.it.dirty = others, true })
+	return ctx.Err()
 }
 
 func takesVolumes(s Service) bool { return s.Storage && s.Enabled }

@@ -112,6 +112,8 @@ type item struct {
 	Left []Left `json:"left,omitempty"`
 	// Stopped lists the servers that Berth has stopped, and is yet to start.
 	Stopped []Ref `json:"stopped,omitempty"`
+	// Enabling lists the volume services that Berth has begun to enable.
+	Enabling []string `json:"enabling,omitempty"`
 	// Inherited has the moves of the earlier rollout that left the machine out of service.
 	Inherited []Move `json:"inherited,omitempty"`
 	// Out says that the item has ended with something for a later rollout to put back.

@@ -197,3 +197,39 @@ func TestADisabledVolumeServiceIsFoundByItsReason(t *testing.T) {
 	require.NoError(t, d.SetService(t.Context(), services[1]))
 	assert.Equal(t, []string{`{"binary":"cinder-volume","disabled_reason":"berth: drained on a","host":"store7@lvm"}`}, cloud.Sent())
 }
+
+func TestAVolumeServiceIsEnabledOnlyWhenCinderListsItSo(t *testing.T) {
+	const (
+		berths  = `"status": "disabled", "disabled_reason": "berth: host rollout on a"`
+		frozen  = `"status": "disabled", "disabled_reason": "frozen", "frozen": true`
+		over    = `"status": "disabled", "disabled_reason": "last disabled by Berth"`
+		enabled = `"status": "enabled", "disabled_reason": "last disabled by Berth"`
+	)
+	for name, c := range map[string]struct {
+		listed []string
+		calls  int
+		fails  string
+	}{
+		"enable works":              {listed: []string{berths, enabled}, calls: 2},
+		"only a thaw does":          {listed: []string{berths, over, enabled}, calls: 4},
+		"a thaw is still to come":   {listed: []string{frozen, enabled}, calls: 1},
+		"the operator has taken it": {listed: []string{`"status": "disabled", "disabled_reason": "slow disk"`}},
+		"nothing works":             {listed: []string{berths, over, frozen}, calls: 4, fails: "still disabled"},
+	} {
+		d, cloud := onFakeCloud(t)
+		var answers []fakecloud.Answer
+		for _, fields := range c.listed {
+			answers = append(answers, fakecloud.OK(`{"services": [{"host": "a@lvm", `+fields+`}]}`))
+		}
+		cloud.On("GET /cinder/v3/os-services", answers...)
+		for _, verb := range []string{"disable-log-reason", "enable", "freeze", "thaw"} {
+			cloud.On("PUT /cinder/v3/os-services/"+verb, fakecloud.OK("{}"))
+		}
+		if err := d.SetService(t.Context(), rollout.Service{ID: "a@lvm", Storage: true, Enabled: true}); c.fails == "" {
+			require.NoError(t, err, name)
+		} else {
+			require.ErrorContains(t, err, c.fails, name)
+		}
+		assert.Len(t, cloud.Sent(), c.calls, name)
+	}
+}

@@ -113,7 +113,8 @@ def disable(clouds: dict[str, Cloud], nodes: list[str]) -> None:
     nova, cinder = client(clouds["admin"], "compute"), client(clouds["admin"], "block-storage")
     for node in nodes:
         nova.put("/os-services/disable", json={"host": node, "binary": "nova-compute"})
-        cinder.put("/os-services/disable", json={"host": f"{node}@lvm", "binary": "cinder-volume"})
+        backend = {"host": f"{node}@lvm", "binary": "cinder-volume", "disabled_reason": "cell2"}
+        cinder.put("/os-services/disable-log-reason", json=backend)
 
 
 def main() -> None:

@@ -3,6 +3,7 @@ package cloudtest
 import (
 	"encoding/json"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,14 +49,54 @@ func (e *Env) EnableSecondCell(t testing.TB) Host {
 	host := Host{Name: "edge1", Pool: "edge1@lvm#pool"}
 	set := func(verb string) {
 		e.Admin.Nova.Must(t, http.MethodPut, "/os-services/"+verb, Object{"host": host.Name, "binary": "nova-compute"}, nil)
-		e.Admin.Cinder.Must(t, http.MethodPut, "/os-services/"+verb, Object{"host": host.Name + "@lvm", "binary": "cinder-volume"}, nil)
 	}
-	t.Cleanup(func() { set("disable") })
+	t.Cleanup(func() {
+		set("disable")
+		e.Admin.Cinder.Must(t, http.MethodPut, "/os-services/disable-log-reason",
+			Object{"host": host.Backend(), "binary": "cinder-volume", "disabled_reason": "cell2"}, nil)
+	})
 	set("enable")
+	e.EnableBackend(t, host)
 	berthtest.Eventually(t, "the second cell's host is in service", func() error {
 		return none(slices.DeleteFunc([]Host{host}, func(h Host) bool { return slices.Contains(findHosts(t, e.Admin), h) }))
 	})
 	return host
+}
+
+// Backend names the host's cinder-volume.
+func (h Host) Backend() string {
+	backend, _, _ := strings.Cut(h.Pool, "#")
+	return backend
+}
+
+// VolumeService is the state of a cinder-volume.
+type VolumeService struct {
+	Status string
+	Reason string `json:"disabled_reason"`
+	Frozen bool
+}
+
+// VolumeService reads the host's.
+func (e *Env) VolumeService(t testing.TB, host Host) VolumeService {
+	t.Helper()
+	var services []VolumeService
+	e.Admin.Cinder.Call(t, http.MethodGet, "/os-services?binary=cinder-volume&host="+url.QueryEscape(host.Backend()), nil).
+		DecodeKey(t, "services", &services)
+	require.Len(t, services, 1)
+	return services[0]
+}
+
+// EnableBackend enables the host's cinder-volume by a thaw, since "enable" does nothing in Cinder 29.0.0.
+func (e *Env) EnableBackend(t testing.TB, host Host) {
+	t.Helper()
+	service := e.VolumeService(t, host)
+	if service.Status == "enabled" {
+		return
+	}
+	if !service.Frozen {
+		e.Admin.Cinder.Must(t, http.MethodPut, "/os-services/freeze", Object{"host": host.Backend()}, nil)
+	}
+	e.Admin.Cinder.Must(t, http.MethodPut, "/os-services/thaw", Object{"host": host.Backend()}, nil)
 }
 
 // Allocations returns what Placement holds for a server, by resource provider.

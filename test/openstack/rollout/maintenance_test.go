@@ -5,12 +5,14 @@ package rollout_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -102,9 +104,12 @@ func TestAPlanNamesEveryObstacleAndItsRemediesWork(t *testing.T) {
 	assert.Equal(t, expected, during)
 	assert.Equal(t, []string{"berth: host rollout", "berth: host rollout on " + host.Name}, l.reasons(t, host))
 	if o.current {
-		var report object
-		v1.Must(t, http.MethodGet, "/locality", nil, &report)
-		assert.Contains(t, fmt.Sprint(report), o.server["hinted"], "it is away from the volume that its hint names")
+		berthtest.Eventually(t, "a server is reported as away from the volume that its hint names", func() error {
+			if report := v1.Call(t, http.MethodGet, "/locality", nil).String(); !strings.Contains(report, o.server["hinted"]) {
+				return errors.New(report)
+			}
+			return nil
+		})
 	}
 	hook.Release(t, host.Name, faulty.Name)
 	status := r.AwaitEnd(t, rollout.Succeeded)

@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -41,14 +39,14 @@ func openLab(t *testing.T) lab {
 		for _, host := range l.Hosts {
 			cloudtest.Control(t, "start", "nova-compute-"+host.Name)
 			l.nova.Must(t, http.MethodPut, "/os-services/"+l.service(t, host.Name).ID, object{"status": "enabled"}, nil)
-			l.Admin.Cinder.Must(t, http.MethodPut, "/os-services/enable", object{"host": backendOf(host), "binary": "cinder-volume"}, nil)
+			l.EnableBackend(t, host)
 		}
 	})
 	return l
 }
 
 func (l lab) berth(t *testing.T, hook string) (*cloudtest.Berth, berthtest.Client) {
-	berth := l.StartBerth(t, berthtest.Config{"rollout.hook": hook, "rollout.poll_interval": "1s"})
+	berth := l.StartBerth(t, berthtest.Config{"rollout.hook": hook, "rollout.poll_interval": "1s", "source.locality_interval": "10s"})
 	return berth, berth.V1(l.Admin)
 }
 
@@ -57,16 +55,15 @@ type service struct {
 	Reason            string `json:"disabled_reason"`
 }
 
-func backendOf(host cloudtest.Host) string {
-	backend, _, _ := strings.Cut(host.Pool, "#")
-	return backend
-}
-
 // reasons says why a host's nova-compute and cinder-volume are disabled.
 func (l lab) reasons(t *testing.T, host cloudtest.Host) []string {
-	var answer struct{ Services []service }
-	l.Admin.Cinder.Must(t, http.MethodGet, "/os-services?binary=cinder-volume&host="+url.QueryEscape(backendOf(host)), nil, &answer)
-	return []string{l.service(t, host.Name).Reason, answer.Services[0].Reason}
+	storage := l.VolumeService(t, host)
+	assert.False(t, storage.Frozen)
+	if storage.Status == "enabled" { // Zed keeps the last reason.
+		assert.NotContains(t, storage.Reason, "berth: ")
+		storage.Reason = ""
+	}
+	return []string{l.service(t, host.Name).Reason, storage.Reason}
 }
 
 func (l lab) service(t *testing.T, host string) service {
