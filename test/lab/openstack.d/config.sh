@@ -228,6 +228,7 @@ resource_query_filters_file = $CINDER_FILTERS_FILE
 enabled_backends = lvm
 scheduler_driver_init_wait_time = 1
 backend_stats_polling_interval = 10
+az_cache_duration = 0
 quota_volumes = -1
 quota_snapshots = -1
 quota_gigabytes = -1

@@ -196,7 +196,7 @@ func (m *manual) hostDown(t *testing.T) {
 		answer := cloudtest.Microversion(m.berth.Nova(m.Admin), "2.56").
 			Call(t, http.MethodPost, "/servers/"+id+"/action", object{"evacuate": object{}}).Expect(t, http.StatusOK)
 		assert.Contains(t, answer.Header.Get("X-Berth-Warning"), warning+"a host, which is down")
-		assert.NotEqual(t, home, m.AwaitActive(t, id).Host)
+		m.awaitEvacuated(t, id, home)
 		assert.Regexp(t, warning+home+", which is down", m.decisionsOn(t, id)[0].Warnings, "the shim warns too")
 	}
 }

@@ -93,6 +93,18 @@ func (r *rig) takeDown(t *testing.T, host string) {
 	require.NoError(t, forceDown(true))
 }
 
+// awaitEvacuated waits for the new host, which Nova records only after it has made the server active.
+func (r *rig) awaitEvacuated(t *testing.T, id, from string) (server cloudtest.Server) {
+	t.Helper()
+	berthtest.Eventually(t, "the server has left", func() error {
+		if server = r.AwaitActive(t, id); server.Host == from {
+			return fmt.Errorf("it is on %s", from)
+		}
+		return nil
+	})
+	return server
+}
+
 func (r *rig) decisionsOn(t *testing.T, id string) (found []decisions.Record) {
 	t.Helper()
 	r.berth.V1(r.Admin).Call(t, http.MethodGet, "/decisions/"+id, nil).Expect(t, http.StatusOK).DecodeKey(t, "decisions", &found)

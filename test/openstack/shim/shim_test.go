@@ -200,8 +200,8 @@ func (r *rig) evacuation(t *testing.T) {
 	require.Equal(t, home, r.AwaitActive(t, id).Host)
 
 	r.takeDown(t, home)
-	server := r.act(t, id, "evacuate", object{}, "ACTIVE")
-	assert.NotEqual(t, home, server.Host)
+	r.act(t, id, "evacuate", object{}, "ACTIVE")
+	server := r.awaitEvacuated(t, id, home)
 	decided := r.decisionsOn(t, id)[0]
 	assert.True(t, decided.Request.Move)
 	assert.Equal(t, server.Host, decided.Placements[0].Host)

@@ -42,7 +42,7 @@ func TestWithoutCrossZoneAttachABootFollowsItsVolumesZone(t *testing.T) {
 	first, second := env.Hosts[0], env.Hosts[1]
 	splitZones(t, env, second, zone)
 	root := object{"source_type": "image", "uuid": env.Image, "destination_type": "local", "boot_index": 0}
-	inZone := func() string { return env.NewVolume(t, env.Member, second, object{"availability_zone": zone}) }
+	inZone := func(t *testing.T) string { return env.NewVolume(t, env.Member, second, object{"availability_zone": zone}) }
 	attaching := func(name string, ids ...string) cloudtest.Boot {
 		mappings := []object{root}
 		for _, id := range ids {
@@ -57,15 +57,15 @@ func TestWithoutCrossZoneAttachABootFollowsItsVolumesZone(t *testing.T) {
 	direct := cloudtest.Microversion(env.Member.Nova, "2.67")
 
 	t.Run("a Berth without the setting pins it to the wrong zone", func(t *testing.T) {
-		id := attaching("unaware", inZone()).Create(t, nova(env.StartBerth(t, nil), env))
+		id := attaching("unaware", inZone(t)).Create(t, nova(env.StartBerth(t, nil), env))
 		assert.Equal(t, "ERROR", env.AwaitServer(t, id).Status)
 	})
 	t.Run("an existing volume", func(t *testing.T) {
-		assert.Equal(t, second.Name, env.AwaitActive(t, attaching("existing", inZone()).Create(t, api)).Host)
+		assert.Equal(t, second.Name, env.AwaitActive(t, attaching("existing", inZone(t)).Create(t, api)).Host)
 	})
 	t.Run("zones that differ are refused, as by Nova", func(t *testing.T) {
 		for _, boot := range []cloudtest.Boot{
-			attaching("two", ofFirst, inZone()), attaching("other", ofFirst).With("availability_zone", zone),
+			attaching("two", ofFirst, inZone(t)), attaching("other", ofFirst).With("availability_zone", zone),
 		} {
 			assert.Contains(t, boot.Post(t, direct).Expect(t, http.StatusBadRequest).String(), "availability zone")
 			assert.Contains(t, boot.Post(t, api).Expect(t, http.StatusBadRequest).String(), "cross_az_attach is off")
@@ -99,7 +99,7 @@ func TestWithoutCrossZoneAttachABootFollowsItsVolumesZone(t *testing.T) {
 		require.Equal(t, "ERROR", failed.Status)
 		assert.Contains(t, failed.Fault.Message, "not in the same availability_zone")
 
-		refusal := attaching("beside", ofFirst).Beside(inZone()).Post(t, api).Expect(t, http.StatusConflict)
+		refusal := attaching("beside", ofFirst).Beside(inZone(t)).Post(t, api).Expect(t, http.StatusConflict)
 		assert.Contains(t, refusal.String(), "VolumeZoneFilter")
 	})
 }
