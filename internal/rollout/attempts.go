@@ -30,9 +30,11 @@ type Attempts struct {
 	process string
 	ended   func(process string) bool
 
-	life    context.Context
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	// stopping is held to end life and to add to running, so that no attempt begins unawaited.
+	stopping sync.Mutex
+	life     context.Context
+	stop     context.CancelFunc
+	running  sync.WaitGroup
 	// own has a channel, closed at the end, for each attempt that this process is yet to report.
 	own sync.Map
 }
@@ -71,9 +73,22 @@ func (a *Attempts) Run(ctx context.Context) error {
 		}
 	})
 	<-ctx.Done()
+	a.stopping.Lock()
 	a.stop()
+	a.stopping.Unlock()
 	a.running.Wait()
 	return nil
+}
+
+// admit counts an attempt as running, unless Berth is stopping.
+func (a *Attempts) admit() bool {
+	a.stopping.Lock()
+	defer a.stopping.Unlock()
+	if a.life.Err() != nil {
+		return false
+	}
+	a.running.Add(1)
+	return true
 }
 
 func (a *Attempts) retry(ctx context.Context, change func(*store.Tx[attempt])) {
@@ -131,6 +146,10 @@ var errReserved = errors.New("another attempt has begun")
 // begin reserves a key, and then runs the hook in the background if confirm agrees. confirm
 // must prove that this replica still leads: from then on no other can begin until the end is reported.
 func (a *Attempts) begin(ctx context.Context, key string, h Hook, confirm func() (hook.Call, bool)) {
+	if !a.admit() {
+		wait.Sleep(ctx, retryPause)
+		return
+	}
 	row := attempt{
 		Key: key, ID: uuid.NewString(), Process: a.process, Deadline: time.Now().Add(h.Timeout()), Webhook: h.IsWebhook(),
 	}
@@ -147,13 +166,14 @@ func (a *Attempts) begin(ctx context.Context, key string, h Hook, confirm func()
 	if err == nil {
 		call, confirmed = confirm()
 	}
-	a.running.Go(func() {
+	go func() {
+		defer a.running.Done()
 		defer close(reported)
 		defer a.own.Delete(row.ID)
 		if !confirmed || a.call(h, call, &row) {
 			a.report(&row)
 		}
-	})
+	}()
 	if err != nil {
 		wait.Sleep(ctx, retryPause)
 	}

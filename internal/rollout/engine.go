@@ -128,7 +128,9 @@ func (t *leader) decide(ctx context.Context) (due []*item) {
 		if readErr != nil || t.all.settledItems() != before || !f.coversAll(t.all) {
 			f = nil
 		}
-		advance(t.all, f, time.Now().UTC())
+		if advance(t.all, f, time.Now().UTC()); f != nil && f.coversEnded(t.all) {
+			t.wakeUp()
+		}
 		for it := range t.all.items(Running) {
 			if it.Step.works() && !t.working[it] {
 				due, t.working[it] = append(due, it), true
@@ -177,4 +179,9 @@ func (all rollouts) settledItems() (n int) {
 
 func (f *facts) coversAll(all rollouts) bool {
 	return f != nil && !slices.ContainsFunc(all, func(r *rollout) bool { return r.State == Running && !f.covers[r.ID] })
+}
+
+// coversEnded reports whether the facts have the groups of a rollout that has ended, which must hold no host back.
+func (f *facts) coversEnded(all rollouts) bool {
+	return slices.ContainsFunc(all, func(r *rollout) bool { return r.State.Ended() && f.covers[r.ID] })
 }

@@ -199,7 +199,7 @@ func (r *rig) where(id string) string {
 }
 
 func (r *rig) enabled(host string) (enabled bool) {
-	require.NoError(r.t, r.Scheduler.View(func(s *hoststate.Snapshot) { enabled = s.Host(host).Enabled }))
+	require.NoError(r.t, r.plain.Scheduler.View(func(s *hoststate.Snapshot) { enabled = s.Host(host).Enabled }))
 	return enabled
 }
 

@@ -28,7 +28,7 @@ func advance(all rollouts, f *facts, now time.Time) {
 		}
 		windDown(r, now)
 	}
-	if f != nil {
+	if f != nil && !f.coversEnded(all) {
 		grantSlots(all, f, now)
 	}
 	grantJoin(all, now)

@@ -48,7 +48,8 @@ func (l *Ledger) Start(ctx context.Context, apply func(*Tx) *decide.Error) (wait
 			gaveUp = decide.Ended(ctx.Err())
 		case <-l.stopped:
 		}
-		if l.locked(func() { op.withdrawn = !op.taken }); op.withdrawn {
+		var withdrawn bool
+		if l.locked(func() { op.withdrawn, withdrawn = !op.taken, !op.taken }); withdrawn {
 			return gaveUp
 		}
 		<-op.done
