@@ -17,7 +17,8 @@ Host state comes from an inventory file, from the OpenStack cloud that
 --os-cloud or the OS_* variables name, or from the Kubernetes cluster that
 --kubeconfig names. With none, Berth serves a built-in demo cloud from memory.
 
-SIGHUP reloads the filters, the weighers, the log level and the TLS certificate.
+SIGHUP reloads the filters, the weighers, the host map, the rollout hooks, the
+log level and the TLS certificate.
 SIGTERM and SIGINT let requests finish, then exit.`,
 		Example: `  berth serve
   berth serve --inventory cloud.yaml --data-dir /var/lib/berth

@@ -26,6 +26,16 @@ func scenarios(t *testing.T, cases map[string]func(*testing.T)) {
 
 func TestSlots(t *testing.T) {
 	scenarios(t, map[string]func(*testing.T){
+		"the groups of a rollout hold nobody back once it has ended": func(t *testing.T) {
+			r := newRig(t, hosts(1024, "a", "b", "c", "x")).boot()
+			first := maintain(2, "x")
+			first.Quorum = map[string][]string{"db": {"a", "b"}}
+			ends := r.begin(first)
+			wait(20 * time.Second)
+			id := r.begin(maintain(2, "a", "b", "c"))
+			r.end(ends, rollout.Succeeded)
+			assert.Equal(t, []string{"a", "b"}, r.slots(id))
+		},
 		"a host walks the steps, and a waiting one is told who has the slots": func(t *testing.T) {
 			r := newRig(t, hosts(1024, "a, enabled: false, hypervisor_hostname: a.example", "b, enabled: false", "c")).boot()
 			id := r.begin(rollout.Spec{Action: rollout.Add, Hosts: []string{"c", "b", "a", "b"}})

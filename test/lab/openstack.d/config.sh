@@ -175,6 +175,7 @@ initial_ram_allocation_ratio = 1.0
 initial_cpu_allocation_ratio = 4.0
 vif_plugging_timeout = 0
 manager_shutdown_timeout = 1
+report_interval = 4
 block_device_allocate_retries_interval = 1
 [api_database]
 connection = $DB_URL/nova_api
@@ -229,6 +230,7 @@ enabled_backends = lvm
 scheduler_driver_init_wait_time = 1
 backend_stats_polling_interval = 10
 az_cache_duration = 0
+report_interval = 4
 quota_volumes = -1
 quota_snapshots = -1
 quota_gigabytes = -1
