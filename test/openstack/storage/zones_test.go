@@ -42,7 +42,9 @@ func TestWithoutCrossZoneAttachABootFollowsItsVolumesZone(t *testing.T) {
 	first, second := env.Hosts[0], env.Hosts[1]
 	splitZones(t, env, second, zone)
 	root := object{"source_type": "image", "uuid": env.Image, "destination_type": "local", "boot_index": 0}
-	inZone := func(t *testing.T) string { return env.NewVolume(t, env.Member, second, object{"availability_zone": zone}) }
+	inZone := func(t *testing.T) string {
+		return env.NewVolume(t, env.Member, second, object{"availability_zone": zone})
+	}
 	attaching := func(name string, ids ...string) cloudtest.Boot {
 		mappings := []object{root}
 		for _, id := range ids {
