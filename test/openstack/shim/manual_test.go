@@ -152,12 +152,8 @@ func (m *manual) resize(t *testing.T) {
 	resize := object{"flavorRef": bigger}
 
 	m.act(t, strict, "resize", resize, "ACTIVE")
-	berthtest.Eventually(t, "the resize has been refused", func() error {
-		if newest := m.decisionsOn(t, strict)[0]; newest.Outcome != "no_valid_host" {
-			return fmt.Errorf("it is %s", newest.Outcome)
-		}
-		return nil
-	})
+	m.awaitFailedAction(t, strict)
+	assert.EqualValues(t, "no_valid_host", m.decisionsOn(t, strict)[0].Outcome)
 	assert.Regexp(t, `(?s)Failed action: +resize.*Why: [^\n]*allow_resize_to_same_host`, m.explain(t, strict))
 	assert.NotEqual(t, home, m.act(t, hinted, "resize", resize, "VERIFY_RESIZE").Host)
 	assert.Regexp(t, `Warning: the server leaves volume .*allow_resize_to_same_host`, m.explain(t, hinted))

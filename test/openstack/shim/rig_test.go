@@ -4,6 +4,7 @@
 package shim
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -64,6 +65,20 @@ func (r *rig) act(t *testing.T, id, action string, arguments any, wantStatus str
 		return nil
 	})
 	return server
+}
+
+// awaitFailedAction waits for Nova to mark the last action as failed, which it does after the server is idle again.
+func (r *rig) awaitFailedAction(t *testing.T, id string) {
+	t.Helper()
+	berthtest.Eventually(t, "Nova has recorded the failure", func() error {
+		var action struct{ Message string }
+		r.Admin.Nova.Call(t, http.MethodGet, "/servers/"+id+"/os-instance-actions/"+r.lastAction, nil).
+			Expect(t, http.StatusOK).DecodeKey(t, "instanceAction", &action)
+		if action.Message == "" {
+			return errors.New("the action has no message")
+		}
+		return nil
+	})
 }
 
 // liveMigrate leaves the choice to the scheduler if host is nil.
