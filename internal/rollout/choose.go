@@ -30,7 +30,7 @@ type chooser struct {
 func (e *Engine) chooser(all rollouts, spec *Spec) chooser {
 	c := chooser{
 		scheduler: e.Scheduler, cloud: e.Cloud, spec: spec,
-		closed: all.hostsIn(Step.closed), waiting: all.hostsIn(Step.notBegun),
+		closed: all.closedHosts(), waiting: all.waitingHosts(),
 	}
 	for _, move := range all.pendingMoves() {
 		if move.Volume == "" {
@@ -131,16 +131,17 @@ func (c chooser) best(ctx context.Context, server *Server, t terms) (best candid
 
 // bestIdle is best, but takes a host that waits for its turn only if no other will do, or it has more of the data.
 func (c chooser) bestIdle(ctx context.Context, server *Server, t terms) (candidate, error) {
+	notWaiting := t
+	notWaiting.ignore = slices.Concat(t.ignore, c.waiting)
+	idle, idleErr := c.best(ctx, server, notWaiting)
+	if len(c.waiting) == 0 || !refused(idleErr) && common(idle.Homes, c.waiting) == nil {
+		return idle, idleErr
+	}
 	best, err := c.best(ctx, server, t)
-	if err != nil || !slices.Contains(c.waiting, best.To) {
+	if err != nil || refused(idleErr) || best.awayGB < idle.awayGB {
 		return best, err
 	}
-	t.ignore = slices.Concat(t.ignore, c.waiting)
-	other, err := c.best(ctx, server, t)
-	if refused(err) || err == nil && other.awayGB > best.awayGB {
-		return best, nil
-	}
-	return other, err
+	return idle, idleErr
 }
 
 // maxNamedHosts is how many hosts Nova may refuse for a server before the choice is left to it.

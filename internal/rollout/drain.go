@@ -172,7 +172,8 @@ func (d *drainer) leave(ctx context.Context, t *tasks) error {
 				d.it.note(now, "accepting an outage: %s", left.Why)
 			}
 		}
-		d.it.Left, d.it.dirty = t.left, true
+		d.it.Left = t.left
+		d.it.markDirty()
 	})
 	return cmp.Or(waiting, ctx.Err())
 }

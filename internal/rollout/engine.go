@@ -79,7 +79,7 @@ func (t *leader) pace(ctx context.Context) {
 
 // Run resumes the stored rollouts, and carries them on until ctx ends.
 func (e *Engine) Run(ctx context.Context, tables store.Tables) error {
-	j, err := openJournal(ctx, tables)
+	j, err := openJournal(ctx, tables, e.Log)
 	if err != nil {
 		return err
 	}
@@ -160,7 +160,7 @@ func (all rollouts) specsNeedingFacts() map[string]*Spec {
 func (all rollouts) openSpecs() map[string]*Spec {
 	specs := map[string]*Spec{}
 	for _, r := range all {
-		if r.State == Running || r.State == Paused {
+		if r.State.active() {
 			specs[r.ID] = &r.Spec
 		}
 	}

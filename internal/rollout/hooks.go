@@ -67,7 +67,8 @@ func (w *worker) advanceHook(ctx context.Context, host, action string) bool {
 	case latest.finished():
 		return w.record(ctx, func(time.Time) {
 			run := it.hookRun(host, action)
-			run.FinishedAt, run.Output, run.Error, it.dirty = latest.FinishedAt, latest.Output, latest.Error, true
+			run.FinishedAt, run.Output, run.Error = latest.FinishedAt, latest.Output, latest.Error
+			it.markDirty()
 		})
 	default:
 		if latest.Process != w.Attempts.process {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -29,13 +30,14 @@ type record struct {
 // what a crash could undo.
 type journal struct {
 	records *store.Records[record]
+	log     *slog.Logger
 	// lock guards the rest. It is a channel so that a caller can stop waiting.
 	lock chan struct{}
 	all  rollouts
 }
 
-func openJournal(ctx context.Context, tables store.Tables) (*journal, error) {
-	j := &journal{records: store.NewRecords[record](tables, table), lock: make(chan struct{}, 1)}
+func openJournal(ctx context.Context, tables store.Tables, log *slog.Logger) (*journal, error) {
+	j := &journal{records: store.NewRecords[record](tables, table), log: log, lock: make(chan struct{}, 1)}
 	var rows []record
 	if err := j.records.Update(ctx, func(tx *store.Tx[record]) error { rows = tx.List(""); return nil }); err != nil {
 		return nil, err
@@ -46,8 +48,7 @@ func openJournal(ctx context.Context, tables store.Tables) (*journal, error) {
 		case row.Rollout != nil:
 			j.all = append(j.all, row.Rollout)
 		case row.Item != nil && last >= 0 && j.all[last].ID == row.Of:
-			row.Item.of = j.all[last]
-			j.all[last].items = append(j.all[last].items, row.Item)
+			j.all[last].add(row.Item)
 		default:
 			return nil, fmt.Errorf("the table %s has a record that belongs to no rollout", table)
 		}
@@ -84,7 +85,7 @@ func (j *journal) update(ctx context.Context, change func() error) error {
 }
 
 func (j *journal) save(ctx context.Context) error {
-	rows, flags := j.dirtyRows()
+	rows := j.dirtyRows()
 	if len(rows) == 0 {
 		return nil
 	}
@@ -104,8 +105,14 @@ func (j *journal) save(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, dirty := range flags {
-		*dirty = false
+	for _, r := range j.all {
+		for _, it := range r.unsaved {
+			it.dirty = false
+		}
+		if r.dirty && r.State.Ended() {
+			j.log.Info("rollout ended", "rollout", r.ID, "state", r.State)
+		}
+		r.dirty, r.unsaved = false, nil
 	}
 	j.all = slices.DeleteFunc(j.all, func(r *rollout) bool { return r == surplus })
 	return nil
@@ -113,19 +120,17 @@ func (j *journal) save(ctx context.Context) error {
 
 func (it *item) key() string { return it.of.ID + "/" + it.Name }
 
-func (j *journal) dirtyRows() (rows map[string]record, flags []*bool) {
-	rows = map[string]record{}
+func (j *journal) dirtyRows() map[string]record {
+	rows := map[string]record{}
 	for _, r := range j.all {
 		if r.dirty {
-			rows[r.ID], flags = record{Rollout: r}, append(flags, &r.dirty)
+			rows[r.ID] = record{Rollout: r}
 		}
-		for _, it := range r.items {
-			if it.dirty {
-				rows[it.key()], flags = record{Of: r.ID, Item: it}, append(flags, &it.dirty)
-			}
+		for _, it := range r.unsaved {
+			rows[it.key()] = record{Of: r.ID, Item: it}
 		}
 	}
-	return rows, flags
+	return rows
 }
 
 // surplus returns the rollout that ended first, if too many are kept.

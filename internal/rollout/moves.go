@@ -126,7 +126,8 @@ func (it *item) pendingAt(move *Move) int {
 func (w *worker) dropMove(ctx context.Context, move *Move) {
 	w.record(ctx, func(time.Time) {
 		at := w.it.pendingAt(move)
-		w.it.Moves, w.it.dirty = slices.Delete(w.it.Moves, at, at+1), true
+		w.it.Moves = slices.Delete(w.it.Moves, at, at+1)
+		w.it.markDirty()
 	})
 }
 
@@ -168,7 +169,7 @@ func (w *worker) release(ctx context.Context, id string) error {
 }
 
 func (all rollouts) blocksMove(move *Move, host string) error {
-	if slices.Contains(all.hostsIn(Step.closed), host) {
+	if slices.Contains(all.closedHosts(), host) {
 		return fmt.Errorf("%s has just taken a slot", host)
 	}
 	for _, other := range all.pendingMoves() {
@@ -180,8 +181,8 @@ func (all rollouts) blocksMove(move *Move, host string) error {
 }
 
 func (all rollouts) pendingMoves() (moves []Move) {
-	for it := range all.active() {
-		for i := 0; i < len(it.Moves) && it.Step.works(); i++ {
+	for _, it := range all.inWork() {
+		for i := range it.Moves {
 			if it.Moves[i].Pending {
 				moves = append(moves, it.Moves[i])
 			}

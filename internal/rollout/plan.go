@@ -171,7 +171,7 @@ func (p *dryRun) runWave(ctx context.Context, items []*item, f *facts) error {
 	}
 	wave.Moves = slices.Concat(moves...)
 	for _, it := range items {
-		it.Step = StepSucceeded
+		it.setStep(StepSucceeded)
 		if err := p.reopen(ctx, it, f); err != nil {
 			return err
 		}

@@ -172,7 +172,8 @@ func (all rollouts) handOver(it *item) {
 		if len(common(other.Hosts, it.Hosts)) == len(other.Hosts) {
 			other.Out = false
 		}
-		other.Stopped, other.dirty = nil, true
+		other.Stopped = nil
+		other.markDirty()
 	}
 }
 

@@ -58,7 +58,8 @@ func windDown(r *rollout, now time.Time) {
 	}
 	for _, it := range r.items {
 		if it.Volumes != nil {
-			it.Volumes, it.dirty = nil, true
+			it.Volumes = nil
+			it.markDirty()
 		}
 	}
 }

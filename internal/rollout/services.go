@@ -102,13 +102,13 @@ func (w *worker) enableService(ctx context.Context, s Service) error {
 		return w.Cloud.SetService(ctx, s)
 	}
 	others := slices.DeleteFunc(slices.Clone(w.it.Enabling), func(id string) bool { return id == s.ID })
-	if !w.record(ctx, func(time.Time) { w.it.Enabling, w.it.dirty = append(others, s.ID), true }) {
+	if !w.record(ctx, func(time.Time) { w.it.Enabling = append(others, s.ID); w.it.markDirty() }) {
 		return ctx.Err()
 	}
 	if err := w.Cloud.SetService(ctx, s); err != nil {
 		return err
 	}
-	w.record(ctx, func(time.Time) { w.it.Enabling, w.it.dirty = others, true })
+	w.record(ctx, func(time.Time) { w.it.Enabling = others; w.it.markDirty() })
 	return ctx.Err()
 }
 

@@ -39,7 +39,8 @@ func (all rollouts) shareStopped(it *item, down []Server) error {
 			if other.Step == Returning {
 				return fmt.Errorf("waiting for %s to start %s", other.Name, down[i].Ref)
 			}
-			it.Stopped, it.dirty = append(it.Stopped, down[i].Ref), true
+			it.Stopped = append(it.Stopped, down[i].Ref)
+			it.markDirty()
 		}
 	}
 	return nil

@@ -27,6 +27,9 @@ const (
 // Ended reports whether the state is final.
 func (s State) Ended() bool { return s != Unapproved && s != Running && s != Paused }
 
+// active says that a rollout in this state may hold slots.
+func (s State) active() bool { return s == Running || s == Paused }
+
 // Step is where one machine is.
 type Step string
 
@@ -77,6 +80,7 @@ type rollout struct {
 	// items is in name order.
 	items []*item
 	dirty bool
+	index
 }
 
 // Actors records who gave a rollout's commands. The last two are the latest.
@@ -198,11 +202,13 @@ const keptEvents = 30
 func (it *item) note(now time.Time, format string, args ...any) {
 	it.Events = append(it.Events, Event{At: now, Step: it.Step, Message: fmt.Sprintf(format, args...)})
 	it.Events = it.Events[max(0, len(it.Events)-keptEvents):]
-	it.waiting, it.dirty = "", true
+	it.waiting = ""
+	it.markDirty()
 }
 
 func (it *item) enter(step Step, now time.Time, format string, args ...any) {
-	it.Step, it.Since = step, now
+	it.setStep(step)
+	it.Since = now
 	it.note(now, format, args...)
 }
 
@@ -236,9 +242,9 @@ func newRollout(id string, spec Spec, hostsByName map[string][]string, now time.
 		r.State = Running
 	}
 	for name, hosts := range hostsByName {
-		it := &item{Name: name, Hosts: hosts, of: r}
+		it := &item{Name: name, Hosts: hosts}
+		r.add(it)
 		it.enter(CheckingHost, now, "listed")
-		r.items = append(r.items, it)
 	}
 	slices.SortFunc(r.items, byName)
 	return r
@@ -285,16 +291,6 @@ func (all rollouts) items(states ...State) iter.Seq[*item] {
 
 // active yields the items of the rollouts that may hold slots.
 func (all rollouts) active() iter.Seq[*item] { return all.items(Running, Paused) }
-
-// hostsIn lists the hosts of active rollouts whose step matches.
-func (all rollouts) hostsIn(matches func(Step) bool) (hosts []string) {
-	for it := range all.active() {
-		if matches(it.Step) {
-			hosts = append(hosts, it.Hosts...)
-		}
-	}
-	return hosts
-}
 
 // closed says that a host in this step must be given no server.
 func (s Step) closed() bool { return s == Draining || s == Posting || s == Resolving }

@@ -56,7 +56,8 @@ func BenchmarkRolloutOfAFleet(b *testing.B) {
 		for b.Loop() {
 			var status rollout.Status
 			server.Client().Must(b, http.MethodPost, "/v1/rollouts", document, &status)
-			for strings.Contains(string(server.Client().Call(b, http.MethodGet, "/metrics", nil).Body), `berth_rollouts{state="running"} 1`) {
+			// Asking Berth would cost it time that is not the rollout's.
+			for !strings.Contains(server.Log(b), `msg="rollout ended" rollout=`+status.ID) {
 				time.Sleep(time.Second)
 			}
 			server.Client().Must(b, http.MethodGet, "/v1/rollouts/"+status.ID, nil, &status)
