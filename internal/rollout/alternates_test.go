@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -78,8 +79,10 @@ func TestAMoveObeysTheHintsOfTheBoot(t *testing.T) {
 
 // watchedVolumes notes what is held on a volume's target while it moves, and then refuses the move.
 type watchedVolumes struct {
-	*driver.Inventory
-	heldGB *float64
+	volumeCloud
+	// lookupTakes is how long a volume's move stays stored without its hold.
+	lookupTakes time.Duration
+	heldGB      *[]float64
 }
 
 func (c watchedVolumes) held(pool string) (gb float64, err error) {
@@ -87,21 +90,38 @@ func (c watchedVolumes) held(pool string) (gb float64, err error) {
 	return gb, err
 }
 
-func (c watchedVolumes) MoveVolume(_ context.Context, _, pool, _ string) (err error) {
-	*c.heldGB, err = c.held(pool)
+func (c watchedVolumes) VolumeAtRest(ctx context.Context, id string) (*hoststate.Volume, error) {
+	if err := pause(ctx, c.lookupTakes); err != nil {
+		return nil, err
+	}
+	return c.volumeCloud.VolumeAtRest(ctx, id)
+}
+
+func (c watchedVolumes) MoveVolume(_ context.Context, _, pool, _ string) error {
+	gb, err := c.held(pool)
+	*c.heldGB = append(*c.heldGB, gb)
 	return cmp.Or(err, rollout.Refusef("the type does not allow it"))
 }
 
 func TestAVolumesMoveHoldsItsPoolUnlessItIsRefused(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		cloud := watchedVolumes{heldGB: new(float64)}
-		r := newRig(t, hosts(8192, "a", "b")+"volumes:\n  - {id: v, size_gb: 5, host: 'a@lvm#p', attached_to: [db]}\n")
-		r.cloud = func(d *driver.Inventory) rollout.Cloud { cloud.Inventory = d; return cloud }
-		spec := maintain(1, "a")
-		spec.SoleCopy = rollout.Migrate
-		r.boot().end(r.begin(spec), rollout.Failed)
-		after, err := cloud.held("b@lvm#p")
-		require.NoError(t, err)
-		assert.Equal(t, []float64{5, 0}, []float64{*cloud.heldGB, after})
+	run := func(meanwhile func(*rig)) func(*testing.T) {
+		return func(t *testing.T) {
+			cloud := watchedVolumes{lookupTakes: time.Minute, heldGB: new([]float64)}
+			r := newRig(t, hosts(8192, "a", "b")+"volumes:\n  - {id: v, size_gb: 5, host: 'a@lvm#p', attached_to: [db]}\n")
+			r.cloud = func(d *driver.Inventory) rollout.Cloud { cloud.Inventory = d; return cloud }
+			spec := maintain(1, "a")
+			spec.SoleCopy = rollout.Migrate
+			id := r.boot().begin(spec)
+			require.True(t, r.status(id).Hosts[0].Moves[0].Pending)
+			meanwhile(r)
+			r.end(id, rollout.Failed)
+			after, err := cloud.held("b@lvm#p")
+			require.NoError(t, err)
+			assert.Equal(t, []float64{5, 0}, append(*cloud.heldGB, after))
+		}
+	}
+	scenarios(t, map[string]func(*testing.T){
+		"undisturbed": run(func(*rig) {}),
+		"after a restart between storing the move and holding": run(func(r *rig) { r.boot() }),
 	})
 }

@@ -49,6 +49,9 @@ type ServerMover interface {
 
 // VolumeMover moves volumes between pools.
 type VolumeMover interface {
+	// VolumeAtRest returns a volume as it is now, or nil while it is being migrated.
+	// It wraps [hoststate.ErrNotFound] for one that has been deleted.
+	VolumeAtRest(ctx context.Context, id string) (*hoststate.Volume, error)
 	// MoveVolume returns once the volume is at rest on the pool, and its server, if it has one, uses it there.
 	MoveVolume(ctx context.Context, id, pool, serverID string) error
 }

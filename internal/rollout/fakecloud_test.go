@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/rollout"
 	"github.com/berth/berth/internal/rollout/driver"
 )
@@ -154,6 +155,11 @@ func (c fakeCloud) MoveServer(ctx context.Context, move rollout.Move) (string, e
 		return "", err
 	}
 	return c.Inventory.MoveServer(ctx, move)
+}
+
+func (c fakeCloud) VolumeAtRest(ctx context.Context, id string) (*hoststate.Volume, error) {
+	v, err := volumeCloud{c.Inventory}.VolumeAtRest(ctx, id)
+	return v, errors.Join(err, c.do(func() {}))
 }
 
 func (c fakeCloud) MoveVolume(ctx context.Context, id, pool, serverID string) error {

@@ -55,7 +55,6 @@ func (w *worker) beginMove(ctx context.Context, move Move) error {
 	if err != nil {
 		return err
 	}
-	volume := move.volume
 	if !w.record(ctx, func(now time.Time) {
 		if err = w.all.blocksMove(&move, host); err == nil {
 			move.Pending, move.volume, move.request = true, nil, nil
@@ -67,12 +66,6 @@ func (w *worker) beginMove(ctx context.Context, move Move) error {
 	}
 	if err != nil {
 		return err
-	}
-	if volume != nil {
-		if err := w.Scheduler.HoldVolume(ctx, volume.Volume, move.To); err != nil {
-			w.dropMove(ctx, &move)
-			return err
-		}
 	}
 	return w.launch(ctx, move)
 }
@@ -88,16 +81,18 @@ func (w *worker) resumeMoves(ctx context.Context) (failure error) {
 }
 
 func (w *worker) launch(ctx context.Context, move Move) error {
-	var claiming error
-	if move.Volume == "" {
-		if claiming = w.claim(ctx, &move); claiming != nil && !errors.Is(claiming, hoststate.ErrNotFound) {
-			return claiming
-		}
+	claim := w.claimHost
+	if move.Volume != "" {
+		claim = w.claimPool
+	}
+	claiming := claim(ctx, &move)
+	if claiming != nil && !errors.Is(claiming, hoststate.ErrNotFound) {
+		return claiming
 	}
 	w.moving++
 	go func() {
 		result := outcome{move: move, to: move.To, err: claiming}
-		if volumes, can := w.Cloud.(VolumeMover); can && move.Volume != "" {
+		if volumes, can := w.Cloud.(VolumeMover); can && move.Volume != "" && claiming == nil {
 			result.err = volumes.MoveVolume(ctx, move.Volume, move.To, move.Server)
 		} else if servers, can := w.Cloud.(ServerMover); can && move.Volume == "" && claiming == nil {
 			result.to, result.err = w.moveServer(ctx, servers, move)
@@ -122,18 +117,22 @@ func (it *item) pendingAt(move *Move) int {
 	return slices.IndexFunc(it.Moves, func(m Move) bool { return m.Pending && m.Server == move.Server && m.Volume == move.Volume })
 }
 
-// dropMove forgets a move that the cloud is not making, so that another is chosen.
-func (w *worker) dropMove(ctx context.Context, move *Move) {
+// dropMove forgets a move that the cloud is not making, and frees its claim, so that another is chosen.
+func (w *worker) dropMove(ctx context.Context, move *Move) error {
+	if err := w.release(ctx, move.ref().ID); err != nil {
+		return err
+	}
 	w.record(ctx, func(time.Time) {
 		at := w.it.pendingAt(move)
 		w.it.Moves = slices.Delete(w.it.Moves, at, at+1)
 		w.it.markDirty()
 	})
+	return ctx.Err()
 }
 
-// claim holds the target of a move that the cloud has not begun. If the target has been
+// claimHost holds the target of a move that the cloud has not begun. If the target has been
 // taken meanwhile, or someone has moved the server elsewhere, the move is dropped.
-func (w *worker) claim(ctx context.Context, move *Move) error {
+func (w *worker) claimHost(ctx context.Context, move *Move) error {
 	server, err := w.Cloud.Server(ctx, move.Server)
 	if err != nil || server.Busy != "" || server.Host != move.From && (server.Host == move.To || move.Unpinned) {
 		return err
@@ -154,11 +153,23 @@ func (w *worker) claim(ctx context.Context, move *Move) error {
 	} else if _, err = w.Scheduler.Schedule(ctx, req); !refused(asRefusal(err)) {
 		return err
 	}
-	if kept := w.release(ctx, server.ID); kept != nil {
-		return kept
+	return cmp.Or(w.dropMove(ctx, move), err)
+}
+
+// claimPool is claimHost for a volume.
+func (w *worker) claimPool(ctx context.Context, move *Move) error {
+	cloud, can := w.Cloud.(VolumeMover)
+	if !can {
+		return nil
 	}
-	w.dropMove(ctx, move)
-	return err
+	volume, err := cloud.VolumeAtRest(ctx, move.Volume)
+	if err != nil || volume == nil || volume.Host == move.To {
+		return err
+	}
+	if err = w.Scheduler.HoldVolume(ctx, *volume, move.To); !refused(asRefusal(err)) {
+		return err
+	}
+	return cmp.Or(w.dropMove(ctx, move), err)
 }
 
 func (w *worker) release(ctx context.Context, id string) error {

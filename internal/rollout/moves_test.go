@@ -36,6 +36,10 @@ func (r *rig) slowly(takes time.Duration, failure error) *rig {
 // volumeCloud can move volumes, which it does in the inventory itself.
 type volumeCloud struct{ *driver.Inventory }
 
+func (c volumeCloud) VolumeAtRest(ctx context.Context, id string) (*hoststate.Volume, error) {
+	return c.Inventory.Inventory.Volume(ctx, id)
+}
+
 func (c volumeCloud) MoveVolume(ctx context.Context, id, pool, _ string) error {
 	v, err := c.Inventory.Inventory.Volume(ctx, id)
 	if err == nil {

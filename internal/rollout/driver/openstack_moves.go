@@ -93,6 +93,23 @@ func (d OpenStack) SetRunning(ctx context.Context, id string, running bool) erro
 	})
 }
 
+// VolumeAtRest asks Cinder, past any cache.
+func (d OpenStack) VolumeAtRest(ctx context.Context, id string) (*hoststate.Volume, error) {
+	v, err := d.volume(ctx, id)
+	if err != nil || v.migrating() {
+		return nil, err
+	}
+	return new(v.model(false).Volume), nil
+}
+
+func (d OpenStack) volume(ctx context.Context, id string) (volume, error) {
+	v, err := openstack.Get[volume](ctx, d.Session.Cinder("volumes", id), "volume")
+	if openstack.Missing(err) {
+		err = fmt.Errorf("volume %s: %w", id, hoststate.ErrNotFound)
+	}
+	return v, err
+}
+
 // MoveVolume takes up a migration that is under way.
 func (d OpenStack) MoveVolume(ctx context.Context, id, pool, serverID string) error {
 	defer d.Forget(id)
@@ -105,9 +122,7 @@ func (d OpenStack) MoveVolume(ctx context.Context, id, pool, serverID string) er
 func (d OpenStack) migrateVolume(ctx context.Context, id, pool string) error {
 	asked := false
 	return d.until(ctx, func() (bool, error) {
-		switch v, err := openstack.Get[volume](ctx, d.Session.Cinder("volumes", id), "volume"); {
-		case openstack.Missing(err):
-			return false, fmt.Errorf("volume %s: %w", id, hoststate.ErrNotFound)
+		switch v, err := d.volume(ctx, id); {
 		case err != nil || v.migrating():
 			return false, err
 		case v.Pool == pool:

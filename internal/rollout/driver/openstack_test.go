@@ -125,6 +125,18 @@ func TestMovingAVolumeWaitsForCinderAndForNovasSwap(t *testing.T) {
 	assert.Equal(t, []string{`{"os-migrate_volume":{"host":"b@lvm#p"}}`}, cloud.Sent())
 }
 
+func TestAVolumeIsAtRestUnlessCinderIsMigratingIt(t *testing.T) {
+	d, cloud := onFakeCloud(t)
+	const answer = `{"volume": {"id": "v", "size": 5, "os-vol-host-attr:host": "a@lvm#p", "migration_status": %q}}`
+	cloud.On("GET /cinder/v3/volumes/v", fakecloud.OK(fmt.Sprintf(answer, "starting")), fakecloud.OK(fmt.Sprintf(answer, "error")))
+	volume, err := d.VolumeAtRest(t.Context(), "v")
+	require.NoError(t, err)
+	assert.Nil(t, volume)
+	volume, err = d.VolumeAtRest(t.Context(), "v")
+	require.NoError(t, err)
+	assert.Equal(t, []any{"a@lvm#p", 5.0}, []any{volume.Host, volume.SizeGB})
+}
+
 func TestAGroupsMoveIsForced(t *testing.T) {
 	d, cloud := onFakeCloud(t)
 	cloud.On("GET "+serverPath, states("ACTIVE a")...)
