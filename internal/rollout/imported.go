@@ -12,7 +12,7 @@ func PauseImported(export *store.Export) (paused []string, _ error) {
 			return nil, err
 		}
 		row := rows[change.Key]
-		if row == nil || row.Rollout == nil || row.Rollout.State != Running && row.Rollout.State != Paused {
+		if row == nil || row.Rollout == nil || !row.Rollout.State.active() {
 			continue
 		}
 		row.Rollout.State, row.Rollout.Imported, row.Rollout.PausedBy = Paused, true, "berth store import"

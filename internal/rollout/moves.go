@@ -92,14 +92,23 @@ func (w *worker) launch(ctx context.Context, move Move) error {
 	w.moving++
 	go func() {
 		result := outcome{move: move, to: move.To, err: claiming}
-		if volumes, can := w.Cloud.(VolumeMover); can && move.Volume != "" && claiming == nil {
-			result.err = volumes.MoveVolume(ctx, move.Volume, move.To, move.Server)
-		} else if servers, can := w.Cloud.(ServerMover); can && move.Volume == "" && claiming == nil {
-			result.to, result.err = w.moveServer(ctx, servers, move)
+		if claiming == nil {
+			result.to, result.err = w.makeMove(ctx, move)
 		}
 		w.moved <- result
 	}()
 	return nil
+}
+
+// makeMove has the cloud make a move whose target is held, and returns where it has ended.
+func (w *worker) makeMove(ctx context.Context, move Move) (to string, _ error) {
+	if volumes, can := w.Cloud.(VolumeMover); can && move.Volume != "" {
+		return move.To, volumes.MoveVolume(ctx, move.Volume, move.To, move.Server)
+	}
+	if servers, can := w.Cloud.(ServerMover); can && move.Volume == "" {
+		return w.moveServer(ctx, servers, move)
+	}
+	return move.To, nil
 }
 
 // awaitMoves returns once no more than some moves are under way. Its error is a
