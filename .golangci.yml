@@ -23,13 +23,20 @@ linters:
     depguard:
       rules:
         support:
-          files: ["**/internal/support/**", "**/internal/config/**", "**/internal/openstack/**", "**/internal/store/**", "!$test"]
+          files: ["**/internal/support/**", "**/internal/config/**", "**/internal/openstack/**", "**/internal/store/**", "!**/novaobject/**", "!$test"]
           list-mode: lax
           deny: [{pkg: github.com/berth/berth/, desc: it is in a higher layer}]
           allow:
             - github.com/berth/berth/internal/support
             - github.com/berth/berth/internal/config/oslo
             - github.com/berth/berth/internal/store$
+        novaobject:
+          files: ["**/internal/openstack/novaobject/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/berth/berth/, desc: it is in a higher layer}]
+          allow:
+            - github.com/berth/berth/hoststate$
+            - github.com/berth/berth/internal/support
         hoststate:
           files: ["**/hoststate/**", "!$test"]
           list-mode: lax

@@ -9,6 +9,8 @@ import (
 
 // Aggregate is a named set of hosts with metadata.
 type Aggregate struct {
+	// ID is the UUID that Nova and Placement share, if known.
+	ID       string
 	Name     string
 	Hosts    []string
 	Metadata map[string]string

@@ -4,6 +4,7 @@
 package hoststate
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -71,8 +72,14 @@ type Host struct {
 	HypervisorHostname string
 	// ProviderID is the UUID of the host's resource provider or Kubernetes node.
 	ProviderID string
-	Enabled    bool
-	Up         bool
+	// Service is the compute service of a node that shares one with others, as Ironic's do.
+	// Name is then the node's. It is empty for any other host.
+	Service string
+	// Cell is the UUID of the host's cell in Nova, if known. A disabled cell takes no new instance.
+	Cell         string
+	CellDisabled bool
+	Enabled      bool
+	Up           bool
 
 	VCPUs    Resource
 	MemoryMB Resource
@@ -82,6 +89,14 @@ type Host struct {
 	Traits    []string
 	// Instances lists the ids of the consumers whose usage Used counts.
 	Instances []string
+	// Arriving lists those of Instances that the compute node has not taken in yet,
+	// so that Topology and NumIOOps leave them out.
+	Arriving []string
+	// Providers is the host's tree in Placement, root first, and then the providers that
+	// share with it. It is empty unless the source is OpenStack.
+	Providers []Provider
+	// Topology is nil on a host with neither NUMA cells nor PCI devices. In a Snapshot it includes claims.
+	Topology *Topology
 
 	HostIP            string
 	HypervisorType    string
@@ -128,6 +143,9 @@ func (h *Host) standard(class string) *Resource {
 
 // TraitDisabled keeps Placement from offering a host. A source takes it for disabled.
 const TraitDisabled = "COMPUTE_STATUS_DISABLED"
+
+// ServiceHost returns the host of the compute service.
+func (h *Host) ServiceHost() string { return cmp.Or(h.Service, h.Name) }
 
 // HasTrait reports whether the host has the trait.
 func (h *Host) HasTrait(trait string) bool { return slices.Contains(h.Traits, trait) }

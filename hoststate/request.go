@@ -75,6 +75,12 @@ type Request struct {
 	Move bool
 	// AnyStatus says that the caller has judged by its own rules whether hosts are enabled and up.
 	AnyStatus bool
+	// Topology is what Nova has worked out that the instance needs. If it is nil, the
+	// scheduler works it out from the flavor and the image, and leaves it nil if they ask for none.
+	Topology *TopologyRequest
+	// Cell is the UUID of the cell that a move starts in, or empty. OtherCells lets it leave that cell.
+	Cell       string
+	OtherCells bool
 
 	// The scheduler fills in the rest.
 

@@ -19,6 +19,8 @@ const (
 	FactFailedBuilds       Fact = "failed_builds"
 	FactMetrics            Fact = "metrics"
 	FactImageProperties    Fact = "image_properties"
+	FactTopology           Fact = "NUMA topology and PCI devices"
+	FactCells              Fact = "cells"
 	// FactStats is the rest of what a compute node tells only Nova.
 	FactStats Fact = "stats"
 )

@@ -70,6 +70,7 @@ func (s *Source) Group(ctx context.Context, id string) (*hoststate.Group, error)
 }
 
 type aggregate struct {
+	ID       string            `json:"uuid"`
 	Name     string            `json:"name"`
 	Hosts    []string          `json:"hosts"`
 	Metadata map[string]string `json:"metadata"`

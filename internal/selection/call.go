@@ -1,0 +1,26 @@
+// Package selection does the work of nova-scheduler's select_destinations: it has the
+// scheduler choose hosts, and claims them in Placement.
+package selection
+
+import (
+	"time"
+
+	"github.com/berth/berth/internal/openstack/novaobject"
+)
+
+// Call is one select_destinations.
+type Call struct {
+	// ID is the message's, and so the same for each delivery of it.
+	ID   string
+	Spec *novaobject.Spec
+	// InstanceIDs is empty if nothing is to be claimed.
+	InstanceIDs []string
+	Alternates  bool
+	// NotBefore is a time at which the call had not been sent yet, or zero if none is known.
+	// Patience is how long its caller waits without hearing of it.
+	NotBefore time.Time
+	Patience  time.Duration
+}
+
+// Answer has, for each instance, the chosen host and then its alternates.
+type Answer [][]novaobject.Selection
