@@ -110,6 +110,8 @@ type Host struct {
 	Metrics            map[string]float64
 	// ImageProperties counts the instances whose image has each name=value.
 	ImageProperties map[string]int64
+	// Stats is the compute node's stats column.
+	Stats map[string]string
 
 	// The Snapshot derives the rest; sources leave them empty.
 
