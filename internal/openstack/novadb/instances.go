@@ -1,0 +1,145 @@
+package novadb
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+)
+
+// migrationOpen is the condition that a migration m is in progress or awaits confirmation.
+const migrationOpen = `m.deleted = 0 AND
+	m.status NOT IN ('confirmed', 'reverted', 'error', 'failed', 'completed', 'cancelled', 'done')`
+
+// Instance is what Nova's databases know of a server that its request spec does not.
+type Instance struct {
+	// Exists says that it has a row that is not deleted, in a cell other than cell0.
+	Exists bool
+	// Building says that it has a build request. For a moment it both is building and exists.
+	Building bool
+	// Busy says that it has a task state.
+	Busy bool
+	// Cell is a UUID. Host and Node are empty until a compute node has taken it in.
+	Host, Node, Cell string
+	// Migrating says that a migration of it is in progress or awaits confirmation.
+	Migrating bool
+	// VolumeIDs lists its volumes that exist, and NewVolumes says that Cinder is yet to create others.
+	VolumeIDs  []string
+	NewVolumes bool
+}
+
+func (i *Instance) addVolume(id string) {
+	if id == "" {
+		i.NewVolumes = true
+	} else if !slices.Contains(i.VolumeIDs, id) {
+		i.VolumeIDs = append(i.VolumeIDs, id)
+	}
+}
+
+// Instances looks servers up, and leaves out those that Nova does not know. It fails if the cell of one is down.
+func (c *Cells) Instances(ctx context.Context, ids []string) (map[string]Instance, error) {
+	places, err := c.Locate(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	found, byCell := make(map[string]Instance, len(places)), map[string][]string{}
+	for id, place := range places {
+		if place.Building {
+			if found[id], err = buildRequest(place.devices); err != nil {
+				return nil, fmt.Errorf("the build request of %s: %w", id, err)
+			}
+		}
+		if place.Cell != "" {
+			byCell[place.Cell] = append(byCell[place.Cell], id)
+		}
+	}
+	for uuid, ids := range byCell {
+		cell, err := c.cell(ctx, uuid)
+		if err == nil {
+			err = cell.addInstances(ctx, ids, found)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// Place is what the API database knows of an instance.
+type Place struct {
+	Building bool
+	// Cell is the UUID of its cell. It is empty if there is none yet, or it is cell0.
+	Cell string
+	// Buried says that it found no host, and was put in cell0.
+	Buried bool
+
+	devices []byte
+}
+
+// Locate leaves out the ids that have neither a build request nor a cell.
+func (c *Cells) Locate(ctx context.Context, ids []string) (map[string]Place, error) {
+	places := make(map[string]Place, len(ids))
+	var id string
+	var cell sql.NullString
+	var devices []byte
+	// The conductor maps an instance before it deletes the build request, so one statement sees at least one of them.
+	err := eachIn(ctx, c.api, `SELECT instance_uuid, NULL, block_device_mappings FROM build_requests
+		WHERE instance_uuid IN (?) UNION ALL SELECT m.instance_uuid, c.uuid, NULL FROM instance_mappings m
+		JOIN cell_mappings c ON c.id = m.cell_id WHERE m.instance_uuid IN (?)`, ids, row(&id, &cell, &devices), func() {
+		place := places[id]
+		switch {
+		case !cell.Valid:
+			place.Building, place.devices = true, devices
+		case cell.String == cell0:
+			place.Buried = true
+		default:
+			place.Cell = cell.String
+		}
+		places[id] = place
+	})
+	return places, err
+}
+
+func buildRequest(devices []byte) (Instance, error) {
+	instance := Instance{Building: true}
+	if len(devices) == 0 {
+		return instance, nil
+	}
+	var list struct {
+		Data struct {
+			Objects []struct {
+				Data struct {
+					Destination string `json:"destination_type"`
+					VolumeID    string `json:"volume_id"`
+				} `json:"nova_object.data"`
+			} `json:"objects"`
+		} `json:"nova_object.data"`
+	}
+	err := json.Unmarshal(devices, &list)
+	for _, device := range list.Data.Objects {
+		if device.Data.Destination == "volume" {
+			instance.addVolume(device.Data.VolumeID)
+		}
+	}
+	return instance, err
+}
+
+func (c *Cell) addInstances(ctx context.Context, ids []string, to map[string]Instance) error {
+	var id, host, node, volume string
+	var busy, migrating, hasVolume bool
+	return eachIn(ctx, c.db, `SELECT i.uuid, COALESCE(i.host, ''), COALESCE(i.node, ''), i.task_state IS NOT NULL,
+		EXISTS (SELECT 1 FROM migrations m WHERE m.instance_uuid = i.uuid AND `+migrationOpen+`),
+		b.id IS NOT NULL, COALESCE(b.volume_id, '') FROM instances i LEFT JOIN block_device_mapping b
+		ON b.instance_uuid = i.uuid AND b.deleted = 0 AND b.destination_type = 'volume'
+		WHERE i.uuid IN (?) AND i.deleted = 0 ORDER BY b.id`,
+		ids, row(&id, &host, &node, &busy, &migrating, &hasVolume, &volume), func() {
+			i := to[id]
+			i.Exists, i.Cell, i.Host, i.Node, i.Busy, i.Migrating = true, c.UUID, host, node, busy, migrating
+			if hasVolume {
+				i.addVolume(volume)
+			}
+			to[id] = i
+		})
+}
