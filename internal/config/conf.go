@@ -9,11 +9,10 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/config/oslo"
-	"github.com/berth/berth/internal/support/texts"
 )
 
 // secretKey matches the names of nova.conf options that may hold credentials.
-var secretKey = regexp.MustCompile(`(?i)pass|secret|token|key|credential|connection|transport_url`)
+var secretKey = regexp.MustCompile(`(?i)pass|secret|token|key|credential|connection|transport_url|database`)
 
 type confKey struct{ section, name string }
 
@@ -60,7 +59,7 @@ func (r *confReader) add(d *document) error {
 			return err
 		}
 	}
-	return nil
+	return r.addDeprecated(d)
 }
 
 func (r *confReader) addEntry(e confEntry) error {
@@ -92,7 +91,7 @@ func freeText(e oslo.Entry) string {
 	return e.Value
 }
 
-func (r *confReader) set(o *option, e confEntry) error {
+func (r *confReader) expand(o *option, e confEntry) (setting, error) {
 	at := e.origin
 	text, err := oslo.Expand(e.Value, e.Section, func(section, name string) (string, bool) {
 		value, ok := r.lookup(section, name)
@@ -101,21 +100,21 @@ func (r *confReader) set(o *option, e confEntry) error {
 	})
 	if undefined, ok := errors.AsType[*oslo.UndefinedError](err); ok && !o.is("secret") && !at.secret &&
 		!strings.ContainsAny(e.Value, "@\n") {
-		return at.errorf(o.key(), "$%s is not set; write $$ for a dollar sign", undefined.Name)
+		return setting{}, at.errorf(o.key(), "$%s is not set; write $$ for a dollar sign", undefined.Name)
 	}
 	if err != nil {
-		return at.errorf(o.key(), "%w", err)
+		return setting{}, at.errorf(o.key(), "%w", err)
 	}
 	if r.expanded += len(text); r.expanded > maxFileBytes {
-		return at.errorf(o.key(), "the values expand past the limit of %d MiB in all", maxFileBytes>>20)
+		return setting{}, at.errorf(o.key(), "the values expand past the limit of %d MiB in all", maxFileBytes>>20)
 	}
 	if o.is("multi") {
 		r.multiSecret = r.multiSecret || at.secret
 		at.secret = r.multiSecret
-		r.multi[o] = append(r.multi[o], texts.List(text)...)
-		return r.layers.set(o, setting{r.multi[o], at})
+		r.multi[o] = append(r.multi[o], o.items(text)...)
+		return setting{r.multi[o], at}, nil
 	}
-	return r.layers.set(o, setting{text, at})
+	return setting{text, at}, nil
 }
 
 // lookup finds the target of a $ reference in the .conf files, then among the defaults.
@@ -123,15 +122,15 @@ func (r *confReader) lookup(section, name string) (string, bool) {
 	if e, ok := r.last[confKey{section, name}]; ok {
 		return e.Value, true
 	}
-	if o := schema().lookup(ourSection(section), name); o != nil && o.index != nil {
-		return o.tag.Get("default"), true
-	}
 	switch (confKey{section, name}) {
 	case confKey{oslo.DefaultSection, "host"}:
 		host, err := os.Hostname()
 		return host, err == nil
 	case confKey{oslo.DefaultSection, "my_ip"}:
 		return cmp.Or(firstIPv4(), "127.0.0.1"), true
+	}
+	if o := schema().lookup(ourSection(section), name); o != nil && o.index != nil {
+		return o.tag.Get("default"), true
 	}
 	return "", false
 }

@@ -13,9 +13,14 @@
 //	flag     the command-line flag that overrides the setting
 //	legacy   the retired [DEFAULT] name that still works, with a warning
 //	multi    "true" makes repeated lines of a .conf file add up
+//	whole    "true" keeps the items of a list from being cut at commas
+//	addresses "true" marks a map whose values are URLs
+//	was      oslo's deprecated names, as name or SECTION.name, separated by spaces
+//	lenient  "true", also on a section, lets a bad value in a .conf file pass while nova_rpc.mode is off
+//	variable what follows BERTH_ in the variable, if not the key
 //	nova     "true" marks a section shared with Nova, where a .conf file may hold other keys
 //
-// A field may be a string, bool, int, float64, time.Duration, []string or
+// A field may be a string, bool, int, int64, float64, time.Duration, []string or
 // map[string]string. A map at the top level is a section whose keys are free.
 package config
 
@@ -34,10 +39,25 @@ type Config struct {
 	DefaultScheduleZone        string  `key:"default_schedule_zone" help:"Zone of a boot that names none; any zone unless set"`
 	AllowResizeToSameHost      bool    `key:"allow_resize_to_same_host" default:"false" help:"Whether Nova may resize a server on the host where it runs"`
 
+	TransportURL    string `key:"transport_url" lenient:"true" secret:"true" help:"Nova's RabbitMQ brokers"`
+	ControlExchange string `key:"control_exchange" lenient:"true" default:"nova" help:"Exchange of Nova's calls"`
+	// Hooks are given BERTH_HOST, and may run berth.
+	Host               string        `key:"host" lenient:"true" variable:"nova_host" help:"Name in Nova's list of services; the machine's name unless set"`
+	ReportInterval     time.Duration `key:"report_interval" lenient:"true" default:"10s" help:"Pause between reports that the service is up; 0 sends none"`
+	ServiceDownTime    time.Duration `key:"service_down_time" lenient:"true" default:"60s" help:"A service that is silent for longer is down"`
+	RPCResponseTimeout time.Duration `key:"rpc_response_timeout" lenient:"true" default:"60s" help:"How long Nova waits for a sign of life from a call"`
+
 	Scheduler       Scheduler       `key:"scheduler" nova:"true"`
 	FilterScheduler FilterScheduler `key:"filter_scheduler" nova:"true"`
 	Metrics         Metrics         `key:"metrics" nova:"true"`
 	Cinder          Cinder          `key:"cinder" nova:"true"`
+	PCI             PCI             `key:"pci" nova:"true" lenient:"true"`
+	Compute         Compute         `key:"compute" nova:"true" lenient:"true"`
+	Workarounds     Workarounds     `key:"workarounds" nova:"true" lenient:"true"`
+	Rabbit          Rabbit          `key:"oslo_messaging_rabbit" nova:"true" lenient:"true"`
+	APIDatabase     Database        `key:"api_database" nova:"true" lenient:"true"`
+	Database        Database        `key:"database" nova:"true" lenient:"true"`
+	NovaRPC         NovaRPC         `key:"nova_rpc"`
 	VolumeAffinity  VolumeAffinity  `key:"volume_affinity"`
 	Locality        Locality        `key:"locality"`
 	Server          Server          `key:"server"`
@@ -61,14 +81,16 @@ type Config struct {
 
 // Scheduler is Nova's [scheduler] section.
 type Scheduler struct {
-	MaxAttempts int `key:"max_attempts" default:"3" min:"1" help:"Hosts offered for an instance: the chosen one and its alternates"`
+	MaxAttempts                  int `key:"max_attempts" default:"3" min:"1" help:"Hosts offered for an instance: the chosen one and its alternates"`
+	MaxPlacementResults          int `key:"max_placement_results" lenient:"true" default:"1000" min:"1" help:"Most candidates asked of Placement at a time"`
+	DiscoverHostsInCellsInterval int `key:"discover_hosts_in_cells_interval" lenient:"true" default:"-1" min:"-1" help:"Seconds between searches for new hosts; -1 is never, 0 is 60"`
 
 	LimitTenantsToPlacementAggregate         bool `key:"limit_tenants_to_placement_aggregate" default:"false" help:"Confine a project to the aggregates that name it"`
 	PlacementAggregateRequiredForTenants     bool `key:"placement_aggregate_required_for_tenants" default:"false" help:"With that, refuse a project that no aggregate names"`
 	EnableIsolatedAggregateFiltering         bool `key:"enable_isolated_aggregate_filtering" default:"false" help:"Keep aggregates that demand traits for requests that require them"`
 	QueryPlacementForImageTypeSupport        bool `key:"query_placement_for_image_type_support" default:"false" help:"Keep to hosts that boot the image's disk format"`
-	ImageMetadataPrefilter                   bool `key:"image_metadata_prefilter" default:"false" help:"Keep to hosts that have the image's device models; applied by Nova"`
-	QueryPlacementForRoutedNetworkAggregates bool `key:"query_placement_for_routed_network_aggregates" default:"false" help:"Keep to hosts on the network's segments; applied by Nova"`
+	ImageMetadataPrefilter                   bool `key:"image_metadata_prefilter" default:"false" help:"Keep to hosts that have the image's device models"`
+	QueryPlacementForRoutedNetworkAggregates bool `key:"query_placement_for_routed_network_aggregates" default:"false" help:"Keep to hosts on the network's segments"`
 }
 
 // FilterScheduler is Nova's [filter_scheduler] section, with Berth's additions.
@@ -83,16 +105,17 @@ type FilterScheduler struct {
 
 	HostSubsetSize              int  `key:"host_subset_size" legacy:"scheduler_host_subset_size" default:"1" min:"1" help:"Choose among this many of the best hosts"`
 	ShuffleBestSameWeighedHosts bool `key:"shuffle_best_same_weighed_hosts" default:"false" help:"Spread over hosts that tie for the best weight"`
+	PCIInPlacement              bool `key:"pci_in_placement" lenient:"true" default:"false" help:"Claim a flavor's PCI devices in Placement"`
 
 	RAMWeightMultiplier               float64 `key:"ram_weight_multiplier" default:"1.0" help:"Free memory; negative packs"`
 	CPUWeightMultiplier               float64 `key:"cpu_weight_multiplier" default:"1.0" help:"Free vCPUs; negative packs"`
 	DiskWeightMultiplier              float64 `key:"disk_weight_multiplier" default:"1.0" help:"Free disk; negative packs"`
 	IOOpsWeightMultiplier             float64 `key:"io_ops_weight_multiplier" default:"-1.0" help:"Builds and moves in progress"`
-	PCIWeightMultiplier               float64 `key:"pci_weight_multiplier" default:"1.0" min:"0" help:"PCI devices; applied by Nova"`
+	PCIWeightMultiplier               float64 `key:"pci_weight_multiplier" default:"1.0" min:"0" help:"Keeping hosts with PCI devices for servers that need them"`
 	SoftAffinityWeightMultiplier      float64 `key:"soft_affinity_weight_multiplier" default:"1.0" min:"0" help:"Members of a soft-affinity group"`
 	SoftAntiAffinityWeightMultiplier  float64 `key:"soft_anti_affinity_weight_multiplier" default:"1.0" min:"0" help:"Members of a soft-anti-affinity group"`
 	BuildFailureWeightMultiplier      float64 `key:"build_failure_weight_multiplier" default:"1000000.0" help:"Penalty for recent failed builds"`
-	CrossCellMoveWeightMultiplier     float64 `key:"cross_cell_move_weight_multiplier" default:"1000000.0" help:"Staying in the cell on a move; applied by Nova"`
+	CrossCellMoveWeightMultiplier     float64 `key:"cross_cell_move_weight_multiplier" default:"1000000.0" help:"Staying in the cell on a move"`
 	HypervisorVersionWeightMultiplier float64 `key:"hypervisor_version_weight_multiplier" default:"1.0" help:"Newer hypervisors"`
 	NumInstancesWeightMultiplier      float64 `key:"num_instances_weight_multiplier" default:"0.0" help:"Instances on the host; positive packs"`
 	ImagePropsWeightMultiplier        float64 `key:"image_props_weight_multiplier" default:"0.0" help:"Instances with the same image properties; positive packs"`

@@ -75,7 +75,7 @@ func (c *Config) eachShown(visit func(section, name string, value any)) {
 }
 
 func redact(value any, secret bool) any {
-	if secret && !reflect.ValueOf(value).IsZero() {
+	if v := reflect.ValueOf(value); secret && !v.IsZero() && (v.Kind() != reflect.Map || v.Len() > 0) {
 		return redacted
 	}
 	switch value := value.(type) {

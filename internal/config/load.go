@@ -110,6 +110,7 @@ type layers struct {
 	plugins  map[string]*option             // multipliers of plugin weighers, by name
 	free     map[*option]map[string]setting // entries of the free sections
 	warnings []string
+	refusals []refusal
 }
 
 func newLayers(flags *pflag.FlagSet) *layers {
@@ -119,7 +120,7 @@ func newLayers(flags *pflag.FlagSet) *layers {
 		plugins: map[string]*option{}, free: map[*option]map[string]setting{},
 	}
 	for _, o := range schema().options {
-		l.viper.SetDefault(o.key(), setting{o.tag.Get("default"), defaultOrigin})
+		l.viper.SetDefault(o.slot(), setting{o.tag.Get("default"), defaultOrigin})
 		if o.isFreeSection() {
 			l.free[o] = map[string]setting{}
 		}
@@ -140,7 +141,7 @@ func (l *layers) set(o *option, s setting) error {
 	if o.index == nil {
 		l.plugins[o.name] = o
 	}
-	return l.viper.MergeConfigMap(map[string]any{o.key(): s})
+	return l.viper.MergeConfigMap(map[string]any{o.slot(): s})
 }
 
 // bindOverrides puts the variables and flags over the files.
@@ -164,7 +165,7 @@ func (l *layers) bindOverrides() error {
 	var errs []error
 	for _, o := range l.options() {
 		if flag := l.givenFlag(o); flag != nil {
-			errs = append(errs, l.viper.BindPFlag(o.key(), flag))
+			errs = append(errs, l.viper.BindPFlag(o.slot(), flag))
 		}
 	}
 	return errors.Join(errs...)
@@ -193,7 +194,7 @@ func (l *layers) givenFlag(o *option) *pflag.Flag {
 
 // get returns the setting that wins.
 func (l *layers) get(o *option) setting {
-	value := l.viper.Get(o.key())
+	value := l.viper.Get(o.slot())
 	if s, ok := value.(setting); ok {
 		return s
 	}
@@ -231,7 +232,7 @@ func (l *layers) config() (*Config, error) {
 		}
 		o.field(c).Set(reflect.ValueOf(values))
 	}
-	if err := errors.Join(errs...); err != nil {
+	if err := errors.Join(append(errs, l.refused(c)...)...); err != nil {
 		return nil, err
 	}
 	return c, c.settle()

@@ -46,7 +46,8 @@ func (s *keySpace) intended(section, name string) *option {
 		},
 	}
 	for _, test := range tests {
-		if i := slices.IndexFunc(s.options, test); i >= 0 {
+		// Names such as host, connection and transport_url mean other things in Nova's other sections.
+		if i := slices.IndexFunc(s.options, func(o *option) bool { return !o.lenient && test(o) }); i >= 0 {
 			return s.options[i]
 		}
 	}
@@ -83,7 +84,7 @@ func (r *confReader) warnIfIndented(e confEntry) {
 func (l *layers) warnOfStrayVariable(name string) {
 	rest, ours := strings.CutPrefix(fold(name), "berth_")
 	if ours && slices.ContainsFunc(schema().options, func(o *option) bool {
-		return o.section != "" && strings.HasPrefix(rest, o.section+"_") || resembles(rest, o.key()) ||
+		return o.section != "" && strings.HasPrefix(rest, o.section+"_") || resembles(rest, o.slot()) ||
 			rest != "" && rest == fold(o.tag.Get("flag")) || rest == o.name && schema().isDistinctive(o)
 	}) {
 		l.warn(origin{place: name}, "names no setting, and is ignored")

@@ -16,6 +16,7 @@ type option struct {
 	index   []int
 	kind    reflect.Type
 	tag     reflect.StructTag
+	lenient bool
 }
 
 func (o *option) key() string { return joinKey(o.section, o.name) }
@@ -33,8 +34,11 @@ func (o *option) confSection() string {
 	return cmp.Or(o.section, oslo.DefaultSection)
 }
 
+// slot is the option's key in viper, from which its variable is named.
+func (o *option) slot() string { return cmp.Or(o.tag.Get("variable"), o.key()) }
+
 func (o *option) variable() string {
-	return "BERTH_" + strings.ToUpper(strings.ReplaceAll(o.key(), ".", "_"))
+	return "BERTH_" + strings.ToUpper(strings.ReplaceAll(o.slot(), ".", "_"))
 }
 
 func (o *option) field(c *Config) reflect.Value {
@@ -50,34 +54,42 @@ func joinKey(section, name string) string {
 
 // keySpace is what the tags of Config declare.
 type keySpace struct {
-	options []*option // in the order of the fields
-	byKey   map[string]*option
-	legacy  map[string]*option
+	options    []*option // in the order of the fields
+	byKey      map[string]*option
+	legacy     map[string]*option
+	deprecated map[confKey]*option
 	// sharedWithNova has an entry for each section of fixed keys.
 	sharedWithNova map[string]bool
 }
 
 var schema = sync.OnceValue(func() *keySpace {
-	s := &keySpace{byKey: map[string]*option{}, legacy: map[string]*option{}, sharedWithNova: map[string]bool{"": true}}
-	s.add("", nil, reflect.TypeFor[Config]())
+	s := &keySpace{
+		byKey: map[string]*option{}, legacy: map[string]*option{}, deprecated: map[confKey]*option{},
+		sharedWithNova: map[string]bool{"": true},
+	}
+	s.add("", nil, reflect.TypeFor[Config](), false)
 	return s
 })
 
-func (s *keySpace) add(section string, parent []int, t reflect.Type) {
+func (s *keySpace) add(section string, parent []int, t reflect.Type, allLenient bool) {
 	for f := range t.Fields() {
 		name := f.Tag.Get("key")
 		index := append(parent[:len(parent):len(parent)], f.Index...)
+		lenient := allLenient || f.Tag.Get("lenient") == "true"
 		switch {
 		case name == "":
 		case f.Type.Kind() == reflect.Struct:
 			s.sharedWithNova[name] = f.Tag.Get("nova") == "true"
-			s.add(name, index, f.Type)
+			s.add(name, index, f.Type, lenient)
 		default:
-			o := &option{section: section, name: name, index: index, kind: f.Type, tag: f.Tag}
+			o := &option{section: section, name: name, index: index, kind: f.Type, tag: f.Tag, lenient: lenient}
 			s.options = append(s.options, o)
 			s.byKey[o.key()] = o
 			if old := f.Tag.Get("legacy"); old != "" {
 				s.legacy[old] = o
+			}
+			for _, old := range o.formerly() {
+				s.deprecated[old] = o
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // settle derives the values that depend on other keys, and checks keys against each other.
@@ -16,6 +17,9 @@ func (c *Config) settle() error {
 	c.CPUAllocationRatio = cmp.Or(c.CPUAllocationRatio, c.InitialCPUAllocationRatio, 4)
 	c.DiskAllocationRatio = cmp.Or(c.DiskAllocationRatio, c.InitialDiskAllocationRatio, 1)
 	c.gatherMultipliers()
+	if c.ServiceDownTime <= c.ReportInterval { // Nova corrects it in the same way.
+		c.ServiceDownTime = (c.ReportInterval * 5 / 2).Truncate(time.Second)
+	}
 	err := errors.Join(
 		c.keepOneOf("source.inventory", "source.os_cloud", "source.kubeconfig"),
 		c.keepOneOf("store.data_dir", "store.etcd_endpoints"),

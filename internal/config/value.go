@@ -82,7 +82,7 @@ func (o *option) parse(s setting) (any, error) {
 	case reflect.Slice:
 		return o.parseList(s)
 	case reflect.Map:
-		return parseMap(s)
+		return o.parseMap(s)
 	}
 	text, ok := s.value.(string)
 	if !ok {
@@ -122,7 +122,16 @@ func (o *option) parseScalar(text string) (any, error) {
 	case reflect.TypeFor[float64]():
 		return parseNumber(text)
 	case reflect.TypeFor[time.Duration]():
+		if seconds, err := texts.Number(text); o.lenient && err == nil && seconds < 0 {
+			return time.Duration(0), nil // Nova takes any whole number.
+		}
 		return parseDuration(text)
+	case reflect.TypeFor[int64]():
+		n, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			return nil, errors.New("must be a whole number")
+		}
+		return n, nil
 	case reflect.TypeFor[int]():
 		n, err := strconv.ParseInt(text, 10, 32)
 		if err != nil {
@@ -188,18 +197,26 @@ func parseDuration(text string) (time.Duration, error) {
 	return d, nil
 }
 
+// items cuts a text into the items of a list.
+func (o *option) items(text string) []string {
+	if text = strings.TrimSpace(text); o.is("whole") && text != "" {
+		return []string{text}
+	}
+	return texts.List(text)
+}
+
 func (o *option) parseList(s setting) ([]string, error) {
 	var items []string
 	switch value := s.value.(type) {
 	case string:
-		items = texts.List(value)
+		items = o.items(value)
 	case []string:
 		items = value
 	default:
 		return nil, errors.New("must be a list, not a map")
 	}
 	for i, item := range items {
-		if strings.Contains(item, "\n") {
+		if strings.Contains(item, "\n") && !o.is("whole") {
 			return nil, fmt.Errorf("item %d runs over two lines; a comma is missing, or a line is indented by mistake", i+1)
 		}
 		if err := o.checkForm(item); err != nil {
@@ -209,29 +226,35 @@ func (o *option) parseList(s setting) ([]string, error) {
 	return items, nil
 }
 
-// parseMap reads key:value pairs. It cuts at the last colon, because a Cinder
-// service name may hold one and a host name may not.
-func parseMap(s setting) (map[string]string, error) {
+func (o *option) parseMap(s setting) (map[string]string, error) {
 	switch value := s.value.(type) {
 	case map[string]string:
 		for key, text := range value {
+			if o.is("addresses") && !strings.Contains(text, "://") {
+				return nil, errors.New("each value must be an address such as mysql://user:password@host/name")
+			}
 			if strings.TrimSpace(text) == "" {
 				return nil, fmt.Errorf("%q has no value", key)
 			}
 		}
 		return value, nil
 	case string:
-		return parsePairs(value)
+		return o.parsePairs(value)
 	}
 	return nil, errors.New("must be a map, not a list")
 }
 
-func parsePairs(text string) (map[string]string, error) {
+// parsePairs reads key:value pairs. It cuts at the last colon, because a Cinder service name may
+// hold one and a host name may not; but before an address, at the first.
+func (o *option) parsePairs(text string) (map[string]string, error) {
 	pairs := map[string]string{}
 	for i, item := range texts.List(text) {
-		colon := strings.LastIndexByte(item, ':')
+		colon, isValue := strings.LastIndexByte(item, ':'), word.MatchString
+		if o.is("addresses") {
+			colon, isValue = strings.IndexByte(item, ':'), func(text string) bool { return strings.Contains(text, "://") }
+		}
 		key, value := strings.TrimSpace(item[:max(colon, 0)]), strings.TrimSpace(item[colon+1:])
-		if !word.MatchString(key) || !word.MatchString(value) {
+		if !word.MatchString(key) || !isValue(value) {
 			return nil, fmt.Errorf("item %d must be key:value", i+1)
 		}
 		if _, twice := pairs[key]; twice {
