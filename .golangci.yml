@@ -23,7 +23,7 @@ linters:
     depguard:
       rules:
         support:
-          files: ["**/internal/support/**", "**/internal/config/**", "**/internal/openstack/**", "**/internal/store/**", "!**/novaobject/**", "!$test"]
+          files: ["**/internal/support/**", "**/internal/config/**", "**/internal/openstack/**", "**/internal/store/**", "!**/novaobject/**", "!**/openstack/placement/**", "!**/openstack/segments/**", "!$test"]
           list-mode: lax
           deny: [{pkg: github.com/berth/berth/, desc: it is in a higher layer}]
           allow:
@@ -31,11 +31,12 @@ linters:
             - github.com/berth/berth/internal/config/oslo
             - github.com/berth/berth/internal/store$
         novaobject:
-          files: ["**/internal/openstack/novaobject/**", "!$test"]
+          files: ["**/internal/openstack/novaobject/**", "**/internal/openstack/placement/**", "**/internal/openstack/segments/**", "!$test"]
           list-mode: lax
           deny: [{pkg: github.com/berth/berth/, desc: it is in a higher layer}]
           allow:
             - github.com/berth/berth/hoststate$
+            - github.com/berth/berth/internal/openstack
             - github.com/berth/berth/internal/support
         hoststate:
           files: ["**/hoststate/**", "!$test"]

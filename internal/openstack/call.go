@@ -45,6 +45,12 @@ func (c Call) With(key, value string) Call {
 	return c
 }
 
+// WithAll replaces the query, in which a parameter may repeat.
+func (c Call) WithAll(query url.Values) Call {
+	c.query = query
+	return c
+}
+
 // At replaces the microversion that the session pins.
 func (c Call) At(microversion string) Call {
 	c.microversion = microversion
