@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/match/allocation"
 )
 
 // These filters do what the options of Nova's [scheduler] section make Placement do.
@@ -58,7 +59,7 @@ func placementIsolation(_ context.Context, req *hoststate.Request) (Check, error
 	if req.Flavor.ExtraSpecs["pci_passthrough:alias"]+req.Flavor.ExtraSpecs["accel:device_profile"] != "" {
 		return nil, &Delegated{Why: "only Nova knows which traits the flavor's devices require"}
 	}
-	required := requiredTraits(req)
+	required := allocation.RequiredTraits(req)
 	unmet := func(h *hoststate.Host) (keys []string) {
 		for key, values := range h.Metadata {
 			if trait, isTrait := strings.CutPrefix(key, "trait:"); isTrait && slices.Contains(values, "required") &&
@@ -77,17 +78,14 @@ func placementIsolation(_ context.Context, req *hoststate.Request) (Check, error
 	}, nil
 }
 
-// imageTypes are the disk formats for which hosts report a trait.
-var imageTypes = strings.Fields("AKI AMI ARI ISO PLOOP QCOW2 RAW VDI VHD VHDX VMDK")
-
 // placementImageType keeps the hosts that can boot the image's disk format.
 func placementImageType(_ context.Context, req *hoststate.Request) (Check, error) {
-	switch format := strings.ToUpper(req.Image.DiskFormat); {
+	switch trait := allocation.ImageTypeTrait(req.Image.DiskFormat); {
 	case req.BootFromVolume:
-	case format == "":
+	case req.Image.DiskFormat == "":
 		return nil, &Delegated{Why: "the image's disk format is not known"}
-	case slices.Contains(imageTypes, format):
-		return &traitsCheck{required: []string{"COMPUTE_IMAGE_TYPE_" + format}}, nil
+	case trait != "":
+		return &traitsCheck{required: []string{trait}}, nil
 	}
 	return nil, nil
 }

@@ -101,7 +101,11 @@ func rootTraits(req *hoststate.Request, options Options) (traits []string) {
 
 // remoteManaged reports whether a port is on a DPU. Nova tags such a port's PCI request.
 func remoteManaged(topology *hoststate.TopologyRequest) bool {
-	return false
+	return topology != nil && slices.ContainsFunc(topology.PCI, func(device hoststate.PCIRequest) bool {
+		return device.Alias == "" && slices.ContainsFunc(device.Specs, func(tags map[string]string) bool {
+			return specmatch.IsTrue(tags["remote_managed"])
+		})
+	})
 }
 
 var imageTypes = strings.Fields("AKI AMI ARI ISO PLOOP QCOW2 RAW VDI VHD VHDX VMDK")
