@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/berth/berth/hoststate"
 )
 
@@ -54,7 +56,8 @@ func unlessZero[T comparable](value T) any {
 func nodeName(h *hoststate.Host) string { return cmp.Or(h.HypervisorHostname, h.Name) }
 
 var attributes = map[string]attribute{
-	"host":                fromText(func(h *hoststate.Host) string { return h.Name }),
+	"host":                fromText((*hoststate.Host).ServiceHost),
+	"cell_uuid":           fromText(func(h *hoststate.Host) string { return h.Cell }, hoststate.FactCells),
 	"nodename":            fromText(nodeName),
 	"hypervisor_hostname": fromText(nodeName),
 	"uuid":                fromText(func(h *hoststate.Host) string { return h.ProviderID }),
@@ -94,7 +97,7 @@ func supportedInstances(h *hoststate.Host) any {
 
 // novaOnly lists the attributes that no source of Berth's has in Nova's form.
 var novaOnly = []string{
-	"aggregates", "cell_uuid", "instances", "limits", "metrics", "numa_topology", "pci_stats", "service", "updated",
+	"aggregates", "instances", "limits", "metrics", "numa_topology", "pci_stats", "service", "updated",
 }
 
 // isAttribute reports whether Nova's hosts have an attribute of that name.
@@ -104,12 +107,11 @@ func isAttribute(name string) bool {
 }
 
 // absent is an attribute that no host has.
-func absent(needs ...hoststate.Fact) attribute {
-	return attribute{hypervisor: true, facts: needs, value: func(*hoststate.Host) any { return nil }}
+func absent() attribute {
+	return attribute{hypervisor: true, value: func(*hoststate.Host) any { return nil }}
 }
 
-// lookupAttribute resolves a path such as cpu_info, topology, cores. What
-// Nova's hosts do not have can only be among a compute node's statistics.
+// lookupAttribute resolves a path such as cpu_info, topology, cores.
 func lookupAttribute(path []string) (attribute, error) {
 	name, rest := path[0], path[1:]
 	switch found, known := attributes[name]; {
@@ -119,6 +121,8 @@ func lookupAttribute(path []string) (attribute, error) {
 		return absent(), nil
 	case name == "cpu_info":
 		return fromHypervisor(hoststate.FactCPUInfo, func(h *hoststate.Host) any { return cpuInfo(h, rest) }), nil
+	case name == "stats":
+		return attribute{facts: facts{hoststate.FactStats}, value: func(h *hoststate.Host) any { return stat(h, rest) }}, nil
 	case slices.Equal(path, []string{"service", "host"}):
 		return attributes["host"], nil
 	case slices.Equal(path, []string{"service", "disabled"}):
@@ -126,7 +130,7 @@ func lookupAttribute(path []string) (attribute, error) {
 	case slices.Contains(novaOnly, name):
 		return attribute{}, &Delegated{Why: "only Nova knows a host's " + strings.Join(path, ".")}
 	}
-	return absent(hoststate.FactStats), nil
+	return absent(), nil
 }
 
 // cpuInfo follows a path into cpu_info. The whole is JSON text in Nova.
@@ -137,7 +141,30 @@ func cpuInfo(h *hoststate.Host, path []string) any {
 	if len(path) == 0 {
 		return jsonStyle.format(h.CPUInfo)
 	}
-	var value any = h.CPUInfo
+	return descend(h.CPUInfo, path)
+}
+
+// stat follows a path into a compute node's statistics, of which one may be JSON text.
+func stat(h *hoststate.Host, path []string) any {
+	if len(path) == 0 {
+		all := make(map[string]any, len(h.Stats))
+		for name, text := range h.Stats {
+			all[name] = text
+		}
+		return all
+	}
+	text, reported := h.Stats[path[0]]
+	if reported && len(path) == 1 {
+		return text
+	}
+	var value any
+	if !reported || json.Unmarshal([]byte(text), &value) != nil {
+		return nil
+	}
+	return descend(value, path[1:])
+}
+
+func descend(value any, path []string) any {
 	for _, key := range path {
 		object, _ := value.(map[string]any)
 		value = object[key]

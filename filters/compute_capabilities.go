@@ -13,7 +13,7 @@ import (
 )
 
 // computeCapabilities keeps the hosts whose attributes satisfy the flavor's
-// extra specs: those under "capabilities:", and unscoped ones that name an attribute.
+// extra specs: those under "capabilities:", and unscoped ones that name an attribute or a statistic.
 func computeCapabilities(_ context.Context, req *hoststate.Request) (Check, error) {
 	var check capabilitiesCheck
 	for key, value := range req.Flavor.ExtraSpecs {
@@ -24,23 +24,28 @@ func computeCapabilities(_ context.Context, req *hoststate.Request) (Check, erro
 				capability{path: "cpu_info:maxphysaddr:bits", want: specmatch.Parse(">= " + value)})
 		case scoped || isAttribute(key):
 			check.wanted = append(check.wanted, capability{path: path, want: specmatch.Parse(value)})
-		case !strings.Contains(key, ":") && statistic.MatchString(key):
-			// Nova passes a host that does not report it.
-			check.facts = facts{hoststate.FactStats}
+		case !strings.Contains(key, ":"):
+			check.wanted = append(check.wanted, capability{path: key, want: specmatch.Parse(value), optional: true})
 		}
 	}
-	if check.wanted == nil && check.facts == nil {
+	if check.wanted == nil {
 		return nil, nil
 	}
 	slices.SortFunc(check.wanted, func(a, b capability) int { return strings.Compare(a.path, b.path) })
 	for i := range check.wanted {
 		c := &check.wanted[i]
+		path := strings.Split(c.path, ":")
+		if !isAttribute(path[0]) {
+			path = slices.Insert(path, 0, "stats")
+		}
 		var err error
-		if c.attribute, err = lookupAttribute(strings.Split(c.path, ":")); err != nil {
+		if c.attribute, err = lookupAttribute(path); err != nil {
 			return nil, err
 		}
 		c.low, c.high, c.ranged = c.want.Range()
-		check.facts = append(check.facts, c.facts...)
+		if !c.optional || statistic.MatchString(c.path) { // Other unscoped specs are usually meant for aggregates.
+			check.facts = append(check.facts, c.facts...)
+		}
 	}
 	return &check, nil
 }
@@ -55,9 +60,15 @@ type capability struct {
 	want      specmatch.Requirement
 	low, high float64
 	ranged    bool
+	// optional passes a host that does not report the statistic.
+	optional bool
 }
 
 func (c *capability) passes(h *hoststate.Host) bool {
+	if c.optional {
+		text, has := h.Stats[c.path]
+		return !has || c.want.Matches(text)
+	}
 	if c.ranged && c.number != nil {
 		n := c.number(h)
 		return c.low <= n && n <= c.high

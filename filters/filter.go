@@ -115,6 +115,8 @@ type Options struct {
 	MaxThinFillPercent      float64
 	// EnforceDefaultZone gives AvailabilityZoneFilter the meaning that it had while Nova had it.
 	EnforceDefaultZone bool
+	// PackNUMACells fills a host's fullest NUMA cell first.
+	PackNUMACells bool
 	// Plugin holds the plugin_options section, for filters from other modules.
 	Plugin map[string]string
 }

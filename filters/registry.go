@@ -51,7 +51,7 @@ func Builtin() []Definition {
 		{Name: "IsolatedHostsFilter", New: newIsolatedHosts},
 		{Name: "JsonFilter", Hints: []string{hintQuery}, New: fixed(jsonQuery)},
 		{Name: "MetricsFilter", New: newMetrics},
-		{Name: "NUMATopologyFilter", New: fixed(numaTopology)},
+		{Name: "NUMATopologyFilter", New: newNUMATopology},
 		{Name: "NumInstancesFilter", New: newNumInstances("")},
 		{Name: "PciPassthroughFilter", New: fixed(pciPassthrough)},
 		{Name: "SameHostFilter", Hints: []string{hintSameHost}, New: fixed(sameHost)},

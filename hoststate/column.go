@@ -23,6 +23,8 @@ const (
 	NumIOOps
 	FailedBuilds
 	HypervisorVersion
+	// FewPCIDevices is 100 less the free devices, and at least 1, as in Nova's PCIWeigher.
+	FewPCIDevices
 	columnCount
 )
 
@@ -49,6 +51,8 @@ func (c Column) Of(h *Host) float64 {
 		return float64(h.FailedBuilds)
 	case HypervisorVersion:
 		return float64(h.HypervisorVersion)
+	case FewPCIDevices:
+		return float64(max(100-h.Topology.FreeDevices(), 1))
 	}
 	panic("hoststate: no such column")
 }

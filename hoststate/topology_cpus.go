@@ -1,6 +1,11 @@
 package hoststate
 
-import "math/bits"
+import (
+	"fmt"
+	"math/bits"
+	"strconv"
+	"strings"
+)
 
 // CPUSet is a set of a host's CPUs, as a bit for each. It never changes once made.
 type CPUSet []uint64
@@ -47,4 +52,51 @@ func (s CPUSet) List() (cpus []int) {
 		}
 	}
 	return cpus
+}
+
+// ParseCPUSet reads a list such as "0-7,^3,12", in which ^ takes CPUs out again.
+func ParseCPUSet(text string) (CPUSet, error) {
+	var in, out [MaxCPU/64 + 1]uint64
+	for rule := range strings.SplitSeq(text, ",") {
+		if rule = strings.TrimSpace(rule); rule == "" {
+			continue
+		}
+		into := &in
+		span, excluded := strings.CutPrefix(rule, "^")
+		if excluded {
+			into = &out
+		}
+		from, to, isRange := strings.Cut(span, "-")
+		if !isRange {
+			to = from
+		}
+		first, firstErr := strconv.Atoi(strings.TrimSpace(from))
+		last, lastErr := strconv.Atoi(strings.TrimSpace(to))
+		if firstErr != nil || lastErr != nil || first > last || last > MaxCPU {
+			return nil, fmt.Errorf("%.40q is not a CPU or a range of CPUs from 0 to %d", rule, MaxCPU)
+		}
+		for ; first <= last; first = first&^63 + 64 {
+			into[first/64] |= (1<<(min(last, first|63)-first+1) - 1) << (first % 64)
+		}
+	}
+	var set CPUSet
+	for i := range in {
+		if word := in[i] &^ out[i]; word != 0 {
+			set = append(append(set, make(CPUSet, i-len(set))...), word)
+		}
+	}
+	return set, nil
+}
+
+// String writes the set as [ParseCPUSet] reads it.
+func (s CPUSet) String() string {
+	var spans []string
+	for _, cpu := range s.List() {
+		if !s.Has(cpu - 1) {
+			spans = append(spans, strconv.Itoa(cpu))
+		} else if !s.Has(cpu + 1) {
+			spans[len(spans)-1] += "-" + strconv.Itoa(cpu)
+		}
+	}
+	return strings.Join(spans, ",")
 }

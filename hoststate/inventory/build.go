@@ -22,6 +22,7 @@ type builder struct {
 	hosts, aggregates, pools index
 	instances                index // to the position of the host
 	flavorNames, typeIDs     index
+	cpus                     int
 }
 
 func build(text []byte) (*Inventory, error) {
@@ -50,6 +51,8 @@ func build(text []byte) (*Inventory, error) {
 		return nil, faultAt("hosts", "is required")
 	}
 	b.addAliases()
+	implied := impliedFacts(b.Cloud.Hosts)
+	b.Cloud.Unknown = append(withoutFacts(b.Cloud.Unknown, implied), implied...)
 	b.DefaultVolumeType, b.Cloud.DataFollows = f.DefaultVolumeType, bool(f.DataFollows)
 	inv := b.Inventory // A copy, so that the builder's indexes can be freed.
 	return &inv, b.checkReferences()
@@ -243,7 +246,7 @@ func fact(_ int, f *hoststate.Fact) (hoststate.Fact, error) {
 	facts := []hoststate.Fact{
 		hoststate.FactHostIP, hoststate.FactHypervisor, hoststate.FactCPUInfo, hoststate.FactSupportedInstances,
 		hoststate.FactIOOps, hoststate.FactFailedBuilds, hoststate.FactMetrics, hoststate.FactImageProperties,
-		hoststate.FactStats,
+		hoststate.FactStats, hoststate.FactTopology, hoststate.FactCells,
 	}
 	if !slices.Contains(facts, *f) {
 		return "", &fault{cause: fmt.Sprintf("must be one of %q", facts)}

@@ -41,6 +41,9 @@ type host struct {
 	FailedBuilds       count               `json:"failed_builds,omitzero"`
 	Metrics            map[string]metric   `json:"metrics,omitempty"`
 	ImageProperties    map[string]count    `json:"image_properties,omitempty"`
+	Stats              map[string]string   `json:"stats,omitempty"`
+	NUMACells          []numaCell          `json:"numa_cells,omitempty"`
+	PCIPools           []pciPool           `json:"pci_pools,omitempty"`
 }
 
 type resource struct {

@@ -21,7 +21,7 @@ func (b *builder) host(i int, h *host) (hoststate.Host, error) {
 		HostIP:    h.HostIP, HypervisorType: h.HypervisorType, HypervisorVersion: int64(h.HypervisorVersion),
 		CPUInfo: table(h.CPUInfo), SupportedInstances: list(h.SupportedInstances),
 		NumIOOps: int64(h.NumIOOps), FailedBuilds: int64(h.FailedBuilds), Metrics: convertNumbers[float64](h.Metrics),
-		ImageProperties: convertNumbers[int64](h.ImageProperties),
+		ImageProperties: convertNumbers[int64](h.ImageProperties), Stats: table(h.Stats),
 	}
 	model.Enabled = model.Enabled && !model.HasTrait(hoststate.TraitDisabled)
 	err := cmp.Or(
@@ -35,6 +35,7 @@ func (b *builder) host(i int, h *host) (hoststate.Host, error) {
 		b.addInstances(h.Instances, i),
 		b.checkMoving(h, i),
 		checkAddress(h.HostIP),
+		b.topology(h, &model),
 	)
 	return model, err
 }

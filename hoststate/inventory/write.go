@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"io"
 	"slices"
 
@@ -14,7 +15,7 @@ import (
 // up to the order of a host's instances while some are moving.
 //
 // It leaves out what only a live source knows: Cloud's Live, ObservedAt and Gone,
-// a pool's ReportedAt and Volumes, and a volume's HostHidden. A pool with no
+// a host's cell and providers, a pool's ReportedAt and Volumes, and a volume's HostHidden. A pool with no
 // total gets 0, which likewise takes no volume. A pool's figure that is out of
 // range, as some drivers report, gets the nearest that a file may have. The name
 // of a volume type that is not listed is dropped, since it would not be found.
@@ -36,7 +37,7 @@ func Write(w io.Writer, c *Contents) error {
 		Flavors:      each(c.Flavors, writtenFlavor),
 		Images:       each(c.Images, func(m *hoststate.Image) image { return image(*m) }),
 		DataFollows:  flag(c.Cloud.DataFollows),
-		UnknownFacts: c.Cloud.Unknown,
+		UnknownFacts: withoutFacts(c.Cloud.Unknown, impliedFacts(c.Cloud.Hosts)),
 	}
 	return json.MarshalEncode(jsontext.NewEncoder(w, jsontext.WithIndent(" ")), &f, json.Deterministic(true))
 }
@@ -79,6 +80,7 @@ func writtenHost(h *hoststate.Host) host {
 	for class, r := range h.Resources {
 		resources[class] = writtenResource(r)
 	}
+	topology := cmp.Or(h.Topology, &hoststate.Topology{})
 	return host{
 		Name: h.Name, HypervisorHostname: h.HypervisorHostname, ProviderID: h.ProviderID,
 		Enabled: unless(h.Enabled, true), Up: unless(h.Up, true),
@@ -87,7 +89,8 @@ func writtenHost(h *hoststate.Host) host {
 		HostIP: h.HostIP, HypervisorType: h.HypervisorType, HypervisorVersion: count(h.HypervisorVersion),
 		CPUInfo: h.CPUInfo, SupportedInstances: h.SupportedInstances,
 		NumIOOps: count(h.NumIOOps), FailedBuilds: count(h.FailedBuilds), Metrics: convertNumbers[metric](h.Metrics),
-		ImageProperties: convertNumbers[count](h.ImageProperties),
+		ImageProperties: convertNumbers[count](h.ImageProperties), Stats: h.Stats,
+		NUMACells: each(topology.Cells, writtenCell), PCIPools: each(topology.Pools, writtenPCIPool),
 	}
 }
 

@@ -121,6 +121,7 @@ func (s *Source) publishAll(sink hoststate.Sink) {
 	sink.Replace(&hoststate.Cloud{Live: true, DataFollows: true, Unknown: []hoststate.Fact{
 		hoststate.FactHostIP, hoststate.FactHypervisor, hoststate.FactCPUInfo, hoststate.FactSupportedInstances,
 		hoststate.FactIOOps, hoststate.FactFailedBuilds, hoststate.FactMetrics, hoststate.FactStats,
+		hoststate.FactTopology, hoststate.FactCells,
 	}})
 	s.loaded.Store(true)
 	s.cluster.publish(sink.Update, time.Now())

@@ -99,6 +99,7 @@ func filterOptions(cfg *config.Config) filters.Options {
 		TenantAggregateRequired: cfg.Scheduler.PlacementAggregateRequiredForTenants,
 		VolumeAffinityEarlyExit: cfg.VolumeAffinity.EarlyExit,
 		MaxThinFillPercent:      cfg.Locality.MaxThinFillPercent,
+		PackNUMACells:           cfg.Compute.PackingHostNUMACellsAllocationStrategy,
 		EnforceDefaultZone: slices.Contains(slices.Concat(fs.EnabledFilters, fs.ExtraFilters),
 			"AvailabilityZoneFilter"),
 		Plugin: cfg.PluginOptions,

@@ -39,9 +39,6 @@ var retiredFromNova = []string{"RamFilter", "CoreFilter", "DiskFilter", "Availab
 
 var novaConfLine = regexp.MustCompile(`\.(conf|ini)[^/]*:\d+$`)
 
-// novaOnlyWeighers are part of all_weighers and read what no source has.
-var novaOnlyWeighers = []string{"PCIWeigher", "CrossCellWeigher"}
-
 const (
 	whenNovaChooses = " whenever it chooses the host"
 	onLiveCloud     = "on a live OpenStack, Nova applies it"

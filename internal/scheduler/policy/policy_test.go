@@ -159,7 +159,7 @@ func TestSettings(t *testing.T) {
 func TestTheManualListsEveryName(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/filters.md")
 	require.NoError(t, err)
-	all := slices.Concat(novaOnlyWeighers, slices.Collect(maps.Keys(retired)))
+	all := slices.Collect(maps.Keys(retired))
 	for _, definition := range filters.Builtin() {
 		all = append(all, definition.Name)
 	}

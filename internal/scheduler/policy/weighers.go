@@ -36,8 +36,6 @@ func (b *builder) weighers(extra []weighers.Definition) ([]scheduler.ChainWeighe
 		case found:
 			weigher, err := b.enableWeigher(definition)
 			chain, errs = append(chain, weigher), append(errs, err)
-		case slices.Contains(novaOnlyWeighers, name):
-			b.mention(name)
 		default:
 			errs = append(errs,
 				b.errorf(keyWeighers, "unknown weigher %q; known weighers: %s, %s. List one that only Nova has in %s",
@@ -85,7 +83,7 @@ func (b *builder) weigherOrder(all []weighers.Definition) []string {
 	for _, class := range classes {
 		names := []string{shortName(class)}
 		if names[0] == allWeighers {
-			names = slices.Concat(everyWeigher, novaOnlyWeighers)
+			names = everyWeigher
 		}
 		for _, name := range names {
 			if strings.HasPrefix(class, novaPackage) || !slices.Contains(order, name) {

@@ -1,0 +1,145 @@
+// Package topology works out what NUMA cells and PCI devices an instance needs, and
+// finds them on a host as that host's own claim in Nova will.
+package topology
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/berth/berth/hoststate"
+)
+
+// Options are Nova's settings.
+type Options struct {
+	// Pack is [compute] packing_host_numa_cells_allocation_strategy.
+	Pack bool
+	// Aliases are the lines of [pci] alias.
+	Aliases []string
+}
+
+// The policies, as Nova spells them.
+const (
+	shared    = "shared"
+	dedicated = "dedicated"
+	mixed     = "mixed"
+
+	prefer  = "prefer"
+	isolate = "isolate"
+	require = "require"
+
+	required  = "required"
+	legacy    = "legacy"
+	preferred = "preferred"
+	socket    = "socket"
+)
+
+// Fit returns what the instance would take of the host, which is nil if it needs nothing.
+// mappings are those of its allocation in Placement. If they are nil, any provider's devices will do.
+func Fit(
+	h *hoststate.Host, want *hoststate.TopologyRequest, mappings map[string][]string, o Options,
+) (*hoststate.TopologyUse, bool) {
+	if want.Empty() {
+		return nil, true
+	}
+	m := NewMatcher(want, o)
+	m.mappings = mappings
+	if !m.Fits(h) {
+		return nil, false
+	}
+	use := &hoststate.TopologyUse{}
+	for i := range want.Cells {
+		use.Cells = append(use.Cells, m.cellUse(i))
+	}
+	for i, pool := range m.host.Topology.Pools {
+		if len(want.PCI) > 0 && pool.Count > m.left[i] {
+			pool.Count -= m.left[i]
+			use.Devices = append(use.Devices, pool)
+		}
+	}
+	return use, true
+}
+
+// Matcher judges one host after another for one request, without allocating. It serves one goroutine.
+type Matcher struct {
+	want     *hoststate.TopologyRequest
+	pack     bool
+	mappings map[string][]string
+	devices  []deviceRequest
+
+	host *hoststate.Host
+	// why is the last obstacle that was met, short of a single cell's.
+	why obstacle
+	search
+	// freeThreads is by core, and left and pools by pool.
+	freeThreads, left, pools []int
+}
+
+// obstacle is a reason that is put into words only on demand. Its format takes the two numbers.
+type obstacle struct {
+	format     string
+	have, need int64
+}
+
+func lacks[N int | int64](format string, have, need N) obstacle {
+	return obstacle{format, int64(have), int64(need)}
+}
+
+func (o obstacle) met() bool { return o.format != "" }
+
+func (o obstacle) String() string {
+	if !strings.Contains(o.format, "%") {
+		return o.format
+	}
+	return fmt.Sprintf(o.format, o.have, o.need)
+}
+
+// NewMatcher takes a request that is not nil.
+func NewMatcher(want *hoststate.TopologyRequest, o Options) *Matcher {
+	m := &Matcher{want: want, pack: o.Pack}
+	for i := range want.PCI {
+		m.devices = append(m.devices, newDeviceRequest(&want.PCI[i]))
+	}
+	return m
+}
+
+// Fits reports whether the host has the cells, and the devices next to them.
+func (m *Matcher) Fits(h *hoststate.Host) bool {
+	m.host, m.why = h, obstacle{}
+	var t hoststate.Topology
+	if h.Topology != nil {
+		t = *h.Topology
+	}
+	switch {
+	case len(t.Cells) < len(m.want.Cells):
+		m.why = lacks("has %d NUMA cells, and the instance needs %d", len(t.Cells), len(m.want.Cells))
+	case len(m.want.Cells) > 0:
+		return m.findCells()
+	default:
+		m.why = m.takeDevices(t.Pools, nil)
+	}
+	return !m.why.met() && h.Topology != nil
+}
+
+// Reason says, with the numbers, why a host does not fit.
+func (m *Matcher) Reason(h *hoststate.Host) string {
+	if m.Fits(h) {
+		return ""
+	}
+	if m.why.met() || h.Topology == nil {
+		return m.why.String()
+	}
+	var reasons []string
+	for i := range h.Topology.Cells {
+		cell := &h.Topology.Cells[i]
+		for guest := range m.want.Cells {
+			if _, why := m.fitCell(cell, guest, m.want.Cells[guest].PageSizeKB); why.met() {
+				reasons = append(reasons, fmt.Sprintf("NUMA cell %d %s", cell.ID, why))
+				break
+			}
+		}
+	}
+	if len(reasons) == 0 {
+		return "has no NUMA cells with the same page size for all of the instance's"
+	}
+	return strings.Join(reasons, "; ")
+}

@@ -1,0 +1,213 @@
+package topology
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth/berth/hoststate"
+)
+
+const (
+	// maxTries bounds the arrangements of cells that are tried on one host.
+	maxTries = 10_000
+	// longSearch is the number of tries after which it pays to ask whether any can succeed.
+	longSearch = 32
+)
+
+// search is the state of finding a host cell for each guest cell.
+//
+// Nova remembers its verdicts by host cell and guest cell id, while it gives each guest cell the id and the page
+// size of the last host cell that took it. So an earlier try can decide a later one. A host will refuse an
+// instance on those grounds, so the same is done here.
+type search struct {
+	// ranked has the host's cells, best first. The first numbers of order pick one for each guest cell.
+	ranked []rankedCell
+	order  []int
+	chosen []*hoststate.NUMACell
+	guests []guestState
+	// verdicts has, for a guest cell id, a bit for each of ranked.
+	verdicts []verdict
+	// remote has the sets of cells, as such bits, that are too far from the devices or networks.
+	remote map[uint64]bool
+}
+
+type rankedCell struct {
+	*hoststate.NUMACell
+	// rank is compared from the left, and the lowest comes first.
+	rank [3]int64
+}
+
+type guestState struct {
+	id         int
+	pageSizeKB int64
+}
+
+type verdict struct {
+	id          int
+	fits, fails uint64
+}
+
+func (m *Matcher) findCells() bool {
+	m.rankCells()
+	m.order, m.guests, m.verdicts = m.order[:0], m.guests[:0], m.verdicts[:0]
+	clear(m.remote)
+	for i := range m.ranked {
+		m.order = append(m.order, i)
+	}
+	for _, cell := range m.want.Cells {
+		m.guests = append(m.guests, guestState{cell.ID, cell.PageSizeKB})
+	}
+	for tries := range maxTries {
+		placed, renamed := m.place()
+		if placed == len(m.guests) {
+			if m.areNear() {
+				return true
+			} else if placed == len(m.ranked) {
+				return false // Every order has the same cells.
+			}
+		}
+		// If this try changed nothing, all that start as it did will end as it did.
+		prefix := min(placed+1, len(m.guests))
+		if renamed {
+			prefix = len(m.guests)
+		}
+		if !advance(m.order, prefix) || tries == longSearch && m.isHopeless() {
+			return false
+		}
+	}
+	m.why = lacks("has no fit among the first %d arrangements of %d NUMA cells", maxTries, len(m.ranked))
+	return false
+}
+
+// rankCells orders the cells by devices, then CPUs, then memory. An instance that takes them all leaves them as listed.
+func (m *Matcher) rankCells() {
+	t := m.host.Topology
+	m.ranked = m.ranked[:0]
+	for i := range t.Cells {
+		m.ranked = append(m.ranked, rankedCell{NUMACell: &t.Cells[i]})
+	}
+	if len(t.Cells) == len(m.want.Cells) {
+		return
+	}
+	for i := range m.ranked {
+		cell := &m.ranked[i]
+		var devices int64
+		for _, pool := range t.Pools {
+			if pool.Cell == cell.ID {
+				devices += int64(pool.Count)
+			}
+		}
+		if len(m.want.PCI) > 0 {
+			devices = -devices
+		}
+		cpus, memory := int64(-cell.SharedUsed), cell.MemoryMB-cell.MemoryUsedMB
+		if m.pins() {
+			cpus = int64(cell.FreeCPUs())
+		}
+		if !m.pack {
+			cpus, memory = -cpus, -memory
+		}
+		cell.rank = [...]int64{devices, cpus, memory}
+	}
+	slices.SortStableFunc(m.ranked, func(a, b rankedCell) int {
+		return cmp.Or(cmp.Compare(a.rank[0], b.rank[0]), cmp.Compare(a.rank[1], b.rank[1]), cmp.Compare(a.rank[2], b.rank[2]))
+	})
+}
+
+// place tries the present order. It returns how many guest cells fitted, and whether one got another id.
+func (m *Matcher) place() (placed int, renamed bool) {
+	m.chosen = m.chosen[:0]
+	for i := range m.guests {
+		guest, cell, bit := &m.guests[i], m.ranked[m.order[i]].NUMACell, uint64(1)<<m.order[i]
+		at := slices.IndexFunc(m.verdicts, func(v verdict) bool { return v.id == guest.id })
+		if at < 0 {
+			at, m.verdicts = len(m.verdicts), append(m.verdicts, verdict{id: guest.id})
+		}
+		known := &m.verdicts[at]
+		if (known.fits|known.fails)&bit == 0 {
+			var why obstacle
+			if guest.pageSizeKB, why = m.fitCell(cell, i, guest.pageSizeKB); why.met() {
+				known.fails |= bit
+			} else {
+				known.fits |= bit
+			}
+		}
+		if known.fails&bit != 0 {
+			break
+		}
+		renamed = renamed || guest.id != cell.ID
+		guest.id, m.chosen = cell.ID, append(m.chosen, cell)
+	}
+	return len(m.chosen), renamed
+}
+
+// areNear reports whether the chosen cells reach the devices and the networks.
+func (m *Matcher) areNear() bool {
+	var set uint64
+	for _, i := range m.order[:len(m.chosen)] {
+		set |= 1 << i
+	}
+	if m.remote[set] {
+		return false
+	}
+	if m.why = m.takeDevices(m.host.Topology.Pools, m.chosen); !m.why.met() {
+		if m.reachesNetworks() {
+			return true
+		}
+		m.why = obstacle{format: "has room only in NUMA cells that the instance's networks are not attached to"}
+	}
+	if m.remote == nil {
+		m.remote = map[uint64]bool{}
+	}
+	m.remote[set] = true
+	return false
+}
+
+// reachesNetworks reports whether each network is attached to a chosen cell, or to none of the host's.
+func (m *Matcher) reachesNetworks() bool {
+	reaches := func(attached func(*hoststate.NUMACell) bool) bool {
+		return slices.ContainsFunc(m.chosen, attached) ||
+			!slices.ContainsFunc(m.ranked, func(c rankedCell) bool { return attached(c.NUMACell) })
+	}
+	for _, physnet := range m.want.Networks.Physnets {
+		if !reaches(func(c *hoststate.NUMACell) bool { return slices.Contains(c.Networks.Physnets, physnet) }) {
+			return false
+		}
+	}
+	return !m.want.Networks.Tunneled || reaches(func(c *hoststate.NUMACell) bool { return c.Networks.Tunneled })
+}
+
+// isHopeless reports whether the host lacks devices, or too few of its cells fit any guest cell.
+func (m *Matcher) isHopeless() bool {
+	for i := range m.devices {
+		if why := m.matchPools(&m.devices[i], m.host.Topology.Pools, nil); why.met() {
+			m.why = why
+			return true
+		}
+	}
+	usable := 0
+	for _, cell := range m.ranked {
+		for i, guest := range m.want.Cells {
+			if _, why := m.fitCell(cell.NUMACell, i, guest.PageSizeKB); !why.met() {
+				usable++
+				break
+			}
+		}
+	}
+	return usable < len(m.guests)
+}
+
+// advance moves to the next permutation that differs within the prefix, and reports whether there is one.
+func advance(order []int, prefix int) bool {
+	slices.Sort(order[prefix:])
+	for i := prefix - 1; i >= 0; i-- {
+		value, rest := order[i], order[i+1:]
+		if at, _ := slices.BinarySearch(rest, value); at < len(rest) {
+			order[i], rest[at] = rest[at], value
+			return true
+		}
+		copy(order[i:], rest)
+		order[len(order)-1] = value
+	}
+	return false
+}
