@@ -50,6 +50,26 @@ func TestValuesAndDefaults(t *testing.T) {
 	assert.Equal(t, hoststate.Volume{ID: "v2", AttachedTo: []string{"i1"}}, inv.Volumes[1])
 }
 
+func TestTopology(t *testing.T) {
+	cloud, cpus := mustParse(t, "a.yaml", fullText(t)).Cloud, hoststate.CPUSet{}.With
+	assert.Equal(t, &hoststate.Topology{
+		Cells: []hoststate.NUMACell{{
+			ID: 2, Socket: 1, MemoryMB: 65536, MemoryUsedMB: 4096, Shared: cpus(0, 1, 3), SharedUsed: 4,
+			Dedicated: cpus(4, 5, 64), Pinned: cpus(4), Siblings: [][]int{{4, 64}, {5}},
+			Pages:    []hoststate.Pages{{SizeKB: 2048, Total: 100, Used: 2, Reserved: 1}},
+			Networks: hoststate.Networks{Physnets: []string{"public"}, Tunneled: true},
+		}, {ID: 1, Socket: hoststate.NoID}},
+		Pools: []hoststate.PCIPool{
+			{Cell: 2, Count: 2, Tags: map[string]string{"vendor_id": "8086", "product_id": "0100"}}, {Cell: hoststate.NoID},
+		},
+	}, cloud.Hosts[0].Topology)
+	assert.NotContains(t, cloud.Unknown, hoststate.FactTopology)
+
+	plain := mustParse(t, "a.yaml", "hosts: [{name: a, "+totals+"}]")
+	assert.Contains(t, plain.Cloud.Unknown, hoststate.FactTopology)
+	assert.NotContains(t, written(t, &plain.Contents), "unknown_facts")
+}
+
 func TestCatalog(t *testing.T) {
 	inv, ctx := mustParse(t, "a.yaml", fullText(t)), t.Context()
 	found := func(thing any, err error) any {
@@ -101,6 +121,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 
 func TestErrorsGiveFilePlaceAndCause(t *testing.T) {
 	host := func(fields string) string { return "hosts:\n- {name: a, " + totals + "}\n- {" + fields + "}" }
+	cells := func(list string) string { return host("name: b, " + totals + ", numa_cells: [" + list + "]") }
 	const none = "hosts: []\n"
 	for _, test := range [][2]string{
 		{"# nothing", "a.yaml: the file is empty"},
@@ -119,6 +140,15 @@ func TestErrorsGiveFilePlaceAndCause(t *testing.T) {
 		{host("vcpus: {total: 1.5}"), "a.yaml:3: hosts[1].vcpus.total: must be a whole number"},
 		{host("vcpus: {total: 1e30}"), "a.yaml:3: hosts[1].vcpus.total: must be at most 1000000000000"},
 		{host("name: b, vcpus: {total: 1, reserved: 2}"), "a.yaml:3: hosts[1].vcpus.reserved: 2 is more than the total of 1"},
+		{cells("{}"), "a.yaml:3: hosts[1].numa_cells[0].memory_mb: is required"},
+		{cells("{memory_mb: 1, shared_cpus: 0-9000}"), `a.yaml:3: hosts[1].numa_cells[0].shared_cpus: "0-9000" is not a CPU`},
+		{cells("{memory_mb: 1, pinned_cpus: 1}"), "a.yaml:3: hosts[1].numa_cells[0].pinned_cpus: must be among"},
+		{cells("{memory_mb: 1, siblings: [0-1, 1]}"), "a.yaml:3: hosts[1].numa_cells[0].siblings[1]: must name CPUs"},
+		{cells("{memory_mb: 1, pages: [{total: 1}]}"), "a.yaml:3: hosts[1].numa_cells[0].pages[0].size_kb: is required"},
+		{cells("{memory_mb: 1}, {id: 0, memory_mb: 1}"), `a.yaml:3: hosts[1].numa_cells[1].id: "0" is a duplicate`},
+		{cells(strings.Repeat("{memory_mb: 1, shared_cpus: 1},", 2)), "a.yaml:3: hosts[1].numa_cells[1]: CPU 1 is in an earlier"},
+		{cells(strings.Repeat("{},", 65)), "a.yaml:3: hosts[1].numa_cells: has more than the limit of 64"},
+		{host("name: b, pci_pools: [{}], " + totals), "a.yaml:3: hosts[1].pci_pools[0].count: is required"},
 		{host("up: maybe"), "a.yaml:3: hosts[1].up: must be true or false"},
 		{host("name: b, instances: [i, i], " + totals), `a.yaml:3: hosts[1].instances[1]: "i" is a duplicate`},
 		{host("name: b, instances: [i], moving_instances: [i], " + totals), `a.yaml:3: hosts[1].moving_instances[0]: "i" is among`},
@@ -161,7 +191,7 @@ func TestLimits(t *testing.T) {
 
 func TestManualAndFixtureCoverEveryKey(t *testing.T) {
 	page, fixture := readFile(t, "../../docs/inventory.md"), fullText(t)
-	for _, entry := range []any{file{}, host{}, resource{}, aggregate{}, group{}, groupRules{}, pool{}, poolLimits{}, volumeType{}, volume{}, flavor{}, image{}} {
+	for _, entry := range []any{file{}, host{}, resource{}, aggregate{}, group{}, groupRules{}, pool{}, poolLimits{}, volumeType{}, volume{}, flavor{}, image{}, numaCell{}, pages{}, pciPool{}} {
 		for _, key := range keysOf(reflect.TypeOf(entry)) {
 			assert.True(t, strings.Contains(page, "`"+key+"`"), "docs/inventory.md lacks %s", key)
 			assert.True(t, strings.Contains(fixture, key+":"), "testdata/full.yaml lacks %s", key)

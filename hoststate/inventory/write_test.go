@@ -47,6 +47,7 @@ func TestAnyPoolAndMetadataSurviveWriting(t *testing.T) {
 		metadata := rapid.MapOfN(rapid.String(), rapid.String(), 1, 3).Draw(t, "metadata")
 		requireRoundTrip(t, &Inventory{Contents: Contents{Cloud: hoststate.Cloud{
 			Pools: []hoststate.Pool{pool}, Aggregates: []hoststate.Aggregate{{Name: "a", Metadata: metadata}},
+			Unknown: impliedFacts(nil),
 		}}})
 	})
 }

@@ -35,6 +35,13 @@ func (c plainScorer) Bind(s *hoststate.Snapshot) error {
 	return nil
 }
 
+func (c plainScorer) Needs() hoststate.Fact {
+	if needy, can := c.Scorer.(weighers.FactScorer); can {
+		return needy.Needs()
+	}
+	return ""
+}
+
 // hostByHost makes a chain ask every plugin about every host.
 func hostByHost(chain *scheduler.Chain) {
 	for i, f := range chain.Filters {

@@ -22,6 +22,24 @@ hosts:
     failed_builds: 2
     metrics: {cpu.percent: "0.25"}
     image_properties: {os_distro=debian: 2}
+    stats: {boot_mode: uefi}
+    numa_cells:
+      - id: 2
+        socket: 1
+        memory_mb: 65536
+        memory_used_mb: 4096
+        shared_cpus: 0-3,^2
+        vcpus_used: 4
+        dedicated_cpus: 4-5,64
+        pinned_cpus: 4
+        siblings: ["4,64"]
+        pages: [{size_kb: 2048, total: 100, used: 2, reserved: 1}]
+        physnets: [public]
+        tunneled: true
+      - {memory_mb: 0}
+    pci_pools:
+      - {count: 2, numa_node: 2, tags: {vendor_id: 8086, product_id: 0100}}
+      - {count: 0}
   - {name: 010, vcpus: {total: 8}, memory_mb: *memory, disk_gb: {total: 0}, moving_instances: [i2]}
 aggregates:
   - {name: rack-a, hosts: [node1], metadata: {availability_zone: a, ssd: True, ratio: 1.0}}
