@@ -44,6 +44,7 @@ linters:
           deny: [{pkg: github.com/berth/berth/, desc: it is in a higher layer}]
           allow:
             - github.com/berth/berth/hoststate$
+            - github.com/berth/berth/internal/match/imageprops
             - github.com/berth/berth/internal/openstack
             - github.com/berth/berth/internal/support
         plugins:

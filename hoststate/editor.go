@@ -106,6 +106,9 @@ func (e *Editor) Put(update HostUpdate) {
 	}
 	index, replaces := e.byName[host.Name]
 	if replaces {
+		if update.KeepPools {
+			host.Pools = e.hosts[index].Pools
+		}
 		e.unlink(&e.hosts[index])
 	} else {
 		index = e.allocate(host.Name)

@@ -63,6 +63,8 @@ type Change struct {
 type HostUpdate struct {
 	Host  Host
 	Pools []Pool
+	// KeepPools leaves the host the pools that it has, for a source that cannot tell which are local.
+	KeepPools bool
 }
 
 // Pending is a claim whose instance the cloud has not shown yet.

@@ -88,7 +88,7 @@ func (c *fakeCloud) addProvider(n, root int, all inventories) *fakeProvider {
 
 func (c *fakeCloud) addHost(n int) {
 	name := fmt.Sprint("h", n)
-	c.addProvider(n, n, inventories{"VCPU": {8, 0, 4, 8}, "MEMORY_MB": {8192, 512, 1, 8192}, "DISK_GB": {100, 0, 1, 100}})
+	c.addProvider(n, n, inventories{"VCPU": {8, 0, 4, 8, 1, 1}, "MEMORY_MB": {8192, 512, 1, 8192, 1, 1}, "DISK_GB": {100, 0, 1, 100, 1, 1}})
 	c.add("/compute/v2.1/os-services", object{"host": name, "status": "enabled", "state": "up"})
 	c.add("/compute/v2.1/os-hypervisors/detail", object{"id": id(n), "hypervisor_hostname": name + ".example.org", "service": object{"host": name}})
 }
@@ -172,22 +172,31 @@ func (c *fakeCloud) get(r *http.Request) object {
 	case path[1] == "allocation_candidates":
 		return c.candidates(strings.TrimSuffix(query.Get("resources"), ":1"))
 	case len(path) == 2:
-		return c.listProviders(strings.TrimPrefix(query.Get("member_of"), "in:"))
+		return c.listProviders(strings.TrimPrefix(query.Get("member_of"), "in:"), query.Get("required"), query.Get("in_tree"))
 	case c.providers[path[2]] != nil:
 		p, held := c.providers[path[2]], object{}
 		for consumer, amounts := range p.allocations {
 			held[consumer] = object{"resources": amounts}
 		}
-		return object{path[3]: object{"inventories": p.inventories, "traits": p.traits, "aggregates": p.aggregates, "allocations": held}[path[3]]}
+		used := object{}
+		for class := range p.inventories {
+			used[class] = p.used(class)
+		}
+		parts := object{"inventories": p.inventories, "traits": p.traits, "aggregates": p.aggregates, "allocations": held, "usages": used}
+		return object{path[3]: parts[path[3]], "resource_provider_generation": p.generation}
 	}
 	return nil
 }
 
-func (c *fakeCloud) listProviders(aggregate string) object {
+func (c *fakeCloud) listProviders(aggregate, trait, root string) object {
 	found := []object{}
 	for _, id := range slices.Sorted(maps.Keys(c.providers)) {
-		if p := c.providers[id]; aggregate == "" || slices.Contains(p.aggregates, aggregate) {
-			found = append(found, object{"uuid": id, "root_provider_uuid": p.root, "generation": p.generation})
+		if p := c.providers[id]; (aggregate == "" || slices.Contains(p.aggregates, aggregate)) &&
+			(trait == "" || slices.Contains(p.traits, trait)) && (root == "" || p.root == root) {
+			entry := object{"uuid": id, "root_provider_uuid": p.root, "parent_provider_uuid": nil, "generation": p.generation}
+			if found = append(found, entry); id != p.root {
+				entry["parent_provider_uuid"] = p.root
+			}
 		}
 	}
 	return object{"resource_providers": found}

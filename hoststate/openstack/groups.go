@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/openstack/novadb"
 )
 
 type serverGroup struct {
@@ -27,6 +28,13 @@ func (g serverGroup) Check() error { return openstack.Need(g.ID, g.ProjectID) }
 func (g serverGroup) model() hoststate.Group {
 	limit, _ := strconv.Atoi(g.Rules.MaxServersPerHost.String()) // 0 if there is none
 	return hoststate.Group{ID: g.ID, ProjectID: g.ProjectID, Policy: g.Policy, Members: g.Members, MaxServersPerHost: limit}
+}
+
+func groupModel(g novadb.Group) hoststate.Group {
+	return hoststate.Group{
+		ID: g.ID, ProjectID: g.ProjectID, Policy: hoststate.Policy(g.Policy), Members: g.Members,
+		MaxServersPerHost: g.MaxServersPerHost,
+	}
 }
 
 // readGroups pages by offset, as Nova requires. A group that slips between two
@@ -61,6 +69,15 @@ func readGroups(ctx context.Context, a *openstack.Session) ([]hoststate.Group, e
 func (s *Source) Group(ctx context.Context, id string) (*hoststate.Group, error) {
 	if !isUUID(id) {
 		return nil, notFound("server group", id)
+	}
+	if s.options.Cells != nil {
+		found, err := s.options.Cells.Group(ctx, id)
+		if err != nil {
+			return nil, lookupError("server group", id, err)
+		} else if found == nil {
+			return nil, notFound("server group", id)
+		}
+		return new(groupModel(*found)), nil
 	}
 	found, err := openstack.Get[serverGroup](ctx, s.api.Nova("os-server-groups", id), "server_group")
 	if err != nil {

@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ func (r *reader) hosts() []hoststate.Host {
 			}
 		}
 		host.Instances = texts.Set(host.Instances)
-		supply(&host, slices.Concat(trees[node.ID], r.providers.sharedWith[node.ID]))
+		supply(&host, trees[node.ID], r.providers.sharedWith[node.ID])
 		host.Enabled = service.Status == "enabled" && !host.HasTrait(hoststate.TraitDisabled)
 		hosts = append(hosts, host)
 	}
@@ -38,9 +39,13 @@ func (r *reader) hosts() []hoststate.Host {
 }
 
 // supply gives a host the resources and traits of the providers it draws on.
-func supply(host *hoststate.Host, from []*provider) {
+func supply(host *hoststate.Host, tree, sharers []*provider) {
+	from := slices.Concat(tree, sharers)
+	slices.SortFunc(from[:len(tree)], byPlace)
+	slices.SortFunc(from[len(tree):], byPlace)
 	parts := map[string][]hoststate.Resource{}
-	for _, p := range from {
+	for i, p := range from {
+		host.Providers = append(host.Providers, p.model(i >= len(tree)))
 		host.Traits = append(host.Traits, p.traits...)
 		for class, inventory := range p.inventories {
 			parts[class] = append(parts[class], inventory.resource(p.used[class]))
@@ -62,6 +67,21 @@ func supply(host *hoststate.Host, from []*provider) {
 			host.Resources[class] = whole
 		}
 	}
+}
+
+// byPlace puts roots first.
+func byPlace(a, b *provider) int {
+	return cmp.Or(cmp.Compare(a.Parent, b.Parent), cmp.Compare(a.ID, b.ID))
+}
+
+func (p *provider) model(shared bool) hoststate.Provider {
+	all := make(map[string]hoststate.Inventory, len(p.inventories))
+	for class, i := range p.inventories {
+		exact := hoststate.Inventory{Resource: i.resource(p.used[class]), MinUnit: max(i.MinUnit, 1), StepSize: max(i.StepSize, 1)}
+		exact.MaxUnit = i.MaxUnit
+		all[class] = exact
+	}
+	return hoststate.Provider{ID: p.ID, ParentID: p.Parent, Shared: shared, Inventories: all, Traits: p.traits}
 }
 
 func (i inventory) resource(used int64) hoststate.Resource {

@@ -16,7 +16,7 @@ var unknownFacts = []hoststate.Fact{
 	hoststate.FactMetrics, hoststate.FactImageProperties, hoststate.FactStats, hoststate.FactTopology, hoststate.FactCells,
 }
 
-// Exposes reports whether OpenStack's APIs give a fact about hosts.
+// Exposes reports whether OpenStack's APIs give a fact about hosts. [Options.Cells] gives the rest.
 func Exposes(fact hoststate.Fact) bool { return !slices.Contains(unknownFacts, fact) }
 
 // reader reads the compute side of a cloud. Its parts remember what they last
@@ -41,8 +41,7 @@ func newReader(a *openstack.Session, options Options) *reader {
 
 func (r *reader) read(ctx context.Context, pending func() []hoststate.Pending) (*hoststate.Cloud, error) {
 	cloud := &hoststate.Cloud{Live: true, ObservedAt: time.Now(), Unknown: unknownFacts}
-	listing, err := openstack.Get[openstack.Items[providerEntry]](ctx, r.api.Placement("resource_providers"),
-		"resource_providers")
+	listing, err := listProviders(ctx, r.api.Placement("resource_providers"))
 	if err != nil {
 		return nil, err
 	}

@@ -26,8 +26,10 @@ func TestAHostJoinsNovaAndPlacement(t *testing.T) {
 	before := time.Now()
 	read := run(t, cloud).refresh(t)
 
+	require.Len(t, read.Hosts[0].Providers, 1)
 	assert.Equal(t, []hoststate.Host{{
-		Name: "h0", HypervisorHostname: "h0.example.org", ProviderID: id(0), Enabled: true, Up: true,
+		Providers: read.Hosts[0].Providers,
+		Name:      "h0", HypervisorHostname: "h0.example.org", ProviderID: id(0), Enabled: true, Up: true,
 		VCPUs:    hoststate.Resource{Total: 8, Used: 2, AllocationRatio: 4, MaxUnit: 8},
 		MemoryMB: hoststate.Resource{Total: 8192, Reserved: 512, Used: 1024, AllocationRatio: 1, MaxUnit: 8192},
 		DiskGB:   hoststate.Resource{Total: 100, AllocationRatio: 1, MaxUnit: 100},
@@ -103,7 +105,7 @@ func TestARefreshEqualsPlacement(t *testing.T) {
 					delete(p.allocations, held[0])
 				}
 			case 2:
-				p.inventories["VCPU"] = inventory{8, 0, float64(rapid.IntRange(1, 4).Draw(r, "ratio")), 8}
+				p.inventories["VCPU"] = inventory{8, 0, float64(rapid.IntRange(1, 4).Draw(r, "ratio")), 8, 1, 1}
 				p.generation++
 			default:
 				next++
@@ -145,7 +147,7 @@ func TestCombinedProvidersKeepTheirExactRoom(t *testing.T) {
 		var sum, largest int64
 		for range rapid.IntRange(2, 4).Draw(r, "providers") {
 			total := rapid.Int64Range(1, 5000).Draw(r, "total")
-			i := inventory{total, rapid.Int64Range(0, total).Draw(r, "reserved"), rapid.SampledFrom([]float64{0, 0.7, 1, 1.1, 16}).Draw(r, "ratio"), total}
+			i := inventory{total, rapid.Int64Range(0, total).Draw(r, "reserved"), rapid.SampledFrom([]float64{0, 0.7, 1, 1.1, 16}).Draw(r, "ratio"), total, 1, 1}
 			used := rapid.Int64Range(0, 2*total).Draw(r, "used")
 			parts = append(parts, i.resource(used))
 			sum += max(i.capacity()-used, 0)

@@ -1,18 +1,17 @@
 // Package openstack reads host state from a live cloud: capacity and usage from
-// Placement, services, aggregates and groups from Nova, and pools from Cinder.
+// Placement, services, aggregates and groups from Nova's API or its databases, and pools from Cinder.
 package openstack
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 	"sync/atomic"
 	"time"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/openstack/novadb"
 	"github.com/berth/berth/internal/support/cache"
-	"github.com/berth/berth/internal/support/wait"
 )
 
 // Options tune a [Source]. The zero value of each is its default.
@@ -23,6 +22,10 @@ type Options struct {
 	CacheTTL time.Duration
 	// Concurrency is how many providers or servers are read at once. Default 8.
 	Concurrency int
+	// Cells, if set, is read in place of Nova's API, and gives the facts that the API lacks.
+	Cells *novadb.Cells
+	// ImageProperties has those of all instances counted, which is costly. It needs Cells.
+	ImageProperties bool
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 	// OnRefresh, if set, hears how each refresh of [Source.Run] ended.
@@ -40,6 +43,13 @@ type Source struct {
 	volumeTypes *cache.Cache[*hoststate.VolumeType]
 	// oldCinder says that Cinder refused [clusterMicroversion].
 	oldCinder atomic.Bool
+
+	// databases is nil without Options.Cells, and mirror is then too. That is set while Run runs.
+	databases databases
+	mirror    atomic.Pointer[mirror]
+	// wanted is the refresh that callers of Refresh wait for, and that has not begun. wake tells Run of it.
+	wanted atomic.Pointer[wantedRefresh]
+	wake   chan struct{}
 }
 
 var (
@@ -53,55 +63,18 @@ func New(session *openstack.Session, options Options) *Source {
 	options.CacheTTL = cmp.Or(options.CacheTTL, time.Minute)
 	options.Concurrency = cmp.Or(options.Concurrency, 8)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
-	return &Source{
+	s := &Source{
 		api:         session,
 		options:     options,
 		flavors:     cache.New[*hoststate.Flavor](cacheSize),
 		images:      cache.New[*hoststate.Image](cacheSize),
 		volumeTypes: cache.New[*hoststate.VolumeType](cacheSize),
+		wake:        make(chan struct{}, 1),
 	}
-}
-
-// Run publishes the cloud after every refresh that succeeds, until ctx ends. A
-// refresh that fails publishes nothing, so the sink keeps the last good state.
-func (s *Source) Run(ctx context.Context, sink hoststate.Sink) error {
-	reader := newReader(s.api, s.options)
-	pools := newPoolWatcher(s.api, s.options.Logger)
-	defer pools.wait()
-	health := outage{logger: s.options.Logger, what: "host state"}
-	for {
-		began := time.Now()
-		pools.start(ctx)
-		cloud, err := reader.read(ctx, sink.Pending)
-		if err == nil {
-			cloud.Pools = pools.latest(ctx)
-		}
-		if ctx.Err() != nil {
-			return nil
-		}
-		if err == nil {
-			sink.Replace(cloud)
-		}
-		health.note(err)
-		if s.options.OnRefresh != nil {
-			s.options.OnRefresh(time.Since(began), err)
-		}
-		if !wait.Sleep(ctx, s.options.RefreshInterval) {
-			return nil
-		}
+	if options.Cells != nil {
+		s.databases = options.Cells
 	}
-}
-
-// Read reads the whole cloud once. Unlike a refresh, it fails if Cinder does.
-func (s *Source) Read(ctx context.Context) (*hoststate.Cloud, error) {
-	cloud, err := newReader(s.api, s.options).read(ctx, func() []hoststate.Pending { return nil })
-	if err != nil {
-		return nil, err
-	}
-	if cloud.Pools, err = s.Pools(ctx); err != nil {
-		return nil, err
-	}
-	return cloud, nil
+	return s
 }
 
 // outage logs a failure when it begins, once a minute while it lasts, and when it ends.

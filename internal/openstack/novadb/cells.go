@@ -57,7 +57,6 @@ type Cell struct {
 	id        int64
 	address   string
 	db, write *database
-	downTime  time.Duration
 }
 
 // Open checks the addresses, and connects to none of them.
@@ -104,7 +103,7 @@ func (c *Cells) Close() error {
 func (c *Cells) List(ctx context.Context) ([]*Cell, error) {
 	began := time.Now()
 	var cells []*Cell
-	read := Cell{downTime: c.options.ServiceDownTime}
+	var read Cell
 	err := c.api.each(ctx, `SELECT id, uuid, COALESCE(name, ''), COALESCE(disabled, 0), database_connection
 		FROM cell_mappings WHERE uuid <> ? ORDER BY id`, row(cell0),
 		row(&read.id, &read.UUID, &read.Name, &read.Disabled, &read.address), func() { cells = append(cells, new(read)) })
@@ -140,8 +139,8 @@ func (c *Cells) List(ctx context.Context) ([]*Cell, error) {
 
 func (c *Cell) String() string { return cmp.Or(c.Name, c.UUID) }
 
-// cell finds a cell by its UUID, and lists the cells again if it must.
-func (c *Cells) cell(ctx context.Context, uuid string) (*Cell, error) {
+// database finds that of a cell by its UUID, and lists the cells again if it must.
+func (c *Cells) database(ctx context.Context, uuid string) (*database, error) {
 	named := func(cell *Cell) bool { return cell.UUID == uuid }
 	c.mu.Lock()
 	cells, age := c.cells, time.Since(c.listedAt)
@@ -153,7 +152,7 @@ func (c *Cells) cell(ctx context.Context, uuid string) (*Cell, error) {
 		}
 	}
 	if i := slices.IndexFunc(cells, named); i >= 0 {
-		return cells[i], nil
+		return cells[i].db, nil
 	}
 	return nil, fmt.Errorf("there is no cell %.40q", uuid)
 }

@@ -55,12 +55,8 @@ func (c *Cells) Instances(ctx context.Context, ids []string) (map[string]Instanc
 			byCell[place.Cell] = append(byCell[place.Cell], id)
 		}
 	}
-	for uuid, ids := range byCell {
-		cell, err := c.cell(ctx, uuid)
-		if err == nil {
-			err = cell.addInstances(ctx, ids, found)
-		}
-		if err != nil {
+	for cell, ids := range byCell {
+		if err := c.addInstances(ctx, cell, ids, found); err != nil {
 			return nil, err
 		}
 	}
@@ -126,17 +122,21 @@ func buildRequest(devices []byte) (Instance, error) {
 	return instance, err
 }
 
-func (c *Cell) addInstances(ctx context.Context, ids []string, to map[string]Instance) error {
+func (c *Cells) addInstances(ctx context.Context, cell string, ids []string, to map[string]Instance) error {
+	db, err := c.database(ctx, cell)
+	if err != nil {
+		return err
+	}
 	var id, host, node, volume string
 	var busy, migrating, hasVolume bool
-	return eachIn(ctx, c.db, `SELECT i.uuid, COALESCE(i.host, ''), COALESCE(i.node, ''), i.task_state IS NOT NULL,
+	return eachIn(ctx, db, `SELECT i.uuid, COALESCE(i.host, ''), COALESCE(i.node, ''), i.task_state IS NOT NULL,
 		EXISTS (SELECT 1 FROM migrations m WHERE m.instance_uuid = i.uuid AND `+migrationOpen+`),
 		b.id IS NOT NULL, COALESCE(b.volume_id, '') FROM instances i LEFT JOIN block_device_mapping b
 		ON b.instance_uuid = i.uuid AND b.deleted = 0 AND b.destination_type = 'volume'
 		WHERE i.uuid IN (?) AND i.deleted = 0 ORDER BY b.id`,
 		ids, row(&id, &host, &node, &busy, &migrating, &hasVolume, &volume), func() {
 			i := to[id]
-			i.Exists, i.Cell, i.Host, i.Node, i.Busy, i.Migrating = true, c.UUID, host, node, busy, migrating
+			i.Exists, i.Cell, i.Host, i.Node, i.Busy, i.Migrating = true, cell, host, node, busy, migrating
 			if hasVolume {
 				i.addVolume(volume)
 			}

@@ -2,6 +2,7 @@ package novadb
 
 import (
 	"context"
+	"database/sql"
 	"time"
 
 	"github.com/google/uuid"
@@ -10,33 +11,30 @@ import (
 // Service is the state of a nova-compute service.
 type Service struct{ Enabled, Up bool }
 
-const selectServices = "SELECT host, COALESCE(disabled, 0), COALESCE(forced_down, 0), " +
-	"COALESCE(last_seen_up, created_at) FROM services WHERE deleted = 0 AND `binary` = 'nova-compute'"
+const (
+	computeService = `s.binary = 'nova-compute' AND s.deleted = 0`
+	serviceColumns = `COALESCE(s.disabled, 0), COALESCE(s.forced_down, 0), COALESCE(s.last_seen_up, s.created_at)`
+)
 
-// Services reads the compute services by host: those named, or else all.
-func (c *Cell) Services(ctx context.Context, hosts ...string) (map[string]Service, error) {
-	services := map[string]Service{}
-	var host string
-	var disabled, forcedDown bool
-	var seen *time.Time
-	columns, visit := row(&host, &disabled, &forcedDown, &seen), func() {
-		up := !forcedDown && seen != nil && time.Since(*seen).Abs() <= c.downTime
-		services[host] = Service{Enabled: !disabled, Up: up}
-	}
-	if len(hosts) == 0 {
-		return services, c.db.each(ctx, selectServices, nil, columns, visit)
-	}
-	return services, eachIn(ctx, c.db, selectServices+" AND host IN (?)", hosts, columns, visit)
+type serviceRow struct {
+	disabled, forcedDown bool
+	seen                 sql.NullTime
+}
+
+func (c *Cells) service(s serviceRow) Service {
+	return Service{Enabled: !s.disabled, Up: !s.forcedDown && time.Since(s.seen.Time).Abs() <= c.options.ServiceDownTime}
 }
 
 // InService reports whether a host's compute service is enabled and up now. The cell is given by its UUID.
-func (c *Cells) InService(ctx context.Context, cell, host string) (bool, error) {
-	in, err := c.cell(ctx, cell)
+func (c *Cells) InService(ctx context.Context, cell, host string) (in bool, err error) {
+	db, err := c.database(ctx, cell)
 	if err != nil {
 		return false, err
 	}
-	services, err := in.Services(ctx, host)
-	return services[host].Enabled && services[host].Up, err
+	var s serviceRow
+	err = db.each(ctx, "SELECT "+serviceColumns+" FROM services s WHERE s.host = ? AND "+computeService, row(host),
+		row(&s.disabled, &s.forcedDown, &s.seen), func() { in = c.service(s) == Service{Enabled: true, Up: true} })
+	return in, err
 }
 
 // ReportUp is one heartbeat of the nova-scheduler service of a host.
