@@ -1,6 +1,10 @@
 package novaobject
 
-import "github.com/berth/berth/hoststate"
+import (
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/berth/berth/hoststate"
+)
 
 // Spec is a RequestSpec, in Berth's terms.
 type Spec struct {
@@ -25,6 +29,9 @@ type Spec struct {
 	RootRequired, RootForbidden []string
 	SameSubtree                 [][]string
 	Networks                    []Network
+
+	// networkMetadata goes back to Nova as it came, in each selection's limits.
+	networkMetadata jsontext.Value
 }
 
 // Destination narrows where an instance may go. Any of it may be empty.
