@@ -26,7 +26,7 @@ def uuid(digit: int) -> str:
     return "-".join(str(digit) * length for length in (8, 4, 4, 4, 12))
 
 
-def spec(extra_specs: dict[str, str], properties: dict[str, str], **more: Any) -> Any:
+def spec(extra_specs: dict[str, str], properties: dict[str, Any], **more: Any) -> Any:
     flavor = objects.Flavor(flavorid="42", name="small", vcpus=2, memory_mb=2048, root_gb=20, ephemeral_gb=5,
                             swap=512, extra_specs=extra_specs)
     image = objects.ImageMeta.from_dict(
@@ -54,7 +54,7 @@ def specs() -> dict[str, Any]:
         "boot": spec(
             {"trait:CUSTOM_FAST": "required"},
             {"architecture": "amd64", "hw_pmu": "yes", "hw_boot_menu": "no", "hw_video_ram": "16",
-             "trait:CUSTOM_SAFE": "required", "mappings": '[{"virtual": "ami"}]', "colour": "red"},
+             "trait:CUSTOM_SAFE": "required", "mappings": [{"virtual": "ami"}], "colour": "red"},
             availability_zone="east", num_instances=3, is_bfv=True,
             scheduler_hints={"group": ["gone"], "same_host_volume_id": [uuid(5)]},
             instance_group=objects.InstanceGroup(
