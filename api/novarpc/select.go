@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/berth/berth/internal/openstack/novaobject"
-	"github.com/berth/berth/internal/scheduler/decide"
+	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/selection"
 	"github.com/berth/berth/internal/support/texts"
 )
@@ -38,8 +38,9 @@ func (d Door) selectDestinations(ctx context.Context, e *exchange) (any, error) 
 	}
 	// An instance of a multi-create keeps its num_instances for life, so the ids come first.
 	spec.NumInstances = cmp.Or(len(args.InstanceIDs), spec.NumInstances)
-	if spec.NumInstances < 1 || spec.NumInstances > decide.MaxInstances {
-		return nil, unanswered{decide.Errorf(decide.BadRequest, "one request places 1 to %d instances", decide.MaxInstances)}
+	if spec.NumInstances < 1 || spec.NumInstances > scheduler.MaxInstances {
+		reason := fmt.Sprintf("One request places 1 to %d instances.", scheduler.MaxInstances)
+		return nil, &scheduler.Error{Code: scheduler.BadRequest, Message: reason, Public: reason}
 	}
 	e.notes = append(e.notes, slog.String("instance", clip(spec.InstanceID)), slog.Int("count", spec.NumInstances))
 
