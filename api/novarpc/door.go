@@ -89,9 +89,6 @@ func (d Door) Handle(ctx context.Context, message *messaging.Message) (any, erro
 
 func (d Door) dispatch(ctx context.Context, e *exchange) (any, error) {
 	version, compatible := e.Version, false
-	if version == "" {
-		version = "1.0"
-	}
 	for _, endpoint := range endpoints {
 		if endpoint.namespace == e.Namespace && novaobject.Compatible(endpoint.version, version) {
 			if method, found := endpoint.methods[e.Method]; found {

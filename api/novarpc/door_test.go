@@ -132,7 +132,7 @@ func TestDispatch(t *testing.T) {
 		{"other", "4.5", "select_destinations", `{}`, "UnsupportedVersion"},
 		{"", "4.5", "ping", `{}`, "NoSuchMethod"},
 		{"baseapi", "1.0", "ping", `{"arg": [1]}`, `{"arg":[1],"service":"scheduler"}`},
-		{"", "", "oslo_rpc_server_ping", `{}`, `"pong"`},
+		{"", "1.0", "oslo_rpc_server_ping", `{}`, `"pong"`},
 	} {
 		got, _ := f.handle(t, messaging.Message{Namespace: c.namespace, Version: c.version, Method: c.method, Args: []byte(c.args)})
 		assert.Equal(t, c.want, got, "%+v", c)

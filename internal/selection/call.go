@@ -3,10 +3,14 @@
 package selection
 
 import (
+	"errors"
 	"time"
 
 	"github.com/berth/berth/internal/openstack/novaobject"
 )
+
+// ErrAbandoned says that nobody waits for the answer.
+var ErrAbandoned = errors.New("nobody waits for the answer")
 
 // Call is one select_destinations.
 type Call struct {

@@ -42,6 +42,9 @@ func DecodeSpec(text jsontext.Value) (*Spec, error) {
 	}
 	spec.setDestination(open(wire.Destination, "Destination", &err), &err)
 	spec.setResources(&wire, &err)
+	checkTopology(wire.NUMATopology, "InstanceNUMATopology", &err)
+	checkTopology(wire.PCIRequests, "InstancePCIRequests", &err)
+	checkTopology(wire.NetworkMetadata, "NetworkMetadata", &err)
 	if wire.NetworkMetadata.Kind() == '{' {
 		spec.networkMetadata = wire.NetworkMetadata
 	}
@@ -55,6 +58,24 @@ func DecodeSpec(text jsontext.Value) (*Spec, error) {
 		return nil, fmt.Errorf("reading the RequestSpec: %w", err)
 	}
 	return spec, nil
+}
+
+// checkTopology looks at the versions of what [TopologyRequest] reads, and leaves the rest to that.
+func checkTopology(text jsontext.Value, name string, err *error) {
+	var object *Object[struct {
+		Cells    []*Object[struct{}] `json:"cells"`
+		Requests []*Object[struct{}] `json:"requests"`
+	}]
+	if json.Unmarshal(text, &object) != nil {
+		return
+	}
+	parts := open(object, name, err)
+	for _, cell := range parts.Cells {
+		open(cell, "InstanceNUMACell", err)
+	}
+	for _, request := range parts.Requests {
+		open(request, "InstancePCIRequest", err)
+	}
 }
 
 // image has the properties as Python prints them. Of those that are lists, only the traits bear

@@ -54,7 +54,8 @@ func TestDecodeSpec(t *testing.T) {
 					RequiredTraits: []string{"CUSTOM_A", "CUSTOM_B"}, ForbiddenTraits: []string{}, MemberOf: [][]string{},
 					ForbiddenAggregates: []string{}},
 				{Resources: map[string]int64{"VGPU": 1}, ForbiddenTraits: []string{"CUSTOM_C"}, InTree: id("5"),
-					MemberOf: [][]string{{id("6"), id("7")}}, ForbiddenAggregates: []string{id("8")}, AnyProviders: true},
+					RequiredTraits: []string{},
+					MemberOf:       [][]string{{id("6"), id("7")}}, ForbiddenAggregates: []string{id("8")}, AnyProviders: true},
 			},
 			RootRequired: []string{"CUSTOM_R"}, RootForbidden: []string{"CUSTOM_F"}, SameSubtree: [][]string{{id("4")}},
 			Networks: []Network{{NetworkID: id("6"), Address: "10.0.0.5"}, {PortID: id("4")}},
@@ -64,7 +65,7 @@ func TestDecodeSpec(t *testing.T) {
 		assert.Equal(t, Destination{Host: "node3", Node: "node3.lab.test", ForbiddenAggregates: []string{id("8")},
 			MemberOf: [][]string{{id("6"), id("7")}, {id("5")}}}, move.Destination)
 		assert.Equal(t, []any{id("9"), true, []string{"node1"}}, []any{move.Cell, move.OtherCells, move.IgnoreHosts})
-		assert.NotEqual(t, boot.Topology, move.Topology)
+		assert.Equal(t, []int{2, 2}, []int{move.Topology.Cells[0].Dedicated, move.Topology.PCI[0].Count})
 
 		rebuild := decode("rebuild")
 		assert.True(t, rebuild.Rebuild)

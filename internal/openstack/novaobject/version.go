@@ -10,7 +10,8 @@ import (
 var newest = map[string]string{
 	"RequestSpec": "1.15", "Flavor": "1.2", "ImageMeta": "1.8", "ImageMetaProps": "1.44", "InstanceGroup": "1.11",
 	"Destination": "1.4", "CellMapping": "1.1", "RequestGroup": "1.3", "RequestLevelParams": "1.1",
-	"NetworkRequestList": "1.1", "NetworkRequest": "1.3",
+	"NetworkRequestList": "1.1", "NetworkRequest": "1.3", "NetworkMetadata": "1.0",
+	"InstanceNUMATopology": "1.3", "InstanceNUMACell": "1.6", "InstancePCIRequests": "1.1", "InstancePCIRequest": "1.4",
 }
 
 // VersionError is an object that is too new to be read: it may ask for something that would be overlooked.

@@ -22,7 +22,7 @@ from nova.context import get_admin_context
 from nova.scheduler import rpcapi
 from nova.scheduler.client.report import SchedulerReportClient as Placement
 
-from lab_boots import PATIENCE_SECONDS, boots
+from lab_boots import boots
 from lab_seed import seed, seeded_hosts, sql
 
 
@@ -61,7 +61,7 @@ def bench(args: argparse.Namespace) -> None:
 
     def await_host(host: str) -> None:
         """Berth takes a while to read hosts that were just seeded, and would be timed on a smaller cloud."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + 30 + len(seeded) / 10
         while True:
             try:
                 select(0, host)

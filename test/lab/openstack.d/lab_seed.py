@@ -52,8 +52,9 @@ def add_hosts(cursor: Any, hosts: list[str]) -> None:
             "resource_provider_id": "p.id",
             "resource_class_id": f"(SELECT id FROM placement.resource_classes WHERE name = '{name}')",
         }, total=total, reserved=reserved, allocation_ratio=ratio, min_unit=1, max_unit=total, step_size=1)
-    for_each("placement.resource_provider_traits", {
-        "resource_provider_id": "p.id", "trait_id": "(SELECT id FROM placement.traits WHERE name = 'COMPUTE_NODE')"})
+    for trait in ("COMPUTE_NODE", "OWNER_NOVA"):  # The current release schedules to no host that lacks the second.
+        for_each("placement.resource_provider_traits", {
+            "resource_provider_id": "p.id", "trait_id": f"(SELECT id FROM placement.traits WHERE name = '{trait}')"})
     for_each("compute_nodes",
              {"uuid": "p.uuid", "host": "p.name", "hypervisor_hostname": "p.name", "updated_at": "UTC_TIMESTAMP()"},
              host_ip=CONF.my_ip, mapped=1, deleted=0, hypervisor_type="fake", hypervisor_version=1000, cpu_info="{}",

@@ -68,6 +68,8 @@ def specs() -> dict[str, Any]:
                 objects.NetworkRequest(port_id=uuid(4))])),
         "move": spec(
             {"hw:cpu_policy": "dedicated"}, {}, requested_destination=destination, ignore_hosts=["node1"],
+            pci_requests=objects.InstancePCIRequests(requests=[objects.InstancePCIRequest(
+                count=2, alias_name="accelerator", spec=[{"vendor_id": "1234"}], numa_policy="required")]),
             network_metadata=objects.NetworkMetadata(physnets={"physnet1"}, tunneled=True)),
         "rebuild": spec(
             {}, {}, image=None, force_hosts=["node3"], force_nodes=["node3.lab.test"],
