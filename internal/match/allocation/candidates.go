@@ -41,14 +41,7 @@ func (r *Request) judge(h *hoststate.Host) verdict {
 		}
 		return no
 	}
-	v := unknown
-	if len(h.Providers) > 0 {
-		for _, q := range r.queries {
-			if v = r.scratch.judge(r, q, h); v != no {
-				break
-			}
-		}
-	}
+	v := r.judgeTree(h)
 	if v == unknown && r.offeredAll {
 		return no
 	}
@@ -57,6 +50,21 @@ func (r *Request) judge(h *hoststate.Host) verdict {
 			r.sharedWith = map[string]bool{}
 		}
 		r.sharedWith[h.ProviderID] = true
+	}
+	return v
+}
+
+// judgeTree is unknown if the answer to either query is.
+func (r *Request) judgeTree(h *hoststate.Host) (v verdict) {
+	if len(h.Providers) == 0 {
+		return unknown
+	}
+	for _, q := range r.queries {
+		answer := r.scratch.judge(r, q, h)
+		if answer == unknown || answer == yes && q.plain != nil {
+			return answer
+		}
+		v = max(v, answer)
 	}
 	return v
 }
@@ -128,12 +136,11 @@ func (r *Request) Candidates(h *hoststate.Host) iter.Seq[hoststate.Allocation] {
 			return
 		}
 		for _, q := range r.queries {
-			var s search
-			if s.judge(r, q, h) != yes {
+			if r.scratch.judge(r, q, h) != yes {
 				continue
 			}
-			wanted := true
-			s.steps, s.chosen, s.visit = nextSteps, s.chosen[:0], func() bool {
+			s, wanted := &search{request: r, query: q, host: h, steps: nextSteps}, true
+			s.visit = func() bool {
 				s.steps, wanted = nextSteps, yield(s.allocation())
 				return wanted
 			}

@@ -1,7 +1,6 @@
 package allocation
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/berth/berth/hoststate"
@@ -18,7 +17,10 @@ const (
 
 // room is the most that one allocation may take. Unlike Resource.Room, it may exceed the total, as in Placement.
 func room(inventory *hoststate.Inventory) int64 {
-	return min(inventory.Capacity()-inventory.Used, cmp.Or(inventory.MaxUnit, inventory.Total))
+	if inventory.MaxUnit == 0 {
+		return inventory.Room()
+	}
+	return min(inventory.Capacity()-inventory.Used, inventory.MaxUnit)
 }
 
 func inSteps(inventory *hoststate.Inventory, amount int64) bool {
@@ -29,6 +31,15 @@ func inSteps(inventory *hoststate.Inventory, amount int64) bool {
 func gives(p *hoststate.Provider, n *need, taken int64) bool {
 	inventory, stocked := p.Inventories[n.class]
 	return stocked && n.amount+taken <= room(&inventory) && inSteps(&inventory, n.amount)
+}
+
+func givesAll(p *hoststate.Provider, needs []need) bool {
+	for i := range needs {
+		if !gives(p, &needs[i], 0) {
+			return false
+		}
+	}
+	return true
 }
 
 // lacking returns the first of the traits that the provider does not have, or "".
@@ -65,12 +76,7 @@ func (s *slot) hasTraits(h *hoststate.Host, p *hoststate.Provider) bool {
 // serves tells whether a provider could fill the slot, if no other slot took from it.
 func (r *Request) serves(h *hoststate.Host, provider int, s *slot) verdict {
 	p := &h.Providers[provider]
-	for i := range s.needs {
-		if !gives(p, &s.needs[i], 0) {
-			return no
-		}
-	}
-	if !s.hasTraits(h, p) {
+	if !givesAll(p, s.needs) || !s.hasTraits(h, p) {
 		return no
 	}
 	return r.placed(h, provider, s)

@@ -41,6 +41,8 @@ type query struct {
 
 	hasAggregates bool
 	slots         []slot
+	// plain is the whole query as one slot, if it is one group that names no aggregate and no tree.
+	plain *slot
 	// contested lists the classes that several groups take.
 	contested []string
 	// subtrees is sameSubtree, as indexes of slots in ascending order.
@@ -114,8 +116,12 @@ func (q *query) fillSlots() error {
 				q.contested = append(q.contested, class)
 			}
 		}
+		whole := slot{group: g, needs: needs, numbered: true, pci: pciGroup.MatchString(g.RequesterID)}
+		if len(q.groups) == 1 && !q.hasAggregates && g.InTree == "" {
+			q.plain = &whole
+		}
 		if g.RequesterID != "" {
-			q.slots = append(q.slots, slot{group: g, needs: needs, numbered: true, pci: pciGroup.MatchString(g.RequesterID)})
+			q.slots = append(q.slots, whole)
 			continue
 		}
 		for i := range needs {

@@ -27,6 +27,13 @@ type search struct {
 
 // judge tells whether the host has a candidate. It is yes only if the snapshot can tell all of them.
 func (s *search) judge(r *Request, q *query, h *hoststate.Host) verdict {
+	if q.plain != nil {
+		if root := &h.Providers[0]; givesAll(root, q.plain.needs) && q.plain.hasTraits(h, root) {
+			return yes
+		} else if len(h.Providers) == 1 {
+			return no
+		}
+	}
 	s.request, s.query, s.host, s.steps, s.chosen = r, q, h, firstSteps, s.chosen[:0]
 	sure := yes
 	if len(q.groups) > 1 || q.hasAggregates {

@@ -134,6 +134,7 @@ api_paste_config = $(paste_file neutron)
 state_path = $DATA/neutron
 transport_url = $AMQP_URL
 core_plugin = ml2
+service_plugins = segments
 dhcp_agent_notification = false
 notify_nova_on_port_status_changes = false
 notify_nova_on_port_data_changes = false
@@ -145,6 +146,7 @@ extension_drivers = port_security
 [quotas]
 quota_port = -1
 $(credentials nova)
+$(credentials placement)
 $(common neutron)
 CONF
 }
