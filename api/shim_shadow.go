@@ -3,22 +3,14 @@ package api
 import (
 	"context"
 	"log/slog"
-	"slices"
 
 	"github.com/berth/berth/internal/scheduler"
 )
 
-// How Berth's choice compares with Nova's.
-const (
-	shadowSame      = "same"
-	shadowTie       = "tie"
-	shadowDifferent = "different"
-	shadowRefused   = "refused"
-	shadowFailed    = "failed"
-)
-
 // ShadowOutcomes lists what [Shim.Compared] may be told.
-var ShadowOutcomes = []string{shadowSame, shadowTie, shadowDifferent, shadowRefused, shadowFailed}
+var ShadowOutcomes = []string{
+	scheduler.ShadowSame, scheduler.ShadowTie, scheduler.ShadowDifferent, scheduler.ShadowRefused, scheduler.ShadowFailed,
+}
 
 // compare decides as a dry run, and lets every candidate through.
 func (s Shim) compare(ctx context.Context, q *shimQuestion) (*shimAnswer, error) {
@@ -27,33 +19,20 @@ func (s Shim) compare(ctx context.Context, q *shimQuestion) (*shimAnswer, error)
 	if !q.Request.Move && len(q.Request.Hints[scheduler.HintClaim]) > 0 {
 		return answer, nil
 	}
-	q.Request.DryRun, q.Request.Labels = true, map[string]text{"nova_choice": text(q.NovaChoice)}
+	q.Request.DryRun, q.Request.Labels = true, map[string]text{scheduler.LabelNovaChoice: text(q.NovaChoice)}
 	own, decision, err := s.decide(ctx, q)
 	switch {
 	case err != nil:
-		s.Compared(shadowFailed)
+		s.Compared(scheduler.ShadowFailed)
 		return nil, err
 	case own.Refusal != "":
-		answer.Shadow, answer.Refusal = shadowRefused, own.Refusal
+		answer.Shadow, answer.Refusal = scheduler.ShadowRefused, own.Refusal
 	case decision == nil:
 		return own, nil
 	default:
-		answer.Shadow, answer.Preferred = likeness(decision, q.NovaChoice), own.Preferred
+		answer.Shadow, answer.Preferred = decision.Likeness(q.NovaChoice), own.Preferred
 	}
 	s.Compared(answer.Shadow)
 	Note(ctx, slog.String("shadow", answer.Shadow), slog.String("nova_choice", q.NovaChoice))
 	return answer, nil
-}
-
-func likeness(decision *scheduler.Decision, novaChoice string) string {
-	own := &decision.Placements[0]
-	switch {
-	case own.Host == novaChoice:
-		return shadowSame
-	case slices.ContainsFunc(decision.Hosts, func(v scheduler.Verdict) bool {
-		return v.Name == novaChoice && v.Weight != nil && *v.Weight >= own.Weight
-	}):
-		return shadowTie
-	}
-	return shadowDifferent
 }

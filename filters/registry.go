@@ -13,6 +13,8 @@ const (
 	PlacementStatus         = "PlacementStatusFilter"
 	VolumeZone              = "VolumeZoneFilter"
 	Capacity                = "CapacityFilter"
+	NUMATopology            = "NUMATopologyFilter"
+	PCIPassthrough          = "PciPassthroughFilter"
 	ServerGroupAffinity     = "ServerGroupAffinityFilter"
 	ServerGroupAntiAffinity = "ServerGroupAntiAffinityFilter"
 )
@@ -51,9 +53,9 @@ func Builtin() []Definition {
 		{Name: "IsolatedHostsFilter", New: newIsolatedHosts},
 		{Name: "JsonFilter", Hints: []string{hintQuery}, New: fixed(jsonQuery)},
 		{Name: "MetricsFilter", New: newMetrics},
-		{Name: "NUMATopologyFilter", New: newNUMATopology},
+		{Name: NUMATopology, New: newNUMATopology},
 		{Name: "NumInstancesFilter", New: newNumInstances("")},
-		{Name: "PciPassthroughFilter", New: fixed(pciPassthrough)},
+		{Name: PCIPassthrough, New: fixed(pciPassthrough)},
 		{Name: "SameHostFilter", Hints: []string{hintSameHost}, New: fixed(sameHost)},
 		{Name: ServerGroupAffinity, New: fixed(groupAffinity)},
 		{Name: ServerGroupAntiAffinity, New: fixed(groupAntiAffinity)},

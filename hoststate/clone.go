@@ -9,7 +9,9 @@ import (
 // Clone returns an editor on which claims can be counted while the original changes.
 func (e *Editor) Clone() *Editor {
 	c := &Editor{unaggregated: e.unaggregated, memberships: e.memberships, vacant: slices.Clone(e.vacant),
+		topologies: maps.Clone(e.topologies),
 		Snapshot: Snapshot{
+			hasCells: e.hasCells,
 			settings: e.settings, unknown: e.unknown, ordered: e.ordered, aggregates: e.aggregates, groups: e.groups,
 			hosts: slices.Clone(e.hosts), byName: maps.Clone(e.byName), names: cloneLists(e.names),
 			reported: e.reported.clone(), claimed: e.claimed.clone(), poolZones: maps.Clone(e.poolZones),

@@ -16,6 +16,8 @@ type Editor struct {
 	// memberships remembers hosts that are absent too, in case they come back.
 	memberships map[string]*Membership
 	vacant      []int
+	// topologies is by Host.Index.
+	topologies map[int]heldTopology
 }
 
 // NewEditor indexes a cloud, which it does not change.
@@ -28,7 +30,7 @@ func NewEditor(cloud *Cloud, settings Settings) *Editor {
 	}
 	slices.SortFunc(hosts, func(a, b *Host) int { return strings.Compare(a.Name, b.Name) })
 
-	e := &Editor{Snapshot: Snapshot{
+	e := &Editor{topologies: map[int]heldTopology{}, Snapshot: Snapshot{
 		settings:   settings,
 		unknown:    cloud.Unknown,
 		hosts:      make([]Host, 0, len(hosts)),
@@ -134,6 +136,7 @@ func (e *Editor) Put(update HostUpdate) {
 		e.indexPool(pool)
 	}
 	e.names.add(h)
+	e.hasCells = e.hasCells || h.Cell != ""
 	e.measure(h)
 }
 
@@ -192,6 +195,7 @@ func (e *Editor) Remove(name string) {
 }
 
 func (e *Editor) unlink(h *Host) {
+	delete(e.topologies, h.Index)
 	for _, id := range h.Instances {
 		e.reported.remove(id, h.Index)
 	}
@@ -213,54 +217,4 @@ func (e *Editor) measure(h *Host) {
 	for c := range columnCount {
 		e.columns[c].set(h.Index, c.Of(h), c.hasPlanes())
 	}
-}
-
-// Usage is what one instance takes on one host.
-type Usage struct {
-	InstanceID string
-	Resources  map[string]int64
-	IOOps      int64
-	// ImageProperties lists keys of Host.ImageProperties.
-	ImageProperties []string
-}
-
-// Take counts a usage on a host.
-func (e *Editor) Take(h *Host, usage Usage) {
-	h.Instances = append(h.Instances, usage.InstanceID)
-	e.claimed.add(usage.InstanceID, h.Index)
-	e.count(h, usage, 1)
-}
-
-// Return undoes Take.
-func (e *Editor) Return(h *Host, usage Usage) {
-	if at := slices.Index(h.Instances, usage.InstanceID); at >= 0 {
-		h.Instances = slices.Delete(h.Instances, at, at+1)
-		e.claimed.remove(usage.InstanceID, h.Index)
-	}
-	e.count(h, usage, -1)
-}
-
-func (e *Editor) count(h *Host, usage Usage, sign int64) {
-	standard, others := Standard(usage.Resources)
-	h.VCPUs.Used += sign * standard.VCPUs
-	h.MemoryMB.Used += sign * standard.MemoryMB
-	h.DiskGB.Used += sign * standard.DiskGB
-	if others {
-		for class, amount := range usage.Resources {
-			if resource, has := h.Resources[class]; has && h.standard(class) == nil {
-				resource.Used += sign * amount
-				h.Resources[class] = resource
-			}
-		}
-	}
-	for _, pair := range usage.ImageProperties {
-		if h.ImageProperties == nil {
-			h.ImageProperties = map[string]int64{}
-		}
-		if h.ImageProperties[pair] += sign; h.ImageProperties[pair] == 0 {
-			delete(h.ImageProperties, pair)
-		}
-	}
-	h.NumIOOps += sign * usage.IOOps
-	e.measure(h)
 }

@@ -13,6 +13,7 @@ import (
 type Snapshot struct {
 	settings Settings
 	unknown  []Fact
+	hasCells bool
 
 	hosts   []Host
 	present Set
@@ -133,6 +134,9 @@ func (s *Snapshot) NonLocalPools() []*Pool { return s.elsewhere }
 
 // HasStorageZone reports whether the storage has a zone of that name.
 func (s *Snapshot) HasStorageZone(zone string) bool { return s.poolZones[zone] }
+
+// HasCells reports whether hosts name their cells.
+func (s *Snapshot) HasCells() bool { return s.hasCells }
 
 // Knows reports whether the source supplies the fact.
 func (s *Snapshot) Knows(fact Fact) bool { return !slices.Contains(s.unknown, fact) }

@@ -2,6 +2,16 @@ package config
 
 import "time"
 
+// The values of nova_rpc.mode.
+const (
+	RPCOff    = "off"
+	RPCShadow = "shadow"
+	RPCServe  = "serve"
+)
+
+// ReadsCells reports whether a live OpenStack's host state comes from Nova's databases too.
+func (c *Config) ReadsCells() bool { return c.NovaRPC.Mode != RPCOff || c.NovaRPC.APIDatabase != "" }
+
 // NovaRPC says whether Berth answers the calls that Nova makes to nova-scheduler.
 type NovaRPC struct {
 	Mode          string            `key:"mode" default:"off" oneof:"off,shadow,serve" help:"serve answers in place of nova-scheduler; shadow only compares with it"`

@@ -18,6 +18,7 @@ type (
 	Decision     = decide.Decision
 	Delegation   = decide.Delegation
 	Error        = decide.Error
+	Final        = decide.Final
 	FilterCount  = decide.FilterCount
 	Focus        = decide.Focus
 	Placement    = decide.Placement
@@ -47,6 +48,17 @@ const (
 	AtRandom         = decide.AtRandom
 	ByOwnScore       = decide.ByOwnScore
 
+	ShadowSame      = decide.ShadowSame
+	ShadowTie       = decide.ShadowTie
+	ShadowDifferent = decide.ShadowDifferent
+	ShadowRefused   = decide.ShadowRefused
+	ShadowFailed    = decide.ShadowFailed
+	// LabelNovaChoice labels a decision in shadow mode with the host that Nova chose.
+	LabelNovaChoice = "nova_choice"
+
+	ImageMetadataPrefilter = decide.ImageMetadataPrefilter
+	RoutedNetworks         = decide.RoutedNetworks
+
 	HintClaim     = decide.HintClaim
 	StageLocality = decide.StageLocality
 	MaxInstances  = decide.MaxInstances
@@ -61,6 +73,19 @@ func CodeOf(err error) Code {
 		return e.Code
 	}
 	return ""
+}
+
+// Errorf makes an Error whose text a tenant may read.
+func Errorf(code Code, format string, args ...any) *Error {
+	return decide.Errorf(code, format, args...)
+}
+
+// Failure makes an Error of which a tenant may read only what, and operators the cause too.
+func Failure(code Code, what string, cause error) *Error { return decide.Failure(code, what, cause) }
+
+// Allocate returns what a final request would claim on a host, or nil.
+func Allocate(h *hoststate.Host, req *Request, chain *Chain) *hoststate.Allocation {
+	return decide.Allocate(h, req, chain).Allocation
 }
 
 // CheckID returns a BadRequest that names the field, unless id has an id's form.

@@ -210,7 +210,7 @@ func (p *placer) place(
 			return err
 		}
 		if claim != nil {
-			placements[nth] = tx.Placement(claim)
+			placements[nth] = tx.Placement(tx.Allocated(p.job, claim))
 			continue
 		}
 		instance := tx.Instance(p.job, nth)

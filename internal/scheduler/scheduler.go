@@ -81,10 +81,19 @@ func New(o Options) *Scheduler {
 // SetChain changes the policy for requests that have not begun.
 func (s *Scheduler) SetChain(chain *Chain) { s.chain.Store(chain) }
 
+// Chain returns the present policy.
+func (s *Scheduler) Chain() *Chain { return s.chain.Load() }
+
 // Schedule places a request's instances, all or none.
 func (s *Scheduler) Schedule(ctx context.Context, req *Request) (*Decision, error) {
 	began := time.Now()
-	decision, err := s.schedule(ctx, req)
+	decision, err := s.Attempt(ctx, req)
+	s.Conclude(ctx, began, req, decision, err)
+	return decision, decide.OrNil(err)
+}
+
+// Conclude has the outcome of a request's last [Scheduler.Attempt] observed.
+func (s *Scheduler) Conclude(ctx context.Context, began time.Time, req *Request, decision *Decision, err *Error) {
 	if s.options.Observe != nil {
 		outcome := Outcome{
 			RequestID: requestid.RequestID(ctx), At: began, Took: time.Since(began), Request: req, Decision: decision,
@@ -95,17 +104,17 @@ func (s *Scheduler) Schedule(ctx context.Context, req *Request) (*Decision, erro
 		}
 		s.options.Observe(outcome)
 	}
-	return decision, decide.OrNil(err)
 }
 
 // Probe is a dry run that is not observed, for polling.
 func (s *Scheduler) Probe(ctx context.Context, req Request) (*Decision, error) {
 	req.DryRun = true
-	decision, err := s.schedule(ctx, &req)
+	decision, err := s.Attempt(ctx, &req)
 	return decision, decide.OrNil(err)
 }
 
-func (s *Scheduler) schedule(ctx context.Context, req *Request) (_ *Decision, err *Error) {
+// Attempt is Schedule for a caller that may try again. It is not observed.
+func (s *Scheduler) Attempt(ctx context.Context, req *Request) (_ *Decision, err *Error) {
 	defer decide.Recover(s.options.Logger, &err)
 	if err := decide.Validate(req); err != nil {
 		return nil, err

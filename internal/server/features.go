@@ -25,6 +25,7 @@ var features = []func(*service) error{
 	addNova,
 	addExtender,
 	addShim,
+	addNovaRPC,
 }
 
 // addPlacement serves /v1/schedule and /v1/claims, and the scheduler's metrics.
@@ -37,12 +38,8 @@ func addPlacement(s *service) error {
 		func() float64 { return float64(s.scheduler.Status().Orphans) })
 	s.metrics.Gauge("berth_host_state_age_seconds", "Time since the host state was read from its source.",
 		func() float64 { return s.scheduler.Status().Age.Seconds() })
-	s.metrics.Gauge("berth_ready", "1 while the host state is loaded and fresh.", func() float64 {
-		if s.scheduler.Ready() != nil {
-			return 0
-		}
-		return 1
-	})
+	s.metrics.Flag("berth_ready", "1 while the host state is loaded and fresh.",
+		func() bool { return s.scheduler.Ready() == nil })
 	s.metrics.Counter("berth_volume_cache_hits_total", "Volumes found without a lookup of their own.", s.catalog.Hits)
 	s.metrics.Counter("berth_volume_cache_misses_total", "Volumes that were looked up.", s.catalog.Misses)
 	return nil
@@ -86,17 +83,18 @@ func addLocality(s *service) error {
 	return s.metrics.Registry.Register(monitor)
 }
 
-// addShim serves the filter and weigher that run inside nova-scheduler.
+// addShim serves the filter and weigher that run inside nova-scheduler. It goes before addNovaRPC.
 func addShim(s *service) error {
 	compared := promauto.With(s.metrics.Registry).NewCounterVec(prometheus.CounterOpts{
-		Name: "berth_shadow_decisions_total", Help: "Choices of Nova's that the shim put to Berth, by how Berth's compared.",
+		Name: "berth_shadow_decisions_total", Help: "Choices of Nova's that Berth shadowed, by how Berth's compared.",
 	}, []string{"outcome"})
 	for _, outcome := range api.ShadowOutcomes {
 		compared.WithLabelValues(outcome)
 	}
+	s.compared = func(outcome string) { compared.WithLabelValues(outcome).Inc() }
 	api.Shim{
 		Placer: api.Placer{Scheduler: s.scheduler, Catalog: s.catalog}, View: s.scheduler.View, Decisions: s.decisions,
-		Compared: func(outcome string) { compared.WithLabelValues(outcome).Inc() },
+		Compared: s.compared,
 	}.Mount(s.routes)
 	return nil
 }

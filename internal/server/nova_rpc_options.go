@@ -14,7 +14,7 @@ func MessagingOptions(cfg *config.Config) messaging.Options {
 	machine, _ := os.Hostname() // Without one, messaging asks for the setting.
 	return messaging.Options{
 		URL: cfg.TransportURL, Exchange: cfg.ControlExchange, Topic: "scheduler", Server: cmp.Or(cfg.Host, machine),
-		Shadow: cfg.NovaRPC.Mode == "shadow", Concurrency: cfg.NovaRPC.Concurrency,
+		Shadow: cfg.NovaRPC.Mode == config.RPCShadow, Concurrency: cfg.NovaRPC.Concurrency,
 		Settings: messaging.Settings(cfg.Rabbit),
 	}
 }

@@ -3,6 +3,7 @@ package server
 import (
 	openstacksource "github.com/berth/berth/hoststate/openstack"
 	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/openstack/novadb"
 )
 
 // openOpenStack calls nothing, so Berth starts while the cloud is down.
@@ -18,8 +19,17 @@ func (s *service) openOpenStack() (source, error) {
 	}
 	s.cloud = session
 	s.onClose(func() error { session.Close(); return nil })
+	if cfg.ReadsCells() {
+		options := CellOptions(cfg)
+		options.Logger = s.log
+		if s.cells, err = novadb.Open(options); err != nil {
+			return nil, BadInput(err)
+		}
+		s.onClose(s.cells.Close)
+	}
 	s.openstack = openstacksource.New(session, openstacksource.Options{
 		RefreshInterval: cfg.Source.RefreshInterval, Logger: s.log, OnRefresh: s.metrics.Refresh,
+		Cells: s.cells, ImageProperties: cfg.FilterScheduler.ImagePropsWeightMultiplier != 0,
 	})
 	return s.openstack, nil
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"os"
 	"reflect"
 	"slices"
@@ -12,7 +13,7 @@ import (
 
 // reloadable lists the sections and keys that take effect on SIGHUP.
 var reloadable = []string{
-	"scheduler", "filter_scheduler", "metrics", "cinder", "locality",
+	"scheduler", "filter_scheduler", "metrics", "cinder", "pci", "compute", "workarounds", "locality",
 	"expression_filters", "expression_weighers", "plugin_options",
 	"volume_affinity.early_exit", "volume_affinity.host_map", "volume_affinity.shared_backends",
 	"rollout.hook", "rollout.join_hook", "rollout.hook_timeout", "log.level",
@@ -39,6 +40,9 @@ func (s *service) reload(load func() (*Settings, error), front *listener) error 
 	next, err := load()
 	if err != nil {
 		return err
+	}
+	if s.config.NovaRPC.Mode == config.RPCServe && next.Config.NovaRPC.Mode != config.RPCServe {
+		return errors.New("nova_rpc.mode has changed, which needs a restart") // The new chain may leave filters to Nova.
 	}
 	if s.kubernetes != nil && s.config.Extender.ClientCAFile != "" {
 		if _, err := loadClients(s.config); err != nil {

@@ -13,6 +13,7 @@ import (
 	openstacksource "github.com/berth/berth/hoststate/openstack"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/openstack/novadb"
 	"github.com/berth/berth/internal/report/decisions"
 	"github.com/berth/berth/internal/report/metrics"
 	"github.com/berth/berth/internal/rollout/driver"
@@ -39,6 +40,8 @@ type service struct {
 	// cloud and openstack are nil unless the source is OpenStack.
 	cloud     *openstack.Session
 	openstack *openstacksource.Source
+	// cells is nil unless Nova's databases are read too.
+	cells *novadb.Cells
 	// kubernetes is nil unless the source is a cluster.
 	kubernetes *kubernetes.Source
 	// inventory is nil unless the source is a file or the demo.
@@ -46,6 +49,8 @@ type service struct {
 	// overrides is the inventory with the hosts that rollouts have enabled or disabled.
 	overrides *driver.HostOverrides
 
+	// compared counts an outcome of shadow mode.
+	compared func(outcome string)
 	// interceptors answer some of Nova's calls in its place.
 	interceptors []nova.Interceptor
 
@@ -86,6 +91,9 @@ func newService(cfg *config.Config, log *slog.Logger) *service {
 
 // assemble starts nothing. Whether or not it succeeds, close must be called.
 func (s *service) assemble(chain *scheduler.Chain) error {
+	if err := checkNovaRPC(s.config); err != nil {
+		return err
+	}
 	from, err := s.openSource()
 	if err != nil {
 		return err

@@ -76,6 +76,9 @@ func (s *Settings) CheckServing() error {
 	if _, err := listenAddress(s.Config); err != nil {
 		s.Warnings = append(s.Warnings, err.Error())
 	}
+	if err := checkNovaRPC(s.Config); err != nil {
+		s.Warnings = append(s.Warnings, err.Error())
+	}
 	_, certificateErr := loadCertificate(s.Config)
 	_, inventoryErr := loadInventory(s.Config)
 	_, attachHookErr := loadAttachHook(s.Config)

@@ -140,6 +140,16 @@ func (m *Metrics) Gauge(name, help string, read func() float64) {
 	promauto.With(m.Registry).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, read)
 }
 
+// Flag adds a gauge that is 1 or 0.
+func (m *Metrics) Flag(name, help string, read func() bool) {
+	m.Gauge(name, help, func() float64 {
+		if read() {
+			return 1
+		}
+		return 0
+	})
+}
+
 // Counter adds a counter that is kept elsewhere and read at each scrape.
 func (m *Metrics) Counter(name, help string, read func() uint64) {
 	promauto.With(m.Registry).NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, func() float64 {

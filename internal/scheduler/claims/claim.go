@@ -33,6 +33,8 @@ type Claim struct {
 	Resources map[string]int64  `json:"resources,omitempty"`
 	Pools     []decide.PoolHold `json:"pools,omitempty"`
 	Labels    map[string]string `json:"labels,omitempty"`
+	// Holding is on Host. Its topology is held until the compute node counts the instance.
+	decide.Holding
 	// Volumes lists the ids of the existing volumes that the request named.
 	Volumes []string `json:"volumes,omitempty"`
 
@@ -107,6 +109,19 @@ func (c *Claim) settled() bool { return !c.SettledAt.IsZero() }
 // open reports whether the claim still holds anything.
 func (c *Claim) open() bool {
 	return !c.settled() || slices.ContainsFunc(c.Pools, func(hold decide.PoolHold) bool { return hold.EndedAt.IsZero() })
+}
+
+// hold sets the holding. Its allocation has the last word on the resources, as some have two forms.
+func (c *Claim) hold(holding decide.Holding) {
+	if c.Holding = holding; holding.Allocation == nil {
+		return
+	}
+	c.Resources = map[string]int64{}
+	for _, amounts := range holding.Allocation.Resources {
+		for class, amount := range amounts {
+			c.Resources[class] += amount
+		}
+	}
 }
 
 // revised returns a copy whose fields and pool holds may be changed.

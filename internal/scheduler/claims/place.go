@@ -81,6 +81,24 @@ func (tx *Tx) passesWithout(c *Claim, job *decide.Job, nth int) bool {
 	return job.Recheck(tx.Snapshot(), tx.Instance(job, nth), &decide.Choice{Host: c.Host}) != nil
 }
 
+// Allocated returns an earlier claim as a final request needs it: on one host, with an allocation if
+// one can be built. Another front door may have made it, or Placement may not have been asked yet.
+func (tx *Tx) Allocated(job *decide.Job, c *Claim) *Claim {
+	h, final := tx.editor.Host(c.Host), job.Request().Final
+	if final == nil || c.Allocation != nil || h == nil {
+		return c
+	}
+	next, inLedger := c.revised(), tx.get(c.key()) == c
+	if inLedger {
+		tx.delete(c.key())
+	}
+	next.AlsoHeld = nil
+	if next.hold(job.HoldingOn(h)); inLedger {
+		tx.Put(next)
+	}
+	return next
+}
+
 // Instance describes one of a job's instances as the ledger has it now.
 func (tx *Tx) Instance(job *decide.Job, nth int) decide.Instance {
 	return decide.Instance{Nth: nth, GroupHosts: tx.groupHosts(job.Group(), job.IDs()[nth])}
@@ -96,6 +114,7 @@ func (tx *Tx) NewClaim(job *decide.Job, nth int, choice *decide.Choice) *Claim {
 		Host:            choice.Host, AlsoHeld: choice.AlsoHeld, Alternates: choice.Alternates, Pools: choice.Pools,
 		Weight: choice.Weight, Local: choice.Local,
 	}
+	c.hold(choice.Holding)
 	if !tx.live {
 		c.Hints, c.Needs = terms.Hints, job.Needs()
 	}
@@ -114,7 +133,7 @@ func (tx *Tx) NewClaim(job *decide.Job, nth int, choice *decide.Choice) *Claim {
 func (tx *Tx) Placement(c *Claim) decide.Placement {
 	placement := decide.Placement{
 		InstanceID: c.InstanceID, Host: c.Host, Weight: c.Weight, Local: c.Local,
-		Alternates: append([]string{}, c.Alternates...), Held: c.hosts(),
+		Alternates: append([]string{}, c.Alternates...), Held: c.hosts(), Allocation: c.Allocation,
 	}
 	if h := tx.editor.Host(c.Host); h != nil {
 		placement.Limits = decide.Limits{

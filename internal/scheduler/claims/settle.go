@@ -33,6 +33,12 @@ func (s *state) shows(c *Claim) bool {
 	return mayStay && s.postdates(c.CreatedAt.Add(sameHostGrace))
 }
 
+// awaits reports whether the compute node of the claim's host has yet to count its instance.
+func (s *state) awaits(c *Claim) bool {
+	h := s.editor.Host(c.Host)
+	return h != nil && slices.Contains(h.Arriving, c.InstanceID)
+}
+
 // showsVolume reports whether the pools' own figures count a hold's volume.
 func (s *state) showsVolume(c *Claim, hold *decide.PoolHold) bool {
 	if pool := s.editor.Pool(hold.Pool); pool != nil && !hold.CreatedAt.IsZero() && pool.ReportedAt.After(hold.CreatedAt) {

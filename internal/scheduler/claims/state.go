@@ -39,6 +39,8 @@ type entry struct {
 	// takenOn and takenIn are what is counted in the editor now.
 	takenOn []int
 	takenIn []takenSpace
+	// arriving says that the cloud counts the instance's resources, and its compute node does not yet.
+	arriving bool
 	// missing names the host, or else a pool, on which the claim should count and that the source does not list.
 	missing string
 }
@@ -117,8 +119,15 @@ func (s *state) on(host string) []*entry {
 	return s.byHost[host]
 }
 
-func (s *state) usage(e *entry) hoststate.Usage {
-	usage := hoststate.Usage{InstanceID: e.InstanceID, Resources: e.Resources, ImageProperties: e.ImageProperties}
+// usage is what an entry takes on one of its hosts.
+func (s *state) usage(e *entry, h *hoststate.Host) hoststate.Usage {
+	usage := hoststate.Usage{ImageProperties: e.ImageProperties}
+	if h.Name == e.Host {
+		usage.Topology = e.Topology
+	}
+	if !e.arriving {
+		usage.InstanceID, usage.Resources, usage.Allocation = e.InstanceID, e.Resources, e.Allocation
+	}
 	if s.live { // On an inventory nothing is ever being built.
 		usage.IOOps = 1
 	}
@@ -129,10 +138,15 @@ func (s *state) count(e *entry) {
 	if s.editor == nil {
 		return
 	}
-	if e.seen = e.seen || s.shows(e.Claim); !e.seen && !e.gone && !e.VolumeMove && !s.postdates(e.SettledAt) {
+	shown := !e.seen && s.shows(e.Claim)
+	e.arriving = shown && s.awaits(e.Claim)
+	if e.seen = e.seen || shown && !e.arriving; !e.seen && !e.gone && !e.VolumeMove && !s.postdates(e.SettledAt) {
 		for _, name := range e.hosts() {
+			if e.arriving && name != e.Host {
+				continue
+			}
 			if h := s.editor.Host(name); h != nil {
-				s.editor.Take(h, s.usage(e))
+				s.editor.Take(h, s.usage(e, h))
 				e.takenOn = append(e.takenOn, h.Index)
 			} else if name == e.Host && !e.settled() {
 				e.missing = name
@@ -156,7 +170,8 @@ func (s *state) count(e *entry) {
 
 func (s *state) uncount(e *entry) {
 	for _, index := range e.takenOn {
-		s.editor.Return(s.editor.At(index), s.usage(e))
+		h := s.editor.At(index)
+		s.editor.Return(h, s.usage(e, h))
 	}
 	for _, taken := range e.takenIn {
 		taken.pool.HeldGB -= taken.hold.SizeGB
@@ -192,7 +207,26 @@ func (s *state) groupHosts(group *hoststate.Group, except string) map[int]int {
 			counts[index]++
 		}
 	}
+	s.countByService(counts)
 	return counts
+}
+
+// countByService gives all nodes of one service the same count, as a group's policy is about services.
+func (s *state) countByService(counts map[int]int) {
+	byService := map[string]int{}
+	for index, n := range counts {
+		if service := s.editor.At(index).Service; service != "" {
+			byService[service] += n
+		}
+	}
+	if len(byService) == 0 {
+		return
+	}
+	for h := range s.editor.Hosts() {
+		if n := byService[h.Service]; n > 0 {
+			counts[h.Index] = n
+		}
+	}
 }
 
 // load sets or, for nil, deletes claims. If they are all that there are, it deletes the rest.

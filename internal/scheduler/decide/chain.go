@@ -5,7 +5,15 @@ import (
 
 	"github.com/berth/berth/filters"
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/match/allocation"
+	"github.com/berth/berth/internal/match/topology"
 	"github.com/berth/berth/weighers"
+)
+
+// The links of a chain that stand for two of Nova's pre-filters. They delegate, unless the request is final.
+const (
+	ImageMetadataPrefilter = "image_metadata_prefilter"
+	RoutedNetworks         = "query_placement_for_routed_network_aggregates"
 )
 
 // Chain is a placement policy. It must not change once a Scheduler has it.
@@ -23,6 +31,10 @@ type Chain struct {
 
 	// LeftToNova tells operators what the configuration asks for and Nova applies.
 	LeftToNova []Delegation
+
+	// Topology and Allocation are Nova's options for NUMA and PCI, and for what Placement is asked.
+	Topology   topology.Options
+	Allocation allocation.Options
 
 	// HostSubsetSize, ShuffleBest and MaxAttempts are Nova's options; 0 means 1.
 	HostSubsetSize int
@@ -51,12 +63,13 @@ type ChainWeigher struct {
 	Multiplier float64
 }
 
-func (c *Chain) hasFilter(name string) bool {
+// HasFilter reports whether the filter is enabled.
+func (c *Chain) HasFilter(name string) bool {
 	return slices.ContainsFunc(c.Filters, func(f ChainFilter) bool { return f.Name == name })
 }
 
 // TakesVolumeHints reports whether a boot may have same_host_volume_id.
-func (c *Chain) TakesVolumeHints() bool { return c.NovasList || c.hasFilter(filters.VolumeAffinity) }
+func (c *Chain) TakesVolumeHints() bool { return c.NovasList || c.HasFilter(filters.VolumeAffinity) }
 
 func (c *Chain) hasWeigher(name string) bool {
 	return slices.ContainsFunc(c.Weighers, func(w ChainWeigher) bool { return w.Definition.Name == name })

@@ -26,6 +26,7 @@ type Choice struct {
 	// AlsoHeld lists the alternates on which the claim is to hold room too.
 	AlsoHeld []string
 	Pools    []PoolHold
+	Holding  Holding
 	// Local is nil for a request without volumes.
 	Local *bool
 
@@ -53,7 +54,7 @@ func (j *Job) Choose(ctx context.Context, snapshot *hoststate.Snapshot, instance
 	if err := p.weigh(); err != nil {
 		return nil, err
 	}
-	hosts := p.choose()
+	hosts := p.withinCell(p.choose())
 	choice := &Choice{
 		Weight: hosts[0].weight, Weights: p.shares(hosts[0].index), counts: p.counts, groupHosts: instance.GroupHosts,
 	}
@@ -99,7 +100,7 @@ func (c *Choice) SameGroup(instance Instance) bool {
 // hold fills in a choice's hosts, the first being the chosen one, and what to hold on them.
 func (p *pass) hold(c *Choice, hosts []ranked) {
 	h := p.snapshot.At(hosts[0].index)
-	c.Host, c.Alternates, c.AlsoHeld = h.Name, nil, nil
+	c.Host, c.Alternates, c.AlsoHeld, c.Holding = h.Name, nil, nil, p.HoldingOn(h)
 	if len(p.req.Volumes) > 0 || p.volumesSkipped {
 		c.Local = new(bool)
 		c.Pools, *c.Local = p.storage.holdsOn(h)

@@ -1,6 +1,10 @@
 package decide
 
-import "time"
+import (
+	"time"
+
+	"github.com/berth/berth/hoststate"
+)
 
 // Names of the stages that appear beside the filters in a Decision.
 const (
@@ -48,6 +52,8 @@ type Placement struct {
 	Limits Limits   `json:"limits,omitzero"`
 	// Pools says where the volumes that need room on the host get it.
 	Pools []PoolChoice `json:"pools,omitempty"`
+	// Allocation is what to claim in Placement, for a final request. It is nil if Placement must be asked.
+	Allocation *hoststate.Allocation `json:"-"`
 	// Weights is each weigher's share of Weight. A replay has none.
 	Weights map[string]float64 `json:"weights,omitempty"`
 }

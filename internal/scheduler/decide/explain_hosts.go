@@ -73,7 +73,9 @@ func (p *pass) whyNoCandidate(h *hoststate.Host) string {
 func (j *Job) behindShim() bool { return j.ask.Chooser == InOrder || j.ask.Chooser == AtRandom }
 
 // forNova says that a call to Nova follows or waits, beside which explaining costs nothing.
-func (j *Job) forNova() bool { return j.behindShim() || j.ask.Chooser == NovaUnlessPinned }
+func (j *Job) forNova() bool {
+	return j.behindShim() || j.ask.Chooser == NovaUnlessPinned || j.ask.Final != nil
+}
 
 // runsOn reports whether the instance is to move, and is on that host now.
 func (p *pass) runsOn(index int) bool {

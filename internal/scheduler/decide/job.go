@@ -31,6 +31,12 @@ type Job struct {
 	// volumesSkipped says that some volume could not be looked up, and need not be.
 	volumesSkipped bool
 
+	// flavorResources is req.Resources as any front door works them out.
+	flavorResources map[string]int64
+	// needs is what asks for a topology or devices. badTopology is why req.Topology could not be worked out.
+	needs       []novaonly.Need
+	badTopology error
+
 	steps   []step
 	scorers []scorer
 
@@ -66,10 +72,7 @@ func Resolve(ctx context.Context, ask *Request, chain *Chain, catalog hoststate.
 		// Ids that ascend keep the store's writes close together.
 		j.ids = append(j.ids, uuid.Must(uuid.NewV7()).String())
 	}
-	j.req.Resources, j.warnings = Resources(&j.req)
-	for _, need := range novaonly.Needs(&j.req) {
-		j.delegate(need.Name, "only Nova knows the hosts' topology and devices")
-	}
+	j.resolveNeeds()
 	j.delegated = append(j.delegated, ask.Delegated...)
 	if err := j.resolveGroup(ctx, catalog); err != nil {
 		return nil, err
@@ -109,6 +112,9 @@ func (j *Job) prepareFilters(ctx context.Context) *Error {
 	if err != nil {
 		return err
 	}
+	if j.ask.Final != nil {
+		chain = j.ask.Final.filters(chain)
+	}
 	j.steps = make([]step, 0, len(chain))
 	leaders := 0
 	for _, filter := range chain {
@@ -131,11 +137,11 @@ func (j *Job) prepareFilters(ctx context.Context) *Error {
 // strict-local if the request needs them: that mode is never dropped.
 func (j *Job) withStorageFilters() ([]ChainFilter, *Error) {
 	chain := j.chain.Filters
-	if !j.strict() || j.chain.hasFilter(filters.VolumeAffinity) && j.chain.hasFilter(filters.Capacity) {
+	if !j.strict() || j.chain.HasFilter(filters.VolumeAffinity) && j.chain.HasFilter(filters.Capacity) {
 		return chain, nil
 	}
 	for _, d := range filters.Builtin() {
-		if d.Name != filters.VolumeAffinity && d.Name != filters.Capacity || j.chain.hasFilter(d.Name) {
+		if d.Name != filters.VolumeAffinity && d.Name != filters.Capacity || j.chain.HasFilter(d.Name) {
 			continue
 		}
 		prepare, err := d.New(filters.Options{MaxThinFillPercent: j.chain.MaxThinFillPercent})
@@ -153,7 +159,10 @@ func (j *Job) interpret(st *step, err error) *Error {
 		return nil
 	}
 	st.check = nil
-	if delegated, is := errors.AsType[*filters.Delegated](err); is {
+	if delegated, is := errors.AsType[*filters.Delegated](err); is && j.ask.Final != nil {
+		st.refusal = &filters.Refusal{Cause: "the scheduler lacks the facts to apply " + st.name, Detail: delegated.Why}
+		return nil
+	} else if is {
 		j.delegate(st.name, delegated.Why)
 		return nil
 	}

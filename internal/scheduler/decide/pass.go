@@ -57,6 +57,9 @@ func (p *pass) filter(ctx context.Context, only []string) *Error {
 	} else if p.ask.Hosts != nil || len(p.ask.IgnoreHosts) > 0 || p.req.Move {
 		p.stage(StageCandidates, p.keepCandidates, func(*hoststate.Host) string { return "is ruled out by the request" })
 	}
+	if p.judgesCells() {
+		p.keepCells()
+	}
 	p.candidates.CopyFrom(&p.left)
 	for i := range p.bound {
 		st := &p.bound[i]
@@ -95,6 +98,9 @@ func keepUntil(ctx context.Context, s *hoststate.Snapshot, set *hoststate.Set, p
 }
 
 func (p *pass) bind() *Error {
+	if err := p.delegateNeeds(p.snapshot); err != nil {
+		return err
+	}
 	p.bound = append(p.bound[:0], p.steps...)
 	for i := range p.bound {
 		if binder, can := p.bound[i].check.(filters.Binder); can {
@@ -146,7 +152,7 @@ func (p *pass) keepCandidates(set *hoststate.Set) {
 	if p.ask.Hosts != nil {
 		set.Clear()
 		p.snapshot.AddNamed(set, p.ask.Hosts)
-	} else if p.req.Move {
+	} else if p.req.Move && p.ask.Final == nil {
 		for _, index := range p.snapshot.HostsOf(nil, p.req.InstanceID) {
 			set.Remove(index)
 		}

@@ -56,6 +56,8 @@ type Request struct {
 	// Replace decides anew even if the instance has a claim, and replaces that.
 	// A dry run then disregards that claim.
 	Replace bool
+	// Final is set if Berth stands in for nova-scheduler.
+	Final *Final
 	// Labels are stored with each claim, for the caller's own use.
 	Labels map[string]string
 }

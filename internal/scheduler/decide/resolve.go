@@ -35,7 +35,7 @@ func (j *Job) resolveGroup(ctx context.Context, catalog hoststate.Catalog) *Erro
 	if id == "" {
 		return nil
 	}
-	group, err := catalog.Group(ctx, id)
+	group, err := j.lookUpGroup(ctx, catalog, id)
 	if err != nil && !errors.Is(err, hoststate.ErrNotFound) {
 		return Failure(Unavailable, "server group "+id+" could not be looked up", err)
 	}
@@ -46,12 +46,19 @@ func (j *Job) resolveGroup(ctx context.Context, catalog hoststate.Catalog) *Erro
 		}
 		return Errorf(BadRequest, "%s: server group %s does not exist", hintField(hoststate.HintGroup), id)
 	}
-	if plugin := enforcedBy[group.Policy]; !j.chain.hasFilter(plugin) && !j.chain.hasWeigher(plugin) {
+	if plugin := enforcedBy[group.Policy]; !j.chain.HasFilter(plugin) && !j.chain.hasWeigher(plugin) {
 		return Errorf(BadRequest, "%s: the policy %s needs %s, which is not enabled",
 			hintField(hoststate.HintGroup), group.Policy, plugin)
 	}
 	j.req.Group = group
 	return nil
+}
+
+func (j *Job) lookUpGroup(ctx context.Context, catalog hoststate.Catalog, id string) (*hoststate.Group, error) {
+	if final := j.ask.Final; final != nil && final.Group != nil {
+		return final.Group, nil
+	}
+	return catalog.Group(ctx, id)
 }
 
 // resolveVolumes looks up the listed and the hinted volumes, and gives each its mode.
@@ -74,7 +81,7 @@ func (j *Job) resolveVolumes(ctx context.Context, catalog hoststate.Catalog) *Er
 	}
 	failures := j.lookUpAll(ctx, catalog, volumes)
 
-	j.req.Volumes, j.req.SameZone = nil, j.chain.hasFilter(filters.VolumeZone)
+	j.req.Volumes, j.req.SameZone = nil, j.chain.HasFilter(filters.VolumeZone)
 	for at, v := range volumes {
 		if v.ID != "" && indexOfVolume(volumes, v.ID) < at {
 			continue

@@ -72,6 +72,9 @@ func (j *Job) Needs() *Needs {
 
 func (j *Job) claimTerms() Terms {
 	terms := Terms{ProjectID: j.req.ProjectID, Resources: j.req.Resources, Hints: j.keptHints()}
+	if final := j.ask.Final; final != nil && final.Allocation != nil {
+		terms.Resources = final.Allocation.Resources()
+	}
 	if j.req.Group != nil {
 		terms.GroupID = j.req.Group.ID
 	}
@@ -136,8 +139,8 @@ func (j *Job) Fingerprint() string {
 func (j *Job) BootFingerprint() string {
 	text := strconv.AppendQuote(make([]byte, 0, 256), j.req.ProjectID)
 	text = strconv.AppendBool(strconv.AppendQuote(text, j.Terms.GroupID), asksStrictLocal(&j.req))
-	for _, class := range slices.Sorted(maps.Keys(j.req.Resources)) {
-		text = strconv.AppendInt(strconv.AppendQuote(text, class), j.req.Resources[class], 10)
+	for _, class := range slices.Sorted(maps.Keys(j.flavorResources)) {
+		text = strconv.AppendInt(strconv.AppendQuote(text, class), j.flavorResources[class], 10)
 	}
 	for _, id := range j.req.Hints[hoststate.HintVolume] {
 		text = strconv.AppendQuote(text, id)

@@ -31,17 +31,21 @@ func (b *builder) filters(extra []filters.Definition) ([]scheduler.ChainFilter, 
 	for _, e := range b.filterOrder() {
 		switch definition, found := known[e.name]; {
 		case slices.Contains(shimFilter, e.name): // Nova runs it.
+		case slices.Contains(b.cfg.FilterScheduler.DelegatedFilters, e.name) && b.standsIn():
+			errs = append(errs, b.errorf(keyDelegated, "%s is left to Nova. %s", e.name, b.adviceForUnknown()))
 		case slices.Contains(b.cfg.FilterScheduler.DelegatedFilters, e.name):
 			chain = append(chain,
 				b.delegation(e.name, "it is in delegated_filters, so Nova applies it, to every request", everyRequest))
 		case found:
 			filter, err := b.enable(e, definition)
 			chain, errs = append(chain, filter), append(errs, err)
+		case retired[e.name] != "" && b.standsIn():
+			errs = append(errs, b.errorf(e.key, "%s is retired, so remove it: %s", e.name, retired[e.name]))
 		case retired[e.name] != "":
 			b.warnf(e.key, "%s is retired and has no effect: %s", e.name, retired[e.name])
 		default:
-			errs = append(errs, b.errorf(e.key, "unknown filter %q; known filters: %s. List one that only Nova has in %s",
-				e.name, known.names(), keyDelegated))
+			errs = append(errs, b.errorf(e.key, "unknown filter %q; known filters: %s. %s",
+				e.name, known.names(), b.adviceForUnknown()))
 		}
 	}
 	return append(chain, b.placementDelegations()...), errors.Join(errs...)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/filters"
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/match/imageprops"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/weighers"
@@ -66,16 +67,29 @@ func (b *builder) leaveToNova(name, why string) {
 	}
 }
 
+// standsIn says that there is no nova-scheduler to leave anything to.
+func (b *builder) standsIn() bool { return b.cfg.NovaRPC.Mode == config.RPCServe }
+
+// adviceForUnknown says what to do about a plugin that Berth lacks.
+func (b *builder) adviceForUnknown() string {
+	if b.standsIn() {
+		return "With nova_rpc.mode serve nobody else could apply it: remove it, or write it as an expression or a plugin"
+	}
+	return "List one that only Nova has in " + keyDelegated
+}
+
 // mention notes an enabled plugin if Nova may have to apply it.
 func (b *builder) mention(name string) {
-	if why, needsNova := novaApplies[name]; needsNova {
+	if why, needsNova := novaApplies[name]; needsNova && !b.cfg.ReadsCells() {
 		b.leaveToNova(name, why)
 	}
 }
 
 // delegation is a link in the chain that hands Nova the requests that concern it.
 func (b *builder) delegation(name, why string, concerns func(*hoststate.Request) bool) scheduler.ChainFilter {
-	b.leaveToNova(name, why)
+	if !b.standsIn() {
+		b.leaveToNova(name, why)
+	}
 	delegated := &filters.Delegated{Why: why}
 	prepare := func(_ context.Context, req *hoststate.Request) (filters.Check, error) {
 		if concerns(req) {
@@ -108,12 +122,12 @@ func (b *builder) placementEntries() (list []entry) {
 // placementDelegations covers the rest of those options.
 func (b *builder) placementDelegations() (chain []scheduler.ChainFilter) {
 	if b.cfg.Scheduler.ImageMetadataPrefilter {
-		chain = append(chain, b.delegation("image_metadata_prefilter",
+		chain = append(chain, b.delegation(scheduler.ImageMetadataPrefilter,
 			"Nova applies it, to images that name a device model", namesDeviceModel))
 	}
 	if b.cfg.Scheduler.QueryPlacementForRoutedNetworkAggregates {
 		chain = append(chain,
-			b.delegation("query_placement_for_routed_network_aggregates", "Nova applies it, to every request", everyRequest))
+			b.delegation(scheduler.RoutedNetworks, "Nova applies it, to every request", everyRequest))
 	}
 	return chain
 }

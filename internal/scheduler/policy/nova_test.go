@@ -25,7 +25,9 @@ func decide(t *testing.T, chain *scheduler.Chain, req scheduler.Request) *schedu
 		return hoststate.Host{Name: name, Enabled: true, Up: true, VCPUs: r, MemoryMB: r, DiskGB: r}
 	}
 	s := scheduler.New(scheduler.Options{Chain: chain})
-	s.Replace(&hoststate.Cloud{Hosts: []hoststate.Host{host("big", 1000), host("small", 900)}})
+	s.Replace(&hoststate.Cloud{
+		Hosts: []hoststate.Host{host("big", 1000), host("small", 900)}, Unknown: []hoststate.Fact{hoststate.FactTopology},
+	})
 	req.DryRun, req.Flavor.VCPUs, req.Flavor.MemoryMB = true, 1, 1
 	decision, err := s.Schedule(t.Context(), &req)
 	require.NoError(t, err)

@@ -12,6 +12,8 @@ import (
 	"github.com/berth/berth/filters"
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/match/allocation"
+	"github.com/berth/berth/internal/match/topology"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/weighers"
 )
@@ -28,10 +30,17 @@ func Build(
 		return nil, b.warnings, err
 	}
 	return &scheduler.Chain{
-		Filters:            chainFilters,
-		Weighers:           chainWeighers,
-		NovasList:          listsNovasFilters(cfg),
-		LeftToNova:         b.leftToNova,
+		Filters:    chainFilters,
+		Weighers:   chainWeighers,
+		NovasList:  listsNovasFilters(cfg),
+		LeftToNova: b.leftToNova,
+		Topology:   topology.Options{Pack: cfg.Compute.PackingHostNUMACellsAllocationStrategy, Aliases: cfg.PCI.Alias},
+		Allocation: allocation.Options{
+			IsolatedAggregates: cfg.Scheduler.EnableIsolatedAggregateFiltering,
+			ImageTypeSupport:   cfg.Scheduler.QueryPlacementForImageTypeSupport,
+			ImageMetadata:      cfg.Scheduler.ImageMetadataPrefilter,
+			PCPUFallback:       !cfg.Workarounds.DisableFallbackPCPUQuery,
+		},
 		HostSubsetSize:     cfg.FilterScheduler.HostSubsetSize,
 		ShuffleBest:        cfg.FilterScheduler.ShuffleBestSameWeighedHosts,
 		MaxAttempts:        cfg.Scheduler.MaxAttempts,

@@ -38,8 +38,8 @@ func (b *builder) weighers(extra []weighers.Definition) ([]scheduler.ChainWeighe
 			chain, errs = append(chain, weigher), append(errs, err)
 		default:
 			errs = append(errs,
-				b.errorf(keyWeighers, "unknown weigher %q; known weighers: %s, %s. List one that only Nova has in %s",
-					name, known.names(), allWeighers, keyDelegated))
+				b.errorf(keyWeighers, "unknown weigher %q; known weighers: %s, %s. %s",
+					name, known.names(), allWeighers, b.adviceForUnknown()))
 		}
 	}
 	b.warnOfUnreadMultipliers(chain)

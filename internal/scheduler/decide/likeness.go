@@ -1,0 +1,26 @@
+package decide
+
+import "slices"
+
+// How Berth's choice compares with Nova's, in shadow mode.
+const (
+	ShadowSame      = "same"
+	ShadowTie       = "tie"
+	ShadowDifferent = "different"
+	ShadowRefused   = "refused"
+	ShadowFailed    = "failed"
+)
+
+// Likeness compares the first instance's host with Nova's choice. A tie shows only in a plan with verdicts.
+func (d *Decision) Likeness(novaChoice string) string {
+	own := &d.Placements[0]
+	switch {
+	case own.Host == novaChoice:
+		return ShadowSame
+	case slices.ContainsFunc(d.Hosts, func(v Verdict) bool {
+		return v.Name == novaChoice && v.Weight != nil && *v.Weight >= own.Weight
+	}):
+		return ShadowTie
+	}
+	return ShadowDifferent
+}

@@ -1,0 +1,101 @@
+package selection
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/wait"
+)
+
+// Shadow decides copies of nova-scheduler's calls as dry runs, and compares its own choice with Nova's.
+type Shadow struct {
+	*Selector
+	// Compared is told one of the scheduler's Shadow outcomes for each call that claims.
+	Compared func(outcome string)
+}
+
+// Select changes nothing, and always gives [ErrAbandoned], as nobody waits for it.
+func (s Shadow) Select(ctx context.Context, call *Call) (Answer, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
+	defer cancel()
+	search := s.newSearch(call)
+	if search.request.DryRun { // Nova's choice would not show in Placement.
+		return nil, ErrAbandoned
+	}
+	search.request.DryRun, search.request.Verdicts, search.request.PassedOnly = true, true, true
+	instance, err := search.lookUp(ctx)
+	if errors.Is(err, ErrAbandoned) {
+		return nil, err
+	}
+	if err == nil {
+		// A refresh could show Nova's own claim for this call, and so cause a refusal.
+		search.refreshed = true
+		for err = search.prepare(ctx, instance); err == nil; err = nil {
+			if err = search.decide(ctx); !errors.Is(err, errAgain) {
+				break
+			}
+		}
+	}
+	failure := asFailure(err)
+	choice, err := s.novaChoice(ctx, call, instance.Building || instance.Busy)
+	outcome := scheduler.ShadowFailed
+	switch refused := failure != nil && (failure.Code == scheduler.NoValidHost || failure.Code == scheduler.BadRequest); {
+	case err != nil:
+	case failure == nil:
+		outcome = search.decision.Likeness(choice)
+	case refused && choice == "":
+		outcome = scheduler.ShadowSame
+	case refused:
+		outcome = scheduler.ShadowRefused
+	}
+	search.request.Labels = map[string]string{scheduler.LabelNovaChoice: choice}
+	s.Scheduler.Conclude(ctx, search.began, &search.request, search.decision, failure)
+	s.Compared(outcome)
+	if outcome != scheduler.ShadowSame && outcome != scheduler.ShadowTie {
+		notes := []any{"shadow", outcome, "instance", call.InstanceIDs[0], "nova_choice", choice}
+		if failure == nil {
+			notes = append(notes, "host", search.decision.Placements[0].Host)
+		} else {
+			err = errors.Join(failure, err)
+		}
+		if err != nil {
+			notes = append(notes, "cause", err)
+		}
+		s.Log.InfoContext(ctx, "Berth and nova-scheduler disagree", notes...)
+	}
+	if choice != "" {
+		_ = s.Source.RefreshHosts(ctx, choice) // The next call is judged on a state that has this one, or else soon will.
+	}
+	return nil, ErrAbandoned
+}
+
+// novaChoice waits for the first instance's allocation, and returns its host. It returns "" if Nova found none.
+// known says that Nova's databases showed work on the instance, so that the end of that work can be seen.
+func (s Shadow) novaChoice(ctx context.Context, call *Call, known bool) (host string, err error) {
+	ids := call.InstanceIDs[:1]
+	for polls := 1; wait.Sleep(ctx, wait.Backoff(polls, 100*time.Millisecond, time.Second)); polls++ {
+		instances, err := s.Nova.Instances(ctx, ids)
+		if err != nil {
+			return "", err
+		}
+		consumer, err := s.Placement.Get(ctx, ids[0])
+		if err != nil {
+			return "", err
+		}
+		err = s.Scheduler.View(func(cloud *hoststate.Snapshot) {
+			for h := range cloud.Hosts() {
+				// An evacuation keeps its allocation on the host that it leaves.
+				if consumer.Resources[h.ProviderID] != nil && !names(call.Spec.IgnoreHosts, h.ServiceHost()) {
+					host = h.Name
+				}
+			}
+		})
+		if err != nil || host != "" || known && !awaited(ids, instances) {
+			return host, err
+		}
+	}
+	return "", ctx.Err()
+}

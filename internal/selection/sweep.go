@@ -1,0 +1,107 @@
+package selection
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/openstack/novadb"
+	"github.com/berth/berth/internal/openstack/novaobject"
+	"github.com/berth/berth/internal/openstack/placement"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/store"
+)
+
+// Sweep takes back the claims that Nova never used, since the answer was lost or came too late, and
+// forgets the calls that are done with. Any number of replicas may sweep. What fails waits for the next.
+func (s *Selector) Sweep(ctx context.Context) (err error) {
+	var records []record
+	if err := s.journal.Update(ctx, func(tx *store.Tx[record]) error { records = tx.List(""); return nil }); err != nil {
+		return err
+	}
+	records = slices.DeleteFunc(records, func(r record) bool {
+		if time.Now().Before(r.Due) || r.Version > recordVersion {
+			return true
+		}
+		done, failure := s.settle(ctx, &r)
+		if err == nil {
+			err = failure
+		}
+		return !done
+	})
+	if len(records) == 0 {
+		return err
+	}
+	return errors.Join(err, s.journal.Update(ctx, func(tx *store.Tx[record]) error {
+		for _, r := range records {
+			if now, _ := tx.Get(r.Call); now.Due.Equal(r.Due) {
+				tx.Delete(r.Call)
+			}
+		}
+		return nil
+	}))
+}
+
+// settle reports whether all of a record's claims are used or taken back.
+func (s *Selector) settle(ctx context.Context, r *record) (done bool, err error) {
+	ids := make([]string, len(r.Changes))
+	for i, c := range r.Changes {
+		ids[i] = c.InstanceID
+	}
+	instances, err := s.Nova.Instances(ctx, ids)
+	if err != nil {
+		return false, err
+	}
+	done = true
+	for i, c := range r.Changes {
+		switch instance, chosen := instances[c.InstanceID], &r.Answer[i][0]; {
+		case instance.Building || instance.Busy: // The call may still come again.
+			done = false
+		case isOn(instance, chosen):
+		case instance.Migrating:
+			done = false
+		default:
+			if err := s.takeBack(ctx, r, &c, chosen); err != nil {
+				return false, err
+			}
+		}
+	}
+	return done, nil
+}
+
+func isOn(instance novadb.Instance, host *novaobject.Selection) bool {
+	return instance.Host == host.Service && instance.Node == host.Node
+}
+
+// takeBack undoes a change that still stands, for an instance that is at rest somewhere else, or nowhere.
+func (s *Selector) takeBack(ctx context.Context, r *record, c *change, chosen *novaobject.Selection) error {
+	if claim, err := s.Scheduler.Claim(ctx, c.InstanceID); err == nil && claim.Move && claim.CreatedAt.Before(r.Due) &&
+		claim.Allocation != nil && equal(claim.Allocation.Resources, chosen.Allocation.Resources) {
+		if err := s.Scheduler.ReleaseMove(ctx, c.InstanceID); err != nil && scheduler.CodeOf(err) != scheduler.NotFound {
+			return err
+		}
+	}
+	consumer, err := s.Placement.Get(ctx, c.InstanceID)
+	if err != nil || !equal(consumer.Resources, c.After) {
+		return err
+	}
+	// A new operation may have begun since. One that begins after this changes the consumer's generation.
+	instances, err := s.Nova.Instances(ctx, []string{c.InstanceID})
+	instance := instances[c.InstanceID]
+	if err != nil || instance.Building || instance.Busy || instance.Migrating || isOn(instance, chosen) {
+		return err
+	}
+	if instance.Host != "" && len(c.Before) == 0 {
+		return nil // The source's allocation was the migration's, and only the conductor can give it back.
+	}
+	if consumer.Resources = c.Before; !instance.Exists {
+		consumer.Resources = nil
+	}
+	if err := s.Placement.Set(ctx, map[string]placement.Consumer{c.InstanceID: consumer}); err != nil {
+		return err
+	}
+	s.Source.Touch(chosen.Service)
+	s.Log.WarnContext(ctx, "took back an allocation that Nova never used", "instance", c.InstanceID, "host", chosen.Service)
+	return nil
+}
