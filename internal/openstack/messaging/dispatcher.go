@@ -72,8 +72,6 @@ func (d *dispatcher) receive(k *link, raw *amqp.Delivery) {
 		d.Logger.Warn("dropped a message", "key", raw.RoutingKey, "bytes", len(raw.Body), "error", refusal)
 	}
 	switch {
-	case d.running.Err() != nil:
-		_ = channel.Nack(tag, false, true) // Another replica need not wait for this one to end.
 	case m.ID != "":
 		d.start(func() { d.serveCall(in, refusal) })
 	case refusal != nil:

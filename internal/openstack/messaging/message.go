@@ -171,7 +171,7 @@ func salvage(body []byte) *Message {
 		return ""
 	}
 	if id, replyQueue := find(`"_msg_id`), find(`"_reply_q`); id != "" && replyQueue != "" {
-		return &Message{ID: id, replyQueue: replyQueue, uniqueID: id}
+		return &Message{ID: id, replyQueue: replyQueue, uniqueID: find(`"_unique_id`)}
 	}
 	return &Message{}
 }
