@@ -65,6 +65,12 @@ func newDoctor(loaded *server.Settings, files []string, member string, cinderFil
 	}
 	d.Settings, d.Access = policy.Settings(cfg), cfg.Access
 	d.TakesVolumeHints, d.ResizesOnSameHost = loaded.Chain.TakesVolumeHints(), cfg.AllowResizeToSameHost
+	if cfg.NovaRPC.Mode != "off" {
+		d.NovaRPC = &doctor.NovaRPC{
+			Broker: server.MessagingOptions(cfg), Databases: server.CellOptions(cfg),
+			Delegated: cfg.FilterScheduler.DelegatedFilters,
+		}
+	}
 	options := openstack.Options{NovaURL: cfg.BootAPI.NovaURL, Timeout: cfg.Source.Timeout}
 	if d.Session, err = openstack.Open(cfg.Source.OSCloud, options); err == nil && member != "" {
 		d.Member, err = openstack.OpenOther(member, options)

@@ -55,11 +55,7 @@ func Check(ctx context.Context, options Options) (Report, error) {
 }
 
 func (r *Report) inspect(c *connection, o *Options) error {
-	for _, q := range []queue{o.topicQueue(o.Topic), o.topicQueue(o.Topic + "." + o.Server), o.fanoutQueue(randomHex())} {
-		if r.Mismatch == nil {
-			r.Mismatch = c.compare(q)
-		}
-	}
+	r.Mismatch = c.compare(o.queues(randomHex()))
 	replicas, _ := c.find(o.replicaQueue().name) // It is there only while a Berth serves.
 	state, err := c.find(o.Topic)
 	if refusedWith(err, amqp.NotFound) {
@@ -67,18 +63,5 @@ func (r *Report) inspect(c *connection, o *Options) error {
 	}
 	r.Exists, r.Waiting, r.Consumers = err == nil, state.Messages, state.Consumers
 	r.Replicas = min(replicas.Consumers, state.Consumers)
-	return err
-}
-
-// compare declares only what exists, which changes nothing and is the one way to learn its properties.
-func (c *connection) compare(q queue) (err error) {
-	if c.try(q.exchange.find) == nil {
-		if q, err = c.declareExchange(q); err != nil {
-			return err
-		}
-	}
-	if _, missing := c.find(q.name); missing == nil {
-		err = c.declareQueue(q)
-	}
 	return err
 }

@@ -79,14 +79,13 @@ func closure(reason *amqp.Error, otherwise error) error {
 
 func (l *listener) subscribe(life context.Context, k *link) error {
 	defer k.connection.within(life, declareTimeout)()
-	queues := []queue{l.fanoutQueue(l.fanoutSuffix(k.connection)), l.topicQueue(l.Topic + "." + l.Server), l.topicQueue(l.Topic)}
+	queues := l.queues(l.fanoutSuffix(k.connection))
 	if l.Shadow {
 		suffix := randomHex() // The broker may still hold the last connection's queues.
-		queues = []queue{queues[0].shadow(suffix), queues[2].shadow(suffix)}
-	} else if _, err := k.channel(); err != nil { // The first reply need not wait for it.
-		return err
+		queues = []queue{l.topicQueue(l.Topic).shadow(suffix), l.fanoutQueue("").shadow(suffix)}
+	} else if err := k.connection.compare(queues); err != nil {
+		return err // Wrong settings must create nothing, or oslo.messaging could not take over again.
 	}
-	// Nothing is consumed until all is declared, or a mismatch would take calls and drop them again and again.
 	for _, q := range queues {
 		if err := k.connection.bind(q); err != nil {
 			return err
@@ -94,6 +93,7 @@ func (l *listener) subscribe(life context.Context, k *link) error {
 	}
 	if !l.Shadow {
 		l.announce(k)
+		_, _ = k.channel() // It saves the first reply two round trips.
 	}
 	for _, q := range queues {
 		if err := l.consume(k, q); err != nil {

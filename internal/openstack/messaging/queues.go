@@ -1,9 +1,7 @@
 package messaging
 
 import (
-	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -27,6 +25,11 @@ type queue struct {
 	exchange                       exchange
 	durable, autoDelete, exclusive bool
 	arguments                      amqp.Table
+}
+
+// queues are all that a server consumes.
+func (o *Options) queues(fanoutSuffix string) []queue {
+	return []queue{o.topicQueue(o.Topic), o.topicQueue(o.Topic + "." + o.Server), o.fanoutQueue(fanoutSuffix)}
 }
 
 // topicQueue is the queue of the topic, or of topic.server.
@@ -93,83 +96,4 @@ func (q queue) shadow(suffix string) queue {
 		exclusive: true,
 		arguments: amqp.Table{"x-max-length": shadowLength, "x-max-length-bytes": shadowBytes, "x-overflow": "drop-head"},
 	}
-}
-
-func (e exchange) declare(channel *amqp.Channel) error {
-	return channel.ExchangeDeclare(e.name, e.kind, e.durable, e.autoDelete, false, false, nil)
-}
-
-func (e exchange) find(channel *amqp.Channel) error {
-	return channel.ExchangeDeclarePassive(e.name, e.kind, e.durable, e.autoDelete, false, false, nil)
-}
-
-func (q queue) declare(channel *amqp.Channel) error {
-	_, err := channel.QueueDeclare(q.name, q.durable, q.autoDelete, q.exclusive, false, q.arguments)
-	return err
-}
-
-// find reports on a queue that exists.
-func (c *connection) find(name string) (state amqp.Queue, err error) {
-	err = c.try(func(channel *amqp.Channel) error {
-		state, err = channel.QueueDeclarePassive(name, false, false, false, false, nil)
-		return err
-	})
-	return state, err
-}
-
-// declareExchange settles for a transient exchange that is there already, as oslo.messaging does.
-// That then makes a classic queue transient too, which the result reflects.
-func (c *connection) declareExchange(q queue) (queue, error) {
-	err := c.try(q.exchange.declare)
-	if q.exchange.durable && differsInDurability(err) {
-		q.exchange.durable, q.durable = false, !q.isClassic()
-		err = c.try(q.exchange.declare)
-	}
-	return q, explain(err)
-}
-
-func (c *connection) declareQueue(q queue) error {
-	err := c.try(q.declare)
-	if q.durable && q.isClassic() && differsInDurability(err) {
-		q.durable = false
-		err = c.try(q.declare)
-	}
-	return explain(err)
-}
-
-// bind makes a queue ready to consume. A shadow creates no exchange: a wrong one would shut Nova out.
-func (c *connection) bind(q queue) (err error) {
-	if !q.exclusive {
-		q, err = c.declareExchange(q)
-	} else if err = c.try(q.exchange.find); refusedWith(err, amqp.NotFound) {
-		err = fmt.Errorf("there is no exchange %s to shadow; is its service running?", q.exchange.name)
-	}
-	if err == nil {
-		err = c.declareQueue(q)
-	}
-	if err != nil {
-		return err
-	}
-	return c.try(func(channel *amqp.Channel) error {
-		return channel.QueueBind(q.name, q.key, q.exchange.name, false, nil)
-	})
-}
-
-func (q queue) isClassic() bool { return q.arguments["x-queue-type"] == nil }
-
-func refusedWith(err error, code int) bool {
-	refusal, ok := errors.AsType[*amqp.Error](err)
-	return ok && refusal.Code == code
-}
-
-func differsInDurability(err error) bool {
-	return refusedWith(err, amqp.PreconditionFailed) && strings.Contains(err.Error(), "inequivalent arg 'durable'")
-}
-
-func explain(err error) error {
-	if refusal, ok := errors.AsType[*amqp.Error](err); ok && refusal.Code == amqp.PreconditionFailed {
-		return fmt.Errorf("[oslo_messaging_rabbit] does not match the broker; give Berth the same settings as Nova: %s",
-			strings.TrimPrefix(refusal.Reason, "PRECONDITION_FAILED - "))
-	}
-	return err
 }

@@ -48,6 +48,8 @@ func (d Doctor) checkCatalog(ctx context.Context, r *Report) (usable bool) {
 			strings.Join(incomplete, "; "))
 	case fronted != nil:
 		r.note(name, OK, "Berth is the compute endpoint of %s", strings.Join(fronted, ", "))
+	case d.NovaRPC != nil:
+		r.note(name, OK, "no compute endpoint leads to Berth, and nova_rpc needs none")
 	case d.NovaConf != nil && !usesShim(d.NovaConf):
 		r.note(name, Warning, "no compute endpoint leads to Berth, and the configuration has no shim: "+
 			"no boot reaches Berth, and Nova ignores same_host_volume_id")

@@ -62,6 +62,8 @@ type Doctor struct {
 	// NovaConf is nil unless Nova's configuration was given.
 	NovaConf config.ConfLookup
 	Access   config.Access
+	// NovaRPC is nil while nova_rpc.mode is off.
+	NovaRPC *NovaRPC
 	// TakesVolumeHints is the chain's, and ResizesOnSameHost is Nova's allow_resize_to_same_host.
 	TakesVolumeHints, ResizesOnSameHost bool
 }
@@ -69,17 +71,30 @@ type Doctor struct {
 // Examine runs every check that the ones before it allow.
 func (d Doctor) Examine(ctx context.Context) *Report {
 	r := &Report{Pools: []Pool{}, HostMap: map[string]string{}}
-	if !d.checkCredentials(ctx, r) {
+	usable := d.checkCredentials(ctx, r)
+	if n := d.NovaRPC; n != nil {
+		n.checkFilters(r)
+		n.checkBroker(ctx, r)
+		n.checkDatabases(ctx, r)
+		if usable {
+			n.checkPlacement(ctx, r, d.Session)
+		}
+	}
+	if !usable {
 		return r
 	}
 	r.checkAccess(d.Access)
 	r.checkVolumeHints(d.TakesVolumeHints)
 	d.checkResize(r)
-	r.checkShim(ctx, d.NovaConf)
+	if !d.serves() {
+		r.checkShim(ctx, d.NovaConf)
+	}
 	if !d.checkCatalog(ctx, r) {
 		return r
 	}
-	d.checkNovaPolicy(ctx, r)
+	if d.NovaRPC == nil || d.Member != nil { // Only the boot API needs the policy.
+		d.checkNovaPolicy(ctx, r)
+	}
 	source := openstacksource.New(d.Session, openstacksource.Options{})
 	cloud, err := source.Read(ctx)
 	if err != nil {
@@ -96,6 +111,9 @@ func (d Doctor) Examine(ctx context.Context) *Report {
 	r.checkPools(&hoststate.NewEditor(cloud, d.Settings).Snapshot)
 	return r
 }
+
+// serves reports whether Berth takes nova-scheduler's place, and with it the shim's.
+func (d Doctor) serves() bool { return d.NovaRPC != nil && !d.NovaRPC.Broker.Shadow }
 
 func (d Doctor) checkCredentials(ctx context.Context, r *Report) (usable bool) {
 	const name = "credentials"
