@@ -27,7 +27,7 @@ func (s *search) answer() (answer Answer, err error) {
 			}
 			selections := []novaobject.Selection{s.selection(h, p.Allocation)}
 			for _, name := range slices.Concat(last, p.Alternates) {
-				if alternate := cloud.Host(name); alternate != nil && !chosen[name] {
+				if alternate := cloud.Host(name); alternate != nil && !chosen[name] && s.request.Allows(name) {
 					selections = s.addAlternate(selections, alternate)
 				}
 			}

@@ -82,7 +82,7 @@ func (s *search) claim(ctx context.Context, answer Answer) (Answer, error) {
 	spec := s.call.Spec
 	own := record{
 		Version: recordVersion, Call: s.call.ID, Delivery: s.delivery, ProjectID: spec.ProjectID, UserID: spec.UserID,
-		Due: s.began.Add(s.call.Patience).UTC(), Answer: answer,
+		Due: time.Now().Add(s.call.Patience).UTC(), Answer: answer,
 	}
 	held := map[string]placement.Consumer{}
 	for i, id := range s.call.InstanceIDs {
