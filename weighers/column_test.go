@@ -13,7 +13,8 @@ func TestColumnWeighers(t *testing.T) {
 	idle := hoststate.Resource{Total: 10}
 	cloud := hoststate.Cloud{Hosts: []hoststate.Host{
 		{Name: "busy", VCPUs: busy, MemoryMB: busy, DiskGB: busy, NumIOOps: 3, FailedBuilds: 2, Instances: []string{"i"}},
-		{Name: "idle", VCPUs: idle, MemoryMB: idle, DiskGB: idle, HypervisorVersion: 7002000},
+		{Name: "idle", VCPUs: idle, MemoryMB: idle, DiskGB: idle, HypervisorVersion: 7002000,
+			Topology: &hoststate.Topology{Pools: []hoststate.PCIPool{{Count: 60}, {Count: 60}}}},
 	}}
 	for name, c := range map[string]struct {
 		want     []float64
@@ -25,6 +26,7 @@ func TestColumnWeighers(t *testing.T) {
 		"DiskWeigher":              {want: []float64{-4096, 10240}, fromZero: true},
 		"IoOpsWeigher":             {want: []float64{3, 0}, fromZero: true, needs: hoststate.FactIOOps},
 		"BuildFailureWeigher":      {want: []float64{2, 0}, needs: hoststate.FactFailedBuilds},
+		"PCIWeigher":               {want: []float64{100, 1}, needs: hoststate.FactTopology},
 		"NumInstancesWeigher":      {want: []float64{1, 0}},
 		"HypervisorVersionWeigher": {want: []float64{0, 7002000}, needs: hoststate.FactHypervisor},
 	} {

@@ -17,17 +17,34 @@ func (m *Matcher) emulatorCPUs(guest int) int {
 	return 0
 }
 
-// fitCell judges one guest cell on one host cell. If memory fits, a choice of page size becomes a size.
-func (m *Matcher) fitCell(cell *hoststate.NUMACell, guest int, pageSizeKB int64) (int64, obstacle) {
+// fitCell judges one guest cell on one host cell. It changes the state as Nova does, which is even if a later
+// check fails: a choice of page size becomes a size once memory fits, and the id changes once CPUs are pinned.
+func (m *Matcher) fitCell(cell *hoststate.NUMACell, guest int, state *guestState) (why obstacle) {
 	want := &m.want.Cells[guest]
-	pageSizeKB, why := m.fitMemory(cell, want.MemoryMB, pageSizeKB)
-	if !why.met() && m.want.CPUPolicy != dedicated {
-		why = m.fitShared(cell, want)
+	if state.pageSizeKB, why = m.fitMemory(cell, want.MemoryMB, state.pageSizeKB); why.met() {
+		return why
 	}
-	if !why.met() && m.pins() {
-		_, why = m.chooseCores(cell, guest)
+	shares := m.want.CPUPolicy != dedicated
+	if shares && want.Shared > cell.Shared.Len() {
+		return lacks("has %d shared CPUs, and needs %d", cell.Shared.Len(), want.Shared)
 	}
-	return pageSizeKB, why
+	if m.pins() {
+		if !m.hasPlainRoom(cell, guest) {
+			if _, why = m.chooseCores(cell, guest); why.met() {
+				return why
+			}
+		}
+		state.id = cell.ID
+	}
+	if shares {
+		return m.fitRatios(cell, want)
+	}
+	return obstacle{}
+}
+
+// fitAlone is fitCell with no earlier try.
+func (m *Matcher) fitAlone(cell *hoststate.NUMACell, guest int) obstacle {
+	return m.fitCell(cell, guest, &guestState{pageSizeKB: m.want.Cells[guest].PageSizeKB})
 }
 
 func smallestPages(cell *hoststate.NUMACell) (smallest hoststate.Pages) {
@@ -73,73 +90,16 @@ func (m *Matcher) fitMemory(cell *hoststate.NUMACell, needMB, choice int64) (int
 	return largest, obstacle{}
 }
 
-func (m *Matcher) fitShared(cell *hoststate.NUMACell, want *hoststate.GuestCell) obstacle {
-	cpus := cell.Shared.Len()
-	cpuLimit := float64(cpus) * m.host.VCPUs.AllocationRatio
+func (m *Matcher) fitRatios(cell *hoststate.NUMACell, want *hoststate.GuestCell) obstacle {
+	cpuLimit := float64(cell.Shared.Len()) * m.host.VCPUs.AllocationRatio
 	memoryLimit := float64(cell.MemoryMB) * m.host.MemoryMB.AllocationRatio
 	switch {
-	case want.Shared > cpus:
-		return lacks("has %d shared CPUs, and needs %d", cpus, want.Shared)
 	case float64(cell.SharedUsed+want.Shared) > cpuLimit:
 		return lacks("has room for %d more vCPUs, and needs %d", int(cpuLimit)-cell.SharedUsed, want.Shared)
 	case float64(cell.MemoryUsedMB+want.MemoryMB) > memoryLimit:
 		return lacks("has room for %d MiB more, and needs %d", int64(memoryLimit)-cell.MemoryUsedMB, want.MemoryMB)
 	}
 	return obstacle{}
-}
-
-// coreChoice says that vCPUs go to the cores with at least free idle threads, and take up to each of them.
-type coreChoice struct{ free, each int }
-
-// chooseCores fills whole cores if it can, and otherwise takes as many threads of each core as it can.
-func (m *Matcher) chooseCores(cell *hoststate.NUMACell, guest int) (coreChoice, obstacle) {
-	const tooFew = "has %d free dedicated CPUs, and needs %d"
-	need, extra := m.want.Cells[guest].Dedicated, m.emulatorCPUs(guest)
-	if free := cell.FreeCPUs(); free < need+extra {
-		return coreChoice{}, lacks(tooFew, free, need+extra)
-	}
-	if len(cell.Siblings) == 0 || need == 0 && (extra > 0 || m.want.ThreadPolicy == isolate) {
-		return coreChoice{}, obstacle{format: "has no core, or is given no vCPU, to pin"}
-	}
-	// atLeast[n] counts the cores with n or more free threads.
-	atLeast, total := append(m.freeThreads[:0], 0, 0), 0
-	for _, core := range cell.Siblings {
-		for len(atLeast) <= len(core) {
-			atLeast = append(atLeast, 0)
-		}
-		free := 0
-		for _, cpu := range core {
-			if cell.IsFree(cpu) {
-				free++
-				atLeast[free]++
-			}
-		}
-		total += free
-	}
-	m.freeThreads = atLeast
-	threads := len(atLeast) - 1
-	switch {
-	case total < need+extra:
-		return coreChoice{}, lacks(tooFew, total, need+extra)
-	case m.want.ThreadPolicy != isolate:
-	case threads > 1 && !slices.Equal(cell.Shared, cell.Dedicated):
-		// Only a host that still uses vcpu_pin_set can keep a core's other threads idle.
-		return coreChoice{}, lacks("has %d threads a core, and isolation needs %d", threads, 1)
-	case atLeast[threads] < need || atLeast[1] < need+extra:
-		return coreChoice{}, lacks("has %d idle cores, and needs %d", atLeast[threads], need+extra)
-	default:
-		return coreChoice{threads, 1}, obstacle{}
-	}
-	most := 0
-	for n := threads; n > 1 || n == 1 && m.want.ThreadPolicy != require; n-- {
-		if most = max(most, n*atLeast[n]); atLeast[n] > 0 && n*atLeast[n] >= need {
-			return coreChoice{n, n}, obstacle{}
-		}
-	}
-	if m.want.ThreadPolicy == require {
-		return coreChoice{}, lacks("has %d free CPUs that are sibling threads, and needs %d", most, need)
-	}
-	return coreChoice{1, math.MaxInt}, obstacle{}
 }
 
 // cellUse is what a guest cell takes of the cell that was chosen for it.
@@ -163,24 +123,4 @@ func (m *Matcher) cellUse(guest int) hoststate.CellUse {
 		slices.Sort(use.PinnedCPUs)
 	}
 	return use
-}
-
-// pin adds to pinned the CPUs for that many threads.
-func (m *Matcher) pin(cell *hoststate.NUMACell, choice coreChoice, count int, pinned []int) []int {
-	for _, core := range cell.Siblings {
-		if count == 0 {
-			break
-		}
-		free := slices.DeleteFunc(slices.Clone(core), func(cpu int) bool {
-			return !cell.IsFree(cpu) || slices.Contains(pinned, cpu)
-		})
-		if len(free) >= choice.free {
-			taken := min(count, choice.each, len(free))
-			if count -= taken; m.want.ThreadPolicy != isolate {
-				free = free[:taken]
-			}
-			pinned = append(pinned, free...)
-		}
-	}
-	return pinned
 }

@@ -150,8 +150,8 @@ func (a *asked) cpuPolicy(emulatorPolicy string) string {
 }
 
 func (a *asked) threadPolicy() string {
-	flavor, image := a.choice("cpu_thread_policy", prefer, isolate, require)
-	if flavor != "" && flavor != prefer && image != "" && image != flavor {
+	flavor, image := a.choice("cpu_thread_policy", preferThreads, isolate, requireThreads)
+	if flavor != "" && flavor != preferThreads && image != "" && image != flavor {
 		a.refuse("the image's thread policy is %s, and the flavor allows only %s", image, flavor)
 	}
 	policy, trait := cmp.Or(flavor, image), ""
@@ -167,7 +167,7 @@ func (a *asked) threadPolicy() string {
 	case trait == "forbidden":
 		return isolate
 	case trait == required:
-		return require
+		return requireThreads
 	}
 	return policy
 }

@@ -76,6 +76,9 @@ func (d *deviceRequest) mayTake(tags map[string]string) bool {
 		(d.live == "" || tags[tagLive] == d.live)
 }
 
+// mayBeAllocated is false for a port's request, and for one that does not come from Nova.
+func (d *deviceRequest) mayBeAllocated() bool { return d.Alias != "" && d.ID != "" }
+
 // takeDevices serves the requests in order, next to the cells if there are any. It leaves the pools' counts in m.left.
 func (m *Matcher) takeDevices(pools []hoststate.PCIPool, cells []*hoststate.NUMACell) obstacle {
 	if len(m.devices) == 0 {
@@ -109,6 +112,9 @@ func (m *Matcher) takeDevices(pools []hoststate.PCIPool, cells []*hoststate.NUMA
 		}
 		if byProvider != nil && splitsProvider(pools) {
 			return obstacle{format: "has several PCI pools for one resource provider"}
+		}
+		if m.undecided && d.mayBeAllocated() {
+			continue
 		}
 		need := d.Count
 		for _, at := range m.pools {
@@ -162,52 +168,10 @@ func (m *Matcher) count(passes func(at int) bool) (free int) {
 	return free
 }
 
-// keepNear narrows m.pools to the devices in the cells, or if those are too few, to what the policy allows.
-func (m *Matcher) keepNear(d *deviceRequest, pools []hoststate.PCIPool, cells []*hoststate.NUMACell) {
-	if len(cells) == 0 {
-		return
-	}
-	local := func(at int) bool {
-		return slices.ContainsFunc(cells, func(c *hoststate.NUMACell) bool { return c.ID == pools[at].Cell })
-	}
-	localOrUnknown := func(at int) bool { return pools[at].Cell == hoststate.NoID || local(at) }
-	keep := func(near func(int) bool) {
-		m.pools = slices.DeleteFunc(m.pools, func(at int) bool { return !near(at) })
-	}
-	switch {
-	case d.NUMAPolicy == required || m.count(local) >= d.Count:
-		keep(local)
-	case d.NUMAPolicy == socket:
-		keep(func(at int) bool { return m.sharesSocket(pools[at].Cell, cells) })
-	case d.NUMAPolicy != preferred || m.count(localOrUnknown) >= d.Count:
-		keep(localOrUnknown)
-	default:
-		distance := func(at int) int {
-			if localOrUnknown(at) {
-				return 0
-			}
-			return 1
-		}
-		slices.SortStableFunc(m.pools, func(a, b int) int { return distance(a) - distance(b) })
-	}
-}
-
-// sharesSocket is false for all cells of a host that leaves any socket unknown.
-func (m *Matcher) sharesSocket(id int, cells []*hoststate.NUMACell) (shares bool) {
-	for _, cell := range m.ranked {
-		if cell.Socket == hoststate.NoID {
-			return false
-		}
-		shares = shares ||
-			cell.ID == id && slices.ContainsFunc(cells, func(c *hoststate.NUMACell) bool { return c.Socket == cell.Socket })
-	}
-	return shares
-}
-
 // allocated counts by provider the devices that Placement gave the request. It is nil if Placement gave none.
 func (m *Matcher) allocated(d *deviceRequest) (byProvider map[string]int) {
 	for suffix, providers := range m.mappings {
-		if d.Alias != "" && d.ID != "" && strings.HasPrefix(suffix, d.ID) && len(providers) > 0 {
+		if d.mayBeAllocated() && strings.HasPrefix(suffix, d.ID) && len(providers) > 0 {
 			if byProvider == nil {
 				byProvider = map[string]int{}
 			}

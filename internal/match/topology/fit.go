@@ -4,6 +4,7 @@ package topology
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/hoststate"
@@ -23,9 +24,9 @@ const (
 	dedicated = "dedicated"
 	mixed     = "mixed"
 
-	prefer  = "prefer"
-	isolate = "isolate"
-	require = "require"
+	preferThreads  = "prefer"
+	isolate        = "isolate"
+	requireThreads = "require"
 
 	required  = "required"
 	legacy    = "legacy"
@@ -43,7 +44,7 @@ func Fit(
 	}
 	m := NewMatcher(want, o)
 	m.mappings = mappings
-	if !m.Fits(h) {
+	if !m.find(h) {
 		return nil, false
 	}
 	use := &hoststate.TopologyUse{}
@@ -67,6 +68,8 @@ type Matcher struct {
 	devices  []deviceRequest
 
 	host *hoststate.Host
+	// undecided leaves to later requests the devices that Placement may not give to an earlier one.
+	undecided bool
 	// why is the last obstacle that was met, short of a single cell's.
 	why obstacle
 	search
@@ -102,8 +105,18 @@ func NewMatcher(want *hoststate.TopologyRequest, o Options) *Matcher {
 	return m
 }
 
-// Fits reports whether the host has the cells, and the devices next to them.
+// Fits reports whether the host has the cells, and the devices next to them. Where Placement
+// may choose among the devices, it errs toward yes, and [Fit] decides for each allocation.
 func (m *Matcher) Fits(h *hoststate.Host) bool {
+	if m.undecided = false; m.find(h) {
+		return true
+	}
+	m.undecided = len(m.devices) > 1 && h.Topology != nil &&
+		slices.ContainsFunc(h.Topology.Pools, func(p hoststate.PCIPool) bool { return p.Tags[tagProvider] != "" })
+	return m.undecided && m.find(h)
+}
+
+func (m *Matcher) find(h *hoststate.Host) bool {
 	m.host, m.why = h, obstacle{}
 	var t hoststate.Topology
 	if h.Topology != nil {
@@ -132,7 +145,7 @@ func (m *Matcher) Reason(h *hoststate.Host) string {
 	for i := range h.Topology.Cells {
 		cell := &h.Topology.Cells[i]
 		for guest := range m.want.Cells {
-			if _, why := m.fitCell(cell, guest, m.want.Cells[guest].PageSizeKB); why.met() {
+			if why := m.fitAlone(cell, guest); why.met() {
 				reasons = append(reasons, fmt.Sprintf("NUMA cell %d %s", cell.ID, why))
 				break
 			}

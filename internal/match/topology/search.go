@@ -125,17 +125,16 @@ func (m *Matcher) place() (placed int, renamed bool) {
 		}
 		known := &m.verdicts[at]
 		if (known.fits|known.fails)&bit == 0 {
-			var why obstacle
-			if guest.pageSizeKB, why = m.fitCell(cell, i, guest.pageSizeKB); why.met() {
+			if m.fitCell(cell, i, guest).met() {
 				known.fails |= bit
 			} else {
 				known.fits |= bit
 			}
 		}
 		if known.fails&bit != 0 {
-			break
+			return i, renamed || guest.id != known.id
 		}
-		renamed = renamed || guest.id != cell.ID
+		renamed = renamed || cell.ID != known.id
 		guest.id, m.chosen = cell.ID, append(m.chosen, cell)
 	}
 	return len(m.chosen), renamed
@@ -187,8 +186,8 @@ func (m *Matcher) isHopeless() bool {
 	}
 	usable := 0
 	for _, cell := range m.ranked {
-		for i, guest := range m.want.Cells {
-			if _, why := m.fitCell(cell.NUMACell, i, guest.PageSizeKB); !why.met() {
+		for guest := range m.want.Cells {
+			if !m.fitAlone(cell.NUMACell, guest).met() {
 				usable++
 				break
 			}

@@ -36,6 +36,7 @@ type cloud struct {
 type weights map[string]float64
 
 func TestSameDecisionsAsNova(t *testing.T) {
+	t.Parallel()
 	seed := parity.Seed(t)
 	var release int
 	parity.Ask(t, nil, &release, "reference.py", "--release")
