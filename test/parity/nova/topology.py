@@ -1,4 +1,4 @@
-"""Places made-up servers with the installed Nova's own NUMA and PCI code, and writes all that it saw.
+"""Places made-up servers with the installed Nova's NUMA and PCI code, and writes what it saw.
 
 Takes a seed, a number of clouds, and a number of servers for each.
 """
@@ -87,7 +87,7 @@ def judge(host: Any, spec: Any, mappings: dict[str, list[str]] | None) -> Json:
 
 
 def consume(host: Any, spec: Any, mappings: dict[str, list[str]] | None) -> bool:
-    """False if Nova's own pick is unusable, as when it takes one guest cell's verdict for another's."""
+    """False if Nova's pick is unusable, as it took one guest cell's verdict for another's."""
     spec.requested_resources = [
         objects.RequestGroup(requester_id=suffix, provider_uuids=providers)
         for suffix, providers in (mappings or {}).items()
