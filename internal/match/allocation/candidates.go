@@ -76,7 +76,8 @@ func (r *Request) isolatedBy(h *hoststate.Host) (unmet string) {
 	}
 	for _, aggregate := range h.Aggregates {
 		for key, value := range aggregate.Metadata {
-			if trait, isTrait := strings.CutPrefix(key, "trait:"); isTrait && value == "required" && !r.isolated[trait] {
+			trait, isTrait := strings.CutPrefix(key, "trait:")
+			if isTrait && value == "required" && !r.isolated[trait] {
 				unmet = max(unmet, key)
 			}
 		}

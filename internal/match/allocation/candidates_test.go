@@ -81,7 +81,8 @@ func TestCandidates(t *testing.T) {
 		{"resources:DISK_GB=101", host(root(), sharedDisk()), "nfs+root"},
 		{"resources:DISK_GB=1001", host(root(), sharedDisk()), "needs 1001 DISK_GB, has 1000 usable"},
 		{"", host(stocked(root(), "VCPU", func(i *hoststate.Inventory) { i.Used = 7 })), "needs 2 VCPU, has 1 usable"},
-		{"", host(stocked(root(), "VCPU", func(i *hoststate.Inventory) { i.MaxUnit = 1 })), "needs 2 VCPU, has 1 usable"},
+		{"", host(stocked(root(), "VCPU", func(i *hoststate.Inventory) { i.MaxUnit = 1 })),
+			"needs 2 VCPU, has 1 usable"},
 		{"resources:VCPU=9", host(stocked(root(), "VCPU", func(i *hoststate.Inventory) {
 			i.MaxUnit, i.AllocationRatio = 99, 2
 		})), "root"},
@@ -204,7 +205,8 @@ func TestPassesDoesNotAllocate(t *testing.T) {
 
 func BenchmarkPasses(b *testing.B) {
 	for name, specs := range map[string]string{
-		"plain": "", "trait": "trait:CUSTOM_30=required", "devices": "resources1:VGPU=1 resources2:VGPU=1 group_policy=isolate",
+		"plain": "", "trait": "trait:CUSTOM_30=required",
+		"devices": "resources1:VGPU=1 resources2:VGPU=1 group_policy=isolate",
 	} {
 		hosts := make([]*hoststate.Host, 5000)
 		for i := range hosts {

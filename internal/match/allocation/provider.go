@@ -116,7 +116,8 @@ func (r *Request) placed(h *hoststate.Host, provider int, s *slot) verdict {
 func (r *Request) rootIn(h *hoststate.Host, ids []string) verdict {
 	found := no
 	for _, id := range ids {
-		if h.Membership != nil && slices.ContainsFunc(h.Aggregates, func(a *hoststate.Aggregate) bool { return a.ID == id }) {
+		named := func(a *hoststate.Aggregate) bool { return a.ID == id }
+		if h.Membership != nil && slices.ContainsFunc(h.Aggregates, named) {
 			return yes
 		}
 		if !r.novaAggregates[id] {

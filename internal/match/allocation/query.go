@@ -5,11 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/berth/berth/hoststate"
 )
@@ -18,8 +15,6 @@ const (
 	maxGroups = 256
 	// maxAmount is the most that Placement can store.
 	maxAmount = math.MaxInt32
-	// maxOffers limits the answer about one host.
-	maxOffers = 1000
 )
 
 var (
@@ -158,7 +153,8 @@ func checkGroup(g *hoststate.RequestGroup) error {
 			return fmt.Errorf("%d %s is outside 0 to %d", amount, class, maxAmount)
 		}
 	}
-	for _, id := range slices.Concat(slices.Concat(g.MemberOf...), g.ForbiddenAggregates, []string{g.RequesterID, g.InTree}) {
+	aggregates := append(slices.Concat(g.MemberOf...), g.ForbiddenAggregates...)
+	for _, id := range append(aggregates, g.RequesterID, g.InTree) {
 		if id != "" && !identifier.MatchString(id) {
 			return fmt.Errorf("%.64q is not an id", id)
 		}
@@ -186,56 +182,4 @@ func groupName(g *hoststate.RequestGroup) string {
 		return "the unnumbered request group"
 	}
 	return fmt.Sprintf("request group %.64s", g.RequesterID)
-}
-
-// Queries returns the parameters for GET /allocation_candidates at microversion 1.36, the fallback query second.
-// A rootID confines them to that tree, unless the host has sharing providers, which in_tree would rule out.
-// They leave out what [Request.Passes] can always tell: isolated aggregates, and traits that only newer hosts report.
-func (r *Request) Queries(rootID string) (queries []url.Values) {
-	for _, q := range r.queries {
-		values := url.Values{"root_required": {traitList(r.rootRequired, r.rootForbidden)}}
-		if q.policy != "" {
-			values.Set("group_policy", q.policy)
-		}
-		for _, suffixes := range q.sameSubtree {
-			values.Add("same_subtree", strings.Join(sortedSet(suffixes), ","))
-		}
-		for _, g := range q.groups {
-			addGroup(values, g)
-		}
-		if key := "in_tree" + q.groups[0].RequesterID; rootID != "" && !r.sharedWith[rootID] && !values.Has(key) {
-			values.Set(key, rootID)
-			values.Set("limit", strconv.Itoa(maxOffers))
-		}
-		queries = append(queries, values)
-	}
-	return queries
-}
-
-func addGroup(values url.Values, g *hoststate.RequestGroup) {
-	var amounts []string
-	for class, amount := range g.Resources {
-		amounts = append(amounts, fmt.Sprintf("%s:%d", class, amount))
-	}
-	values.Set("resources"+g.RequesterID, strings.Join(sortedSet(amounts), ","))
-	if traits := traitList(g.RequiredTraits, g.ForbiddenTraits); traits != "" {
-		values.Set("required"+g.RequesterID, traits)
-	}
-	for _, anyOf := range g.MemberOf {
-		values.Add("member_of"+g.RequesterID, "in:"+strings.Join(sortedSet(anyOf), ","))
-	}
-	if len(g.ForbiddenAggregates) > 0 {
-		values.Add("member_of"+g.RequesterID, "!in:"+strings.Join(sortedSet(g.ForbiddenAggregates), ","))
-	}
-	if g.InTree != "" {
-		values.Set("in_tree"+g.RequesterID, g.InTree)
-	}
-}
-
-func traitList(required, forbidden []string) string {
-	list := slices.Clone(required)
-	for _, trait := range forbidden {
-		list = append(list, "!"+trait)
-	}
-	return strings.Join(list, ",")
 }

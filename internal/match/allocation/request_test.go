@@ -44,15 +44,19 @@ func text(query url.Values) string {
 }
 
 func TestQueries(t *testing.T) {
-	for specs, want := range map[string]string{
-		"": "resources=DISK_GB:10,MEMORY_MB:512,VCPU:2",
-		"resources:VCPU=0 resources:MEMORY_MB=0 resources:DISK_GB=0 resources:CUSTOM_GOLD=1": "resources=CUSTOM_GOLD:1",
-		"resources:NONSUCH=1 resources:VCPU=-1 resources:DISK_GB=x trait:CUSTOM_A=maybe":     "resources=DISK_GB:10,MEMORY_MB:512,VCPU:2",
-		"resources1:VCPU=1 trait1:CUSTOM_A=forbidden":                                        "required1=!CUSTOM_A&resources=DISK_GB:10,MEMORY_MB:512&resources1=VCPU:1",
-		"hw:pmem=4gb,4gb,a-b": "resources=CUSTOM_PMEM_NAMESPACE_4GB:2,CUSTOM_PMEM_NAMESPACE_A_B:1,DISK_GB:10,MEMORY_MB:512,VCPU:2",
-		"hw:cpu_policy=dedicated hw:emulator_threads_policy=isolate hw:cpu_thread_policy=isolate": "" +
-			"required=!HW_CPU_HYPERTHREADING&resources=DISK_GB:10,MEMORY_MB:512,PCPU:3 resources=DISK_GB:10,MEMORY_MB:512,VCPU:2",
+	const rest, plain = "DISK_GB:10,MEMORY_MB:512", "resources=DISK_GB:10,MEMORY_MB:512,VCPU:2"
+	for _, c := range [][2]string{
+		{"", plain},
+		{"resources:VCPU=0 resources:MEMORY_MB=0 resources:DISK_GB=0 resources:CUSTOM_A=1", "resources=CUSTOM_A:1"},
+		{"resources:NONSUCH=1 resources:VCPU=-1 resources:DISK_GB=x trait:CUSTOM_A=maybe", plain},
+		{"resources1:VCPU=1 trait1:CUSTOM_A=forbidden", "required1=!CUSTOM_A&resources=" + rest + "&resources1=VCPU:1"},
+		{"hw:pmem=4g,4g,a-b", "resources=CUSTOM_PMEM_NAMESPACE_4G:2,CUSTOM_PMEM_NAMESPACE_A_B:1," + rest + ",VCPU:2"},
+		{
+			"hw:cpu_policy=dedicated hw:emulator_threads_policy=isolate hw:cpu_thread_policy=isolate",
+			"required=!HW_CPU_HYPERTHREADING&resources=" + rest + ",PCPU:3 " + plain,
+		},
 	} {
+		specs, want := c[0], c[1]
 		var got []string
 		for _, query := range must(t, flavor(specs), Options{PCPUFallback: true}).Queries("") {
 			got = append(got, text(query))

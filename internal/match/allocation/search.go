@@ -159,7 +159,8 @@ func (s *search) leftFor(slot *slot, provider int) bool {
 // missingTrait returns a trait that the unnumbered group requires and none of its providers has.
 func (s *search) missingTrait() string {
 	for _, trait := range s.query.groups[0].RequiredTraits {
-		if !slices.ContainsFunc(s.chosen, func(p int) bool { return slices.Contains(s.host.Providers[p].Traits, trait) }) {
+		has := func(p int) bool { return slices.Contains(s.host.Providers[p].Traits, trait) }
+		if !slices.ContainsFunc(s.chosen, has) {
 			return trait
 		}
 	}

@@ -29,7 +29,7 @@ func Aggregates(
 	ctx context.Context, session *openstack.Session, networks []novaobject.Network,
 ) (memberOf [][]string, err error) {
 	if len(networks) > maxNetworks {
-		return nil, &Refusal{fmt.Sprintf("the request has %d networks, and the limit is %d", len(networks), maxNetworks)}
+		return nil, &Refusal{fmt.Sprintf("%d networks are over the limit of %d", len(networks), maxNetworks)}
 	}
 	bySegment := map[string][]string{}
 	for _, network := range networks {
@@ -75,8 +75,8 @@ func usableSubnets(ctx context.Context, session *openstack.Session, network nova
 	if id := network.NetworkID; id == "" || id == "none" || id == "auto" {
 		return nil, nil
 	}
-	call := session.Call(openstack.Neutron, "subnets").With("network_id", network.NetworkID).With("fields", "segment_id")
-	return openstack.Get[[]subnet](ctx, call, "subnets")
+	call := session.Call(openstack.Neutron, "subnets").With("network_id", network.NetworkID)
+	return openstack.Get[[]subnet](ctx, call.With("fields", "segment_id"), "subnets")
 }
 
 // segmentAggregates reads the resource provider that Neutron keeps for a segment, under the segment's id.

@@ -56,7 +56,9 @@ func (g generator) hosts(t *testing.T, c *cloud) (hosts []*hoststate.Host) {
 	for i := range 8 {
 		root := g.provider("", append(g.some([]string{"PCPU", "VGPU"}, 2), "VCPU", "MEMORY_MB", "DISK_GB")...)
 		root.Traits = append(root.Traits, ourTrait)
-		h := &hoststate.Host{ProviderID: root.ID, Providers: []hoststate.Provider{root}, Membership: &hoststate.Membership{}}
+		h := &hoststate.Host{
+			ProviderID: root.ID, Providers: []hoststate.Provider{root}, Membership: &hoststate.Membership{},
+		}
 		in := g.some(g.aggregates[:], 2)
 		if slices.Contains(in, g.aggregates[0]) {
 			h.Aggregates = []*hoststate.Aggregate{{ID: g.aggregates[0]}}

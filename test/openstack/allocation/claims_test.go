@@ -116,7 +116,9 @@ func BenchmarkClaim(b *testing.B) {
 	}
 	call := c.session.Placement
 	for name, write := range map[string]func(id string) error{
-		"Set": func(id string) error { return c.Set(b.Context(), consumers{id: c.holding(resources{host: size}, nil)}) },
+		"Set": func(id string) error {
+			return c.Set(b.Context(), consumers{id: c.holding(resources{host: size}, nil)})
+		},
 		"POST": func(id string) error {
 			return call("allocations").Do(b.Context(), http.MethodPost, object{id: body}, nil)
 		},

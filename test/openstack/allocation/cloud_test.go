@@ -79,7 +79,8 @@ func (c *cloud) add(t testing.TB, p hoststate.Provider, aggregates ...string) {
 	generation := 0
 	put := func(part string, value any, count int) {
 		if count > 0 {
-			c.api.Must(t, http.MethodPut, path+"/"+part, object{part: value, "resource_provider_generation": generation}, nil)
+			body := object{part: value, "resource_provider_generation": generation}
+			c.api.Must(t, http.MethodPut, path+"/"+part, body, nil)
 			generation++
 		}
 	}

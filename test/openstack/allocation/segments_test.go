@@ -76,10 +76,11 @@ func TestRoutedNetworks(t *testing.T) {
 	deferred := c.inNeutron(t, "port", object{"network_id": network})
 	bound := c.inNeutron(t, "port", object{"network_id": network, "fixed_ips": []object{{"subnet_id": subnets[1]}}})
 	plain := c.inNeutron(t, "network", object{})
-	c.inNeutron(t, "subnet", object{"network_id": plain, "cidr": "10.203.0.0/24", "ip_version": 4, "enable_dhcp": false})
+	c.inNeutron(t, "subnet", object{"network_id": plain, "cidr": "10.203.0.0/24", "ip_version": 4})
 
 	got, err := segments.Aggregates(t.Context(), c.session, []novaobject.Network{
-		{NetworkID: plain}, {NetworkID: network}, {PortID: deferred}, {PortID: bound, NetworkID: network}, {NetworkID: "auto"},
+		{NetworkID: plain}, {NetworkID: network}, {PortID: deferred}, {PortID: bound, NetworkID: network},
+		{NetworkID: "auto"},
 	})
 	require.NoError(t, err)
 	assert.Equal(t, [][]string{both, both, aggregates[1:]}, got)

@@ -107,8 +107,8 @@ func id(n int) string { return fmt.Sprintf("00000000-0000-4000-8000-%012d", n) }
 func (g generator) testCase() testCase {
 	req := &hoststate.Request{
 		Flavor: hoststate.Flavor{
-			VCPUs: 3 + g.Int64N(4), MemoryMB: 512, RootGB: g.Int64N(3), EphemeralGB: g.Int64N(2), SwapMB: 512 * g.Int64N(4),
-			ExtraSpecs: g.settings(extraSpecs, newerExtraSpecs, 10),
+			VCPUs: 3 + g.Int64N(4), MemoryMB: 512, RootGB: g.Int64N(3), EphemeralGB: g.Int64N(2),
+			SwapMB: 512 * g.Int64N(4), ExtraSpecs: g.settings(extraSpecs, newerExtraSpecs, 10),
 		},
 		Image: hoststate.Image{
 			DiskFormat: g.pick("qcow2|raw|iso|other"), Properties: g.settings(properties, newerProperties, 12),
@@ -120,7 +120,8 @@ func (g generator) testCase() testCase {
 		req.Image.Properties["hw_firmware_type"], req.Image.Properties["hw_machine_type"] = "uefi", "q35"
 	}
 	c := testCase{Spec: allocation.Spec{Request: req}, RemoteManaged: g.oneIn(10), Options: allocation.Options{
-		IsolatedAggregates: g.oneIn(3), ImageTypeSupport: g.oneIn(2), ImageMetadata: g.oneIn(2), PCPUFallback: g.oneIn(2),
+		IsolatedAggregates: g.oneIn(3), ImageTypeSupport: g.oneIn(2), ImageMetadata: g.oneIn(2),
+		PCPUFallback: g.oneIn(2),
 	}}
 	if c.RemoteManaged {
 		req.Topology.PCI = []hoststate.PCIRequest{{Count: 1, Specs: []map[string]string{{"remote_managed": "True"}}}}

@@ -1,4 +1,4 @@
-"""Writes the queries that the installed Nova would send to Placement for each case on standard input."""
+"""Writes what the installed Nova would ask of Placement for each case on standard input."""
 
 import json
 import logging
@@ -59,7 +59,12 @@ def request_spec(case: Json) -> Any:
             extra_specs=flavor["ExtraSpecs"],
         ),
         image=objects.ImageMeta.from_dict(
-            {"id": IMAGE_ID, "name": "image", "disk_format": image["DiskFormat"], "properties": image["Properties"]}
+            {
+                "id": IMAGE_ID,
+                "name": "image",
+                "disk_format": image["DiskFormat"],
+                "properties": image["Properties"],
+            }
         ),
         is_bfv=request["BootFromVolume"],
         project_id="project",
@@ -90,7 +95,9 @@ def answer(case: Json) -> Json:
         # Nova's API makes the same checks, so no scheduler gets this request.
         return {"Invalid": type(refusal).__name__}
     if asked[0].cpu_pinning_requested and case["Options"]["PCPUFallback"]:
-        asked.append(utils.resources_from_request_spec(ADMIN, spec, None, enable_pinning_translate=False))
+        asked.append(
+            utils.resources_from_request_spec(ADMIN, spec, None, enable_pinning_translate=False)
+        )
     return {
         "Queries": [request.to_querystring() for request in asked],
         "SharedCPUs": sum(len(cell.cpuset) for cell in topology.cells) if topology else 0,
@@ -107,11 +114,16 @@ def main() -> None:
     database.context_manager.configure(connection="sqlite://")
     models.BASE.metadata.create_all(database.get_engine())
     for each in question["Aggregates"]:
-        aggregate._aggregate_create_in_db(ADMIN, {"name": each["ID"], "uuid": each["ID"]}, each["Metadata"])
+        aggregate._aggregate_create_in_db(
+            ADMIN, {"name": each["ID"], "uuid": each["ID"]}, each["Metadata"]
+        )
     # These two stand for Neutron, and for the cells' lists of services.
     with (
         mock.patch("nova.network.neutron.API.is_remote_managed_port", return_value=True),
-        mock.patch("nova.objects.service.get_minimum_version_all_cells", return_value=objects.service.SERVICE_VERSION),
+        mock.patch(
+            "nova.objects.service.get_minimum_version_all_cells",
+            return_value=objects.service.SERVICE_VERSION,
+        ),
     ):
         json.dump([answer(case) for case in question["Cases"]], sys.stdout)
 
