@@ -18,6 +18,14 @@ source:
   # With host state older than this, Berth answers 503 rather than guess.
   max_age: 2m
 
+# Berth in place of nova-scheduler. The broker and the databases come from an earlier --config nova.conf.
+nova_rpc:
+  # off (the default), shadow or serve.
+  # mode: serve
+  # Read-only accounts, in place of Nova's own.
+  # api_database: mysql://berth:PASSWORD@db.example.org/nova_api
+  # cell_databases: {cell1: "mysql://berth:PASSWORD@db.example.org/nova"}
+
 server:
   # Any address but loopback needs Keystone or a token (BERTH_SERVER_TOKEN).
   listen: 127.0.0.1:8780

@@ -27,9 +27,7 @@ class Endpoint:
 def transport(url: str) -> Any:
     with LOCK:
         if url not in TRANSPORTS:
-            TRANSPORTS[url] = oslo_messaging.get_rpc_transport(
-                cfg.ConfigOpts(), url, allowed_remote_exmods=["nova.exception"]
-            )
+            TRANSPORTS[url] = oslo_messaging.get_rpc_transport(cfg.CONF, url, allowed_remote_exmods=["nova.exception"])
         return TRANSPORTS[url]
 
 

@@ -173,3 +173,22 @@ func TestAReplyWaitsForItsQueueAndHoldsNobodyUp(t *testing.T) {
 	r.assertSettled(berth)
 	assert.Len(t, c.seen, 3)
 }
+
+func TestACallThatKeepsComingBackIsRefused(t *testing.T) {
+	r := newRig(t, "rabbit_quorum_queue=true")
+	c, caller := r.recorder(), r.caller()
+	r.serve(r.options(), c.handle).stop()
+	caller.publish(caller.call("fatal", "echo", `{}`), nil)
+	channel := r.channel()
+	for range 10 {
+		r.await("the call is in the queue", func() bool {
+			d, found, err := channel.Get(r.topic, false)
+			return err == nil && found && d.Nack(false, true) == nil
+		})
+	}
+	berth := r.serve(r.options(), c.handle)
+	_, failure := caller.reply()
+	assert.Contains(t, failure, "delivered 10 times")
+	r.assertSettled(berth)
+	assert.Empty(t, c.seen)
+}
