@@ -164,6 +164,12 @@ func (a *Account) CloudsYAMLIn(t testing.TB, region string) string {
 	})
 }
 
+// CloudsYAMLWith returns the path of a clouds.yaml in which this account's entry has one more key.
+func (a *Account) CloudsYAMLWith(t testing.TB, key string, value any) string {
+	t.Helper()
+	return a.writeCloudsYAML(t, func(cloud Object) { cloud[key] = value })
+}
+
 // CLI runs the real `openstack` command and returns its output. It is safe for concurrent use.
 type CLI func(args ...string) (string, error)
 

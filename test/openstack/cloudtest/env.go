@@ -53,7 +53,7 @@ func New(t testing.TB) *Env {
 	e.Network = findID(t, e.Member.Neutron, "/v2.0/networks", "networks", Setting("NETWORK", "lab"))
 	e.Hosts = findHosts(t, e.Admin)
 	t.Cleanup(func() {
-		e.deleteServers(t)
+		e.DeleteServers(t)
 		e.deleteGroups(t)
 		e.deleteVolumes(t)
 	})

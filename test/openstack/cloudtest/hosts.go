@@ -36,7 +36,7 @@ func (e *Env) NewAggregate(t testing.TB, name string, metadata Object, hosts ...
 	for _, host := range hosts {
 		nova.Must(t, http.MethodPost, path+"/action", Object{"add_host": Object{"host": host.Name}}, nil)
 		t.Cleanup(func() {
-			e.deleteServers(t) // A host with servers cannot leave its zone.
+			e.DeleteServers(t) // A host with servers cannot leave its zone.
 			nova.Must(t, http.MethodPost, path+"/action", Object{"remove_host": Object{"host": host.Name}}, nil)
 		})
 	}

@@ -154,8 +154,8 @@ func (e *Env) NewFlavor(t testing.TB, name string, ramMB int, specs ...Object) s
 	return id
 }
 
-// deleteServers lets builds finish first: an interrupted one can leave a port or an attachment.
-func (e *Env) deleteServers(t testing.TB) {
+// DeleteServers lets builds finish first: an interrupted one can leave a port or an attachment.
+func (e *Env) DeleteServers(t testing.TB) {
 	t.Helper()
 	servers := e.AwaitServers(t, "")
 	require.NoError(t, berthtest.Parallel(len(servers), 4, func(i int) error {

@@ -175,7 +175,7 @@ func (m *manual) hostDown(t *testing.T) {
 	}), m.Member.Nova)
 	require.Equal(t, home, m.AwaitActive(t, fromVolume).Host)
 
-	m.takeDown(t, home)
+	m.TakeDown(t, home)
 	berthtest.Eventually(t, "Berth sees the host down", func() error {
 		var host struct{ Up bool }
 		if m.berth.V1(m.Admin).Must(t, http.MethodGet, "/fleet/host?name="+home, nil, &host); host.Up {
@@ -192,7 +192,7 @@ func (m *manual) hostDown(t *testing.T) {
 		answer := cloudtest.Microversion(m.berth.Nova(m.Admin), "2.56").
 			Call(t, http.MethodPost, "/servers/"+id+"/action", object{"evacuate": object{}}).Expect(t, http.StatusOK)
 		assert.Contains(t, answer.Header.Get("X-Berth-Warning"), warning+"a host, which is down")
-		m.awaitEvacuated(t, id, home)
+		m.AwaitEvacuated(t, id, home)
 		assert.Regexp(t, warning+home+", which is down", m.decisionsOn(t, id)[0].Warnings, "the shim warns too")
 	}
 }

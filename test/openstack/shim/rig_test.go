@@ -52,18 +52,8 @@ func (r *rig) bare(t *testing.T, boot cloudtest.Boot, through berthtest.Client) 
 // act runs a server action as an admin, and returns the server once that is done.
 func (r *rig) act(t *testing.T, id, action string, arguments any, wantStatus string) cloudtest.Server {
 	t.Helper()
-	answer := cloudtest.Microversion(r.Admin.Nova, "2.56").Call(t, http.MethodPost, "/servers/"+id+"/action", object{action: arguments})
-	require.Less(t, answer.Status, http.StatusMultipleChoices, "%s: %s", action, answer)
-	r.lastAction = answer.Header.Get("X-OpenStack-Request-ID")
-	var server cloudtest.Server
-	berthtest.Eventually(t, action+" is done", func() error {
-		server = r.AwaitServer(t, id)
-		require.NotEqual(t, "ERROR", server.Status, "%s: %+v", action, server)
-		if server.Status != wantStatus {
-			return fmt.Errorf("the server is %s", server.Status)
-		}
-		return nil
-	})
+	server, requestID := r.Act(t, id, action, arguments, wantStatus)
+	r.lastAction = requestID
 	return server
 }
 
@@ -94,30 +84,6 @@ func (r *rig) liveMigrate(t *testing.T, id string, host any) string {
 		return nil
 	})
 	return server.Host
-}
-
-// takeDown stops a host, and tells Nova so, until the test ends.
-func (r *rig) takeDown(t *testing.T, host string) {
-	forceDown := func(down bool) error {
-		body := object{"host": host, "binary": "nova-compute", "forced_down": down}
-		return cloudtest.Microversion(r.Admin.Nova, "2.11").Try(http.MethodPut, "/os-services/force-down", body, nil)
-	}
-	// Nova clears the flag only once the restarted service has tidied up.
-	t.Cleanup(func() { berthtest.Eventually(t, "the host is back", func() error { return forceDown(false) }) })
-	cloudtest.StopService(t, "nova-compute-"+host)
-	require.NoError(t, forceDown(true))
-}
-
-// awaitEvacuated waits for the new host, which Nova records only after it has made the server active.
-func (r *rig) awaitEvacuated(t *testing.T, id, from string) (server cloudtest.Server) {
-	t.Helper()
-	berthtest.Eventually(t, "the server has left", func() error {
-		if server = r.AwaitActive(t, id); server.Host == from {
-			return fmt.Errorf("it is on %s", from)
-		}
-		return nil
-	})
-	return server
 }
 
 func (r *rig) decisionsOn(t *testing.T, id string) (found []decisions.Record) {

@@ -4,11 +4,9 @@ package shim
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 	"testing"
 
-	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -168,7 +166,7 @@ func (r *rig) moves(t *testing.T) {
 	leave()
 
 	asked := len(r.decisionsOn(t, id))
-	assert.Equal(t, away, r.act(t, id, "rebuild", object{"imageRef": r.newImage(t)}, "ACTIVE").Host, "rebuild")
+	assert.Equal(t, away, r.act(t, id, "rebuild", object{"imageRef": r.NewImage(t)}, "ACTIVE").Host, "rebuild")
 	assert.Len(t, r.decisionsOn(t, id), asked, "a rebuild asks nothing")
 
 	r.act(t, id, "shelve", nil, "SHELVED_OFFLOADED")
@@ -186,22 +184,14 @@ func (r *rig) moves(t *testing.T) {
 	r.berth.AwaitNoClaims(t)
 }
 
-func (r *rig) newImage(t *testing.T) string {
-	id, glance := uuid.NewString(), r.Member.Glance
-	glance.Must(t, http.MethodPost, "/v2/images", object{"id": id, "name": r.Name("image"), "disk_format": "raw", "container_format": "bare"}, nil)
-	t.Cleanup(func() { glance.Must(t, http.MethodDelete, "/v2/images/"+id, nil, nil) })
-	glance.With("Content-Type", "application/octet-stream").Must(t, http.MethodPut, "/v2/images/"+id+"/file", "nothing", nil)
-	return id
-}
-
 func (r *rig) evacuation(t *testing.T) {
 	home := r.Hosts[1].Name
 	id := r.bare(t, r.Boot("evacuee").Beside(r.volumes[1]), r.Member.Nova)
 	require.Equal(t, home, r.AwaitActive(t, id).Host)
 
-	r.takeDown(t, home)
+	r.TakeDown(t, home)
 	r.act(t, id, "evacuate", object{}, "ACTIVE")
-	server := r.awaitEvacuated(t, id, home)
+	server := r.AwaitEvacuated(t, id, home)
 	decided := r.decisionsOn(t, id)[0]
 	assert.True(t, decided.Request.Move)
 	assert.Equal(t, server.Host, decided.Placements[0].Host)
