@@ -1,6 +1,6 @@
 //go:build tempest
 
-// Package tempest holds that Tempest cannot tell Berth's /v2.1 from Nova. It needs the lab.
+// Package tempest holds that Tempest cannot tell Berth from Nova's API, nor from its scheduler. It needs the lab.
 package tempest
 
 import (
@@ -8,12 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -38,28 +36,53 @@ const repeatedAttach = "tempest.api.compute.volumes.test_attach_volume_negative.
 // resultLine is "{0} name [1.2s] ... ok", or the same for a class that was skipped whole.
 var resultLine = regexp.MustCompile(`(?m)^\{\d+\} (.+?)(?: \[[\d.]+s\])? \.\.\. (ok|SKIPPED|FAILED)`)
 
-func TestTempestGivesTheSameResultsThroughBerth(t *testing.T) {
-	env := cloudtest.New(t)
-	berth := env.StartBerth(t, berthtest.Config{"boot_api.no_valid_host": cloudtest.Setting("NO_VALID_HOST", "nova")})
-	// One after the other, since some tests change aggregates, quotas and services for the whole cloud.
-	onNova, novaOutput := tempest(t, env, "Nova", env.Admin.Region)
-	throughBerth, berthOutput := tempest(t, env, "Berth", berth.Region(t))
-
-	require.Contains(t, slices.Collect(maps.Values(onNova)), "ok", novaOutput)
-	assert.NotContains(t, slices.Collect(maps.Values(onNova)), "FAILED", novaOutput)
-	wanted := maps.Clone(onNova)
-	if wanted[repeatedAttach] == "ok" {
-		wanted[repeatedAttach] = "FAILED"
-	}
-	assert.Equal(t, wanted, throughBerth, berthOutput)
-	metrics := berth.Client().Call(t, http.MethodGet, "/metrics", nil).Body
-	placed := regexp.MustCompile(`berth_decisions_total\{dry_run="false",outcome="placed"\} [1-9]\d*`).Find(metrics)
-	require.NotNil(t, placed, "no boot went through Berth")
-	t.Logf("%s", placed)
+// A way starts a Berth, and returns it with the region whose compute endpoint Tempest is to use.
+var ways = map[string]func(*testing.T, *cloudtest.Env) (*cloudtest.Berth, string){
+	"boot-api": func(t *testing.T, env *cloudtest.Env) (*cloudtest.Berth, string) {
+		berth := env.StartBerth(t, berthtest.Config{"boot_api.no_valid_host": cloudtest.Setting("NO_VALID_HOST", "nova")})
+		return berth, berth.Region(t)
+	},
+	"scheduler": func(t *testing.T, env *cloudtest.Env) (*cloudtest.Berth, string) {
+		cloudtest.StopService(t, "nova-scheduler")
+		berth := env.NewScheduler(t, nil)
+		delete(berth.Config, "source.refresh_interval") // As an operator runs it.
+		delete(berth.Config, "claims.ttl")
+		berth.StartOnBroker(t)
+		return berth, env.Admin.Region
+	},
 }
 
-// tempest runs the tests on a region's compute endpoint, and returns the result of each, and the output.
-func tempest(t *testing.T, env *cloudtest.Env, side, region string) (map[string]string, string) {
+// The ways run one after the other, since some tests change aggregates, quotas and services for the whole cloud.
+// Without the way nova there is nothing to compare with, so each other one only has to fail no test.
+func TestTempestGivesTheSameResultsWithBerth(t *testing.T) {
+	env := cloudtest.New(t)
+	var onNova map[string]string
+	for way := range strings.SplitSeq(cloudtest.Setting("TEMPEST_WAYS", "nova,boot-api,scheduler"), ",") {
+		t.Run(way, func(t *testing.T) {
+			if way == "nova" {
+				onNova = tempest(t, env, env.Admin.Region, "")
+				return
+			}
+			require.Contains(t, ways, way)
+			berth, region := ways[way](t, env)
+			mustFail := map[string]string{"boot-api": repeatedAttach}[way]
+			results := tempest(t, env, region, mustFail)
+			if onNova != nil {
+				wanted := maps.Clone(onNova)
+				if wanted[mustFail] == "ok" {
+					wanted[mustFail] = "FAILED"
+				}
+				assert.Equal(t, wanted, results)
+			}
+			placed := berth.Metric(t, `berth_decisions_total{dry_run="false",outcome="placed"}`)
+			assert.Positive(t, placed, "no boot went through Berth")
+			t.Logf("Berth placed %d requests", placed)
+		})
+	}
+}
+
+// tempest runs the tests on a region's compute endpoint, and returns the result of each. Only one may fail.
+func tempest(t *testing.T, env *cloudtest.Env, region, mayFail string) map[string]string {
 	directory := t.TempDir()
 	volumeService := "block-storage"
 	if strings.HasSuffix(env.Admin.Cinder.Base, env.Admin.ProjectID) {
@@ -79,11 +102,17 @@ func tempest(t *testing.T, env *cloudtest.Env, side, region string) (map[string]
 		require.NoError(t, err)
 	}
 
-	byTest, counts := map[string]string{}, map[string]int{}
+	byTest, counts, failed := map[string]string{}, map[string]int{}, []string{}
 	for _, match := range resultLine.FindAllStringSubmatch(string(output), -1) {
 		byTest[match[1]] = match[2]
-		counts[match[2]]++
+		if counts[match[2]]++; match[2] == "FAILED" && match[1] != mayFail {
+			failed = append(failed, match[1])
+		}
 	}
-	t.Logf("%s: %d passed, %d skipped, %d failed", side, counts["ok"], counts["SKIPPED"], counts["FAILED"])
-	return byTest, string(output)
+	t.Logf("%d passed, %d skipped, %d failed", counts["ok"], counts["SKIPPED"], counts["FAILED"])
+	require.Positive(t, counts["ok"], "%s", output)
+	if len(failed) > 0 {
+		t.Errorf("failed: %q\n%s", failed, output)
+	}
+	return byTest
 }
