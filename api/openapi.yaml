@@ -625,6 +625,37 @@ components:
         resources: {type: object, description: By Placement's resource class, additionalProperties: {type: integer}}
         pools: {type: array, items: {$ref: "#/components/schemas/PoolRoom"}}
         labels: {$ref: "#/components/schemas/Strings"}
+        allocation:
+          type: object
+          description: What is claimed in Placement, for a call on Nova's scheduler topic
+          properties:
+            resources:
+              type: object
+              description: By provider and resource class
+              additionalProperties: {type: object, additionalProperties: {type: integer}}
+            mappings: {type: object, additionalProperties: {$ref: "#/components/schemas/Names"}}
+        topology:
+          type: object
+          description: The CPUs, pages and devices that are held on `host`
+          properties:
+            cells:
+              type: array
+              items:
+                type: object
+                properties:
+                  id: {type: integer}
+                  memory_mb: {type: integer}
+                  page_size_kb: {type: integer}
+                  shared_cpus: {type: integer}
+                  pinned_cpus: {type: array, items: {type: integer}}
+            devices:
+              type: array
+              items:
+                type: object
+                properties:
+                  numa_node: {type: integer, description: "-1 if the host does not say"}
+                  count: {type: integer}
+                  tags: {$ref: "#/components/schemas/Strings"}
         volumes: {$ref: "#/components/schemas/Names"}
         image_properties: {$ref: "#/components/schemas/Names"}
         scheduler_hints:

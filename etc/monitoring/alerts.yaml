@@ -24,6 +24,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} answers 503. Its /readyz gives the cause."
 
+      - alert: BerthOffTheBroker
+        expr: berth_nova_rpc_connected == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} takes no calls from Nova's broker. Its log gives the cause."
+
       # Half of the default source.max_age, at which Berth stops placing.
       - alert: BerthHostStateAging
         expr: berth_host_state_age_seconds > 60

@@ -21,6 +21,18 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations: {summary: "No replica of Berth answers, so nothing is placed through it."}
 
+  - name: one replica loses the broker, and the other reconnects at once
+    interval: 1m
+    input_series:
+      - {series: 'berth_nova_rpc_connected{instance="a"}', values: 1 1 1 0x10}
+      - {series: 'berth_nova_rpc_connected{instance="b"}', values: 1x8 0 1x3}
+    alert_rule_test:
+      - alertname: BerthOffTheBroker
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: a takes no calls from Nova's broker. Its log gives the cause.}
+
   - name: one replica loses the cloud
     interval: 1m
     input_series:

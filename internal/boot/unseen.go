@@ -55,7 +55,7 @@ func (l *Live) addUnseenNeeds(ctx context.Context, call *Call, ask *scheduler.Re
 }
 
 // bareMetal knows such a flavor as Nova's documentation has operators write it.
-// Berth's host state leaves out the nodes that could take one.
+// Only an answer on Nova's scheduler topic can name a node that takes one.
 func bareMetal(flavor *hoststate.Flavor) bool {
 	return flavor.ExtraSpecs["resources:VCPU"] == "0" && flavor.ExtraSpecs["resources:MEMORY_MB"] == "0"
 }

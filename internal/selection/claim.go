@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net/http"
 	"time"
 
+	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/openstack/placement"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/store"
@@ -124,10 +126,17 @@ func (s *search) write(ctx context.Context, r *record, held map[string]placement
 		if err == nil || noRoom || scheduler.CodeOf(err) != "" {
 			return err
 		}
-		if held = nil; failures > 1 && !wait.Sleep(ctx, wait.Backoff(failures-1, 50*time.Millisecond, 2*time.Second)) {
+		held = nil
+		if lasting(err) || !wait.Sleep(ctx, wait.Backoff(failures, 10*time.Millisecond, 2*time.Second)) {
 			return unavailable(placementFailed, err)
 		}
 	}
+}
+
+// lasting reports a refusal that trying again cannot change.
+func lasting(err error) bool {
+	refusal, is := errors.AsType[*openstack.StatusError](err)
+	return is && (refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusForbidden)
 }
 
 func (s *search) writeOnce(ctx context.Context, r *record, held map[string]placement.Consumer) (err error) {

@@ -60,7 +60,7 @@ func (s *search) prepare(ctx context.Context, instance novadb.Instance) (err err
 		asked.MemberOf = slices.Concat(asked.MemberOf, reaching)
 	}
 	if req.Final.Allocation, err = allocation.New(asked, s.chain.Allocation); err != nil {
-		return scheduler.Errorf(scheduler.BadRequest, "%v", err)
+		return scheduler.Errorf(scheduler.NoValidHost, "%v", err)
 	}
 	return s.catchUpWithGroup(ctx)
 }

@@ -66,7 +66,7 @@ func addNovaRPC(s *service) error {
 		}
 		return broker.Run(ctx, door.Handle)
 	})
-	s.metrics.Flag("berth_nova_rpc_connected", "1 while Berth takes messages from Nova's broker.", broker.Connected)
+	s.metrics.Broker(broker.Connected)
 	return nil
 }
 

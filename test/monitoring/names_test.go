@@ -65,6 +65,7 @@ func existing(t *testing.T) catalog {
 	live := metrics.New()
 	live.CloudCall(openstack.Cinder, openstack.OutcomeOK, 0)
 	live.Refresh(0, nil)
+	live.Broker(func() bool { return true })
 	scraped += assert.HTTPBody(live.Handler().ServeHTTP, http.MethodGet, "/metrics", nil)
 
 	known := catalog{"up": nil}

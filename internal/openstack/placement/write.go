@@ -18,7 +18,7 @@ import (
 // ErrConsumerChanged says that a consumer's generation is not the one given. Nothing was written.
 var ErrConsumerChanged = errors.New("placement: the consumer's allocations have changed")
 
-// NoRoom says that a provider cannot take an allocation, or is too busy to. Nothing was written.
+// NoRoom says that a provider cannot take an allocation. Nothing was written.
 type NoRoom struct {
 	// ProviderID is empty unless Placement named the provider.
 	ProviderID string
@@ -72,7 +72,7 @@ func (c *Client) write(ctx context.Context, bodies map[string]consumerBody) erro
 			return ErrConsumerChanged
 		case status == http.StatusConflict && code == "placement.concurrent_update":
 			if attempt == attempts || !wait.Sleep(ctx, wait.Backoff(attempt, 5*time.Millisecond, time.Second)) {
-				return &NoRoom{}
+				return err // The provider may have room, so this is no reason to try another.
 			}
 		case status == http.StatusBadRequest && strings.Contains(detail, "that does not exist"):
 			c.stranded.add(bodies)

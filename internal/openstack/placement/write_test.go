@@ -46,7 +46,9 @@ func TestABusyProviderIsTriedAgain(t *testing.T) {
 	c, _ := failing(t, attempts-1, http.StatusConflict, busy)
 	require.NoError(t, c.Set(t.Context(), claim))
 	c, _ = failing(t, attempts, http.StatusConflict, busy)
-	require.Equal(t, &NoRoom{}, c.Set(t.Context(), claim))
+	err := c.Set(t.Context(), claim)
+	require.ErrorContains(t, err, "409")
+	require.NotErrorAs(t, err, new(*NoRoom))
 }
 
 func TestAnUnknownOutcomeIsNotTriedAgain(t *testing.T) {

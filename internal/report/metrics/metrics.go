@@ -140,6 +140,11 @@ func (m *Metrics) Gauge(name, help string, read func() float64) {
 	promauto.With(m.Registry).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, read)
 }
 
+// Broker adds the gauge that says whether Berth is connected to Nova's broker.
+func (m *Metrics) Broker(connected func() bool) {
+	m.Flag("berth_nova_rpc_connected", "1 while Berth takes messages from Nova's broker.", connected)
+}
+
 // Flag adds a gauge that is 1 or 0.
 func (m *Metrics) Flag(name, help string, read func() bool) {
 	m.Gauge(name, help, func() float64 {
