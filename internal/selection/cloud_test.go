@@ -85,6 +85,7 @@ func newCloud(t cleaner, configure func(*config.Config), hosts ...hoststate.Host
 		Scheduler: s, Placement: c, Nova: c, Source: c, Store: c.tables, Timeout: time.Minute, Log: log,
 	})
 	require.NoError(t, c.Refresh(ctx))
+	require.NoError(t, s.WaitReady(ctx))
 	c.calls = nil
 	return c
 }

@@ -137,3 +137,18 @@ func TestDisabledHostsAreLeftOutWhateverTheChain(t *testing.T) {
 		assert.Equal(t, want, filterNames(chain), conf)
 	}
 }
+
+func TestInPlaceOfNovaNoPluginIsDropped(t *testing.T) {
+	const serve = "\n[nova_rpc]\nmode = serve"
+	for settings, cause := range map[string]string{
+		"enabled_filters = BlazarFilter":                                   `unknown filter "BlazarFilter"`,
+		"enabled_filters = BlazarFilter\ndelegated_filters = BlazarFilter": "BlazarFilter is left to Nova",
+		"weight_classes = acme.Power\ndelegated_filters = Power":           "Power is left to Nova",
+		"enabled_filters = AggregateRamFilter":                             "AggregateRamFilter is retired",
+	} {
+		_, _, err := Build(load(t, settings+serve), nil, nil)
+		assert.ErrorContains(t, err, cause)
+	}
+	chain, _ := build(t, "enabled_filters = NUMATopologyFilter\n[scheduler]\nimage_metadata_prefilter = true"+serve)
+	assert.Empty(t, chain.LeftToNova)
+}
