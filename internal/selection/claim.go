@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/internal/openstack/placement"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/support/requestid"
 	"github.com/berth/berth/internal/support/wait"
 )
 
@@ -31,6 +32,7 @@ type record struct {
 	Delivery string    `json:"delivery"`
 	Due      time.Time `json:"due"`
 
+	RequestID string `json:"request_id"`
 	ProjectID string `json:"project_id"`
 	UserID    string `json:"user_id"`
 	// Changes and Answer are in the order of the call's instances.
@@ -84,7 +86,7 @@ func (s *search) claim(ctx context.Context, answer Answer) (Answer, error) {
 	spec := s.call.Spec
 	own := record{
 		Version: recordVersion, Call: s.call.ID, Delivery: s.delivery, ProjectID: spec.ProjectID, UserID: spec.UserID,
-		Due: time.Now().Add(s.call.Patience).UTC(), Answer: answer,
+		Due: time.Now().Add(s.call.Patience).UTC(), RequestID: requestid.RequestID(ctx), Answer: answer,
 	}
 	held := map[string]placement.Consumer{}
 	for i, id := range s.call.InstanceIDs {

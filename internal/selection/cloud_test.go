@@ -41,6 +41,7 @@ type cloud struct {
 	consumers  map[string]placement.Consumer
 	instances  map[string]novadb.Instance
 	lostCell   string
+	action     novadb.Action
 	// offered lists the hosts that Placement gives as candidates.
 	offered []string
 	// onSet, if not nil, stands between a write and its effect.
@@ -133,6 +134,10 @@ func usedOn(consumers map[string]placement.Consumer, host string) (memoryMB int6
 func (c *cloud) Instances(context.Context, []string) (all map[string]novadb.Instance, _ error) {
 	c.locked(func() { all = maps.Clone(c.instances) })
 	return all, nil
+}
+
+func (c *cloud) Action(context.Context, string, string, string) (novadb.Action, error) {
+	return c.action, nil
 }
 
 var errDown = errors.New("no answer")

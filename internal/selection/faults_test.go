@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/berth/berth/internal/openstack/novadb"
 	"github.com/berth/berth/internal/selection"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/test/seed"
@@ -46,6 +47,25 @@ func TestTheSweepWaitsForTheCaller(t *testing.T) {
 	c.rest("vm", "")
 	require.NoError(t, c.Sweep(t.Context()))
 	assert.Contains(t, c.consumers, "vm")
+}
+
+// Nova leaves such a server in the state of rebuilding, with its migration accepted.
+func TestAnEvacuationThatTimedOut(t *testing.T) {
+	c := threeHosts(t)
+	c.rest("vm", "c")
+	c.allocate("vm", on("c", 100))
+	call := c.call(100, "vm")
+	c.choose(call)
+	c.instances["vm"] = novadb.Instance{Exists: true, Host: "c", Busy: true, Migrating: true}
+	for _, c.action = range []novadb.Action{{Latest: true}, {Failed: true}} {
+		require.NoError(t, c.Sweep(t.Context()))
+		assert.Len(t, c.consumers["vm"].Resources, 2, "this evacuation, or a later one, is under way")
+	}
+	_, err := c.Select(t.Context(), call)
+	require.ErrorIs(t, err, selection.ErrAbandoned)
+	c.action = novadb.Action{Failed: true, Latest: true}
+	require.NoError(t, c.Sweep(t.Context()))
+	assert.Equal(t, on("c", 100), c.consumers["vm"].Resources)
 }
 
 func TestTheSweepLeavesAMigrationToTheConductor(t *testing.T) {

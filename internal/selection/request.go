@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/internal/openstack/novadb"
 	"github.com/berth/berth/internal/openstack/segments"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/requestid"
 )
 
 // lookUp asks Nova's databases about the instances, and so learns whether anyone still waits for the answer.
@@ -24,10 +25,15 @@ func (s *search) lookUp(ctx context.Context) (novadb.Instance, error) {
 	if err != nil {
 		return novadb.Instance{}, unavailable("the server could not be looked up", err)
 	}
-	if time.Since(s.call.NotBefore) > s.call.Patience && !awaited(ids, instances) {
-		return novadb.Instance{}, ErrAbandoned
+	if time.Since(s.call.NotBefore) <= s.call.Patience {
+		return instances[ids[0]], nil
 	}
-	return instances[ids[0]], nil
+	for _, id := range ids {
+		if p, err := s.progressOf(ctx, id, requestid.RequestID(ctx), instances[id]); err != nil || p.awaited() {
+			return instances[ids[0]], unavailable("the server's actions could not be looked up", err)
+		}
+	}
+	return novadb.Instance{}, ErrAbandoned
 }
 
 // prepare completes the request with all that stays the same from one attempt to the next.

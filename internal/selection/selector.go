@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"net/url"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -27,6 +26,7 @@ type Placement interface {
 // Nova is what Nova's databases say now.
 type Nova interface {
 	Instances(ctx context.Context, ids []string) (map[string]novadb.Instance, error)
+	Action(ctx context.Context, cell, instanceID, requestID string) (novadb.Action, error)
 	InService(ctx context.Context, cell, host string) (bool, error)
 }
 
@@ -120,9 +120,4 @@ func (s *Selector) catchUp(ctx context.Context) error {
 		s.read.Store(announced)
 	}
 	return nil
-}
-
-// awaited reports whether Nova is still at work on any of the instances.
-func awaited(ids []string, instances map[string]novadb.Instance) bool {
-	return slices.ContainsFunc(ids, func(id string) bool { return instances[id].Building || instances[id].Busy })
 }

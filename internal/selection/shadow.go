@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/requestid"
 	"github.com/berth/berth/internal/support/wait"
 )
 
@@ -75,13 +76,13 @@ func (s Shadow) Select(ctx context.Context, call *Call) (Answer, error) {
 // novaChoice waits for the first instance's allocation, and returns its host. It returns "" if Nova found none.
 // known says that Nova's databases showed work on the instance, so that the end of that work can be seen.
 func (s Shadow) novaChoice(ctx context.Context, call *Call, known bool) (host string, err error) {
-	ids := call.InstanceIDs[:1]
+	id := call.InstanceIDs[0]
 	for polls := 1; wait.Sleep(ctx, wait.Backoff(polls, 100*time.Millisecond, time.Second)); polls++ {
-		instances, err := s.Nova.Instances(ctx, ids)
+		progress, err := s.lookUpProgress(ctx, id, requestid.RequestID(ctx))
 		if err != nil {
 			return "", err
 		}
-		consumer, err := s.Placement.Get(ctx, ids[0])
+		consumer, err := s.Placement.Get(ctx, id)
 		if err != nil {
 			return "", err
 		}
@@ -93,7 +94,7 @@ func (s Shadow) novaChoice(ctx context.Context, call *Call, known bool) (host st
 				}
 			}
 		})
-		if err != nil || host != "" || known && !awaited(ids, instances) {
+		if err != nil || host != "" || known && !progress.awaited() {
 			return host, err
 		}
 	}

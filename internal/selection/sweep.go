@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/berth/berth/internal/openstack/novadb"
 	"github.com/berth/berth/internal/openstack/novaobject"
 	"github.com/berth/berth/internal/openstack/placement"
 	"github.com/berth/berth/internal/scheduler"
@@ -55,11 +54,14 @@ func (s *Selector) settle(ctx context.Context, r *record) (done bool, err error)
 	}
 	done = true
 	for i, c := range r.Changes {
-		switch instance, chosen := instances[c.InstanceID], &r.Answer[i][0]; {
-		case instance.Building || instance.Busy: // The call may still come again.
+		p, err := s.progressOf(ctx, c.InstanceID, r.RequestID, instances[c.InstanceID])
+		switch chosen := &r.Answer[i][0]; {
+		case err != nil:
+			return false, err
+		case p.busy(): // The call may still come again.
 			done = false
-		case isOn(instance, chosen):
-		case instance.Migrating:
+		case p.isOn(chosen):
+		case !p.atRest():
 			done = false
 		default:
 			if err := s.takeBack(ctx, r, &c, chosen); err != nil {
@@ -68,10 +70,6 @@ func (s *Selector) settle(ctx context.Context, r *record) (done bool, err error)
 		}
 	}
 	return done, nil
-}
-
-func isOn(instance novadb.Instance, host *novaobject.Selection) bool {
-	return instance.Host == host.Service && instance.Node == host.Node
 }
 
 // takeBack undoes a change that still stands, for an instance that is at rest somewhere else, or nowhere.
@@ -87,9 +85,8 @@ func (s *Selector) takeBack(ctx context.Context, r *record, c *change, chosen *n
 		return err
 	}
 	// A new operation may have begun since. One that begins after this changes the consumer's generation.
-	instances, err := s.Nova.Instances(ctx, []string{c.InstanceID})
-	instance := instances[c.InstanceID]
-	if err != nil || instance.Building || instance.Busy || instance.Migrating || isOn(instance, chosen) {
+	instance, err := s.lookUpProgress(ctx, c.InstanceID, r.RequestID)
+	if err != nil || !instance.atRest() || instance.isOn(chosen) {
 		return err
 	}
 	if instance.Host != "" && len(c.Before) == 0 {

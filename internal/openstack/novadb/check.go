@@ -16,6 +16,7 @@ var (
 	}
 	cellTables = []string{
 		"compute_nodes", "services", "instances", "migrations", "block_device_mapping", "instance_system_metadata",
+		"instance_actions", "instance_actions_events",
 	}
 )
 
