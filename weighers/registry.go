@@ -31,7 +31,10 @@ func Builtin() []Definition {
 			Name: "HypervisorVersionWeigher", Multiplier: "hypervisor_version_weight_multiplier",
 			New: byColumn(hoststate.HypervisorVersion, hoststate.FactHypervisor),
 		},
-		{Name: "PCIWeigher", Multiplier: "pci_weight_multiplier", New: byColumn(hoststate.FewPCIDevices, hoststate.FactTopology)},
+		{
+			Name: "PCIWeigher", Multiplier: "pci_weight_multiplier",
+			New: byColumn(hoststate.FewPCIDevices, hoststate.FactTopology),
+		},
 		{Name: "CrossCellWeigher", Multiplier: "cross_cell_move_weight_multiplier", New: newCrossCell},
 		{Name: "MetricsWeigher", Multiplier: metricsMultiplier, New: newMetrics},
 		{Name: ImageProperties, Multiplier: imagePropsMultiplier, New: newImageProperties},

@@ -112,7 +112,9 @@ func (a *asked) pageSize() int64 {
 var sizeWithUnit = regexp.MustCompile(`^\+?(\d*\.?\d+)(?:([KMGT])i?)?(b|bit|B)$`)
 
 func (a *asked) parsePageSize(text string) int64 {
-	named := map[string]int64{"": 0, "small": hoststate.PagesSmall, "large": hoststate.PagesLarge, "any": hoststate.PagesAny}
+	named := map[string]int64{
+		"": 0, "small": hoststate.PagesSmall, "large": hoststate.PagesLarge, "any": hoststate.PagesAny,
+	}
 	if size, found := named[text]; found {
 		return size
 	}
