@@ -16,6 +16,10 @@ const (
 	maxSwept    = 8
 )
 
+// maxTouchedReads is how many touched hosts are all read in Placement. Every node reports its instances
+// every few minutes, changed or not, so with more than this the databases say which are worth it.
+const maxTouchedReads = 32
+
 // providersPerCall is about how many providers allocation_candidates covers in the time of a call for one.
 const providersPerCall = 10
 
@@ -53,15 +57,16 @@ func (m *mirror) choose(nodes map[string]surveyedNode, pending []hoststate.Pendi
 			m.store(id, nil)
 			continue
 		}
-		l := look{id: id, cell: node.cell, old: old, surveyed: node.Stamp}
+		l, touched := look{id: id, cell: node.cell, old: old, surveyed: node.Stamp}, m.unread[node.Host]
 		switch {
 		case old == nil || old.cell != node.cell || m.listing.began.After(old.readAt) && !old.matches(entries):
 			l.depth, l.entries = withAllocations, entries
-		case claimed[id] || old.behind(node) || m.unread[node.Host] && len(m.out.nodesOf[node.Host]) == 1:
+		case claimed[id] || old.behind(node),
+			touched && (old.moving || old.doubtful() || len(m.unread)*len(m.out.nodesOf[node.Host]) <= maxTouchedReads):
 			l.depth = withAllocations
 		case urgent && (old.moving || old.doubtful() || old.full()):
 			l.depth = ifFreed
-		case old.moving || old.node.Stamp != node.Stamp || m.unread[node.Host]:
+		case old.moving || old.node.Stamp != node.Stamp || touched && len(old.instances) > 0:
 			l.depth = rowOnly
 		}
 		if l.depth > rowOnly {

@@ -89,6 +89,7 @@ func (m *mirror) refresh(ctx context.Context, urgent bool) error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.concludeCells(began)
 	m.publishRefresh(began, pools, gone)
 	return nil
 }

@@ -109,7 +109,7 @@ func (s *Source) RefreshHosts(ctx context.Context, names ...string) error {
 }
 
 // Touch has the next refresh look at a compute service's host, whose instances have changed.
-// That costs a call to Placement. Touch never blocks.
+// It never blocks.
 func (s *Source) Touch(host string) {
 	if m := s.mirror.Load(); m != nil {
 		select {

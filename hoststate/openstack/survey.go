@@ -23,12 +23,14 @@ var errCellSilent = errors.New("its database does not answer in time")
 type cell struct {
 	name     string
 	disabled bool
-	// lost says why its hosts count as down.
-	lost error
+	// lost says why its hosts count as down, and warned that the log has said so.
+	lost   error
+	warned bool
 	// busy says that a survey is under way, answers that the last one got an answer, and took how soon.
 	busy, answers bool
 	took          time.Duration
-	surveyedAt    time.Time
+	// readAt is when the last refresh that reached it and succeeded began.
+	readAt time.Time
 }
 
 // surveyedNode is what a survey tells of a node.
@@ -81,17 +83,14 @@ func (m *mirror) startSurvey(ctx context.Context, listed *novadb.Cell) func() ma
 	defer m.mu.Unlock()
 	c := m.cells[listed.UUID]
 	if c == nil {
-		c = &cell{answers: true, took: cellPatience}
+		c = &cell{answers: true, took: cellPatience, readAt: time.Now()}
 		m.cells[listed.UUID] = c
 	}
 	m.out.reshaped = m.out.reshaped || c.disabled != listed.Disabled
 	if c.name, c.disabled = listed.String(), listed.Disabled; c.busy {
 		return func() map[string]surveyedNode { return nil }
 	}
-	began, since, patience := time.Now(), c.surveyedAt, cellPatience+2*c.took
-	if since.IsZero() {
-		since = began
-	}
+	began, since, patience := time.Now(), c.readAt, cellPatience+2*c.took
 	if c.busy = true; !c.answers {
 		patience = lostCellPatience
 	}
@@ -117,7 +116,6 @@ func (m *mirror) startSurvey(ctx context.Context, listed *novadb.Cell) func() ma
 		if m.noteCell(ctx, listed.UUID, err); err != nil {
 			return nil
 		}
-		c.surveyedAt = began
 		nodes := make(map[string]surveyedNode, len(survey.Nodes))
 		for id, stamp := range survey.Nodes {
 			nodes[id] = surveyedNode{stamp, listed.UUID, survey.Deleted[id]}
@@ -130,13 +128,22 @@ func (m *mirror) startSurvey(ctx context.Context, listed *novadb.Cell) func() ma
 func (m *mirror) noteCell(ctx context.Context, id string, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	c := m.cells[id]
-	if ctx.Err() != nil || c == nil || (err == nil) == (c.lost == nil) {
-		return
+	if c := m.cells[id]; ctx.Err() == nil && c != nil && (err == nil) != (c.lost == nil) {
+		c.lost, m.out.reshaped = err, true
 	}
-	if c.lost, m.out.reshaped = err, true; err != nil {
-		m.options.Logger.Warn("cannot read a cell; its hosts count as down", "cell", c.name, "error", err)
-	} else {
-		m.options.Logger.Info("reading a cell again", "cell", c.name)
+}
+
+// concludeCells is for the end of a refresh, as a cell may answer a survey and fail another query.
+// It needs the lock.
+func (m *mirror) concludeCells(began time.Time) {
+	for _, c := range m.cells {
+		if c.lost != nil && !c.warned {
+			m.options.Logger.Warn("cannot read a cell; its hosts count as down", "cell", c.name, "error", c.lost)
+		} else if c.lost == nil && c.warned {
+			m.options.Logger.Info("reading a cell again", "cell", c.name)
+		}
+		if c.warned = c.lost != nil; !c.warned {
+			c.readAt = began
+		}
 	}
 }

@@ -25,8 +25,6 @@ type Options struct {
 	// API and Main are nova.conf's [api_database] and [database] connection.
 	// Main also fills the templates in cell_mappings.
 	API, Main string
-	// Transport is not used: no cell's broker is called.
-	Transport string
 	// ReadOnlyAPI and ReadOnlyCells, by a cell's name or UUID, replace Nova's own addresses for all reading.
 	ReadOnlyAPI   string
 	ReadOnlyCells map[string]string

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -31,6 +32,18 @@ func lockNode(lab mariadb, host string) (unlock func()) {
 	_, err = tx.Exec(`SELECT id FROM nova.compute_nodes WHERE id = ? FOR UPDATE`, id)
 	require.NoError(lab.t, err)
 	return func() { require.NoError(lab.t, tx.Rollback()) }
+}
+
+func TestAHeartbeatShowsInNovasListOfServices(t *testing.T) {
+	lab, host := labDatabase(t), "berth-test-"+uuid.NewString()
+	defer lab.exec(`DELETE FROM nova.services WHERE host = ?`, host)
+	cells := open(t, novadb.Options{API: lab.url("nova_api"), Main: lab.url("nova")})
+	require.NoError(t, cells.ReportUp(t.Context(), host))
+
+	type service struct{ Binary, Status, State string }
+	var list struct{ Services []service }
+	cloudtest.SignIn(t, "admin").Nova.Must(t, http.MethodGet, "/os-services?host="+host, nil, &list)
+	assert.Equal(t, []service{{"nova-scheduler", "enabled", "up"}}, list.Services)
 }
 
 func TestAPinnedServerIsArrivingUntilItsNodeCountsIt(t *testing.T) {
