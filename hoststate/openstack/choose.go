@@ -114,9 +114,10 @@ func (m *mirror) summarize(ctx context.Context, looks []*look) ([]*look, error) 
 	began := time.Now()
 	all, err := readSummaries(ctx, m.api, unread, occupied)
 	return slices.DeleteFunc(looks, func(l *look) bool {
+		differs := func(p *provider) bool { return !all[p.ID].shows(p.used) }
 		if l.old == nil {
 			l.summaries, l.summarizedAt = all, began
-		} else if l.depth == ifFreed && !slices.ContainsFunc(l.old.tree, func(p *provider) bool { return !all[p.ID].shows(p.used) }) {
+		} else if l.depth == ifFreed && !slices.ContainsFunc(l.old.tree, differs) {
 			l.depth = rowOnly
 			return !l.old.moving && l.old.node.Stamp == l.surveyed
 		}

@@ -77,8 +77,8 @@ func byPlace(a, b *provider) int {
 func (p *provider) model(shared bool) hoststate.Provider {
 	all := make(map[string]hoststate.Inventory, len(p.inventories))
 	for class, i := range p.inventories {
-		exact := hoststate.Inventory{Resource: i.resource(p.used[class]), MinUnit: max(i.MinUnit, 1), StepSize: max(i.StepSize, 1)}
-		exact.MaxUnit = i.MaxUnit
+		exact := hoststate.Inventory{Resource: i.resource(p.used[class])}
+		exact.MaxUnit, exact.MinUnit, exact.StepSize = i.MaxUnit, max(i.MinUnit, 1), max(i.StepSize, 1)
 		all[class] = exact
 	}
 	return hoststate.Provider{ID: p.ID, ParentID: p.Parent, Shared: shared, Inventories: all, Traits: p.traits}

@@ -153,7 +153,8 @@ func (m *mirror) readRows(ctx context.Context, cell string, looks []*look) (reac
 		m.noteCell(ctx, cell, err)
 		return false, ctx.Err()
 	}
-	places, err := m.db.Locate(ctx, slices.DeleteFunc(consumers, func(id string) bool { return known[id].Instance != "" }))
+	strangers := slices.DeleteFunc(consumers, func(id string) bool { return known[id].Instance != "" })
+	places, err := m.db.Locate(ctx, strangers)
 	if err != nil {
 		return false, err
 	}

@@ -41,7 +41,7 @@ func (m *mirror) decode(row *novadb.Node, old *record) *node {
 	var err error
 	n.facts, err = nodeFacts(row)
 	if n.garbled = err != nil; n.garbled && (old == nil || !old.node.garbled) {
-		m.options.Logger.Warn("leaving out some facts of a compute node", "host", row.Host, "node", row.Name, "error", err)
+		m.options.Logger.Warn("leaving out some facts of a node", "host", row.Host, "node", row.Name, "error", err)
 	}
 	return n
 }

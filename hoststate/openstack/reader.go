@@ -13,7 +13,8 @@ import (
 // unknownFacts are what compute nodes tell Nova's scheduler but not its API.
 var unknownFacts = []hoststate.Fact{
 	hoststate.FactSupportedInstances, hoststate.FactIOOps, hoststate.FactFailedBuilds,
-	hoststate.FactMetrics, hoststate.FactImageProperties, hoststate.FactStats, hoststate.FactTopology, hoststate.FactCells,
+	hoststate.FactMetrics, hoststate.FactImageProperties, hoststate.FactStats,
+	hoststate.FactTopology, hoststate.FactCells,
 }
 
 // Exposes reports whether OpenStack's APIs give a fact about hosts. [Options.Cells] gives the rest.

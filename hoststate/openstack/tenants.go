@@ -37,7 +37,7 @@ func sortOut(tree []*provider, n *node, known map[string]novadb.Consumer, places
 	consumers = texts.Set(consumers)
 	for _, id := range consumers {
 		c, inCell := known[id]
-		arriving, loose := false, false
+		var arriving, loose bool
 		switch place := places[id]; {
 		case !inCell: // The conductor is yet to create it, or to copy it from another cell.
 			arriving = place.Building || place.Cell != ""

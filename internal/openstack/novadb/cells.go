@@ -125,7 +125,8 @@ func (c *Cells) List(ctx context.Context) ([]*Cell, error) {
 		}
 		name, mapped := "the database of cell "+cell.String(), fill(cell.address, c.options.Main)
 		readOnly := cmp.Or(c.options.ReadOnlyCells[cell.UUID], c.options.ReadOnlyCells[cell.Name], mapped)
-		cell.db, cell.write = openDatabase(name, readOnly, c.options.Timeout), openDatabase(name, mapped, c.options.Timeout)
+		cell.db = openDatabase(name, readOnly, c.options.Timeout)
+		cell.write = openDatabase(name, mapped, c.options.Timeout)
 		c.options.Logger.Debug("found a cell", "cell", cell.String())
 	}
 	for _, old := range left {

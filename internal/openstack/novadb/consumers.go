@@ -50,7 +50,8 @@ func (c *Cells) Consumers(ctx context.Context, cell string, ids []string) (map[s
 	if err := eachIn(ctx, db, `SELECT i.uuid, i.deleted <> 0, COALESCE(i.host, ''), COALESCE(i.node, ''),
 		COALESCE(i.vm_state, ''), COALESCE(i.task_state, ''), `+migrationColumns+` FROM instances i
 		LEFT JOIN migrations m ON m.instance_uuid = i.uuid AND m.deleted = 0 WHERE i.uuid IN (?) ORDER BY m.id`, ids,
-		append(row(&i.Instance, &i.Deleted, &i.Host, &i.Node, &i.VMState, &i.TaskState), i.Migration.columns()...), func() {
+		append(row(&i.Instance, &i.Deleted, &i.Host, &i.Node, &i.VMState, &i.TaskState), i.Migration.columns()...),
+		func() {
 			if i.Migration.Status == "" {
 				i.Migration = Migration{}
 			}

@@ -38,8 +38,8 @@ func (c *Cells) discover(ctx context.Context, cell *Cell) (added []string, err e
 			now(), cell.id, host)
 		if changed > 0 {
 			added = append(added, host)
-			_, err = cell.write.exec(ctx, `UPDATE compute_nodes SET mapped = 1, updated_at = ? WHERE host = ? AND deleted = 0`,
-				now(), host)
+			_, err = cell.write.exec(ctx, `UPDATE compute_nodes SET mapped = 1, updated_at = ?
+				WHERE host = ? AND deleted = 0`, now(), host)
 		}
 		if err != nil {
 			return added, err

@@ -40,8 +40,8 @@ func (c *Cells) HostMappings(ctx context.Context, last *Table[map[string]string]
 	return readTable(ctx, c.api, last, func() (map[string]string, error) {
 		cells := map[string]string{}
 		var host, cell string
-		return cells, c.api.each(ctx, `SELECT h.host, c.uuid FROM host_mappings h JOIN cell_mappings c ON c.id = h.cell_id`,
-			nil, row(&host, &cell), func() { cells[host] = cell })
+		return cells, c.api.each(ctx, `SELECT h.host, c.uuid FROM host_mappings h
+			JOIN cell_mappings c ON c.id = h.cell_id`, nil, row(&host, &cell), func() { cells[host] = cell })
 	}, "host_mappings: cell_id, host")
 }
 

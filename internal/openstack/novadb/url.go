@@ -82,7 +82,8 @@ func parseURL(address string) (*mysql.Config, error) {
 	if config.DBName = unquote(parts["path"]); config.DBName == "" {
 		return nil, errors.New("it names no database")
 	}
-	host, port := cmp.Or(parts["hostname"], query.Get("host"), "localhost"), cmp.Or(parts["port"], query.Get("port"), "3306")
+	host := cmp.Or(parts["hostname"], query.Get("host"), "localhost")
+	port := cmp.Or(parts["port"], query.Get("port"), "3306")
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
 		return nil, errors.New("its port is not a number up to 65535")
 	}

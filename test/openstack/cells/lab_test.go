@@ -3,10 +3,12 @@
 package cells_test
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
@@ -27,7 +29,9 @@ func holds(condition bool) error {
 // lockNode stops a compute node in the middle of its claim, as it is about to write its row.
 func lockNode(lab mariadb, host string) (unlock func()) {
 	id := lab.value(`SELECT id FROM nova.compute_nodes WHERE host = ? AND deleted = 0`, host)
-	tx, err := lab.db.BeginTx(lab.t.Context(), nil)
+	ctx, cancel := context.WithTimeout(lab.t.Context(), 30*time.Second) // A failing test must not stall the node.
+	lab.t.Cleanup(cancel)
+	tx, err := lab.db.BeginTx(ctx, nil)
 	require.NoError(lab.t, err)
 	_, err = tx.Exec(`SELECT id FROM nova.compute_nodes WHERE id = ? FOR UPDATE`, id)
 	require.NoError(lab.t, err)

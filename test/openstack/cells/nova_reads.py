@@ -1,4 +1,4 @@
-"""Print what Nova's own scheduler reads from the cell database at a URL, and start a scheduler's service record."""
+"""Print what Nova's own scheduler reads from a cell, and take over a scheduler's service row."""
 
 import json
 import sys
