@@ -177,12 +177,24 @@ func (c *copied) writable() novadb.Options {
 	return options
 }
 
-// addNode adds an unmapped node, and to Placement a provider that has nothing to allocate.
-func (c *copied) addNode(host, name, hypervisor string) {
+// addProvider adds one to Placement, and sets its parts in order, each as {name: value}.
+func addProvider(t *testing.T, parts ...object) string {
 	id := uuid.NewString()
-	placement := cloudtest.SignIn(c.t, "admin").Placement.With("OpenStack-API-Version", "placement 1.36")
-	placement.Must(c.t, http.MethodPost, "/resource_providers", object{"uuid": id, "name": "berth-test-" + id}, nil)
-	c.t.Cleanup(func() { placement.Must(c.t, http.MethodDelete, "/resource_providers/"+id, nil, nil) })
+	placement := cloudtest.SignIn(t, "admin").Placement.With("OpenStack-API-Version", "placement 1.36")
+	placement.Must(t, http.MethodPost, "/resource_providers", object{"uuid": id, "name": "berth-test-" + id}, nil)
+	t.Cleanup(func() { placement.Must(t, http.MethodDelete, "/resource_providers/"+id, nil, nil) })
+	for generation, part := range parts {
+		for name, value := range part {
+			placement.Must(t, http.MethodPut, "/resource_providers/"+id+"/"+name,
+				object{name: value, "resource_provider_generation": generation}, nil)
+		}
+	}
+	return id
+}
+
+// addNode adds an unmapped node, with a provider.
+func (c *copied) addNode(host, name, hypervisor string, parts ...object) {
+	id := addProvider(c.t, parts...)
 	c.exec(`INSERT INTO nova.compute_nodes (uuid, host, hypervisor_hostname, hypervisor_type, hypervisor_version,
 		vcpus, memory_mb, local_gb, vcpus_used, memory_mb_used, local_gb_used, free_disk_gb, cpu_info, deleted, mapped)
 		VALUES (?, ?, ?, ?, 1, 0, 0, 0, 0, 0, 0, 0, '', 0, 0)`, id, host, name, hypervisor)

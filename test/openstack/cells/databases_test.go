@@ -202,7 +202,10 @@ func aLostCellIsDown(t *testing.T, c *copied) {
 }
 
 func discoveredNodesBecomeHosts(t *testing.T, c *copied) {
-	c.addNode("pair", "left", "VMware vCenter Server")
+	rack := object{"aggregates": []string{uuid.NewString()}}
+	disk := addProvider(t, rack, object{"traits": []string{"MISC_SHARES_VIA_AGGREGATE"}},
+		object{"inventories": object{"DISK_GB": object{"total": 10, "max_unit": 50, "min_unit": 2, "step_size": 2}}})
+	c.addNode("pair", "left", "VMware vCenter Server", rack)
 	c.addNode("pair", "right", "VMware vCenter Server")
 	c.addNode("conductor", "metal", "ironic")
 	c.exec(`INSERT INTO nova_api.aggregates (id, uuid, name) VALUES (1, 'u', 'gold');
@@ -223,6 +226,11 @@ func discoveredNodesBecomeHosts(t *testing.T, c *copied) {
 	for name, service := range map[string]string{"left": "pair", "right": "pair", "metal": "conductor", "node1": ""} {
 		assert.Equal(t, service, v.host(name).Service)
 	}
+	assert.Equal(t, []hoststate.Provider{{
+		ID: disk, Shared: true, Traits: []string{"MISC_SHARES_VIA_AGGREGATE"}, Inventories: map[string]hoststate.Inventory{
+			"DISK_GB": {Resource: hoststate.Resource{Total: 10, AllocationRatio: 1, MaxUnit: 50}, MinUnit: 2, StepSize: 2},
+		},
+	}}, v.host("left").Providers[1:])
 	require.Len(t, v.cloud.Aggregates, 1)
 	gold := v.cloud.Aggregates[0]
 	assert.ElementsMatch(t, []string{"left", "right", "node1"}, gold.Hosts)
