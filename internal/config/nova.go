@@ -67,7 +67,7 @@ type PCI struct {
 
 // Compute is Nova's [compute] section.
 type Compute struct {
-	PackingHostNUMACellsAllocationStrategy bool `key:"packing_host_numa_cells_allocation_strategy" default:"false" help:"Fill one NUMA node before the next; Zed's default is true"`
+	PackingHostNUMACellsAllocationStrategy bool `key:"packing_host_numa_cells_allocation_strategy" default:"false" help:"Fill one NUMA node before the next"`
 }
 
 // Workarounds is Nova's [workarounds] section.

@@ -47,9 +47,9 @@ const (
 
 // novaApplies tells operators how Nova takes over a plugin that needs what its API does not give.
 var novaApplies = map[string]string{
-	"NUMATopologyFilter":     "Nova applies it, to every request that asks for a NUMA topology",
-	"PciPassthroughFilter":   "Nova applies it, to every request that asks for PCI devices",
-	"PCIWeigher":             "Nova applies it" + whenNovaChooses + ", as it does for requests for PCI devices",
+	"NUMATopologyFilter":     onLiveCloud + ", to every request that asks for a NUMA topology",
+	"PciPassthroughFilter":   onLiveCloud + ", to every request that asks for PCI devices",
+	"PCIWeigher":             onLiveCloud + whenNovaChooses + ", as it does for requests for PCI devices",
 	"CrossCellWeigher":       "Nova applies it, to moves between cells",
 	"ImagePropertiesFilter":  onLiveCloud + ", to images that name an architecture, hypervisor type or VM mode",
 	"IoOpsFilter":            onLiveCloud + ", to every request",
