@@ -96,6 +96,7 @@ func (n *NovaRPC) checkDatabases(ctx context.Context, r *Report) {
 func (n *NovaRPC) checkPlacement(ctx context.Context, r *Report, session *openstack.Session) {
 	const name = "allocations"
 	nobody, empty := session.Placement("allocations", uuid.NewString()), struct{}{}
+	candidates := session.Placement("allocation_candidates")
 	var lacking []string
 	for _, probe := range []struct {
 		rule, method string
@@ -107,7 +108,7 @@ func (n *NovaRPC) checkPlacement(ctx context.Context, r *Report, session *openst
 		{"allocations:update", http.MethodPut, nobody, empty, http.StatusBadRequest},
 		{"allocations:manage", http.MethodPost, session.Placement("allocations"), empty, http.StatusBadRequest},
 		{"allocations:delete", http.MethodDelete, nobody, nil, http.StatusNotFound},
-		{"allocation_candidates:list", http.MethodGet, session.Placement("allocation_candidates"), nil, http.StatusBadRequest},
+		{"allocation_candidates:list", http.MethodGet, candidates, nil, http.StatusBadRequest},
 	} {
 		err := probe.call.Do(ctx, probe.method, probe.body, nil)
 		if status := openstack.Status(err); status == http.StatusForbidden {
