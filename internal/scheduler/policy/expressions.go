@@ -64,7 +64,7 @@ func (b *builder) compileEach(list []entry, texts map[string]string,
 
 // sourceKnows tells as much as the configuration does; a snapshot has the last word.
 func (b *builder) sourceKnows(fact hoststate.Fact) bool {
-	return b.cfg.Source.OSCloud == "" || openstack.Exposes(fact)
+	return b.cfg.Source.OSCloud == "" || b.cfg.ReadsCells() || openstack.Exposes(fact)
 }
 
 var wordBreak = regexp.MustCompile(`([a-z0-9])([A-Z])`)
