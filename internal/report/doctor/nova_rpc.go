@@ -29,12 +29,13 @@ func (n *NovaRPC) forServing() Status {
 	return Failed
 }
 
+// checkFilters warns a shadow. With serve, such settings do not even load.
 func (n *NovaRPC) checkFilters(r *Report) {
-	if len(n.Delegated) == 0 {
+	if len(n.Delegated) == 0 || !n.Broker.Shadow {
 		r.note("filters", OK, "none is left to nova-scheduler")
 		return
 	}
-	r.note("filters", n.forServing(), "nova_rpc.mode serve cannot start, as no nova-scheduler would apply "+
+	r.note("filters", Warning, "nova_rpc.mode serve cannot start, as no nova-scheduler would apply "+
 		"filter_scheduler.delegated_filters: %s", strings.Join(n.Delegated, ", "))
 }
 

@@ -29,17 +29,18 @@ func TestDoctorChecksBrokerDatabasesAndPlacement(t *testing.T) {
 		}
 	}
 	const serve, shadow = "[nova_rpc]\nmode = serve\n", "[nova_rpc]\nmode = shadow\n"
-	const faults = "[filter_scheduler]\ndelegated_filters = AcmeFilter\n[oslo_messaging_rabbit]\nrabbit_quorum_queue = true\n"
+	const delegated = "[filter_scheduler]\ndelegated_filters = AcmeFilter\n"
 
 	expect(doctor(0, cloudtest.ServiceCloud(), serve+"[filter_scheduler]\nextra_filters = VolumeAffinityFilter"),
 		"filters +ok", "broker +ok +logged in at "+r.broker.Host, "queue +ok", "allocations +ok",
 		"consumers +warning +Berth: 0, others: [1-9].*stop nova-scheduler", "database +ok .*cell2.*compute nodes: [1-9]")
-	expect(doctor(1, cloudtest.Setting("MEMBER_CLOUD", "alice"), serve+faults),
-		"filters +failed .*cannot start.*AcmeFilter", "queue +failed .*inequivalent arg",
+	expect(doctor(2, cloudtest.ServiceCloud(), serve+delegated), "berth: .*delegated_filters: AcmeFilter")
+	expect(doctor(1, cloudtest.Setting("MEMBER_CLOUD", "alice"), serve+"[oslo_messaging_rabbit]\nrabbit_quorum_queue = true"),
+		"queue +failed .*inequivalent arg",
 		"allocations +failed .*allocations:update, placement:allocations:manage, placement:allocations:delete")
 	database := r.proxy(nil)
 	database.shut.Store(true)
-	expect(doctor(1, cloudtest.ServiceCloud(), shadow+"api_database = mysql://nobody:hunter2@"+database.address+"/api\n"+faults+
+	expect(doctor(1, cloudtest.ServiceCloud(), shadow+"api_database = mysql://nobody:hunter2@"+database.address+"/api\n"+delegated+
 		"[DEFAULT]\ntransport_url = rabbit://nobody:hunter2@"+r.broker.Host),
-		"filters +warning", "broker +failed .*username or password", "database +failed .*API database")
+		"filters +warning .*serve cannot start.*AcmeFilter", "broker +failed .*username or password", "database +failed .*API database")
 }
