@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -162,8 +163,17 @@ func (e *Env) DeleteServers(t testing.TB) {
 		return e.Admin.Nova.Try(http.MethodDelete, "/servers/"+servers[i].ID, nil, nil)
 	}))
 	berthtest.Eventually(t, "the test's servers are gone", func() error {
-		return none(e.Servers(t, ""))
+		return e.NoServers(t, "", "")
 	})
+}
+
+// NoServers says whether Servers would list none that also match a query, such as "&status=BUILD".
+// It costs Nova far less than Servers does, and pauses for longer the more there are.
+func (e *Env) NoServers(t testing.TB, prefix, query string) error {
+	t.Helper()
+	servers := list[named](t, e.Admin.Nova, "/servers?all_tenants=1&name=%5E"+e.Name(prefix)+query, "servers")
+	time.Sleep(min(time.Duration(len(servers))*200*time.Millisecond, 2*time.Second))
+	return none(servers)
 }
 
 func (e *Env) deleteGroups(t testing.TB) {

@@ -94,7 +94,7 @@ func (r *rig) hinted(t *testing.T, volumes []string) {
 
 func (r *rig) multiCreate(t *testing.T) {
 	r.create(t, r.boot("several-").With("min_count", len(r.Hosts)).Hint("group", r.NewGroup(t, r.Member, "anti-affinity")))
-	servers := r.AwaitServers(t, "several-")
+	servers := r.built(t, "several-")
 	assert.Equal(t, r.onEachHost(1), r.byHost(t, servers))
 	for _, server := range servers {
 		assert.Equal(t, map[string]int{server.Host: 1}, r.held(t, server.ID, "VCPU"))

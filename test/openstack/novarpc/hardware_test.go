@@ -54,12 +54,12 @@ func (r *rig) vGPUs(t *testing.T) {
 	boot := func(name string) cloudtest.Boot { return r.boot(name).With("flavorRef", flavor) }
 
 	r.create(t, boot("partial-").With("min_count", 3))
-	partial := r.AwaitServers(t, "partial-")
+	partial := r.built(t, "partial-")
 	require.Len(t, partial, 3)
 	assert.Empty(t, r.byHost(t, partial), "a multi-create that only partly fits gets nothing")
 
 	r.create(t, boot("vgpu-").With("min_count", 2))
-	both := r.AwaitServers(t, "vgpu-")
+	both := r.built(t, "vgpu-")
 	require.Equal(t, map[string]int{"node2": 2}, r.byHost(t, both))
 	freed := r.held(t, both[0].ID, "VGPU")
 	assert.ElementsMatch(t, []map[string]int{{"node2_gpu0": 3}, {"node2_gpu1": 3}}, []map[string]int{freed, r.held(t, both[1].ID, "VGPU")})

@@ -127,9 +127,16 @@ func (r *rig) burst(t *testing.T, name string, count int, boot func(i int) cloud
 	require.NoError(t, berthtest.Parallel(count, 16, func(i int) error {
 		return nova(r.Member).Try(http.MethodPost, "/servers", boot(i).With("name", r.Name(fmt.Sprintf("%s-%02d", name, i))), nil)
 	}))
-	servers := r.AwaitServers(t, name+"-")
+	servers := r.built(t, name+"-")
 	require.Len(t, servers, count)
 	return servers
+}
+
+// built is AwaitServers, but leaves the lab's cores to the builds.
+func (r *rig) built(t *testing.T, prefix string) []cloudtest.Server {
+	t.Helper()
+	berthtest.Eventually(t, "the servers are built", func() error { return r.NoServers(t, prefix, "&status=BUILD") })
+	return r.AwaitServers(t, prefix)
 }
 
 func each(boot cloudtest.Boot) func(int) cloudtest.Boot {
