@@ -90,6 +90,18 @@ func TestARecordOfVersion1IsTakenBack(t *testing.T) {
 	c.allocate("vm", resources{"a": {"MEMORY_MB": 100}, "c": {"MEMORY_MB": 100}})
 	require.NoError(t, c.Sweep(t.Context()))
 	assert.Equal(t, on("c", 100), c.consumers["vm"].Resources)
+	require.NoError(t, c.Sweep(t.Context()))
+	assert.Empty(t, c.stored())
+}
+
+func TestAClaimThatPlacementMakesLateIsTakenBack(t *testing.T) {
+	c := threeHosts(t)
+	deliverAndCut(c, c.call(100, "vm"), false)
+	c.rest("vm", "")
+	require.NoError(t, c.Sweep(t.Context()))
+	c.allocate("vm", on("a", 100))
+	require.NoError(t, c.Sweep(t.Context()))
+	assert.Empty(t, c.consumers)
 	assert.Empty(t, c.stored())
 }
 
@@ -129,6 +141,7 @@ func TestNoAllocationIsLeakedOrDoubled(t *testing.T) {
 			for id, home := range homes {
 				require.Equal(t, on(home, 100), c.consumers[id].Resources)
 			}
+			require.NoError(t, c.Sweep(context.Background()))
 			require.Empty(t, c.stored())
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/url"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -57,6 +58,10 @@ type Selector struct {
 	journal *store.Records[record]
 	// announced counts the changes to aggregates that Nova has told of, and read those that the host state has.
 	announced, read atomic.Uint64
+
+	sweeping sync.Mutex
+	// unused has the calls in which the last sweep found a claim that Nova had not used.
+	unused map[string]bool
 }
 
 // New returns a Selector. Whoever calls Select must see to it that [Selector.Sweep] is called too.

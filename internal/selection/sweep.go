@@ -19,13 +19,21 @@ func (s *Selector) Sweep(ctx context.Context) (err error) {
 	if err := s.journal.Update(ctx, func(tx *store.Tx[record]) error { records = tx.List(""); return nil }); err != nil {
 		return err
 	}
+	s.sweeping.Lock()
+	defer s.sweeping.Unlock()
+	earlier := s.unused
+	s.unused = map[string]bool{}
 	records = slices.DeleteFunc(records, func(r record) bool {
 		if time.Now().Before(r.Due) || r.Version > recordVersion {
 			return true
 		}
-		done, failure := s.settle(ctx, &r)
+		done, unused, failure := s.settle(ctx, &r)
 		if err == nil {
 			err = failure
+		}
+		// A Placement that was held up may answer this sweep first, and only then make a claim that was given up on.
+		if done && unused {
+			s.unused[r.Call], done = true, earlier[r.Call]
 		}
 		return !done
 	})
@@ -42,34 +50,35 @@ func (s *Selector) Sweep(ctx context.Context) (err error) {
 	}))
 }
 
-// settle reports whether all of a record's claims are used or taken back.
-func (s *Selector) settle(ctx context.Context, r *record) (done bool, err error) {
+// settle reports whether all of a record's claims are used or taken back, and whether any is unused.
+func (s *Selector) settle(ctx context.Context, r *record) (done, unused bool, err error) {
 	ids := make([]string, len(r.Changes))
 	for i, c := range r.Changes {
 		ids[i] = c.InstanceID
 	}
 	instances, err := s.Nova.Instances(ctx, ids)
 	if err != nil {
-		return false, err
+		return false, false, err
 	}
 	done = true
 	for i, c := range r.Changes {
 		p, err := s.progressOf(ctx, c.InstanceID, r.RequestID, instances[c.InstanceID])
 		switch chosen := &r.Answer[i][0]; {
 		case err != nil:
-			return false, err
+			return false, false, err
 		case p.busy(): // The call may still come again.
 			done = false
 		case p.isOn(chosen):
 		case !p.atRest():
 			done = false
 		default:
+			unused = true
 			if err := s.takeBack(ctx, r, &c, chosen); err != nil {
-				return false, err
+				return false, false, err
 			}
 		}
 	}
-	return done, nil
+	return done, unused, nil
 }
 
 // takeBack undoes a change that still stands, for an instance that is at rest somewhere else, or nowhere.
