@@ -140,7 +140,8 @@ func (e *Env) AwaitActive(t testing.TB, id string) Server {
 // NewGroup creates a server group and returns its id.
 func (e *Env) NewGroup(t testing.TB, owner *Account, policy string) string {
 	t.Helper()
-	return create(t, owner.Nova, "/os-server-groups", "server_group", Object{"name": e.Name(policy), "policies": []string{policy}})
+	return create(t, Microversion(owner.Nova, "2.15"), "/os-server-groups", "server_group",
+		Object{"name": e.Name(policy), "policies": []string{policy}})
 }
 
 // NewFlavor creates a public flavor with one vCPU, 1 GB of disk and this much RAM, and returns its id.

@@ -30,22 +30,27 @@ func TestCellsAndAlternates(t *testing.T) {
 
 	t.Run("alternates are in the chosen host's cell", func(t *testing.T) {
 		r.berth.AwaitHost(t, far)
-		call := r.newCall()
-		selections, failure := c.ask(t, call)
-		require.Empty(t, failure)
-		assert.Len(t, selections, map[bool]int{true: 1, false: 3}[selections[0].Host == far.Name])
-		hosts := map[string]bool{}
+		alone, among := r.newCall(), r.newCall()
+		selections, failure := c.ask(t, alone)
+		require.Len(t, selections, 1, failure)
+		require.Equal(t, far.Name, selections[0].Host, "no host is emptier, and a tie goes to the first name")
+
+		among.spec.Data["ignore_hosts"] = []string{far.Name}
+		selections, failure = c.ask(t, among)
+		require.Len(t, selections, 3, failure)
+		hosts := map[string]int{}
 		for _, s := range selections {
-			hosts[s.Host] = true
+			hosts[s.Host]++
 			assert.Equal(t, selections[0].Cell, s.Cell)
 			assert.JSONEq(t, fmt.Sprintf(`{"mappings": {"": [%q]},
 				"allocations": {%[1]q: {"resources": {"VCPU": 1, "MEMORY_MB": 512, "DISK_GB": 1}}}}`, s.Provider), s.Allocation)
 		}
-		assert.Len(t, hosts, len(selections))
-		assert.Equal(t, map[string]int{selections[0].Host: 1}, r.held(t, call.id, "VCPU"))
-		defer r.awaitNoAllocation(t, call.id)
+		assert.Equal(t, r.onEachHost(1), hosts)
+		assert.Equal(t, map[string]int{selections[0].Host: 1}, r.held(t, among.id, "VCPU"))
 
 		r.reschedule(t)
+		r.awaitNoAllocation(t, alone.id)
+		r.awaitNoAllocation(t, among.id)
 	})
 	t.Run("a disabled cell", func(t *testing.T) {
 		set := func(disabled bool) {
