@@ -82,7 +82,6 @@ type Config struct {
 // Scheduler is Nova's [scheduler] section.
 type Scheduler struct {
 	MaxAttempts                  int `key:"max_attempts" default:"3" min:"1" help:"Hosts offered for an instance: the chosen one and its alternates"`
-	MaxPlacementResults          int `key:"max_placement_results" lenient:"true" default:"1000" min:"1" help:"Most candidates asked of Placement at a time"`
 	DiscoverHostsInCellsInterval int `key:"discover_hosts_in_cells_interval" lenient:"true" default:"-1" min:"-1" help:"Seconds between searches for new hosts; -1 is never, 0 is 60"`
 
 	LimitTenantsToPlacementAggregate         bool `key:"limit_tenants_to_placement_aggregate" default:"false" help:"Confine a project to the aggregates that name it"`
@@ -105,7 +104,6 @@ type FilterScheduler struct {
 
 	HostSubsetSize              int  `key:"host_subset_size" legacy:"scheduler_host_subset_size" default:"1" min:"1" help:"Choose among this many of the best hosts"`
 	ShuffleBestSameWeighedHosts bool `key:"shuffle_best_same_weighed_hosts" default:"false" help:"Spread over hosts that tie for the best weight"`
-	PCIInPlacement              bool `key:"pci_in_placement" lenient:"true" default:"false" help:"Claim a flavor's PCI devices in Placement"`
 
 	RAMWeightMultiplier               float64 `key:"ram_weight_multiplier" default:"1.0" help:"Free memory; negative packs"`
 	CPUWeightMultiplier               float64 `key:"cpu_weight_multiplier" default:"1.0" help:"Free vCPUs; negative packs"`

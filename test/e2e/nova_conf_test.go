@@ -28,7 +28,7 @@ expression_filters: {Modest: 'host.total_memory_mb <= 4 * request.memory_mb'}
 `))
 	checked := berth(t, 0, append([]string{"check-config"}, args...)...)
 	assert.Contains(t, checked.stderr, "RetryFilter is retired")
-	assert.Regexp(t, `(?s)LEFT TO NOVA.*NUMATopologyFilter +Nova applies it.*BlazarFilter.*PCIWeigher.*CrossCellWeigher`, checked.stdout)
+	assert.Regexp(t, `(?s)LEFT TO NOVA.*NUMATopologyFilter +on a live OpenStack, Nova applies it.*BlazarFilter.*PCIWeigher.*CrossCellWeigher`, checked.stdout)
 
 	server := twoHostServer(t)
 	server.Args = append(server.Args, args...)
