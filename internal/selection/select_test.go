@@ -239,6 +239,17 @@ func TestABootThroughBerthsOwnAPIKeepsItsClaim(t *testing.T) {
 	assert.Equal(t, 1, c.Scheduler.Status().Claims)
 }
 
+func TestOtherFrontDoorsJudgeProvidersToo(t *testing.T) {
+	secure := host("b", 900)
+	secure.Traits = []string{"COMPUTE_SECURITY_UEFI_SECURE_BOOT"}
+	c := newCloud(t, nil, host("a", 1000), secure)
+	var req scheduler.Request
+	req.Flavor = hoststate.Flavor{MemoryMB: 1, ExtraSpecs: map[string]string{"os:secure_boot": "required"}}
+	plan, err := c.Scheduler.Probe(t.Context(), req)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"b"}, plan.Placements[0].Preferred())
+}
+
 func TestShadowComparesAndChangesNothing(t *testing.T) {
 	for _, test := range []struct {
 		memoryMB      int64

@@ -34,6 +34,7 @@ const (
 // more than 15 instances or 10 volumes a host overfill it. Without hosts there are neither.
 func Generate(spec Spec) *inventory.Contents {
 	g := generator{random: rand.New(rand.NewPCG(spec.Seed, 0))}
+	g.Cloud.Unknown = []hoststate.Fact{hoststate.FactTopology, hoststate.FactCells}
 	g.Flavors = []hoststate.Flavor{
 		{ID: "1", Name: "small", VCPUs: 1, MemoryMB: 2048, RootGB: 20},
 		{ID: "2", Name: "medium", VCPUs: 2, MemoryMB: 4096, RootGB: 40},

@@ -35,6 +35,8 @@ type Chain struct {
 	// Topology and Allocation are Nova's options for NUMA and PCI, and for what Placement is asked.
 	Topology   topology.Options
 	Allocation allocation.Options
+	// ReadsCells says that the operator has given Berth all of Nova's facts, so every front door applies Allocation.
+	ReadsCells bool
 
 	// HostSubsetSize, ShuffleBest and MaxAttempts are Nova's options; 0 means 1.
 	HostSubsetSize int

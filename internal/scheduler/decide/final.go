@@ -1,16 +1,11 @@
 package decide
 
 import (
-	"context"
 	"slices"
 
-	"github.com/berth/berth/filters"
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/match/allocation"
 )
-
-// StagePlacement keeps the hosts that Placement would offer.
-const StagePlacement = "Placement"
 
 // Final makes a request one of Nova's own scheduling calls. Nothing checks after Berth, so what
 // it cannot judge is refused. A move may stay on its host unless that is ignored.
@@ -47,6 +42,5 @@ func (f *Final) filters(chain []ChainFilter) []ChainFilter {
 	if f.Allocation == nil {
 		return chain
 	}
-	prepare := func(context.Context, *hoststate.Request) (filters.Check, error) { return f.Allocation, nil }
-	return append(chain, ChainFilter{Name: StagePlacement, Prepare: prepare})
+	return append(chain, placementFilter(f.Allocation))
 }

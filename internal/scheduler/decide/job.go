@@ -114,6 +114,8 @@ func (j *Job) prepareFilters(ctx context.Context) *Error {
 	}
 	if j.ask.Final != nil {
 		chain = j.ask.Final.filters(chain)
+	} else if check := j.providerCheck(); check != nil {
+		chain = append(slices.Clip(chain), placementFilter(check))
 	}
 	j.steps = make([]step, 0, len(chain))
 	leaders := 0

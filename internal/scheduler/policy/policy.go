@@ -41,6 +41,7 @@ func Build(
 			ImageMetadata:      cfg.Scheduler.ImageMetadataPrefilter,
 			PCPUFallback:       !cfg.Workarounds.DisableFallbackPCPUQuery,
 		},
+		ReadsCells:         cfg.ReadsCells(),
 		HostSubsetSize:     cfg.FilterScheduler.HostSubsetSize,
 		ShuffleBest:        cfg.FilterScheduler.ShuffleBestSameWeighedHosts,
 		MaxAttempts:        cfg.Scheduler.MaxAttempts,
