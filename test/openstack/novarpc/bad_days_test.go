@@ -3,7 +3,7 @@
 package novarpc
 
 import (
-	"fmt"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -20,7 +20,7 @@ func await(t *testing.T, what string, done func() bool) {
 	t.Helper()
 	berthtest.Eventually(t, what, func() error {
 		if !done() {
-			return fmt.Errorf("not yet")
+			return errors.New("not yet")
 		}
 		return nil
 	})
@@ -74,9 +74,7 @@ func TestBadDays(t *testing.T) {
 		audit(t)
 	})
 	t.Run("RabbitMQ restarts", func(t *testing.T) {
-		if cloudtest.Setting("SLOW", "") == "" {
-			t.Skip("set BERTH_TEST_SLOW: Nova takes a while to recover")
-		}
+		slow(t)
 		start := cloudtest.StopService(t, "rabbitmq")
 		berth.AwaitBroker(t, false)
 		start()

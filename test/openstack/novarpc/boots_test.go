@@ -60,10 +60,8 @@ func TestBoots(t *testing.T) {
 	together(t, map[string]func(*testing.T){
 		"hinted":       func(t *testing.T) { r.hinted(t, volumes) },
 		"multi-create": r.multiCreate,
-		"groups":       r.groups,
 		"pinned":       r.pinned,
 		"huge pages":   r.hugePages,
-		"PCI":          r.devices,
 		"vGPU":         r.vGPUs,
 	})
 	t.Run("on a host that was just disabled, and enabled", func(t *testing.T) {

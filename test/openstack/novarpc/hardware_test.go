@@ -29,14 +29,14 @@ func (r *rig) fill(t *testing.T, name, flavor string, want map[string]int) {
 	}
 }
 
-// pinned takes both threads of a core for each server, and a node has four such cores.
+// pinned takes all dedicated CPUs of a NUMA cell for each server, and a node has two cells.
 func (r *rig) pinned(t *testing.T) {
 	id := r.Name("pinned")
-	r.Admin.Nova.Must(t, http.MethodPost, "/flavors", object{"flavor": object{"id": id, "name": id, "vcpus": 2, "ram": 512, "disk": 1}}, nil)
+	r.Admin.Nova.Must(t, http.MethodPost, "/flavors", object{"flavor": object{"id": id, "name": id, "vcpus": 4, "ram": 512, "disk": 1}}, nil)
 	t.Cleanup(func() { r.Admin.Nova.Must(t, http.MethodDelete, "/flavors/"+id, nil, nil) })
 	r.Admin.Nova.Must(t, http.MethodPost, "/flavors/"+id+"/os-extra_specs",
 		object{"extra_specs": object{"hw:cpu_policy": "dedicated", "hw:cpu_thread_policy": "require"}}, nil)
-	r.fill(t, "pinned", id, r.onEachHost(4))
+	r.fill(t, "pinned", id, r.onEachHost(2))
 }
 
 // hugePages takes 3 of a NUMA cell's 4 GiB of them. Placement knows nothing of that.

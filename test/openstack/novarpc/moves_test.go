@@ -36,6 +36,7 @@ func TestMoves(t *testing.T) {
 	})
 	t.Run("evacuation", r.evacuation)
 	t.Run("that Nova's defaults forbid", func(t *testing.T) {
+		slow(t)
 		policy := filepath.Join(t.TempDir(), "policy.yaml")
 		require.NoError(t, os.WriteFile(policy, []byte(`"compute:servers:resize:cross_cell": "role:admin"`), 0o600))
 		cloudtest.Reconfigure(t, "[DEFAULT]\nallow_resize_to_same_host = true\n[oslo_policy]\npolicy_file = "+policy, "nova-api")

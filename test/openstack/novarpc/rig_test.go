@@ -76,6 +76,12 @@ func (r *rig) serve(t *testing.T, berth *cloudtest.Berth) {
 	t.Cleanup(func() { r.DeleteServers(t) })
 }
 
+func slow(t *testing.T) {
+	if cloudtest.Setting("SLOW", "") == "" {
+		t.Skip("this restarts a service that takes long; set BERTH_TEST_SLOW")
+	}
+}
+
 // together runs subtests side by side, however few the cores.
 func together(t *testing.T, subtests map[string]func(*testing.T)) {
 	var running sync.WaitGroup
