@@ -19,7 +19,8 @@ type Instance struct {
 	Exists bool
 	// Building says that it has a build request. For a moment it both is building and exists.
 	Building bool
-	// Busy says that it has a task state.
+	// Busy says that it has a task state, or is being built: a compute node clears the
+	// task state before it takes the instance in, which under load may be minutes later.
 	Busy bool
 	// Cell is a UUID. Host and Node are empty until a compute node has taken it in.
 	Host, Node, Cell string
@@ -129,7 +130,8 @@ func (c *Cells) addInstances(ctx context.Context, cell string, ids []string, to 
 	}
 	var id, host, node, volume string
 	var busy, migrating, hasVolume bool
-	return eachIn(ctx, db, `SELECT i.uuid, COALESCE(i.host, ''), COALESCE(i.node, ''), i.task_state IS NOT NULL,
+	return eachIn(ctx, db, `SELECT i.uuid, COALESCE(i.host, ''), COALESCE(i.node, ''),
+		i.task_state IS NOT NULL OR i.vm_state <=> 'building',
 		EXISTS (SELECT 1 FROM migrations m WHERE m.instance_uuid = i.uuid AND `+migrationOpen+`),
 		b.id IS NOT NULL, COALESCE(b.volume_id, '') FROM instances i LEFT JOIN block_device_mapping b
 		ON b.instance_uuid = i.uuid AND b.deleted = 0 AND b.destination_type = 'volume'

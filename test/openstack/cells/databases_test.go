@@ -139,9 +139,11 @@ func instancesThroughTheirLife(t *testing.T, c *copied) {
 	assert.Equal(t, want, after(mapTo, "cell1"))
 	want.Building = false
 	assert.Equal(t, want, after(`DELETE FROM nova_api.build_requests`))
+	assert.Equal(t, want, after(`UPDATE nova.instances SET vm_state = 'building', task_state = NULL`),
+		"it waits for its turn on the compute node")
 
 	want.Host, want.Node, want.Busy, want.Migrating = "h", "n", false, true
-	assert.Equal(t, want, after(`UPDATE nova.instances SET host = 'h', node = 'n', task_state = NULL;
+	assert.Equal(t, want, after(`UPDATE nova.instances SET host = 'h', node = 'n', vm_state = 'resized';
 		INSERT INTO nova.migrations (instance_uuid, deleted, status) VALUES (?, 0, 'finished')`, id))
 	assert.False(t, after(`UPDATE nova.migrations SET status = 'confirmed'`).Migrating)
 	assert.Zero(t, after(`UPDATE nova.instances SET deleted = id`))
