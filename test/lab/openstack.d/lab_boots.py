@@ -18,7 +18,7 @@ PATIENCE_SECONDS = 900
 
 
 def boots(clouds_yaml: Path, count: int, flavor: str) -> None:
-    """The servers have no port, and are watched in the databases, so that the time is Nova's own."""
+    """The servers have no port, and are watched in the databases, to spare Nova's API."""
     if seeded_hosts():
         sys.exit("nothing can boot on seeded hosts; run 'seed 0' first")
     cloud = yaml.safe_load(clouds_yaml.read_text())["clouds"]["alice"]
@@ -32,9 +32,16 @@ def boots(clouds_yaml: Path, count: int, flavor: str) -> None:
         servers.append(nova.post("/servers", json=body, microversion="2.37").json()["server"]["id"])
 
     def states() -> Counter[str]:
-        return Counter(state for state, in sql(" UNION ALL ".join(
-            f"SELECT vm_state FROM {cell}.instances WHERE display_name = '{name}' AND deleted = 0"
-            for cell in ("nova", "nova_cell2", "nova_cell0"))))
+        return Counter(
+            state
+            for (state,) in sql(
+                " UNION ALL ".join(
+                    f"SELECT vm_state FROM {cell}.instances "
+                    f"WHERE display_name = '{name}' AND deleted = 0"
+                    for cell in ("nova", "nova_cell2", "nova_cell0")
+                )
+            )
+        )
 
     def pause(since: float) -> None:
         if time.perf_counter() - since > PATIENCE_SECONDS:
@@ -49,8 +56,11 @@ def boots(clouds_yaml: Path, count: int, flavor: str) -> None:
         accepted = time.perf_counter() - began
         while (seen := states())["active"] + seen["error"] < count:
             pause(began)
-        print(f"servers={count} active={seen['active']} accepted={accepted:.1f}s "
-              f"done={time.perf_counter() - began:.1f}s load={load:.1f}..{os.getloadavg()[0]:.1f}", flush=True)
+        print(
+            f"servers={count} active={seen['active']} accepted={accepted:.1f}s "
+            f"done={time.perf_counter() - began:.1f}s load={load:.1f}..{os.getloadavg()[0]:.1f}",
+            flush=True,
+        )
     finally:
         began = time.perf_counter()
         with ThreadPoolExecutor(8) as pool:

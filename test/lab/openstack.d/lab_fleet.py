@@ -1,4 +1,4 @@
-"""The lab's verbs seed, bench and boots. The last two time whichever scheduler serves Nova's queue."""
+"""The lab's verbs seed, bench and boots. They work with whichever scheduler serves Nova."""
 
 import logging
 
@@ -46,21 +46,36 @@ def bench(args: argparse.Namespace) -> None:
     claimed: dict[str, str] = {}
 
     def select(_: int, host: str = "") -> float:
-        context, server = get_admin_context(), str(uuid.uuid4())  # A context has a request's id and time.
+        context, server = (
+            get_admin_context(),
+            str(uuid.uuid4()),
+        )  # A context has a request's id and time.
         spec = objects.RequestSpec.from_components(
-            context, server, image, flavor, None, objects.InstancePCIRequests(requests=[]),
-            {"scheduler_hints": {} if host else hints}, None, None, project_id=owner, user_id=owner)
+            context,
+            server,
+            image,
+            flavor,
+            None,
+            objects.InstancePCIRequests(requests=[]),
+            {"scheduler_hints": {} if host else hints},
+            None,
+            None,
+            project_id=owner,
+            user_id=owner,
+        )
         if host:
             spec.requested_destination = objects.Destination(host=host)
         claimed[server] = ""
         began = time.perf_counter()
-        answer = scheduler.select_destinations(context, spec, [server], return_objects=True, return_alternates=True)
+        answer = scheduler.select_destinations(
+            context, spec, [server], return_objects=True, return_alternates=True
+        )
         took = time.perf_counter() - began
         claimed[server] = answer[0][0].service_host
         return took * 1000
 
     def await_host(host: str) -> None:
-        """Berth takes a while to read hosts that were just seeded, and would be timed on a smaller cloud."""
+        """Until Berth has read the seeded hosts, it would be timed on a smaller cloud."""
         deadline = time.monotonic() + 30 + len(seeded) / 10
         while True:
             try:
@@ -92,10 +107,12 @@ def bench(args: argparse.Namespace) -> None:
     def percentile(p: int) -> float:
         return times[math.ceil(len(times) * p / 100) - 1]
 
-    (hosts,), = sql("SELECT COUNT(*) FROM compute_nodes WHERE deleted = 0")
-    print(f"hosts={hosts} requests={len(times)} concurrency={args.concurrency} "
-          f"min={times[0]:.1f}ms median={percentile(50):.1f}ms p99={percentile(99):.1f}ms "
-          f"throughput={len(times) / elapsed:.2f}/s load={load:.1f}..{os.getloadavg()[0]:.1f}")
+    ((hosts,),) = sql("SELECT COUNT(*) FROM compute_nodes WHERE deleted = 0")
+    print(
+        f"hosts={hosts} requests={len(times)} concurrency={args.concurrency} "
+        f"min={times[0]:.1f}ms median={percentile(50):.1f}ms p99={percentile(99):.1f}ms "
+        f"throughput={len(times) / elapsed:.2f}/s load={load:.1f}..{os.getloadavg()[0]:.1f}"
+    )
 
 
 def at_least(minimum: int) -> Callable[[str], int]:
@@ -103,6 +120,7 @@ def at_least(minimum: int) -> Callable[[str], int]:
         if int(text) < minimum:
             raise ValueError(text)
         return int(text)
+
     return count
 
 
@@ -117,13 +135,20 @@ def main() -> None:
     verb.add_argument("-c", "--concurrency", type=at_least(1), default=1)
     verb.add_argument("--flavor", default="tiny")
     verb.add_argument("--hint", action="append", default=[], metavar="KEY=VALUE")
-    verb.add_argument("--no-instance-reports", action="store_true",
-                      help="do not send the seeded hosts' instance lists to the scheduler first")
+    verb.add_argument(
+        "--no-instance-reports",
+        action="store_true",
+        help="do not send the seeded hosts' instance lists to the scheduler first",
+    )
     verb.set_defaults(run=bench)
     verb = verbs.add_parser("boots")
     verb.add_argument("servers", type=at_least(1))
     verb.add_argument("--flavor", default="tiny")
-    verb.set_defaults(run=lambda args: boots(Path(sys.argv[1]).with_name("clouds.yaml"), args.servers, args.flavor))
+    verb.set_defaults(
+        run=lambda args: boots(
+            Path(sys.argv[1]).with_name("clouds.yaml"), args.servers, args.flavor
+        )
+    )
     args = parser.parse_args(sys.argv[2:])
 
     warnings.simplefilter("ignore")

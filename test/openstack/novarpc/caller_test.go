@@ -69,11 +69,6 @@ func (r *rig) newCall() call {
 	})}
 }
 
-func (c call) to(host string) call {
-	c.spec.Data["requested_destination"] = versioned("Destination", "1.4", object{"host": host})
-	return c
-}
-
 func (c *caller) send(t *testing.T, call call) {
 	message, err := json.Marshal(object{
 		"_msg_id": call.id, "_unique_id": call.id, "_reply_q": c.queue, "_timeout": patience.Seconds(),

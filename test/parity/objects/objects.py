@@ -1,16 +1,14 @@
 """Nova's own serializer, as a filter of JSON.
 
-`specs` prints the RequestSpecs that internal/openstack/novaobject/testdata holds. `load` reads answers
-of select_destinations, and prints what Nova makes of each beside what Nova would have sent.
+`specs` prints the RequestSpecs that internal/openstack/novaobject/testdata holds.
+`load` reads answers of select_destinations, and prints what Nova makes of each,
+beside what Nova would have sent.
 """
 
 import json
 import sys
-import warnings
 from types import SimpleNamespace
 from typing import Any
-
-warnings.simplefilter("ignore")
 
 from nova import objects
 from nova.objects import base
@@ -27,13 +25,32 @@ def uuid(digit: int) -> str:
 
 
 def spec(extra_specs: dict[str, str], properties: dict[str, Any], **more: Any) -> Any:
-    flavor = objects.Flavor(flavorid="42", name="small", vcpus=2, memory_mb=2048, root_gb=20, ephemeral_gb=5,
-                            swap=512, extra_specs=extra_specs)
+    flavor = objects.Flavor(
+        flavorid="42",
+        name="small",
+        vcpus=2,
+        memory_mb=2048,
+        root_gb=20,
+        ephemeral_gb=5,
+        swap=512,
+        extra_specs=extra_specs,
+    )
     image = objects.ImageMeta.from_dict(
-        {"id": uuid(2), "name": "debian", "disk_format": "qcow2", "properties": properties})
+        {"id": uuid(2), "name": "debian", "disk_format": "qcow2", "properties": properties}
+    )
     made = objects.RequestSpec.from_components(
-        None, uuid(1), image, flavor, hardware.numa_get_constraints(flavor, image),
-        objects.InstancePCIRequests(requests=[]), {}, None, None, project_id="alpha", user_id="alice")
+        None,
+        uuid(1),
+        image,
+        flavor,
+        hardware.numa_get_constraints(flavor, image),
+        objects.InstancePCIRequests(requests=[]),
+        {},
+        None,
+        None,
+        project_id="alpha",
+        user_id="alice",
+    )
     for name, value in more.items():
         setattr(made, name, value)
     return made
@@ -41,39 +58,87 @@ def spec(extra_specs: dict[str, str], properties: dict[str, Any], **more: Any) -
 
 def specs() -> dict[str, Any]:
     port = objects.RequestGroup.from_port_request(
-        None, uuid(4), {"resources": {"NET_BW_EGR_KILOBIT_PER_SEC": 1000}, "required": ["CUSTOM_B", "CUSTOM_A"]})
+        None,
+        uuid(4),
+        {"resources": {"NET_BW_EGR_KILOBIT_PER_SEC": 1000}, "required": ["CUSTOM_B", "CUSTOM_A"]},
+    )
     loose = objects.RequestGroup(
-        use_same_provider=False, resources={"VGPU": 1}, forbidden_traits={"CUSTOM_C"}, in_tree=uuid(5),
-        aggregates=[[uuid(6), uuid(7)]], forbidden_aggregates={uuid(8)})
+        use_same_provider=False,
+        resources={"VGPU": 1},
+        forbidden_traits={"CUSTOM_C"},
+        in_tree=uuid(5),
+        aggregates=[[uuid(6), uuid(7)]],
+        forbidden_aggregates={uuid(8)},
+    )
     destination = objects.Destination(
-        host="node3", node="node3.lab.test", cell=objects.CellMapping(uuid=uuid(9)), allow_cross_cell_move=True,
-        forbidden_aggregates={uuid(8)})
+        host="node3",
+        node="node3.lab.test",
+        cell=objects.CellMapping(uuid=uuid(9)),
+        allow_cross_cell_move=True,
+        forbidden_aggregates={uuid(8)},
+    )
     destination.require_aggregates([uuid(6), uuid(7)])
     destination.require_aggregates([uuid(5)])
     return {
         "boot": spec(
             {"trait:CUSTOM_FAST": "required"},
-            {"architecture": "amd64", "hw_pmu": "yes", "hw_boot_menu": "no", "hw_video_ram": "16",
-             "trait:CUSTOM_SAFE": "required", "mappings": [{"virtual": "ami"}], "colour": "red"},
-            availability_zone="east", num_instances=3, is_bfv=True,
+            {
+                "architecture": "amd64",
+                "hw_pmu": "yes",
+                "hw_boot_menu": "no",
+                "hw_video_ram": "16",
+                "trait:CUSTOM_SAFE": "required",
+                "mappings": [{"virtual": "ami"}],
+                "colour": "red",
+            },
+            availability_zone="east",
+            num_instances=3,
+            is_bfv=True,
             scheduler_hints={"group": ["gone"], "same_host_volume_id": [uuid(5)]},
             instance_group=objects.InstanceGroup(
-                uuid=uuid(3), project_id="beta", policy="anti-affinity", rules={"max_server_per_host": "2"},
-                members=[uuid(1)], hosts=["node1", "node1"]),
+                uuid=uuid(3),
+                project_id="beta",
+                policy="anti-affinity",
+                rules={"max_server_per_host": "2"},
+                members=[uuid(1)],
+                hosts=["node1", "node1"],
+            ),
             requested_resources=[port, loose],
             request_level_params=objects.RequestLevelParams(
-                root_required={"CUSTOM_R"}, root_forbidden={"CUSTOM_F"}, same_subtree=[[uuid(4)]]),
-            requested_networks=objects.NetworkRequestList(objects=[
-                objects.NetworkRequest(network_id=uuid(6), address="10.0.0.5"),
-                objects.NetworkRequest(port_id=uuid(4))])),
+                root_required={"CUSTOM_R"}, root_forbidden={"CUSTOM_F"}, same_subtree=[[uuid(4)]]
+            ),
+            requested_networks=objects.NetworkRequestList(
+                objects=[
+                    objects.NetworkRequest(network_id=uuid(6), address="10.0.0.5"),
+                    objects.NetworkRequest(port_id=uuid(4)),
+                ]
+            ),
+        ),
         "move": spec(
-            {"hw:cpu_policy": "dedicated"}, {}, requested_destination=destination, ignore_hosts=["node1"],
-            pci_requests=objects.InstancePCIRequests(requests=[objects.InstancePCIRequest(
-                count=2, alias_name="accelerator", spec=[{"vendor_id": "1234"}], numa_policy="required")]),
-            network_metadata=objects.NetworkMetadata(physnets={"physnet1"}, tunneled=True)),
+            {"hw:cpu_policy": "dedicated"},
+            {},
+            requested_destination=destination,
+            ignore_hosts=["node1"],
+            pci_requests=objects.InstancePCIRequests(
+                requests=[
+                    objects.InstancePCIRequest(
+                        count=2,
+                        alias_name="accelerator",
+                        spec=[{"vendor_id": "1234"}],
+                        numa_policy="required",
+                    )
+                ]
+            ),
+            network_metadata=objects.NetworkMetadata(physnets={"physnet1"}, tunneled=True),
+        ),
         "rebuild": spec(
-            {}, {}, image=None, force_hosts=["node3"], force_nodes=["node3.lab.test"],
-            scheduler_hints={"_nova_check_type": ["rebuild"], "group": [uuid(3)]}),
+            {},
+            {},
+            image=None,
+            force_hosts=["node3"],
+            force_nodes=["node3.lab.test"],
+            scheduler_hints={"_nova_check_type": ["rebuild"], "group": [uuid(3)]},
+        ),
     }
 
 
@@ -81,16 +146,26 @@ def own_selection(case: dict[str, Any]) -> Any:
     limits = {}
     if ratios := case.get("limits"):
         limits["numa_topology"] = objects.NUMATopologyLimits(
-            cpu_allocation_ratio=ratios["cpu_ratio"], ram_allocation_ratio=ratios["ram_ratio"],
-            network_metadata=specs()["move"].network_metadata)
+            cpu_allocation_ratio=ratios["cpu_ratio"],
+            ram_allocation_ratio=ratios["ram_ratio"],
+            network_metadata=specs()["move"].network_metadata,
+        )
     host = SimpleNamespace(
-        uuid=case["provider_id"], host=case["service"], nodename=case["node"], cell_uuid=case["cell"], limits=limits,
-        aggregates=[objects.Aggregate(metadata={"availability_zone": case["zone"]})])
+        uuid=case["provider_id"],
+        host=case["service"],
+        nodename=case["node"],
+        cell_uuid=case["cell"],
+        limits=limits,
+        aggregates=[objects.Aggregate(metadata={"availability_zone": case["zone"]})],
+    )
     if not (allocation := case.get("allocation")):
         return objects.Selection.from_host_state(host)
-    providers = {provider: {"resources": amounts} for provider, amounts in allocation["resources"].items()}
+    providers = {
+        provider: {"resources": amounts} for provider, amounts in allocation["resources"].items()
+    }
     return objects.Selection.from_host_state(
-        host, {"allocations": providers, "mappings": allocation["mappings"]}, "1.36")
+        host, {"allocations": providers, "mappings": allocation["mappings"]}, "1.36"
+    )
 
 
 def plain(value: Any) -> Any:
@@ -119,8 +194,10 @@ def load(question: dict[str, Any]) -> dict[str, Any]:
 
 
 if sys.argv[1] == "specs":
-    lines = (f'"{name}": {jsonutils.dumps(SERIALIZER.serialize_entity(None, made), sort_keys=True)}'
-             for name, made in specs().items())
+    lines = (
+        f'"{name}": {jsonutils.dumps(SERIALIZER.serialize_entity(None, made), sort_keys=True)}'
+        for name, made in specs().items()
+    )
     print("{\n" + ",\n".join(lines) + "\n}")
 else:
     print(json.dumps(load(json.load(sys.stdin))))
