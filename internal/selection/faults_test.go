@@ -22,6 +22,8 @@ import (
 
 func TestMain(m *testing.M) { seed.Main(m) }
 
+var gaveUp = novadb.Action{Failed: true, Latest: true}
+
 func (c *cloud) stored() []store.Change {
 	delta, err := c.tables.Changes(context.Background(), "selections", 0)
 	require.NoError(c.t, err)
@@ -63,9 +65,17 @@ func TestAnEvacuationThatTimedOut(t *testing.T) {
 	}
 	_, err := c.Select(t.Context(), call)
 	require.ErrorIs(t, err, selection.ErrAbandoned)
-	c.action = novadb.Action{Failed: true, Latest: true}
+	c.action = gaveUp
 	require.NoError(t, c.Sweep(t.Context()))
 	assert.Equal(t, on("c", 100), c.consumers["vm"].Resources)
+}
+
+func TestTheSweepLeavesAServerThatNovaHasNotGivenUp(t *testing.T) {
+	c := threeHosts(t)
+	c.choose(c.call(100, "vm"))
+	c.instances["vm"] = novadb.Instance{Exists: true}
+	require.NoError(t, c.Sweep(t.Context()))
+	assert.Equal(t, on("a", 100), c.consumers["vm"].Resources)
 }
 
 func TestTheSweepLeavesAMigrationToTheConductor(t *testing.T) {
@@ -73,6 +83,7 @@ func TestTheSweepLeavesAMigrationToTheConductor(t *testing.T) {
 	c.rest("vm", "c")
 	c.choose(c.call(100, "vm"))
 	c.rest("vm", "c")
+	c.action = gaveUp
 	require.NoError(t, c.Sweep(t.Context()))
 	assert.Equal(t, on("a", 100), c.consumers["vm"].Resources)
 	assert.Zero(t, c.Scheduler.Status().Claims)
@@ -87,6 +98,7 @@ func TestARecordOfVersion1IsTakenBack(t *testing.T) {
 	_, err = c.tables.Commit(t.Context(), "selections", empty.Revision, []store.Change{{Key: "1f0c", Value: stored}})
 	require.NoError(t, err)
 	c.rest("vm", "c")
+	c.action = gaveUp
 	c.allocate("vm", resources{"a": {"MEMORY_MB": 100}, "c": {"MEMORY_MB": 100}})
 	require.NoError(t, c.Sweep(t.Context()))
 	assert.Equal(t, on("c", 100), c.consumers["vm"].Resources)
@@ -118,6 +130,7 @@ func TestNoAllocationIsLeakedOrDoubled(t *testing.T) {
 				source = homes[id]
 			}
 			call := c.call(100, id)
+			c.action = novadb.Action{}
 			if source != "" {
 				call.Spec.IgnoreHosts = []string{source}
 			}
@@ -134,6 +147,8 @@ func TestNoAllocationIsLeakedOrDoubled(t *testing.T) {
 				held := maps.Clone(c.consumers[id].Resources)
 				delete(held, source)
 				c.allocate(id, held)
+			} else {
+				c.action = gaveUp
 			}
 			c.rest(id, homes[id])
 			require.NoError(t, c.Sweep(context.Background()))

@@ -13,9 +13,8 @@ type progress struct {
 	novadb.Action
 }
 
-// progressOf looks the request up only where the instance's own state leaves a doubt.
 func (s *Selector) progressOf(ctx context.Context, id, requestID string, instance novadb.Instance) (p progress, err error) {
-	if p.Instance = instance; !instance.Building && (instance.Busy || instance.Migrating) {
+	if p.Instance = instance; instance.Exists && !instance.Building {
 		p.Action, err = s.Nova.Action(ctx, instance.Cell, id, requestID)
 	}
 	return p, err

@@ -81,7 +81,7 @@ func (s *Selector) settle(ctx context.Context, r *record) (done, unused bool, er
 	return done, unused, nil
 }
 
-// takeBack undoes a change that still stands, for an instance that is at rest somewhere else, or nowhere.
+// takeBack undoes a change that still stands, for an instance that is gone, or whose request the conductor gave up.
 func (s *Selector) takeBack(ctx context.Context, r *record, c *change, chosen *novaobject.Selection) error {
 	if claim, err := s.Scheduler.Claim(ctx, c.InstanceID); err == nil && claim.Move && claim.CreatedAt.Before(r.Due) &&
 		claim.Allocation != nil && equal(claim.Allocation.Resources, chosen.Allocation.Resources) {
@@ -97,6 +97,9 @@ func (s *Selector) takeBack(ctx context.Context, r *record, c *change, chosen *n
 	instance, err := s.lookUpProgress(ctx, c.InstanceID, r.RequestID)
 	if err != nil || !instance.atRest() || instance.isOn(chosen) {
 		return err
+	}
+	if instance.Exists && !instance.Failed {
+		return nil // The conductor has had the answer, so the allocation is Nova's to keep or to drop.
 	}
 	if instance.Host != "" && len(c.Before) == 0 {
 		return nil // The source's allocation was the migration's, and only the conductor can give it back.

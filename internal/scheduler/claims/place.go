@@ -112,7 +112,7 @@ func (tx *Tx) NewClaim(job *decide.Job, nth int, choice *decide.Choice) *Claim {
 		ProjectID: terms.ProjectID, GroupID: terms.GroupID, Resources: terms.Resources, Volumes: terms.Volumes,
 		ImageProperties: terms.ImageProperties,
 		Host:            choice.Host, AlsoHeld: choice.AlsoHeld, Alternates: choice.Alternates, Pools: choice.Pools,
-		Weight: choice.Weight, Local: choice.Local,
+		Weight: choice.Weight, Local: choice.Local, Accepted: req.Final != nil,
 	}
 	c.hold(choice.Holding)
 	if !tx.live {
