@@ -28,7 +28,6 @@ type Selector interface {
 type Hosts interface {
 	AggregatesChanged()
 	InstancesChanged(host string)
-	InstanceDeleted(ctx context.Context, host, instanceID string)
 }
 
 // Door answers as nova-scheduler does.
@@ -60,7 +59,7 @@ var endpoints = []struct {
 		"delete_aggregate":     Door.aggregatesChanged,
 		"update_instance_info": Door.instancesChanged,
 		"sync_instance_info":   Door.instancesChanged,
-		"delete_instance_info": Door.instanceDeleted,
+		"delete_instance_info": Door.instancesChanged,
 	}},
 	{"baseapi", "1.1", map[string]method{"ping": Door.ping, "get_backdoor_port": always(nil)}},
 	{"", "1.0", map[string]method{"oslo_rpc_server_ping": always("pong")}},
@@ -124,36 +123,19 @@ func (d Door) aggregatesChanged(context.Context, *exchange) (any, error) {
 	return nil, nil
 }
 
-// report is what matters of a compute node's casts. The instances themselves are read from the cloud.
-type report struct {
-	Host       string `json:"host_name"`
-	InstanceID string `json:"instance_uuid"`
-}
-
-func (e *exchange) report() (args report, err error) {
-	if err = e.decode(&args); err == nil && (args.Host == "" || len(args.Host) > maxName) {
-		err = errors.New("host_name must have 1 to 255 bytes")
-	}
-	return args, err
-}
-
+// instancesChanged reads only the host of a compute node's cast. The instances themselves are read from the cloud.
 func (d Door) instancesChanged(_ context.Context, e *exchange) (any, error) {
-	args, err := e.report()
-	if err == nil {
-		d.InstancesChanged(args.Host)
+	var args struct {
+		Host string `json:"host_name"`
 	}
-	return nil, err
-}
-
-func (d Door) instanceDeleted(ctx context.Context, e *exchange) (any, error) {
-	args, err := e.report()
-	if err == nil && !texts.IsUUID(args.InstanceID) {
-		err = errors.New("instance_uuid must be a UUID")
+	if err := e.decode(&args); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		d.InstanceDeleted(ctx, args.Host, args.InstanceID)
+	if args.Host == "" || len(args.Host) > maxName {
+		return nil, errors.New("host_name must have 1 to 255 bytes")
 	}
-	return nil, err
+	d.InstancesChanged(args.Host)
+	return nil, nil
 }
 
 const maxName = 255

@@ -39,9 +39,6 @@ func (f *fake) Select(ctx context.Context, call *selection.Call) (selection.Answ
 
 func (f *fake) AggregatesChanged()           { f.heard = append(f.heard, "aggregates") }
 func (f *fake) InstancesChanged(host string) { f.heard = append(f.heard, host) }
-func (f *fake) InstanceDeleted(_ context.Context, host, id string) {
-	f.heard = append(f.heard, host+" "+id)
-}
 
 // handle returns the result as JSON, or else the failure's class.
 func (f *fake) handle(t *testing.T, message messaging.Message) (string, error) {
@@ -124,7 +121,7 @@ func TestDispatch(t *testing.T) {
 		{"", "4.2", "update_instance_info", `{"host_name": "a", "instance_info": {}}`, "null"},
 		{"", "4.2", "sync_instance_info", `{"host_name": "b", "instance_uuids": []}`, "null"},
 		{"", "4.2", "delete_instance_info", `{"host_name": "c", "instance_uuid": "` + instance + `"}`, "null"},
-		{"", "4.2", "delete_instance_info", `{"host_name": "c", "instance_uuid": "x"}`, "MalformedCall"},
+		{"", "4.2", "delete_instance_info", `{"host_name": 7}`, "MalformedCall"},
 		{"", "4.2", "sync_instance_info", `{}`, "MalformedCall"},
 		{"", "4.0", "select_destinations", `{"request_spec": {}}`, "MalformedCall"},
 		{"", "4.6", "select_destinations", `{}`, "UnsupportedVersion"},
@@ -137,5 +134,5 @@ func TestDispatch(t *testing.T) {
 		got, _ := f.handle(t, messaging.Message{Namespace: c.namespace, Version: c.version, Method: c.method, Args: []byte(c.args)})
 		assert.Equal(t, c.want, got, "%+v", c)
 	}
-	assert.Equal(t, []string{"aggregates", "aggregates", "a", "b", "c " + instance}, f.heard)
+	assert.Equal(t, []string{"aggregates", "aggregates", "a", "b", "c"}, f.heard)
 }

@@ -26,7 +26,11 @@ func (s *search) answer() (answer Answer, err error) {
 				return
 			}
 			selections := []novaobject.Selection{s.selection(h, p.Allocation)}
-			for _, name := range slices.Concat(last, p.Alternates) {
+			names := last
+			if s.call.Spec.ServerGroup == nil { // Otherwise the earlier ones may break the group.
+				names = slices.Concat(last, p.Alternates)
+			}
+			for _, name := range names {
 				if alternate := cloud.Host(name); alternate != nil && !chosen[name] && s.request.Allows(name) {
 					selections = s.addAlternate(selections, alternate)
 				}

@@ -113,7 +113,7 @@ func (s *search) claim(ctx context.Context, answer Answer) (Answer, error) {
 		return nil, unavailable(journalFailed, err)
 	}
 	if stored.Delivery != own.Delivery {
-		s.release(ctx)
+		s.holdInstead(ctx, stored.Answer)
 		return s.adopt(ctx, &stored)
 	}
 	return answer, s.write(ctx, &own, held)

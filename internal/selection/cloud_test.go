@@ -42,6 +42,9 @@ type cloud struct {
 	instances  map[string]novadb.Instance
 	lostCell   string
 	action     novadb.Action
+	// slowAnswers is how many questions about services fail. onInService runs once, before the next.
+	slowAnswers int
+	onInService func()
 	// offered lists the hosts that Placement gives as candidates.
 	offered []string
 	// onSet, if not nil, stands between a write and its effect.
@@ -49,6 +52,10 @@ type cloud struct {
 	calls    []string
 	outcomes []scheduler.Outcome
 }
+
+type noCinder struct{ hoststate.Catalog }
+
+func (noCinder) Volume(context.Context, string) (*hoststate.Volume, error) { return nil, errDown }
 
 type cleaner interface {
 	require.TestingT
@@ -75,7 +82,7 @@ func newCloud(t cleaner, configure func(*config.Config), hosts ...hoststate.Host
 	}
 	log := slog.New(slog.DiscardHandler)
 	s := scheduler.New(scheduler.Options{
-		Chain: chain, Store: c.tables, Settings: policy.Settings(cfg), Logger: log,
+		Chain: chain, Catalog: noCinder{}, Store: c.tables, Settings: policy.Settings(cfg), Logger: log,
 		Observe: func(o scheduler.Outcome) { c.locked(func() { c.outcomes = append(c.outcomes, o) }) },
 	})
 	ctx, cancel := context.WithCancel(context.Background())
@@ -143,6 +150,14 @@ func (c *cloud) Action(context.Context, string, string, string) (novadb.Action, 
 var errDown = errors.New("no answer")
 
 func (c *cloud) InService(_ context.Context, cell, name string) (bool, error) {
+	if hook := c.onInService; hook != nil {
+		c.onInService = nil
+		hook()
+	}
+	if c.slowAnswers > 0 {
+		c.slowAnswers--
+		return false, errDown
+	}
 	if cell == c.lostCell {
 		return false, errDown
 	}

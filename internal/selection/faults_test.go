@@ -41,6 +41,24 @@ func TestACallThatNobodyWaitsForCostsNothing(t *testing.T) {
 	assert.Empty(t, c.stored())
 }
 
+func TestADeliveryThatIsOvertakenHoldsTheOthersHost(t *testing.T) {
+	for _, first := range []string{"a", "b"} {
+		c := threeHosts(t)
+		call := c.call(100, "vm")
+		call.Alternates = false
+		c.onInService = func() {
+			other := *call
+			other.Spec = new(*call.Spec)
+			other.Spec.Destination.Host = first
+			require.Equal(t, first, c.choose(&other))
+		}
+		assert.Equal(t, first, c.choose(call))
+		claim, err := c.Scheduler.Claim(t.Context(), "vm")
+		require.NoError(t, err)
+		assert.Equal(t, first, claim.Host)
+	}
+}
+
 func TestTheSweepWaitsForTheCaller(t *testing.T) {
 	c := threeHosts(t)
 	call := c.call(100, "vm")

@@ -47,7 +47,7 @@ func (s *search) prepare(ctx context.Context, instance novadb.Instance) (err err
 		req.Hints = nil // They chose the host that it stays on.
 		return nil
 	}
-	req.CinderPlaces = instance.NewVolumes
+	req.CinderPlaces = instance.NewVolumes && !req.Final.Forced
 	for _, id := range instance.VolumeIDs[:min(len(instance.VolumeIDs), scheduler.MaxVolumes)] {
 		req.Volumes = append(req.Volumes, hoststate.VolumeRequest{ID: id})
 	}

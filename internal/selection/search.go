@@ -78,6 +78,9 @@ func (s *search) run(ctx context.Context) (Answer, error) {
 			s.release(ctx)
 		}
 		if !errors.Is(err, errAgain) {
+			if scheduler.CodeOf(err) == scheduler.NoValidHost {
+				s.releaseEarlierMove(ctx)
+			}
 			return answer, err
 		}
 	}
@@ -113,6 +116,13 @@ func (s *search) decide(ctx context.Context) error {
 			if s.refreshed = true; s.Source.Refresh(ctx) == nil {
 				return errAgain
 			}
+		}
+		if refusal != nil && refusal.Code == scheduler.NoValidHost && s.lostCells != nil {
+			// The cell may only be slow. If it is lost, the host state soon says so.
+			if s.lostCells = nil; wait.Sleep(ctx, time.Second) {
+				return errAgain
+			}
+			return unavailable("a cell's database does not answer", ctx.Err())
 		}
 		if refusal != nil {
 			return refusal
@@ -231,25 +241,4 @@ func (s *search) learnFrom(ctx context.Context, refusal *placement.NoRoom) error
 		s.failed = append(s.failed, suspects...)
 	}
 	return errAgain
-}
-
-// release frees the scheduler's claims for the last decision. One that cannot be freed expires.
-func (s *search) release(ctx context.Context) {
-	decided := s.decision != nil
-	if s.decision = nil; !decided || s.request.DryRun {
-		return
-	}
-	free := s.Scheduler.Release
-	if s.request.Move {
-		free = s.Scheduler.ReleaseMove
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.Timeout)
-	defer cancel()
-	ids := s.call.InstanceIDs
-	_ = wait.Each(ctx, len(ids), ids, func(ctx context.Context, id string) error { // All at once, they share few commits.
-		if err := free(ctx, id); err != nil && scheduler.CodeOf(err) != scheduler.NotFound {
-			s.Log.WarnContext(ctx, "cannot free a claim; it will expire", "instance", id, "error", err)
-		}
-		return nil
-	})
 }

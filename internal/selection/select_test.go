@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/filters"
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/openstack/novadb"
 	"github.com/berth/berth/internal/openstack/novaobject"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/selection"
@@ -46,6 +47,31 @@ func TestAnAlternateIsNoOtherInstancesHost(t *testing.T) {
 	c := threeHosts(t)
 	assert.Equal(t, "a,c b,c", c.choose(c.call(600, "one", "two")))
 	assert.Equal(t, []string{"set"}, c.calls)
+}
+
+func TestAlternatesKeepAnAffinityGroupTogether(t *testing.T) {
+	c := threeHosts(t)
+	call := c.call(100, "one", "two", "three")
+	call.Spec.ServerGroup, call.Spec.Hints = &hoststate.Group{ID: "g", Policy: hoststate.Affinity}, hoststate.Hints{"group": {"g"}}
+	assert.Equal(t, "a a a", c.choose(call))
+}
+
+func TestAVolumeThatCannotBeLookedUpStopsOnlyABootThatNeedsIt(t *testing.T) {
+	c := threeHosts(t)
+	call := c.call(100, "plain")
+	c.instances["plain"] = novadb.Instance{Building: true, VolumeIDs: []string{"volume"}}
+	assert.Equal(t, "a,b,c", c.choose(call))
+	call = c.call(100, "hinted")
+	call.Spec.Hints = hoststate.Hints{hoststate.HintVolume: {"volume"}}
+	c.refuse(call, scheduler.Unavailable)
+	call.Spec.ForceHosts = []string{"c"}
+	assert.Equal(t, "c", c.choose(call), "no hint applies to a forced host")
+}
+
+func TestTheOnlyCellIsAskedAgain(t *testing.T) {
+	c := threeHosts(t)
+	c.slowAnswers = 1
+	assert.Equal(t, "a,b,c", c.choose(c.call(100, "vm")))
 }
 
 func TestCells(t *testing.T) {
@@ -129,6 +155,13 @@ func TestMoves(t *testing.T) {
 		c := threeHosts(t)
 		assert.Equal(t, "b", c.choose(move(c, on("a", 50), "a")))
 		assert.Equal(t, resources{"a": {"MEMORY_MB": 50}, "b": {"MEMORY_MB": 50}}, c.consumers["vm"].Resources)
+	})
+	t.Run("a host that the conductor turned down is not held", func(t *testing.T) {
+		c := threeHosts(t)
+		assert.Equal(t, "b", c.choose(move(c, nil, "a", "c")))
+		delete(c.consumers, "vm")
+		c.refuse(move(c, nil, "a", "b", "c"), scheduler.NoValidHost)
+		assert.Zero(t, c.Scheduler.Status().Claims)
 	})
 	t.Run("a resize may stay", func(t *testing.T) {
 		c := threeHosts(t)

@@ -75,9 +75,6 @@ func (s *Selector) AggregatesChanged() { s.announced.Add(1) }
 // InstancesChanged has a host looked at soon.
 func (s *Selector) InstancesChanged(host string) { s.Source.Touch(host) }
 
-// InstanceDeleted is InstancesChanged.
-func (s *Selector) InstanceDeleted(_ context.Context, host, _ string) { s.Source.Touch(host) }
-
 // Select chooses and claims hosts for all of a call's instances, or for none. A call that
 // comes again gets the same answer. An error is [ErrAbandoned] or a [*scheduler.Error].
 func (s *Selector) Select(ctx context.Context, call *Call) (Answer, error) {

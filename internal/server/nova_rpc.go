@@ -59,13 +59,13 @@ func addNovaRPC(s *service) error {
 	} else {
 		s.standIn(selector, broker, options.Server)
 	}
-	s.background("Nova's scheduler topic", func(ctx context.Context) error {
+	s.doors = append(s.doors, worker{"Nova's scheduler topic", func(ctx context.Context) error {
 		// Until then a call is better left to another replica.
 		if s.scheduler.WaitReady(ctx) != nil {
 			return ctx.Err()
 		}
 		return broker.Run(ctx, door.Handle)
-	})
+	}})
 	s.metrics.Broker(broker.Connected)
 	return nil
 }

@@ -87,12 +87,14 @@ func (s *service) run(ctx context.Context, front *listener, version string) erro
 		}
 		return nil
 	}})
+	doors := startWorkers(fail, s.doors...)
 	s.log.Info("serving", "url", front.url(), "source", kindOf(s.config), "version", version)
 
 	<-ctx.Done()
 	s.log.Info("shutting down")
 	close(s.draining)
-	err := errors.Join(s.drain(front), s.stop(server, workers, committer))
+	doors.cancel()
+	err := errors.Join(s.drain(front), s.stop(server, doors, workers, committer))
 	s.log.Info("stopped")
 	return err
 }

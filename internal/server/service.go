@@ -57,6 +57,8 @@ type service struct {
 	// draining is closed when shutdown begins, for handlers that wait.
 	draining chan struct{}
 
+	// doors take requests, other than over HTTP. They stop before the workers, which those requests need.
+	doors     []worker
 	workers   []worker
 	observers []func(scheduler.Outcome)
 	reloaders []func(*Settings)

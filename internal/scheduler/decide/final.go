@@ -19,6 +19,8 @@ type Final struct {
 	Group *hoststate.Group
 }
 
+func (r *Request) forced() bool { return r.Final != nil && r.Final.Forced }
+
 var (
 	// inAllocation lists the filters whose work Final.Allocation does, exactly.
 	inAllocation = []string{

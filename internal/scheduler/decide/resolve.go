@@ -64,7 +64,7 @@ func (j *Job) lookUpGroup(ctx context.Context, catalog hoststate.Catalog, id str
 // resolveVolumes looks up the listed and the hinted volumes, and gives each its mode.
 func (j *Job) resolveVolumes(ctx context.Context, catalog hoststate.Catalog) *Error {
 	hinted := j.req.Hints[hoststate.HintVolume]
-	if len(hinted)+len(j.ask.Volumes) == 0 {
+	if len(hinted)+len(j.ask.Volumes) == 0 || j.ask.forced() {
 		return nil
 	}
 	if len(hinted) > 0 && !j.req.Move && !j.chain.TakesVolumeHints() {
@@ -91,7 +91,7 @@ func (j *Job) resolveVolumes(ctx context.Context, catalog hoststate.Catalog) *Er
 		switch {
 		case err == nil:
 			j.req.Volumes, j.volumeAt = append(j.req.Volumes, v), append(j.volumeAt, at)
-		case j.req.Move && v.Locality != hoststate.StrictLocal,
+		case (j.req.Move || j.ask.Final != nil) && v.Locality != hoststate.StrictLocal,
 			v.Locality == hoststate.LocalityDisabled && err.Code == Unavailable:
 			j.volumesSkipped = true
 			j.warnf("a volume is ignored: %s", err.Message)

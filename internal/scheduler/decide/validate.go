@@ -109,9 +109,9 @@ func validateVolumes(req *Request) *Error {
 }
 
 // validateHints is lenient with a move, whose hints were stored long ago and
-// cannot be corrected.
+// cannot be corrected. On a forced host none applies.
 func validateHints(req *Request) *Error {
-	if req.Move {
+	if req.Move || req.forced() {
 		return nil
 	}
 	if ids, given := req.Hints[hoststate.HintVolume]; given {
