@@ -99,6 +99,11 @@ bench-binary:
 bench-nova:
 	LAB_RELEASE=zed $(BENCH) -tags parity -bench AgainstNova -benchtime 2000x ./test/parity/nova
 
+# Berth beside nova-scheduler, on the lab. Takes about 20 minutes; RUNS='nova:1000 berth:1000' picks some.
+.PHONY: bench-scheduler
+bench-scheduler: build
+	test/lab/openstack with test/bench/scheduler $(RUNS)
+
 # The figures of docs/attachments.md. Takes about 6 minutes, so CI leaves it out.
 .PHONY: bench-attach
 bench-attach:

@@ -86,12 +86,12 @@ def bench(args: argparse.Namespace) -> None:
                     raise
                 time.sleep(2)
 
-    if not args.no_instance_reports:
-        report_instances(scheduler, seeded)
     pool = ThreadPoolExecutor(args.concurrency)
     try:
         if seeded:
             await_host(seeded[-1])
+        if not args.no_instance_reports:  # Only now is the scheduler sure to hear them.
+            report_instances(scheduler, seeded)
         list(pool.map(select, range(10)))  # warm-up
         load = os.getloadavg()[0]
         began = time.perf_counter()
