@@ -13,6 +13,7 @@ import (
 type Client struct {
 	session  *openstack.Session
 	stranded stranded
+	turns    turns
 }
 
 // New returns a client without calling the cloud.

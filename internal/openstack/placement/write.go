@@ -50,7 +50,12 @@ func (c *Client) Set(ctx context.Context, consumers map[string]Consumer) error {
 	if len(bodies) == 0 {
 		return nil
 	}
-	err := c.write(ctx, bodies)
+	leave, err := c.turns.take(ctx, providersOf(bodies))
+	defer leave()
+	if err != nil {
+		return err
+	}
+	err = c.write(ctx, bodies)
 	if errors.Is(err, ErrConsumerChanged) && c.stranded.adopt(bodies) {
 		err = c.write(ctx, bodies)
 	}

@@ -95,6 +95,8 @@ write_placement_config() {
   cat >"$ETC/placement.conf" <<CONF
 [placement_database]
 connection = $DB_URL/placement
+# A write that is retried needs a second connection. With fewer than two for each thread, a burst deadlocks.
+max_overflow = 40
 $(common placement)
 CONF
 }
