@@ -99,7 +99,7 @@ bench-binary:
 bench-nova:
 	LAB_RELEASE=zed $(BENCH) -tags parity -bench AgainstNova -benchtime 2000x ./test/parity/nova
 
-# Berth beside nova-scheduler, on the lab. Takes about 20 minutes; RUNS='nova:1000 berth:1000' picks some.
+# Berth beside nova-scheduler, on the lab. Takes about 30 minutes; RUNS='nova:1000 berth:1000' picks some.
 .PHONY: bench-scheduler
 bench-scheduler: build
 	test/lab/openstack with test/bench/scheduler $(RUNS)
