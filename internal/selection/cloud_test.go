@@ -260,9 +260,10 @@ func (c *cloud) choose(call *selection.Call) string {
 	return strings.Join(lists, " ")
 }
 
-func (c *cloud) refuse(call *selection.Call, code scheduler.Code) *scheduler.Error {
+// refuse returns the reason that a tenant is given.
+func (c *cloud) refuse(call *selection.Call, code scheduler.Code) string {
 	_, err := c.Select(context.Background(), call)
 	failure, _ := errors.AsType[*scheduler.Error](err)
 	require.Equal(c.t, code, scheduler.CodeOf(err), fmt.Sprint(err))
-	return failure
+	return failure.Public
 }

@@ -136,7 +136,7 @@ func TestAMultiCreateThatPartlyFitsHoldsNothing(t *testing.T) {
 	c := threeHosts(t)
 	c.allocate("other", on("c", 500))
 	refusal := c.refuse(c.call(700, "one", "two", "three"), scheduler.NoValidHost)
-	assert.Contains(t, refusal.Public, "instance 3 of 3")
+	assert.Contains(t, refusal, "instance 3 of 3")
 	assert.Len(t, c.consumers, 1)
 	assert.Zero(t, c.Scheduler.Status().Claims)
 }
@@ -180,7 +180,7 @@ func TestMoves(t *testing.T) {
 		assert.Equal(t, "c", c.choose(call))
 		assert.Empty(t, c.calls)
 		call.Spec.Image.Properties = map[string]string{"hw_architecture": "s390x"}
-		assert.Contains(t, c.refuse(call, scheduler.NoValidHost).Public, "ImagePropertiesFilter")
+		assert.Contains(t, c.refuse(call, scheduler.NoValidHost), "ImagePropertiesFilter")
 	})
 }
 
@@ -230,7 +230,7 @@ func TestWhatCannotBeJudgedIsRefused(t *testing.T) {
 	c := newCloud(t, func(cfg *config.Config) { cfg.FilterScheduler.ExtraFilters = []string{"JsonFilter"} }, host("a", 1000))
 	call := c.call(100, "vm")
 	call.Spec.Hints = hoststate.Hints{"query": {`["=", "$aggregates", 1]`}}
-	assert.Contains(t, c.refuse(call, scheduler.NoValidHost).Public, "lacks the facts to apply JsonFilter")
+	assert.Contains(t, c.refuse(call, scheduler.NoValidHost), "lacks the facts to apply JsonFilter")
 }
 
 func TestPinnedCPUsAreHeldUntilTheNodeCountsThem(t *testing.T) {
@@ -252,7 +252,7 @@ func TestPinnedCPUsAreHeldUntilTheNodeCountsThem(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, &novaobject.NUMALimits{CPURatio: 4, RAMRatio: 1}, answer[0][0].Limits)
 	// The refusal reads Placement again, which shows the first server. Its node has not pinned it yet.
-	assert.Contains(t, c.refuse(pinned("second"), scheduler.NoValidHost).Public, filters.NUMATopology)
+	assert.Contains(t, c.refuse(pinned("second"), scheduler.NoValidHost), filters.NUMATopology)
 	require.NoError(t, c.Scheduler.View(func(s *hoststate.Snapshot) {
 		assert.Equal(t, int64(100), s.Host("a").MemoryMB.Used, "its memory counts once")
 	}))
