@@ -48,10 +48,12 @@ check-api:
 
 # Runs on the lab (test/lab/README.md), or on the cloud that BERTH_TEST_CLOUDS_YAML
 # describes (test/openstack/README.md). CORE=1 is the short pass of test/openstack/core.txt.
+# QUICK=1 leaves out the tests of test/openstack/long.txt.
 test-openstack:
 	$(if $(BERTH_TEST_CLOUDS_YAML),,test/lab/openstack with) \
 		$(GOTEST) -tags openstack -count=1 -p 1 -timeout 30m \
-		$(if $(CORE),-run '^($(shell paste -sd'|' test/openstack/core.txt))$$') $(TESTFLAGS) ./test/openstack/...
+		$(if $(CORE),-run '^($(shell paste -sd'|' test/openstack/core.txt))$$') \
+		$(if $(QUICK),-skip '^($(shell paste -sd'|' test/openstack/long.txt))$$') $(TESTFLAGS) ./test/openstack/...
 
 # Compares decisions and the reading of files with OpenStack's own code, in the release that LAB_RELEASE names.
 PARITY_SEED ?= 1
