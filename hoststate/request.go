@@ -47,6 +47,10 @@ type VolumeRequest struct {
 	TypeName string
 	// NewID is the id that a new volume will have, if the caller knows it.
 	NewID string
+	// ImageID or SnapshotID is what a new volume is made from, if the caller says.
+	ImageID, SnapshotID string
+	// Origin is the volume of that snapshot. Only its pool can take the new one.
+	Origin *Volume
 	// Locality overrides the request's mode for this volume. Plugins always
 	// find it set.
 	Locality Locality

@@ -6,6 +6,7 @@ import (
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler/claims"
 	"github.com/berth/berth/internal/scheduler/decide"
+	"github.com/berth/berth/internal/scheduler/pools"
 )
 
 // What front doors need of the packages below, so that they import only this one.
@@ -31,6 +32,9 @@ type (
 	ClaimQuery    = claims.Query
 	CreatedVolume = claims.CreatedVolume
 	Status        = claims.Status
+	Unconfirmed   = claims.Unconfirmed
+
+	PoolRequest = pools.Request
 )
 
 // The codes of errors, the choosers, the stages and the limits.
@@ -90,6 +94,9 @@ func Allocate(h *hoststate.Host, req *Request, chain *Chain) *hoststate.Allocati
 
 // CheckID returns a BadRequest that names the field, unless id has an id's form.
 func CheckID(field, id string) error { return decide.CheckID(field, id) }
+
+// OwnRequestID is a global request id that a provisional claim shares with no other.
+func OwnRequestID(provisional string) string { return claims.OwnRequestID(provisional) }
 
 // DemandsLocality reports whether a boot must fail rather than be placed without Berth.
 func DemandsLocality(req *hoststate.Request) bool { return decide.DemandsLocality(req) }

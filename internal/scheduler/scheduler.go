@@ -35,6 +35,10 @@ type Options struct {
 	ClaimTTL time.Duration
 	// QueueSize is how many changes may wait for the committer.
 	QueueSize int
+	// Cinder is nil unless the source is OpenStack.
+	Cinder Cinder
+	// DataHosts, unless nil, names the hosts that hold an instance's volumes. It must not block.
+	DataHosts func(instanceID string) []string
 	// Observe is called after each Schedule, concurrently.
 	Observe func(Outcome)
 	Logger  *slog.Logger
@@ -48,6 +52,8 @@ type Outcome struct {
 	At        time.Time
 	Took      time.Duration
 	Request   *Request
+	// VolumeOperation is set if a volume was placed, and not instances.
+	VolumeOperation string
 	// Decision is nil if the request failed before any host was judged.
 	Decision *Decision
 	// Err is nil if the request was placed.
@@ -72,7 +78,7 @@ func New(o Options) *Scheduler {
 	s := &Scheduler{options: o, turn: make(chan struct{}, 1), copies: make(chan struct{}, maxCopies)}
 	s.Ledger = claims.New(claims.Options{
 		Store: o.Store, Ephemeral: o.Ephemeral, Settings: o.Settings, MaxAge: o.MaxAge, ClaimTTL: o.ClaimTTL,
-		QueueSize: o.QueueSize, Logger: o.Logger, Now: o.Now,
+		QueueSize: o.QueueSize, DataHosts: o.DataHosts, Logger: o.Logger, Now: o.Now,
 	})
 	s.chain.Store(o.Chain)
 	return s
@@ -120,6 +126,9 @@ func (s *Scheduler) Attempt(ctx context.Context, req *Request) (_ *Decision, err
 		return nil, err
 	}
 	if errors.As(s.Ready(), &err) {
+		return nil, err
+	}
+	if req, err = s.withNewVolumes(ctx, req); err != nil {
 		return nil, err
 	}
 	job, err := decide.Resolve(ctx, req, s.chain.Load(), knownGroups{s.options.Catalog, s.Ledger})

@@ -35,7 +35,7 @@ func Fits(h *hoststate.Host, needs []*Need) bool {
 func fitInTurn(h *hoststate.Host, needs []*Need) bool {
 	var trial hoststate.Pool
 	for _, pool := range needs[0].PoolsOf(h) {
-		for at := pool; needs[0].fits(at) && needs[0].Suits(pool); needs = needs[1:] {
+		for at := pool; needs[0].FitsIn(at) && needs[0].Suits(pool); needs = needs[1:] {
 			if len(needs) == 1 {
 				return true
 			}
@@ -147,6 +147,8 @@ func WhyNot(h *hoststate.Host, needs []*Need) string {
 	for i, need := range needs {
 		sizes[i] = hoststate.GB(need.SizeGB).String()
 		switch {
+		case need.Volume.Origin != nil && !slices.Contains(h.Pools, need.origin):
+			return "does not have the pool of snapshot " + need.Volume.SnapshotID
 		case !slices.ContainsFunc(need.PoolsOf(h), need.Suits):
 			return "has no pool of the volume's type and zone"
 		case !Fits(h, needs[i:i+1]):

@@ -21,6 +21,8 @@ type Need struct {
 	thick  bool
 	zones  []string
 	specs  []capabilitySpec
+	// origin is the only pool for a volume that is made from a snapshot, or nil if that pool is not listed.
+	origin *hoststate.Pool
 	// sameZone says that a host can use only the pools of its own zone.
 	sameZone bool
 	// maxFill is the percentage of real use past which a thin pool is refused.
@@ -48,6 +50,9 @@ func NewNeed(s *hoststate.Snapshot, req *hoststate.Request, v *hoststate.VolumeR
 	n := &Need{Volume: v, SizeGB: v.SizeGB, maxFill: maxThinFillPercent, sameZone: req.SameZone}
 	if v.Existing != nil {
 		n.SizeGB, n.dataGB, n.unfinished = v.Existing.SizeGB, v.Existing.DataGB, v.Existing.Unfinished
+	}
+	if v.Origin != nil {
+		n.origin = s.Locate(v.Origin.Host, v.Origin.Cluster).Pool
 	}
 	// Many clouds give their storage no zones to match those of the hosts.
 	if s.HasStorageZone(req.AvailabilityZone) {
@@ -112,6 +117,9 @@ func (n *Need) Zones(s *hoststate.Snapshot) map[string]bool {
 
 // Suits reports whether the pool is of the volume's type and zone, room aside.
 func (n *Need) Suits(pool *hoststate.Pool) bool {
+	if n.Volume.Origin != nil && (n.origin == nil || n.origin.Name != pool.Name) {
+		return false
+	}
 	if n.zones != nil && pool.Zone != "" && !slices.Contains(n.zones, pool.Zone) {
 		return false
 	}
@@ -179,9 +187,10 @@ func (n *Need) charge(trial *hoststate.Pool) {
 	}
 }
 
-func (n *Need) takenBy(pool *hoststate.Pool) bool { return n.fits(pool) && n.Suits(pool) }
+func (n *Need) takenBy(pool *hoststate.Pool) bool { return n.FitsIn(pool) && n.Suits(pool) }
 
-func (n *Need) fits(pool *hoststate.Pool) bool {
+// FitsIn reports whether a pool has room for the volume, whatever its type and zone.
+func (n *Need) FitsIn(pool *hoststate.Pool) bool {
 	if n.countedIn(pool) {
 		return true
 	}

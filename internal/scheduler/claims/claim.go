@@ -38,6 +38,10 @@ type Claim struct {
 	// Volumes lists the ids of the existing volumes that the request named.
 	Volumes []string `json:"volumes,omitempty"`
 
+	// Expects lists the volumes that Nova will ask Cinder for, under one of RequestIDs.
+	Expects    []decide.ExpectedVolume `json:"expects,omitempty"`
+	RequestIDs []string                `json:"request_ids,omitempty"`
+
 	// ImageProperties is kept only while ImagePropertiesWeigher is on.
 	ImageProperties []string `json:"image_properties,omitempty"`
 

@@ -26,6 +26,7 @@ type Options struct {
 	Settings         hoststate.Settings
 	MaxAge, ClaimTTL time.Duration
 	QueueSize        int
+	DataHosts        func(instanceID string) []string
 	Logger           *slog.Logger
 	Now              func() time.Time
 }

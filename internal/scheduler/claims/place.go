@@ -101,7 +101,11 @@ func (tx *Tx) Allocated(job *decide.Job, c *Claim) *Claim {
 
 // Instance describes one of a job's instances as the ledger has it now.
 func (tx *Tx) Instance(job *decide.Job, nth int) decide.Instance {
-	return decide.Instance{Nth: nth, GroupHosts: tx.groupHosts(job.Group(), job.IDs()[nth])}
+	instance := decide.Instance{Nth: nth, GroupHosts: tx.groupHosts(job.Group(), job.IDs()[nth])}
+	if job.SpreadsVolumes() {
+		instance.GroupDisks = tx.groupDisks(job.Terms.GroupID, job.IDs()[nth])
+	}
+	return instance
 }
 
 // NewClaim returns the claim that holds a choice, for [Tx.Put]. It has no fingerprints yet.
@@ -115,6 +119,11 @@ func (tx *Tx) NewClaim(job *decide.Job, nth int, choice *decide.Choice) *Claim {
 		Weight: choice.Weight, Local: choice.Local, Accepted: req.Final != nil,
 	}
 	c.hold(choice.Holding)
+	if c.Expects = terms.Expects; c.Expects != nil {
+		if c.RequestIDs = []string{req.GlobalRequestID}; len(req.InstanceIDs) == 0 {
+			c.RequestIDs = append(c.RequestIDs, OwnRequestID(c.InstanceID))
+		}
+	}
 	if !tx.live {
 		c.Hints, c.Needs = terms.Hints, job.Needs()
 	}

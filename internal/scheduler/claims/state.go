@@ -22,6 +22,8 @@ type state struct {
 	// byHost is nil until a source first changes single hosts, which an inventory never does.
 	byHost  multimap
 	byGroup multimap
+	// byRequest has the boots that expect volumes.
+	byRequest multimap
 	// open counts the claims that hold something.
 	open int
 	// orphans counts the entries for which something is missing.
@@ -65,7 +67,7 @@ func (m multimap) remove(name string, e *entry) {
 }
 
 func newState() state {
-	return state{version: 1, entries: map[string]*entry{}, byGroup: multimap{}}
+	return state{version: 1, entries: map[string]*entry{}, byGroup: multimap{}, byRequest: multimap{}}
 }
 
 func (s *state) get(key string) *Claim {
@@ -100,6 +102,9 @@ func (s *state) index(e *entry, change func(multimap, string, *entry), sign int)
 	}
 	if e.GroupID != "" {
 		change(s.byGroup, e.GroupID, e)
+	}
+	for _, id := range e.RequestIDs {
+		change(s.byRequest, id, e)
 	}
 	if e.open() {
 		s.open += sign

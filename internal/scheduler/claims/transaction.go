@@ -14,6 +14,7 @@ type Tx struct {
 	*state
 	now         time.Time
 	ttl, maxAge time.Duration
+	dataHosts   func(instanceID string) []string
 	log         []change
 	// Alone says that no other operation is waiting to be committed.
 	Alone bool
@@ -27,7 +28,8 @@ type change struct {
 }
 
 func (l *Ledger) begin(on *state) *Tx {
-	return &Tx{state: on, now: l.options.Now().UTC(), ttl: l.options.ClaimTTL, maxAge: l.options.MaxAge}
+	o := &l.options
+	return &Tx{state: on, now: o.Now().UTC(), ttl: o.ClaimTTL, maxAge: o.MaxAge, dataHosts: o.DataHosts}
 }
 
 // Snapshot returns the host state with all claims counted, the Tx's own too.
@@ -81,7 +83,7 @@ func (tx *Tx) Copy(job *decide.Job) *Tx {
 	copied := *tx
 	copied.state, copied.log = new(*tx.state), nil
 	copied.editor, copied.entries, copied.byHost = tx.editor.Clone(), map[string]*entry{}, nil
-	copied.byGroup = multimap{}
+	copied.byGroup, copied.byRequest = multimap{}, multimap{}
 	for _, e := range slices.Concat(tx.entriesFor(job), tx.byGroup[job.Terms.GroupID]) {
 		if copied.entries[e.key()] != nil {
 			continue

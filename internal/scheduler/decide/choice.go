@@ -13,6 +13,8 @@ type Instance struct {
 	Nth int
 	// GroupHosts counts the other members of its server group, by Host.Index.
 	GroupHosts map[int]int
+	// GroupDisks names the hosts that hold volumes of those members, if [Job.SpreadsVolumes].
+	GroupDisks []string
 	// Explain asks for the verdicts on hosts, if the request wants any.
 	Explain bool
 }
@@ -41,7 +43,7 @@ type Choice struct {
 func (j *Job) Choose(ctx context.Context, snapshot *hoststate.Snapshot, instance Instance) (*Choice, *Error) {
 	if j.ask.CinderPlaces && !j.req.Move && asksStrictLocal(&j.req) {
 		return nil, Errorf(BadRequest, "Cinder chooses where a new volume goes, so it cannot be strict-local: "+
-			"create the volume first, or boot through Berth")
+			"create the volume first, or boot through Berth, or add Berth to cinder-scheduler")
 	}
 	p := j.newPass(snapshot, instance)
 	defer p.release()

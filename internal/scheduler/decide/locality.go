@@ -21,6 +21,8 @@ type storagePlan struct {
 	volumes  []plannedVolume
 	// incomplete says that a volume's place is unknown, so no host is sure to be local.
 	incomplete bool
+	// groupDisks names the hosts on which a new volume would be beside one that it should outlive.
+	groupDisks []string
 	// mostHeldGB is the most data that any host which passed the filters holds.
 	mostHeldGB float64
 	needs      []*packing.Need
@@ -59,18 +61,21 @@ func (p *pass) planStorage() storagePlan {
 				continue
 			}
 		}
-		plan.volumes = append(plan.volumes, v)
+		if plan.volumes = append(plan.volumes, v); v.isNew() && (v.strict() || v.bestEffort()) {
+			plan.groupDisks = p.groupDisks
+		}
 	}
 	return plan
 }
 
 // prefers reports whether some hosts may be better than others.
 func (s *storagePlan) prefers() bool {
-	return slices.ContainsFunc(s.volumes, func(v plannedVolume) bool { return v.bestEffort() })
+	return s.groupDisks != nil || slices.ContainsFunc(s.volumes, func(v plannedVolume) bool { return v.bestEffort() })
 }
 
 // keepBestTier keeps the hosts that hold the most data; of those, the ones with
-// room for all the rest, else for the new volumes. It never empties the set.
+// room for all the rest, else for the new volumes; of those, the ones that hold no
+// volume of its anti-affinity group. It never empties the set.
 func (s *storagePlan) keepBestTier(set *hoststate.Set) {
 	var best []int
 	for _, v := range s.volumes {
@@ -95,8 +100,21 @@ func (s *storagePlan) keepBestTier(set *hoststate.Set) {
 		keepUntil(s.ctx, s.snapshot, &roomy, func(h *hoststate.Host) bool { return packing.Fits(h, s.needsOn(h, newOnly)) })
 		if roomy.Len() > 0 {
 			set.CopyFrom(&roomy)
+			s.keepApart(set, &roomy)
 			return
 		}
+	}
+}
+
+// keepApart is given a copy of the set, which it uses up.
+func (s *storagePlan) keepApart(set, apart *hoststate.Set) {
+	for _, name := range s.groupDisks {
+		if h := s.snapshot.Host(name); h != nil {
+			apart.Remove(h.Index)
+		}
+	}
+	if s.groupDisks != nil && apart.Len() > 0 {
+		set.CopyFrom(apart)
 	}
 }
 
@@ -122,10 +140,13 @@ func (s *storagePlan) needsOn(h *hoststate.Host, newOnly bool) []*packing.Need {
 
 func (s *storagePlan) reason(h *hoststate.Host) string {
 	needs := s.needsOn(h, false)
-	if held := s.heldGB(h); held < s.mostHeldGB || packing.Fits(h, needs) {
+	switch held := s.heldGB(h); {
+	case held < s.mostHeldGB:
 		return fmt.Sprintf("holds %s of the data, and another host holds %s", hoststate.GB(held), hoststate.GB(s.mostHeldGB))
+	case !packing.Fits(h, needs):
+		return packing.WhyNot(h, needs)
 	}
-	return packing.WhyNot(h, needs)
+	return HoldsGroupVolume
 }
 
 // holdsOn chooses pools on the host for as many volumes as fit: strict ones

@@ -16,6 +16,8 @@ type pass struct {
 	snapshot *hoststate.Snapshot
 	counts   []FilterCount
 	storage  storagePlan
+	// groupDisks is [Instance.GroupDisks].
+	groupDisks []string
 	// removals is kept only if the request wants verdicts.
 	removals []removal
 	// top is the best few hosts, in order, if weighing has found them on its way.
@@ -37,7 +39,7 @@ func (j *Job) newPass(snapshot *hoststate.Snapshot, instance Instance) pass {
 	j.req.InstanceID, j.req.GroupHosts = j.ids[instance.Nth], instance.GroupHosts
 	memory := getScratch()
 	memory.indexes, memory.terms = memory.indexes[:0], memory.terms[:0]
-	return pass{Job: j, scratch: memory, snapshot: snapshot}
+	return pass{Job: j, scratch: memory, snapshot: snapshot, groupDisks: instance.GroupDisks}
 }
 
 // filter leaves in p.left the hosts that may have the instance: of all, or only of some.

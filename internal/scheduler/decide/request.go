@@ -53,6 +53,10 @@ type Request struct {
 	Delegated []Delegation
 	// CinderPlaces says that the instance gets new volumes wherever Cinder puts them.
 	CinderPlaces bool
+	// NewVolumes lists the volumes that Nova will ask Cinder for, under GlobalRequestID.
+	// They count among Volumes, and end CinderPlaces, if Cinder then asks Berth for their pools.
+	NewVolumes      []hoststate.VolumeRequest
+	GlobalRequestID string
 	// Replace decides anew even if the instance has a claim, and replaces that.
 	// A dry run then disregards that claim.
 	Replace bool

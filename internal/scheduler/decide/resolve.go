@@ -64,7 +64,10 @@ func (j *Job) lookUpGroup(ctx context.Context, catalog hoststate.Catalog, id str
 // resolveVolumes looks up the listed and the hinted volumes, and gives each its mode.
 func (j *Job) resolveVolumes(ctx context.Context, catalog hoststate.Catalog) *Error {
 	hinted := j.req.Hints[hoststate.HintVolume]
-	if len(hinted)+len(j.ask.Volumes) == 0 || j.ask.forced() {
+	if j.ask.forced() {
+		j.req.Volumes, hinted = nil, nil
+	}
+	if len(hinted)+len(j.ask.Volumes) == 0 || j.ask.forced() && j.ask.GlobalRequestID == "" {
 		return nil
 	}
 	if len(hinted) > 0 && !j.req.Move && !j.chain.TakesVolumeHints() {

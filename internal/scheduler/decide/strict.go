@@ -24,7 +24,7 @@ func (j *Job) mode(v *hoststate.VolumeRequest, listed bool) hoststate.Locality {
 		j.modeFrom("the flavor's "+localitySpec, j.req.Flavor.ExtraSpecs[localitySpec]),
 		j.modeFrom("the volume type's "+localitySpec, ofType),
 		j.chain.Locality, hoststate.BestEffort)
-	if v.Hinted && (!listed || mode == hoststate.LocalityDisabled) {
+	if v.Hinted && (!listed || mode == hoststate.LocalityDisabled) || j.ask.forced() && mode == hoststate.StrictLocal {
 		return hoststate.BestEffort
 	}
 	return mode

@@ -27,6 +27,8 @@ type Terms struct {
 	Resources          map[string]int64
 	// Volumes lists the ids of the existing volumes.
 	Volumes []string
+	// Expects lists the volumes for which Cinder will ask Berth.
+	Expects []ExpectedVolume
 	// ImageProperties is set only while ImagePropertiesWeigher is on.
 	ImageProperties []string
 	// Hints are those that plugins read, for a later move. They are nil if they are too large.
@@ -71,7 +73,7 @@ func (j *Job) Needs() *Needs {
 }
 
 func (j *Job) claimTerms() Terms {
-	terms := Terms{ProjectID: j.req.ProjectID, Resources: j.req.Resources, Hints: j.keptHints()}
+	terms := Terms{ProjectID: j.req.ProjectID, Resources: j.req.Resources, Hints: j.keptHints(), Expects: j.expected()}
 	if final := j.ask.Final; final != nil && final.Allocation != nil {
 		terms.Resources = final.Allocation.Resources()
 	}

@@ -1,0 +1,63 @@
+package claims
+
+import (
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/scheduler/decide"
+)
+
+// poolReportLag covers Cinder's whole seconds, and the time that it takes to begin a migration or to stamp a report.
+const poolReportLag = 3 * time.Second
+
+// HoldPool claims room for a volume that is about to be copied into a pool. On a
+// live cloud the claim ends by itself, with the first report that can count the copy.
+func (tx *Tx) HoldPool(host string, hold decide.PoolHold) {
+	hold.CreatedAt = tx.now.Add(poolReportLag)
+	tx.FreeVolume(hold.VolumeID, func(pool string) bool { return pool == hold.Pool })
+	tx.HoldVolume("", host, hold)
+}
+
+// HoldVolume adds a hold to the claim under its volume's id. host is empty for a pool that is local to none.
+func (tx *Tx) HoldVolume(projectID, host string, hold decide.PoolHold) {
+	c := &Claim{
+		InstanceID: hold.VolumeID, ProjectID: projectID, Host: host, Move: true, VolumeMove: true,
+		CreatedAt: tx.now, SettledAt: tx.now, ExpiresAt: tx.expiry(),
+	}
+	if old := tx.volumeClaim(hold.VolumeID); old != nil {
+		// The pools may not count an earlier operation yet.
+		c.Pools = slices.DeleteFunc(slices.Clone(old.Pools), func(h decide.PoolHold) bool { return tx.postdates(h.EndedAt) })
+		if len(c.Pools) > 0 {
+			c.AlsoHeld = slices.DeleteFunc(old.hosts(), func(name string) bool { return name == host || name == "" })
+		}
+	}
+	hold.Volume = len(c.Pools)
+	c.Pools = append(c.Pools, hold)
+	tx.Put(c)
+}
+
+// FreeVolume ends a volume's holds in some pools.
+func (tx *Tx) FreeVolume(volumeID string, in func(pool string) bool) {
+	if c := tx.volumeClaim(volumeID); c != nil {
+		next := c.revised()
+		next.Pools = slices.DeleteFunc(next.Pools, func(hold decide.PoolHold) bool { return in(hold.Pool) })
+		tx.Put(next)
+	}
+}
+
+func (tx *Tx) volumeClaim(volumeID string) *Claim {
+	if c := tx.get(claimKey(volumeID, true)); c != nil && c.VolumeMove {
+		return c
+	}
+	return nil
+}
+
+// VolumeMovingTo returns a volume for whose move room is counted on one of some hosts, or "".
+func (tx *Tx) VolumeMovingTo(hosts []string) string {
+	for _, e := range tx.entries {
+		if e.VolumeMove && len(e.takenIn) > 0 && slices.Contains(hosts, e.Host) {
+			return e.InstanceID
+		}
+	}
+	return ""
+}
