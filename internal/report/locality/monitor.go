@@ -67,6 +67,22 @@ func (m *Monitor) Report(ctx context.Context) (*Report, error) {
 	return m.Refresh(ctx)
 }
 
+// DataHosts lists, in name order, the compute hosts that hold a server's volumes by the
+// latest report. It never waits, and is nil if there is no report or the server is not in it.
+func (m *Monitor) DataHosts(serverID string) (hosts []string) {
+	report := m.latest.Load()
+	if report == nil {
+		return nil
+	}
+	if at, found := report.find(serverID); found {
+		for _, volume := range report.Servers[at].Volumes {
+			hosts = append(hosts, volume.Hosts...)
+		}
+	}
+	slices.Sort(hosts)
+	return slices.Compact(hosts)
+}
+
 // Refresh returns a report that was begun after the call. Callers that wait
 // together share one. After a failure the last good report stays.
 func (m *Monitor) Refresh(ctx context.Context) (*Report, error) {

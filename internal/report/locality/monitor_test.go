@@ -66,6 +66,27 @@ func TestOnlyAVolumeOnAnotherComputeHostIsAway(t *testing.T) {
 	}}, report.Servers[1])
 }
 
+func TestDataHostsComeFromTheLatestReportAndNeverReadTheCloud(t *testing.T) {
+	cloud := &fakeCloud{
+		volumes: []hoststate.Volume{
+			{ID: "there", Host: "b@lvm#p"}, {ID: "both", Host: "b@lvm#p", Replicas: []string{"a@lvm#p"}},
+			{ID: "ceph", Host: "b@rbd#rbd"},
+		},
+		servers: []openstack.Server{
+			{ID: "1", Host: "a", VolumeIDs: []string{"there", "both"}}, {ID: "2", Host: "a", VolumeIDs: []string{"ceph"}},
+		},
+	}
+	monitor := cloud.monitor()
+	assert.Nil(t, monitor.DataHosts("1"))
+	assert.Zero(t, cloud.reads)
+
+	_, err := monitor.Refresh(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, []string{"a", "b"}, monitor.DataHosts("1"))
+	assert.Nil(t, monitor.DataHosts("2"))
+	assert.Nil(t, monitor.DataHosts("unknown"))
+}
+
 func TestPagesCoverALargeReportOnce(t *testing.T) {
 	cloud := &fakeCloud{volumes: []hoststate.Volume{{ID: "v", Host: "a@lvm#p"}}}
 	for i := range 3 * serversPerView {

@@ -54,9 +54,7 @@ type Volume struct {
 
 // Page returns up to limit of the servers after marker that keep accepts.
 func (r *Report) Page(marker string, limit int, keep func(*Server) bool) []Server {
-	start, found := slices.BinarySearchFunc(r.Servers, marker, func(s Server, id string) int {
-		return strings.Compare(s.InstanceID, id)
-	})
+	start, found := r.find(marker)
 	if found {
 		start++
 	}
@@ -67,6 +65,11 @@ func (r *Report) Page(marker string, limit int, keep func(*Server) bool) []Serve
 		}
 	}
 	return page
+}
+
+// find returns where a server is in Servers, or would be.
+func (r *Report) find(id string) (at int, found bool) {
+	return slices.BinarySearchFunc(r.Servers, id, func(s Server, id string) int { return strings.Compare(s.InstanceID, id) })
 }
 
 func (r *Report) add(snapshot *hoststate.Snapshot, w *Workload) {
