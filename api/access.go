@@ -27,7 +27,8 @@ func (a *Access) ruleFor(r *http.Request) (setting string, entries []string) {
 	case path == "/v1/store/export":
 	case r.Method == http.MethodGet, path == "/v1/rollouts/plan":
 		return "access.read", a.Read
-	case path == "/v1/schedule", path == "/v1/nova/select", path == operationsPath, strings.HasPrefix(path, "/extender/"):
+	case path == "/v1/schedule", path == "/v1/nova/select", path == "/v1/cinder/select", path == operationsPath,
+		strings.HasPrefix(path, "/extender/"):
 		return "access.schedule", a.Schedule
 	}
 	return "access.admin", a.Admin

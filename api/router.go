@@ -71,8 +71,8 @@ func NewRouter(options Options) *Router {
 }
 
 // limitedApart lists the paths that each have a concurrency limit of their own. Calls that wait
-// for Nova must not shut out the shim, for which Nova is waiting in turn.
-var limitedApart = [...]string{"/v1/nova/", "/v1/", "/extender/"}
+// for Nova or Cinder must not shut out the shims, for which those are waiting in turn.
+var limitedApart = [...]string{"/v1/nova/", "/v1/cinder/", "/v1/", "/extender/"}
 
 func (router *Router) slotsFor(path string) chan struct{} {
 	for i, prefix := range limitedApart {

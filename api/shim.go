@@ -37,8 +37,17 @@ type shimQuestion struct {
 	Random bool `json:"random"`
 	// NewVolumes says that Nova will have Cinder create volumes.
 	NewVolumes bool `json:"new_volumes"`
+	// ToCreate describes them. Cinder gets the global request id that the question came with.
+	ToCreate []volumeToCreate `json:"volumes_to_create"`
 	// NovaChoice is set in shadow mode, where nothing is claimed.
 	NovaChoice string `json:"nova_choice"`
+}
+
+type volumeToCreate struct {
+	SizeGB     uint32 `json:"size_gb"`
+	Type       string `json:"volume_type"`
+	ImageID    string `json:"image_id"`
+	SnapshotID string `json:"snapshot_id"`
 }
 
 type shimAnswer struct {
@@ -119,6 +128,12 @@ func (q *shimQuestion) check() *Error {
 	case len(q.Request.Hosts) == 0:
 		return Invalid("request.hosts", "must list Nova's candidates")
 	}
+	for i, v := range q.ToCreate {
+		field := item("volumes_to_create", i)
+		if err := cmp.Or(checkName(field, v.Type), checkName(field, v.ImageID), checkName(field, v.SnapshotID)); err != nil {
+			return err
+		}
+	}
 	return cmp.Or(checkName("nova_choice", q.NovaChoice), q.Request.check())
 }
 
@@ -136,6 +151,11 @@ func (s Shim) decide(ctx context.Context, q *shimQuestion) (*shimAnswer, *schedu
 	}
 	plan, err := s.Placer.schedule(ctx, &q.Request, func(r *scheduler.Request) {
 		r.Chooser, r.Batch, r.CinderPlaces, r.Replace, r.Verdicts = scheduler.InOrder, q.Batch, q.NewVolumes, true, true
+		r.GlobalRequestID = requestid.RequestID(ctx)
+		for _, v := range q.ToCreate {
+			r.NewVolumes = append(r.NewVolumes,
+				hoststate.VolumeRequest{SizeGB: float64(v.SizeGB), TypeName: v.Type, ImageID: v.ImageID, SnapshotID: v.SnapshotID})
+		}
 		if q.Random {
 			r.Chooser = scheduler.AtRandom
 		}

@@ -46,7 +46,8 @@ func (d Door) selectDestinations(ctx context.Context, e *exchange) (any, error) 
 
 	answer, err := d.Select(ctx, &selection.Call{
 		ID: e.ID, Spec: spec, InstanceIDs: args.InstanceIDs, Alternates: args.Alternates && args.Objects,
-		NotBefore: e.ContextTime, Patience: cmp.Or(e.Patience, d.Timeout),
+		GlobalRequestID: cmp.Or(e.GlobalRequestID, e.RequestID),
+		NotBefore:       e.ContextTime, Patience: cmp.Or(e.Patience, d.Timeout),
 	})
 	if err == nil && (len(answer) == 0 || slices.ContainsFunc(answer, isEmpty)) {
 		err = fmt.Errorf("an answer for %d instances lacks a host", len(answer))

@@ -18,7 +18,11 @@ type wantedRefresh struct {
 func (s *Source) Run(ctx context.Context, sink hoststate.Sink) error {
 	pools := newPoolWatcher(s.api, s.options.Logger)
 	defer pools.wait()
-	refresh, stop := s.refresher(sink, pools.latest)
+	refresh, stop := s.refresher(sink, func(ctx context.Context) []hoststate.Pool {
+		latest := pools.latest(ctx)
+		s.cinderAsks.Store(asksBerth(latest))
+		return latest
+	})
 	defer stop()
 	health := outage{logger: s.options.Logger, what: "host state"}
 	for {

@@ -43,6 +43,8 @@ type Source struct {
 	volumeTypes *cache.Cache[*hoststate.VolumeType]
 	// oldCinder says that Cinder refused [clusterMicroversion].
 	oldCinder atomic.Bool
+	// cinderAsks is [Source.AsksBerth].
+	cinderAsks atomic.Bool
 
 	// databases is nil without Options.Cells, and mirror is then too. That is set while Run runs.
 	databases databases

@@ -37,6 +37,8 @@ type Live struct {
 	Log       *slog.Logger
 	// Volumes may be nil, which leaves new volumes to Nova and Cinder.
 	Volumes VolumeMaker
+	// CinderAsks, unless nil, reports whether cinder-scheduler asks Berth, so that Volumes has nothing to do.
+	CinderAsks func() bool
 	// DefaultZone is Nova's default_schedule_zone.
 	DefaultZone string
 	// FailInNova answers "no valid host" as Nova does: 202, then a server in ERROR.
@@ -46,6 +48,9 @@ type Live struct {
 	// Named, unless nil, is told the ids that Nova gave to a request's servers,
 	// each with its provisional id, or "" if it was not placed.
 	Named func(requestID string, servers map[string]string)
+
+	// novaCreates is set in the copy that serves a boot whose new volumes Cinder will ask for.
+	novaCreates bool
 }
 
 // Boot returns Nova's answer, which may be a refusal, or a [*Fault].
@@ -67,6 +72,9 @@ func (l *Live) Boot(ctx context.Context, call *Call) (*Answer, error) {
 	}
 	ask.AvailabilityZone = cmp.Or(ask.AvailabilityZone, l.DefaultZone)
 	ask.Chooser = scheduler.NovaUnlessPinned
+	if l.CinderAsks != nil && l.CinderAsks() {
+		l = l.leavingVolumesToNova(ctx, call.Request, ask)
+	}
 	ports := l.addUnseenNeeds(ctx, call, ask)
 	decision, err := l.schedule(ctx, call, ask)
 	if scheduler.CodeOf(err) == scheduler.NoValidHost {
@@ -152,8 +160,8 @@ func (l *Live) plan(req *Request, decision *scheduler.Decision, ports portNeeds)
 		why = decision.Delegated[0].Name
 	}
 	spread := slices.ContainsFunc(placements, func(p scheduler.Placement) bool { return p.Host != placements[0].Host })
-	// A call that attaches a volume can create only one server.
-	ownVolumes := len(placements) > 1 && slices.ContainsFunc(placements, l.makesVolumes) &&
+	// A call that attaches a volume can create only one server, and Cinder cannot tell the servers of one call apart.
+	ownVolumes := len(placements) > 1 && slices.ContainsFunc(placements, l.placesVolumes) &&
 		(decision.Strict || splittable(whole) == nil)
 	switch {
 	case !decision.Pin:

@@ -36,6 +36,12 @@ func (l *Live) send(ctx context.Context, call *Call, o *order) (*Answer, error) 
 	if err != nil {
 		return nil, err
 	}
+	if l.novaCreates && len(o.placements) == 1 && l.placesVolumes(o.placements[0]) {
+		// The caller's id may be that of other boots too, and Cinder knows a boot by nothing else.
+		own := scheduler.OwnRequestID(o.placements[0].InstanceID)
+		l.log(ctx).InfoContext(ctx, "a server has a global request id of its own", "global_request_id", own)
+		ctx = requestid.WithRequestID(ctx, own)
+	}
 	answer, err := l.Cloud.Create(ctx, call, create)
 	if errors.Is(err, openstack.ErrNoAnswer) {
 		return nil, &Fault{

@@ -7,7 +7,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/requestid"
 )
 
 // VolumeMaker creates a pinned server's new volumes on the pools claimed for them.
@@ -53,15 +55,36 @@ func newVolumes(placement scheduler.Placement) []scheduler.PoolChoice {
 	return slices.DeleteFunc(slices.Clone(placement.Pools), func(choice scheduler.PoolChoice) bool { return choice.Follows })
 }
 
-func (l *Live) makesVolumes(placement scheduler.Placement) bool {
-	return l.Volumes != nil && len(newVolumes(placement)) > 0
+func (l *Live) placesVolumes(placement scheduler.Placement) bool {
+	return (l.Volumes != nil || l.novaCreates) && len(newVolumes(placement)) > 0
+}
+
+// leavingVolumesToNova has a boot claim room for the volumes that Nova will create, and returns who is to carry it out.
+func (l *Live) leavingVolumesToNova(ctx context.Context, req *Request, ask *scheduler.Request) *Live {
+	ask.Volumes = slices.DeleteFunc(ask.Volumes, func(v hoststate.VolumeRequest) bool { return v.Existing == nil })
+	ask.GlobalRequestID = requestid.RequestID(ctx)
+	for _, device := range req.Devices {
+		volume := hoststate.VolumeRequest{SizeGB: float64(device.SizeGB), TypeName: device.VolumeType}
+		switch device.Source {
+		case FromVolume:
+			continue
+		case FromImage:
+			volume.ImageID = device.SourceID
+		case FromSnapshot:
+			volume.SnapshotID = device.SourceID
+		}
+		ask.NewVolumes, ask.CinderPlaces = append(ask.NewVolumes, volume), true
+	}
+	leaving := *l
+	leaving.Volumes, leaving.novaCreates = nil, true
+	return &leaving
 }
 
 // makeVolumes serves all the orders at once, since an image takes long to copy.
 func (l *Live) makeVolumes(ctx context.Context, call *Call, orders []*order, strict bool) error {
 	makers, ctx := errgroup.WithContext(ctx)
 	for _, o := range orders {
-		if o.host == "" || len(o.placements) != 1 || !l.makesVolumes(o.placements[0]) {
+		if o.host == "" || len(o.placements) != 1 || l.Volumes == nil || !l.placesVolumes(o.placements[0]) {
 			continue
 		}
 		name, _ := o.changes["name"].(string)

@@ -25,7 +25,7 @@ func explainCommand() *cobra.Command {
 and each recent decision on it, oldest first. If there is none, or none that
 accounts for a failure, the server's request is judged now, as a dry run.
 
-Give a server's name, a server's or a claim's id, or an X-OpenStack-Request-ID.`,
+Give a server's name, the id of a server, a volume or a claim, or an X-OpenStack-Request-ID.`,
 		Example: "  berth explain web-1 --os-cloud prod\n" +
 			"  berth explain req-5d1c0c0e-8f0b-4b53-8a3e-2c9f6f1d7a42 -o json",
 	}
@@ -92,6 +92,10 @@ func printRecord(w io.Writer, r *decisions.Record) {
 	if len(r.Placements)+len(r.Filters) == 0 {
 		return
 	}
+	if r.Request.VolumeOperation != "" {
+		printPoolChoice(w, &r.Decision)
+		return
+	}
 	decision := r.Decision
 	decision.Placements = slices.Clone(r.Placements)
 	for server, provisional := range r.Servers {
@@ -106,6 +110,17 @@ func printRecord(w io.Writer, r *decisions.Record) {
 	if r.HostsOmitted > 0 {
 		fmt.Fprintf(w, "\nThe verdicts on %d more hosts were not kept.\n", r.HostsOmitted)
 	}
+}
+
+func printPoolChoice(w io.Writer, d *scheduler.Decision) {
+	if len(d.Placements) > 0 {
+		fmt.Fprintln(w)
+		printTable(w, "POOL\tHOST\tLOCAL", d.Placements, func(p scheduler.Placement) []any {
+			return []any{p.Pools[0].Pool, p.Host, p.Local}
+		})
+	}
+	fmt.Fprintln(w)
+	printStages(w, d, "POOL")
 }
 
 func factsOf(r *decisions.Record) [][2]string {
@@ -142,6 +157,13 @@ func factsOf(r *decisions.Record) [][2]string {
 }
 
 func describeAsked(asked *decisions.Summary) string {
+	if asked.VolumeOperation != "" {
+		text := fmt.Sprintf("%s a volume, which takes %g GB", asked.VolumeOperation, asked.Volumes[0].SizeGB)
+		for _, server := range asked.InstanceIDs[1:] {
+			text += ", for server " + server
+		}
+		return text
+	}
 	if asked.Flavor == "" && asked.VCPUs+asked.MemoryMB+asked.RootGB == 0 {
 		return "" // It was refused before its flavor was known.
 	}

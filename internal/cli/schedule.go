@@ -111,10 +111,15 @@ func printDecision(w io.Writer, d *scheduler.Decision) {
 		})
 		fmt.Fprintln(w)
 	}
+	printStages(w, d, "HOST")
+}
+
+// printStages shows how a decision came about. judged is what its verdicts are on.
+func printStages(w io.Writer, d *scheduler.Decision, judged string) {
 	printTable(w, "FILTER\tIN\tOUT", d.Filters, func(f scheduler.FilterCount) []any { return []any{f.Name, f.In, f.Out} })
 	if len(d.Hosts) > 0 {
 		fmt.Fprintln(w)
-		printTable(w, "HOST\tWEIGHT\tREJECTED BY\tWHY", d.Hosts, func(v scheduler.Verdict) []any {
+		printTable(w, judged+"\tWEIGHT\tREJECTED BY\tWHY", d.Hosts, func(v scheduler.Verdict) []any {
 			if v.Passed {
 				return []any{v.Name, v.Weight, "", shares(v.Weights)}
 			}

@@ -9,7 +9,7 @@ import (
 	"github.com/berth/berth/internal/scheduler/pools"
 )
 
-// ServerAt is a server, and the host on which the cloud has it now.
+// ServerAt is a server, and the host on which the cloud has it now, if that is known.
 type ServerAt struct{ ID, Host string }
 
 // ServerOf returns the id of the server whose boot expects a volume, or "".
@@ -24,7 +24,7 @@ func (s *Scheduler) ServerOf(req *PoolRequest) (id string, _ error) {
 }
 
 // PlaceVolume chooses a pool for one of Cinder's operations, and holds the room under the volume's id.
-// server is that of the request's hint, or else the one that [Scheduler.ServerOf] named, if its host is known.
+// server is that of the request's hint, or else the one that [Scheduler.ServerOf] named.
 func (s *Scheduler) PlaceVolume(ctx context.Context, req *PoolRequest, server ServerAt) (decision *Decision, err error) {
 	if err := s.Ready(); err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func placeVolume(tx *claims.Tx, chain *Chain, req *PoolRequest, server ServerAt)
 	if req.LocalTo != "" {
 		locality = pools.Locality{Server: server.ID, Host: server.Host, Strict: true}
 	} else if expected = tx.Expecting(req); expected != nil {
-		if locality = tx.Redeem(expected); server.ID == locality.Server {
+		if locality = tx.Redeem(expected); server.ID == locality.Server && server.Host != "" {
 			locality.Host = server.Host // Nova may have taken an alternate.
 		}
 		if expected.Guessed && locality.Strict {

@@ -20,6 +20,8 @@ type Call struct {
 	// InstanceIDs is empty if nothing is to be claimed.
 	InstanceIDs []string
 	Alternates  bool
+	// GlobalRequestID is what Nova passes on to Cinder.
+	GlobalRequestID string
 	// NotBefore is a time at which the call had not been sent yet, or zero if none is known.
 	// Patience is how long its caller waits without hearing of it.
 	NotBefore time.Time

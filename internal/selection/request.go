@@ -47,7 +47,11 @@ func (s *search) prepare(ctx context.Context, instance novadb.Instance) (err err
 		req.Hints = nil // They chose the host that it stays on.
 		return nil
 	}
-	req.CinderPlaces = instance.NewVolumes && !req.Final.Forced
+	req.CinderPlaces, req.GlobalRequestID = instance.NewVolumes && !req.Final.Forced, s.call.GlobalRequestID
+	for _, v := range instance.ToCreate {
+		req.NewVolumes = append(req.NewVolumes,
+			hoststate.VolumeRequest{SizeGB: v.SizeGB, TypeName: v.Type, ImageID: v.ImageID, SnapshotID: v.SnapshotID})
+	}
 	for _, id := range instance.VolumeIDs[:min(len(instance.VolumeIDs), scheduler.MaxVolumes)] {
 		req.Volumes = append(req.Volumes, hoststate.VolumeRequest{ID: id})
 	}

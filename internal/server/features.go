@@ -3,9 +3,6 @@ package server
 import (
 	"context"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
-
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/api/ui"
 	"github.com/berth/berth/internal/report/decisions"
@@ -26,6 +23,7 @@ var features = []func(*service) error{
 	addExtender,
 	addShim,
 	addNovaRPC,
+	addCinder,
 }
 
 // addPlacement serves /v1/schedule and /v1/claims, and the scheduler's metrics.
@@ -73,6 +71,7 @@ func addLocality(s *service) error {
 	switch {
 	case s.openstack != nil:
 		monitor = locality.NewMonitor(locality.OpenStack{Cloud: s.openstack}, s.scheduler, s.config.Source.LocalityInterval)
+		s.dataHosts = monitor.DataHosts
 	case s.inventory != nil:
 		monitor = locality.Inventory{File: s.inventory, Scheduler: s.scheduler}.Monitor()
 	default:
@@ -85,13 +84,8 @@ func addLocality(s *service) error {
 
 // addShim serves the filter and weigher that run inside nova-scheduler. It goes before addNovaRPC.
 func addShim(s *service) error {
-	compared := promauto.With(s.metrics.Registry).NewCounterVec(prometheus.CounterOpts{
-		Name: "berth_shadow_decisions_total", Help: "Choices of Nova's that Berth shadowed, by how Berth's compared.",
-	}, []string{"outcome"})
-	for _, outcome := range api.ShadowOutcomes {
-		compared.WithLabelValues(outcome)
-	}
-	s.compared = func(outcome string) { compared.WithLabelValues(outcome).Inc() }
+	s.compared = s.outcomes("berth_shadow_decisions_total",
+		"Choices of Nova's that Berth shadowed, by how Berth's compared.", api.ShadowOutcomes...)
 	api.Shim{
 		Placer: api.Placer{Scheduler: s.scheduler, Catalog: s.catalog}, View: s.scheduler.View, Decisions: s.decisions,
 		Compared: s.compared,

@@ -32,7 +32,7 @@ func (s *service) liveNova() *nova.Live {
 	return &nova.Live{
 		Booter: &boot.Live{
 			Scheduler: s.scheduler, Catalog: s.catalog, Cloud: boot.OpenStack{Session: s.cloud},
-			Volumes: s.volumeMaker(), Log: s.log,
+			Volumes: s.volumeMaker(), CinderAsks: s.scheduler.PlacesVolumes, Log: s.log,
 			DefaultZone: cfg.DefaultScheduleZone, FailInNova: cfg.BootAPI.NoValidHost == "nova",
 			Timeout: cfg.Server.RequestTimeout,
 			Named:   s.decisions.Name,

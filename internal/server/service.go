@@ -49,6 +49,8 @@ type service struct {
 	// overrides is the inventory with the hosts that rollouts have enabled or disabled.
 	overrides *driver.HostOverrides
 
+	// dataHosts names the hosts that hold a server's volumes.
+	dataHosts func(serverID string) []string
 	// compared counts an outcome of shadow mode.
 	compared func(outcome string)
 	// interceptors answer some of Nova's calls in its place.
@@ -119,7 +121,13 @@ func (s *service) addScheduler(chain *scheduler.Chain, from source) {
 	s.catalog = volumecache.New(from, volumecache.Options{
 		Size: cfg.VolumeAffinity.CacheSize, TTL: cfg.VolumeAffinity.CacheTTL, Timeout: cfg.Source.Timeout,
 	})
+	var cinder scheduler.Cinder
+	if s.openstack != nil {
+		cinder = s.openstack
+	}
+	s.dataHosts = func(string) []string { return nil }
 	s.scheduler = scheduler.New(scheduler.Options{
+		Cinder: cinder, DataHosts: func(id string) []string { return s.dataHosts(id) },
 		Chain: chain, Catalog: s.catalog, Store: s.store, Settings: policy.Settings(cfg),
 		MaxAge: cfg.Source.MaxAge, ClaimTTL: cfg.Claims.TTL, Logger: s.log,
 		Observe: func(outcome scheduler.Outcome) {

@@ -5,7 +5,7 @@ import {count, gigabytes, megabytes, time, words} from './format.js';
 
 const filters = {all: {}, placed: {outcome: 'placed'}, refused: {outcome: 'no_valid_host'}, real: {dry_run: 'false'}};
 const outcome = d => badge({placed: 'good', no_valid_host: 'warn'}[d.outcome] ?? 'bad', words(d.outcome));
-const size = r => `${r.num_instances > 1 ? `${r.num_instances} × ` : ''}${count(r.vcpus, 'vCPU')}, ${megabytes(r.memory_mb)}`;
+const size = r => r.volume_operation ? `${r.volume_operation} volume, ${gigabytes(r.volumes[0].size_gb)}` : `${r.num_instances > 1 ? `${r.num_instances} × ` : ''}${count(r.vcpus, 'vCPU')}, ${megabytes(r.memory_mb)}`;
 // A sequence alone would repeat after a restart.
 const keyOf = d => `${d.sequence}/${d.at}`;
 
@@ -20,10 +20,10 @@ function details(d) {
       Zone: r.availability_zone && name(r.availability_zone),
       Hints: Object.entries(r.scheduler_hints ?? {}).map(([key, values]) => el('div', name(key), ' = ', joined(values.map(name)))),
       Volumes: joined((r.volumes ?? []).map(v => v.id ? name(v.id) : `new, ${gigabytes(v.size_gb)}`)),
-      Instances: joined(ids.slice(0, 3).map(name).concat(ids.length > 3 ? ['…'] : [])),
+      Instances: joined(ids.slice(r.volume_operation ? 1 : 0, 3).map(name).concat(ids.length > 3 ? ['…'] : [])),
       Request: d.request_id && name(d.request_id),
     }),
-    explanation(d),
+    explanation(d, Boolean(r.volume_operation)),
   ];
 }
 
@@ -40,7 +40,7 @@ export function decisions({params, signal}) {
     const rows = page.decisions.map(d => [
       el('button.link', {type: 'button', 'data-key': keyOf(d), 'aria-current': keyOf(d) === keyOf(shown), onclick: () => { chosen = d; draw(); }}, time(d.at)),
       [outcome(d), d.request.dry_run && el('small', ' dry run')], size(d.request),
-      d.placements.length > 0 ? [name(d.placements[0].host), d.placements.length > 1 && ` +${d.placements.length - 1}`] : '–',
+      d.placements.length > 0 ? [name(d.placements[0].host || d.placements[0].pools[0].pool), d.placements.length > 1 && ` +${d.placements.length - 1}`] : '–',
     ]);
     const none = id || host || filter !== 'all' ? empty('No recent decision matches') : empty('No decisions yet', 'This process has made none. ', el('a', {href: '#ask'}, 'Try a dry run.'));
     refill(list, rows.length > 0 ? table(['Time', 'Outcome', 'Asked', 'Host'], rows) : none, pages.buttons(page.next_marker));

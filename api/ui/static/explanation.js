@@ -11,7 +11,7 @@ function placementRows(placements) {
   const more = placements.length - mostPlacements;
   return [
     table(['Host', 'Pools', 'Alternates'], placements.slice(0, mostPlacements).map((p, i) => [
-      [hostLink(p.host, i), ' ', localBadge(p)],
+      [p.host ? hostLink(p.host, i) : '–', ' ', localBadge(p)],
       p.pools ? joined(p.pools.map(pool => [name(pool.pool), ` (${gigabytes(pool.size_gb)})`])) : '–',
       p.alternates.length > 0 ? joined(p.alternates.map(name)) : '–',
     ])),
@@ -19,16 +19,16 @@ function placementRows(placements) {
   ];
 }
 
-export function explanation({placements = [], filters = [], hosts = [], warnings = [], delegated = []}) {
+export function explanation({placements = [], filters = [], hosts = [], warnings = [], delegated = []}, onPools) {
   const passed = hosts.filter(host => host.passed && host.weights), rejected = hosts.filter(host => !host.passed);
   return [
     warnings.map(warning => notice('warn', warning)),
     delegated.map(left => notice('warn', name(left.name), ` is left to Nova: ${left.why}`)),
     placements.length > 0 && placementRows(placements),
-    filters.length > 0 && part('Hosts left after each filter', funnel(filters)),
+    filters.length > 0 && part(`${onPools ? 'Pools' : 'Hosts'} left after each filter`, funnel(filters)),
     placements[0]?.weights && part(['Weigher shares of ', name(placements[0].host)], shares(placements[0])),
     passed.length > 1 && part('Hosts that passed', ranking(passed, (host, i) => [el('span.faint', `${number(host.rank ?? i + 1)}. `), hostLink(host.name, 'passed')])),
     rejected.length > 0 && table(['Rejected, for example', 'By', 'Because'],
-      rejected.map(host => [hostLink(host.name, 'rejected'), name(host.rejected_by), name(host.reason ?? '–')])),
+      rejected.map(host => [onPools ? name(host.name) : hostLink(host.name, 'rejected'), name(host.rejected_by), name(host.reason ?? '–')])),
   ];
 }

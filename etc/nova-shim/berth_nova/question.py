@@ -28,7 +28,8 @@ def build(spec: Any, server: Server, hosts: Iterable[str]) -> dict[str, Any]:
         # A server of a multi-create keeps its num_instances for life.
         "batch": not server.move and (field(spec, "num_instances") or 1) > 1,
         "random": CONF.filter_scheduler.host_subset_size > 1,
-        "new_volumes": server.new_volumes,
+        "new_volumes": bool(server.new_volumes),
+        "volumes_to_create": server.new_volumes,
     }
 
 

@@ -12,7 +12,8 @@ from nova import context, exception, objects
 class Server:
     move: bool = False
     volume_ids: tuple[str, ...] = ()
-    new_volumes: bool = False
+    # The volumes that Nova will have Cinder create, as Berth's question has them.
+    new_volumes: tuple[dict[str, Any], ...] = ()
 
 
 def look_up(instance_uuid: str) -> Server:
@@ -36,8 +37,14 @@ def look_up(instance_uuid: str) -> Server:
 
 
 def _server(devices: Any, move: bool) -> Server:
-    ids = [field(d, "volume_id") for d in devices if field(d, "destination_type") == "volume"]
-    return Server(move, tuple(i for i in ids if i), new_volumes=not all(ids))
+    volumes = [d for d in devices if field(d, "destination_type") == "volume"]
+    ids = tuple(i for d in volumes if (i := field(d, "volume_id")))
+    return Server(move, ids, tuple(_to_create(d) for d in volumes if not field(d, "volume_id")))
+
+
+def _to_create(device: Any) -> dict[str, Any]:
+    same = {name: field(device, name) for name in ("volume_type", "image_id", "snapshot_id")}
+    return {"size_gb": field(device, "volume_size"), **same}
 
 
 def field(nova_object: Any, name: str) -> Any:

@@ -114,6 +114,24 @@ class ShimTest(unittest.TestCase):
         self.assertEqual((64, True), (asked["flavor"]["swap_mb"], asked["move"]))
         self.assertFalse(body["batch"])
 
+    def test_the_question_describes_the_volumes_that_nova_will_create(self) -> None:
+        image = str(uuid.uuid4())
+        self.look_up.return_value = server._server(
+            [
+                objects.BlockDeviceMapping(destination_type="local", image_id=image),
+                objects.BlockDeviceMapping(destination_type="volume", volume_id="v1"),
+                objects.BlockDeviceMapping(destination_type="volume", image_id=image, volume_size=8),
+            ],
+            move=False,
+        )
+        self.schedule(new_spec())
+        body = self.berth.calls[0].body
+        self.assertEqual(([{"id": "v1"}], True), (body["request"]["volumes"], body["new_volumes"]))
+        self.assertEqual(
+            [{"size_gb": 8, "volume_type": None, "image_id": image, "snapshot_id": None}],
+            body["volumes_to_create"],
+        )
+
     def test_a_multi_create_asks_once_for_each_server(self) -> None:
         spec = new_spec(num_instances=2)
         self.schedule(spec)

@@ -39,9 +39,9 @@ type Message struct {
 	Method, Namespace, Version string
 	// Args is a JSON object.
 	Args jsontext.Value
-	// RequestID and ContextTime are those of the request's context, if it has them.
-	RequestID   string
-	ContextTime time.Time
+	// RequestID, GlobalRequestID and ContextTime are those of the request's context, if it has them.
+	RequestID, GlobalRequestID string
+	ContextTime                time.Time
 	// Patience is how long the caller waits for a heartbeat, or 0 if it does not monitor the call.
 	Patience time.Duration
 	// Expiration is how long the caller waits in all, from when it sent the call, or 0.
@@ -68,6 +68,7 @@ type request struct {
 	UniqueID    string         `json:"_unique_id"`
 	Timeout     float64        `json:"_timeout"`
 	RequestID   string         `json:"_context_request_id"`
+	GlobalID    string         `json:"_context_global_request_id"`
 	ContextTime string         `json:"_context_timestamp"`
 }
 
@@ -88,7 +89,7 @@ func decode(d *amqp.Delivery) (*Message, error) {
 	}
 	m := &Message{
 		ID: r.ID, Method: r.Method, Namespace: r.Namespace, Version: cmp.Or(r.Version, "1.0"), Args: r.Args,
-		RequestID: r.RequestID, Patience: seconds(r.Timeout), Redelivered: d.Redelivered,
+		RequestID: r.RequestID, GlobalRequestID: r.GlobalID, Patience: seconds(r.Timeout), Redelivered: d.Redelivered,
 		replyQueue: r.ReplyQueue, uniqueID: r.UniqueID,
 	}
 	if at, err := time.Parse(time.RFC3339, strings.TrimSuffix(r.ContextTime, "Z")+"Z"); err == nil {
@@ -122,7 +123,7 @@ func (r *request) read(body []byte) error {
 		r.Args = jsontext.Value("{}")
 	}
 	longest := max(len(r.Method), len(r.Namespace), len(r.Version), len(r.ID), len(r.ReplyQueue), len(r.UniqueID),
-		len(r.RequestID))
+		len(r.RequestID), len(r.GlobalID))
 	switch {
 	case r.Method == "" || r.Args.Kind() != '{':
 		return errors.New("it needs a method, and an object as its arguments")

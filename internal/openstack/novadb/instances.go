@@ -29,6 +29,16 @@ type Instance struct {
 	// VolumeIDs lists its volumes that exist, and NewVolumes says that Cinder is yet to create others.
 	VolumeIDs  []string
 	NewVolumes bool
+	// ToCreate describes those others, while it has a build request.
+	ToCreate []NewVolume
+}
+
+// NewVolume is a block device mapping for which Nova will have Cinder create a volume.
+type NewVolume struct {
+	SizeGB     float64 `json:"volume_size"`
+	Type       string  `json:"volume_type"`
+	ImageID    string  `json:"image_id"`
+	SnapshotID string  `json:"snapshot_id"`
 }
 
 func (i *Instance) addVolume(id string) {
@@ -110,14 +120,18 @@ func buildRequest(devices []byte) (Instance, error) {
 				Data struct {
 					Destination string `json:"destination_type"`
 					VolumeID    string `json:"volume_id"`
+					NewVolume
 				} `json:"nova_object.data"`
 			} `json:"objects"`
 		} `json:"nova_object.data"`
 	}
 	err := json.Unmarshal(devices, &list)
 	for _, device := range list.Data.Objects {
-		if device.Data.Destination == "volume" {
-			instance.addVolume(device.Data.VolumeID)
+		if device.Data.Destination != "volume" {
+			continue
+		}
+		if instance.addVolume(device.Data.VolumeID); device.Data.VolumeID == "" {
+			instance.ToCreate = append(instance.ToCreate, device.Data.NewVolume)
 		}
 	}
 	return instance, err

@@ -65,6 +65,8 @@ type Summary struct {
 	Labels           map[string]string   `json:"labels,omitempty"`
 	Move             bool                `json:"move,omitempty"`
 	DryRun           bool                `json:"dry_run,omitempty"`
+	// VolumeOperation says that a volume was placed. InstanceIDs then has its id and its server's, and verdicts are on pools.
+	VolumeOperation string `json:"volume_operation,omitempty"`
 }
 
 // Volume is an existing volume's id, or a new one's size.
@@ -94,6 +96,14 @@ const (
 	mapBytes       = 400
 )
 
+// OutcomeOf returns Placed, or the code of the error.
+func OutcomeOf(o scheduler.Outcome) string {
+	if o.Err != nil {
+		return string(o.Err.Code)
+	}
+	return Placed
+}
+
 // NewRecord returns a record that is in no log.
 func NewRecord(o scheduler.Outcome) *Record {
 	record, _ := newRecord(o)
@@ -105,10 +115,13 @@ func newRecord(o scheduler.Outcome) (*Record, size) {
 	s := size(recordBytes)
 	r := &Record{
 		RequestID: o.RequestID, At: o.At, TookMS: float64(o.Took.Microseconds()) / 1000,
-		Outcome: Placed, Request: s.summary(o.Request), batch: o.Request.Batch,
+		Outcome: OutcomeOf(o), Request: s.summary(o.Request), batch: o.Request.Batch,
+	}
+	if r.Request.VolumeOperation = o.VolumeOperation; o.VolumeOperation != "" {
+		r.Request.Instances = 0
 	}
 	if o.Err != nil {
-		r.Outcome, r.Message = string(o.Err.Code), s.text(o.Err.Message, maxMessage)
+		r.Message = s.text(o.Err.Message, maxMessage)
 	}
 	if o.Decision == nil {
 		return r, s
@@ -142,7 +155,8 @@ func (s *size) summary(req *scheduler.Request) Summary {
 		Labels: copyMap(s, req.Labels, func(value string) string { return s.text(value, maxText) }),
 		Move:   req.Move, DryRun: req.DryRun,
 	}
-	for _, v := range req.Volumes[:min(len(req.Volumes), scheduler.MaxVolumes)] {
+	volumes := slices.Concat(req.Volumes, req.NewVolumes)
+	for _, v := range volumes[:min(len(volumes), scheduler.MaxVolumes)] {
 		summary.Volumes = append(summary.Volumes, Volume{ID: s.text(v.ID, maxText), SizeGB: v.SizeGB})
 		*s += itemBytes
 	}

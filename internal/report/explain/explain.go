@@ -5,6 +5,7 @@ package explain
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -70,7 +71,7 @@ type Explainer struct {
 	Catalog   hoststate.Catalog
 }
 
-// Explain takes a server's name, or the id of a server, a claim or a request. Its errors are the scheduler's.
+// Explain takes a server's name, or the id of a server, a volume, a claim or a request. Its errors are the scheduler's.
 func (e Explainer) Explain(ctx context.Context, of string) (*Explanation, error) {
 	x := &Explanation{}
 	x.read(e.Log, of)
@@ -112,9 +113,9 @@ func (x *Explanation) read(log *decisions.Log, id string) {
 	x.Decisions, x.NextMarker = log.Page(decisions.Query{ID: id}, maxDecisions)
 }
 
-// lacksReason reports whether there is no decision, or the server has failed and the newest was no refusal.
+// lacksReason reports whether there is no decision on the server itself, or it has failed and the newest was no refusal.
 func (x *Explanation) lacksReason() bool {
-	return len(x.Decisions) == 0 ||
+	return !slices.ContainsFunc(x.Decisions, func(r *decisions.Record) bool { return r.Request.VolumeOperation == "" }) ||
 		x.Decisions[0].Outcome == decisions.Placed && (x.Server.Status == statusError || x.Server.FailedAction != "")
 }
 
@@ -124,7 +125,7 @@ func (x *Explanation) correctPlaced() {
 		return
 	}
 	for i, r := range x.Decisions {
-		if r.Outcome == decisions.Placed && !r.Request.Move && !r.Request.DryRun {
+		if r.Outcome == decisions.Placed && !r.Request.Move && !r.Request.DryRun && r.Request.VolumeOperation == "" {
 			x.Decisions[i] = r.AsFailed("Berth chose a host, but Nova then failed the server: " + x.Server.Fault)
 		}
 	}

@@ -125,10 +125,12 @@ func instancesThroughTheirLife(t *testing.T, c *copied) {
 	}
 	assert.Zero(t, after(`INSERT INTO nova_api.instance_mappings (instance_uuid, project_id) VALUES (?, 'p')`, id))
 	want := novadb.Instance{Building: true, VolumeIDs: []string{"v1"}, NewVolumes: true}
+	want.ToCreate = []novadb.NewVolume{{SizeGB: 2, ImageID: "i"}}
 	assert.Equal(t, want, after(`INSERT INTO nova_api.build_requests (instance_uuid, project_id, block_device_mappings)
 		VALUES (?, 'p', ?)`, id, `{"nova_object.data": {"objects": [{"nova_object.data": {"destination_type": "local"}},
 		{"nova_object.data": {"destination_type": "volume", "volume_id": "v1"}},
-		{"nova_object.data": {"destination_type": "volume", "volume_id": null}}]}}`))
+		{"nova_object.data": {"destination_type": "volume", "volume_id": null, "volume_size": 2, "image_id": "i",
+		"snapshot_id": null, "volume_type": null}}]}}`))
 
 	// These are the conductor's steps.
 	assert.Equal(t, want, after(`INSERT INTO nova.instances (uuid, deleted, task_state) VALUES (?, 0, 'scheduling');
@@ -137,7 +139,7 @@ func instancesThroughTheirLife(t *testing.T, c *copied) {
 	mapTo := `UPDATE nova_api.instance_mappings SET cell_id = (SELECT id FROM nova_api.cell_mappings WHERE name = ?)`
 	want.Exists, want.Busy, want.Cell = true, true, cell1
 	assert.Equal(t, want, after(mapTo, "cell1"))
-	want.Building = false
+	want.Building, want.ToCreate = false, nil
 	assert.Equal(t, want, after(`DELETE FROM nova_api.build_requests`))
 	assert.Equal(t, want, after(`UPDATE nova.instances SET vm_state = 'building', task_state = NULL`),
 		"it waits for its turn on the compute node")

@@ -1,0 +1,103 @@
+package provisioning
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/gophercloud/gophercloud/v2"
+
+	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/texts"
+	"github.com/berth/berth/internal/support/wait"
+)
+
+const concurrentLookups = 8
+
+// The states that Cinder's API gives a volume before it calls the scheduler, and those that follow until the work ends.
+var (
+	busyStatuses      = []string{"creating", "downloading", "extending", "retyping"}
+	migrationStatuses = []string{"starting", "migrating", "completing"}
+)
+
+// Follower tells the ledger what became of the work for which it holds pool space.
+type Follower struct {
+	Session *openstack.Session
+	Ledger  interface {
+		Unconfirmed() []scheduler.Unconfirmed
+		Renew(ctx context.Context, u scheduler.Unconfirmed) error
+		Confirm(ctx context.Context, u scheduler.Unconfirmed, pool string, at time.Time) error
+	}
+}
+
+// progress is that of a volume, or of a boot. With neither field set, the room will not be used.
+type progress struct {
+	busy bool
+	pool string
+	at   time.Time
+}
+
+// Follow looks once at each such claim. One about which the cloud cannot tell is kept until it expires.
+func (f Follower) Follow(ctx context.Context) error {
+	var failure atomic.Pointer[error]
+	err := wait.Each(ctx, concurrentLookups, f.Ledger.Unconfirmed(), func(ctx context.Context, u scheduler.Unconfirmed) error {
+		if err := f.follow(ctx, u); err != nil {
+			failure.Store(&err)
+		}
+		return nil
+	})
+	if last := failure.Load(); last != nil {
+		return *last
+	}
+	return err
+}
+
+func (f Follower) follow(ctx context.Context, u scheduler.Unconfirmed) error {
+	if !texts.IsUUID(u.InstanceID) {
+		return nil
+	}
+	look := f.server
+	if u.VolumeMove {
+		look = f.volume
+	}
+	switch p, err := look(ctx, u); {
+	case openstack.Missing(err):
+		return f.Ledger.Confirm(ctx, u, "", time.Time{})
+	case err != nil:
+		return err
+	case !p.busy:
+		return f.Ledger.Confirm(ctx, u, p.pool, p.at)
+	case u.ExpiresSoon:
+		return f.Ledger.Renew(ctx, u)
+	}
+	return nil
+}
+
+// server is busy while Nova may yet ask for volumes. If it has, Cinder did not ask Berth.
+func (f Follower) server(ctx context.Context, u scheduler.Unconfirmed) (progress, error) {
+	found, err := openstack.Get[struct{ Status string }](ctx, f.Session.Nova("servers", u.InstanceID), "server")
+	return progress{busy: found.Status == "BUILD" || found.Status == "UNKNOWN"}, err
+}
+
+func (f Follower) volume(ctx context.Context, u scheduler.Unconfirmed) (progress, error) {
+	found, err := openstack.Get[struct {
+		Status    string
+		Migration string                          `json:"migration_status"`
+		Host      string                          `json:"os-vol-host-attr:host"`
+		Cluster   string                          `json:"cluster_name"`
+		UpdatedAt gophercloud.JSONRFC3339MilliNoZ `json:"updated_at"`
+	}](ctx, f.Session.Cinder("volumes", u.InstanceID).At("3.61"), "volume")
+	p := progress{
+		busy: slices.Contains(busyStatuses, found.Status) || slices.Contains(migrationStatuses, found.Migration),
+		pool: found.Host, at: time.Time(found.UpdatedAt),
+	}
+	// A cluster lists its pools under its own name.
+	if cluster, _, _ := strings.Cut(found.Cluster, "#"); cluster != "" {
+		_, pool, _ := strings.Cut(found.Host, "#")
+		p.pool = cluster + "#" + pool
+	}
+	return p, err
+}
