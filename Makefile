@@ -79,10 +79,15 @@ fuzz:
 			$(GO) test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x "./$${file%/*}" || status=1; \
 		done; exit $$status; }
 
-# The Nova shim's unit tests, on the Nova that LAB_RELEASE names.
-.PHONY: test-shim
+# The unit tests of both shims, on the Nova and Cinder that LAB_RELEASE names.
+.PHONY: test-shim bench-cinder-shim
 test-shim:
-	etc/nova-shim/tests/run
+	test/shims/run etc/nova-shim
+	test/shims/run etc/cinder-shim
+
+# What the plug-in adds to the scheduling of a volume. Needs the lab to be installed, not up.
+bench-cinder-shim: build
+	test/shims/run etc/cinder-shim etc/cinder-shim/tests/bench.py bin/berth
 
 # Not in CI; see test/openstack/README.md.
 .PHONY: test-tempest

@@ -93,6 +93,19 @@ paths:
           description: A refusal is 200 too
           content: {application/json: {schema: {$ref: "#/components/schemas/ShimAnswer"}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/cinder/select:
+    post:
+      operationId: selectForCinder
+      tags: [placement]
+      summary: Choose a pool and hold its room, for the plug-in in cinder-scheduler
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/PoolQuestion"}}}
+      responses:
+        "200":
+          description: A refusal is 200 too
+          content: {application/json: {schema: {$ref: "#/components/schemas/PoolAnswer"}}}
+        default: {$ref: "#/components/responses/Error"}
 
   /v1/decisions:
     get:
@@ -673,6 +686,20 @@ components:
             image_properties: {$ref: "#/components/schemas/Strings"}
             locality: {type: string}
             too_large: {type: boolean, description: "The specs and properties are over 8 KiB, and were not kept"}
+        expects:
+          type: array
+          description: The volumes that Nova will ask Cinder for, under one of `request_ids`
+          items:
+            type: object
+            required: [volume, size_gb]
+            properties:
+              volume: {type: integer, description: As in `pools`}
+              size_gb: {type: number}
+              source_id: {type: string, description: Its image or snapshot}
+              strict: {type: boolean}
+              volume_id: {type: string, description: Set once Cinder has asked}
+              host: {type: string, description: That of the pool which it got}
+        request_ids: {$ref: "#/components/schemas/Names"}
         volume_move: {type: boolean, description: "`instance_id` is a volume's, and only pool space is held"}
         boot_fingerprint: {type: string, description: "Set on a provisional claim, which only the same boot may take over"}
         fingerprint: {type: string, description: Equal for requests that ask the same}
@@ -693,6 +720,17 @@ components:
         batch: {type: boolean, description: More instances will be placed among the hosts that pass}
         random: {type: boolean, description: Nova draws among its best hosts}
         new_volumes: {type: boolean, description: Nova will have Cinder create volumes}
+        volumes_to_create:
+          type: array
+          description: Those volumes. They count if Cinder has the plug-in
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              size_gb: {type: integer, minimum: 0, nullable: true}
+              volume_type: {type: string, maxLength: 255, nullable: true}
+              image_id: {type: string, maxLength: 255, nullable: true}
+              snapshot_id: {type: string, maxLength: 255, nullable: true}
         nova_choice: {type: string, maxLength: 255, description: "Set in shadow mode, where nothing is claimed"}
     ShimAnswer:
       type: object
@@ -703,6 +741,35 @@ components:
         refusal: {type: string, description: Why none passed}
         warnings: {$ref: "#/components/schemas/Names"}
         shadow: {type: string, enum: [same, tie, different, refused, failed]}
+    PoolQuestion:
+      type: object
+      description: A null field is an absent one. A text has at most 1,024 bytes
+      required: [volume_id, operation, size_gb]
+      additionalProperties: false
+      properties:
+        volume_id: {type: string}
+        project_id: {type: string}
+        operation: {type: string, enum: [create, extend, migrate, retype]}
+        size_gb: {type: number, description: "The room that the operation takes: for `extend`, the growth"}
+        extra_specs: {$ref: "#/components/schemas/Strings"}
+        availability_zone: {type: string}
+        pools: {type: array, maxItems: 100000, items: {type: string}, description: "Those that passed Cinder's filters, best first"}
+        backend: {type: string, description: The only pool or backend on which the operation can end}
+        tried: {type: array, maxItems: 100, items: {type: string}, description: The pools on which the volume has failed}
+        attached_from: {type: string, description: The pool that a volume in use is to leave}
+        local_to_instance: {type: string}
+        admin: {type: boolean, description: The hint may name another project's server}
+        global_request_id: {type: string}
+        source_id: {type: string, description: "The image, snapshot or volume that it is made from"}
+        name: {type: string}
+        remote_address: {type: string, description: Where the call to Cinder came from}
+        shadow: {type: boolean, description: Nothing is held}
+    PoolAnswer:
+      type: object
+      properties:
+        pool: {type: string}
+        refusal: {type: string, description: Why there is no pool}
+        warnings: {$ref: "#/components/schemas/Names"}
 
     PastDecision:
       type: object
@@ -731,6 +798,9 @@ components:
             labels: {$ref: "#/components/schemas/Strings"}
             move: {type: boolean}
             dry_run: {type: boolean}
+            volume_operation:
+              type: string
+              description: A volume was placed. `instance_ids` has its id and its server's, and `hosts` are pools
         placements: {$ref: "#/components/schemas/Placements"}
         filters: {$ref: "#/components/schemas/Funnel"}
         hosts: {$ref: "#/components/schemas/Verdicts"}

@@ -2,17 +2,20 @@ package openstack
 
 import (
 	"context"
-	"slices"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/openstack"
 )
 
-// PluginCapability is what the plug-in in cinder-scheduler adds to each pool that it lists: "serve" or "shadow".
-const PluginCapability = "berth_scheduler"
+// PluginServes is the [PluginMode] in which cinder-scheduler follows Berth's choices.
+const PluginServes = "serve"
 
-func asksBerth(pools []hoststate.Pool) bool {
-	return slices.ContainsFunc(pools, func(pool hoststate.Pool) bool { return pool.Capabilities[PluginCapability] == "serve" })
+// PluginMode returns the mode that Berth's plug-in adds to each pool that cinder-scheduler lists, or "".
+func PluginMode(pools []hoststate.Pool) string {
+	if len(pools) == 0 {
+		return ""
+	}
+	return capabilities(pools[0].Capabilities).text("berth_scheduler")
 }
 
 // AsksBerth reports whether, by the latest list of pools, cinder-scheduler follows Berth's choices.

@@ -20,7 +20,7 @@ func (s *Source) Run(ctx context.Context, sink hoststate.Sink) error {
 	defer pools.wait()
 	refresh, stop := s.refresher(sink, func(ctx context.Context) []hoststate.Pool {
 		latest := pools.latest(ctx)
-		s.cinderAsks.Store(asksBerth(latest))
+		s.cinderAsks.Store(PluginMode(latest) == PluginServes)
 		return latest
 	})
 	defer stop()

@@ -120,7 +120,9 @@ class ShimTest(unittest.TestCase):
             [
                 objects.BlockDeviceMapping(destination_type="local", image_id=image),
                 objects.BlockDeviceMapping(destination_type="volume", volume_id="v1"),
-                objects.BlockDeviceMapping(destination_type="volume", image_id=image, volume_size=8),
+                objects.BlockDeviceMapping(
+                    destination_type="volume", image_id=image, volume_size=8
+                ),
             ],
             move=False,
         )

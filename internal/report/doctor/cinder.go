@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json/v1"
 
+	"github.com/berth/berth/hoststate"
+	openstacksource "github.com/berth/berth/hoststate/openstack"
 	"github.com/berth/berth/internal/config/oslo"
 	"github.com/berth/berth/internal/openstack"
 )
@@ -30,14 +32,29 @@ func (d Doctor) checkVolumeHosts(ctx context.Context, r *Report) {
 	}
 }
 
-func (r *Report) checkJSONFilter(files []string) {
-	const name = "Cinder JsonFilter"
-	var filters []string
+// checkPlugin says nothing unless Cinder lists its pools through the plug-in. It reports whether Cinder follows Berth.
+func (r *Report) checkPlugin(pools []hoststate.Pool, files []string) (follows bool) {
+	const name = "Cinder plug-in"
+	mode := openstacksource.PluginMode(pools)
+	filters, _ := schedulerFilters(files) // They are only an extra here.
+	switch {
+	case mode == "":
+	case mode != openstacksource.PluginServes:
+		r.note(name, Warning, "it is in shadow mode, so Cinder chooses the pools")
+	case slices.Contains(filters, "InstanceLocalityFilter"):
+		r.note(name, Warning, "take InstanceLocalityFilter out of scheduler_default_filters: Berth does its work, "+
+			"and it calls Nova for each volume")
+	default:
+		r.note(name, OK, "cinder-scheduler has it")
+	}
+	return mode == openstacksource.PluginServes
+}
+
+func schedulerFilters(files []string) (filters []string, _ error) {
 	for _, text := range files {
 		entries, err := oslo.Parse(text)
 		if err != nil {
-			r.note(name, Failed, "Cinder's configuration: %v", err)
-			return
+			return nil, err
 		}
 		for _, entry := range entries {
 			if entry.Section == oslo.DefaultSection && entry.Key == "scheduler_default_filters" {
@@ -45,7 +62,14 @@ func (r *Report) checkJSONFilter(files []string) {
 			}
 		}
 	}
-	switch {
+	return filters, nil
+}
+
+func (r *Report) checkJSONFilter(files []string) {
+	const name = "Cinder JsonFilter"
+	switch filters, err := schedulerFilters(files); {
+	case err != nil:
+		r.note(name, Failed, "Cinder's configuration: %v", err)
 	case len(files) == 0:
 		r.note(name, Untested, "Cinder's API does not tell; give --cinder-conf")
 	case slices.Contains(filters, "JsonFilter"):

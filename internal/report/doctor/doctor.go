@@ -107,7 +107,9 @@ func (d Doctor) Examine(ctx context.Context) *Report {
 		return r
 	}
 	d.checkVolumeHosts(ctx, r)
-	r.checkJSONFilter(d.CinderConf)
+	if !r.checkPlugin(cloud.Pools, d.CinderConf) {
+		r.checkJSONFilter(d.CinderConf)
+	}
 	r.checkPools(&hoststate.NewEditor(cloud, d.Settings).Snapshot)
 	return r
 }
