@@ -135,8 +135,13 @@ func TestAggregatesAndDisabledHosts(t *testing.T) {
 	env := cloudtest.New(t)
 	w := watch(t, serviceAccount(t)).refresh(t)
 	name, nova := env.Hosts[0].Name, env.Admin.Nova
-	var created struct{ Aggregate struct{ ID int } }
-	nova.Must(t, http.MethodPost, "/os-aggregates", object{"aggregate": object{"name": env.Name("rack")}}, &created)
+	var created struct {
+		Aggregate struct {
+			ID   int
+			UUID string
+		}
+	}
+	cloudtest.Microversion(nova, "2.41").Must(t, http.MethodPost, "/os-aggregates", object{"aggregate": object{"name": env.Name("rack")}}, &created)
 	path := fmt.Sprint("/os-aggregates/", created.Aggregate.ID)
 	t.Cleanup(func() { nova.Must(t, http.MethodDelete, path, nil, nil) })
 	nova.Must(t, http.MethodPost, path+"/action", object{"set_metadata": object{"metadata": object{"ssd": "true"}}}, nil)
@@ -149,7 +154,9 @@ func TestAggregatesAndDisabledHosts(t *testing.T) {
 	t.Cleanup(func() { nova.Must(t, http.MethodPut, "/os-services/enable", service, nil) })
 
 	assert.False(t, w.refresh(t).host(t, name).Enabled)
-	assert.Contains(t, w.cloud.Aggregates, hoststate.Aggregate{Name: env.Name("rack"), Hosts: []string{name}, Metadata: map[string]string{"ssd": "true"}})
+	assert.Contains(t, w.cloud.Aggregates, hoststate.Aggregate{
+		ID: created.Aggregate.UUID, Name: env.Name("rack"), Hosts: []string{name}, Metadata: map[string]string{"ssd": "true"},
+	})
 }
 
 func TestPools(t *testing.T) {
