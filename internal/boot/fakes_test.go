@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/match/novaonly"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/requestid"
 )
 
 const (
@@ -124,8 +125,9 @@ func (s *fakeScheduler) Release(ctx context.Context, id string) error {
 
 type sent struct {
 	Create
-	Server object `json:"server"`
-	Hints  object `json:"os:scheduler_hints"`
+	requestID string
+	Server    object `json:"server"`
+	Hints     object `json:"os:scheduler_hints"`
 }
 
 // fakeCloud accepts every create, unless reply says otherwise for its number.
@@ -139,8 +141,8 @@ type fakeCloud struct {
 	deleted   []string
 }
 
-func (c *fakeCloud) Create(_ context.Context, _ *Call, create Create) (*Answer, error) {
-	call := sent{Create: create}
+func (c *fakeCloud) Create(ctx context.Context, _ *Call, create Create) (*Answer, error) {
+	call := sent{Create: create, requestID: requestid.RequestID(ctx)}
 	if err := json.Unmarshal(create.Body, &call); err != nil {
 		return nil, err
 	}

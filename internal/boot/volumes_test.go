@@ -75,6 +75,18 @@ func TestEachServerOfAMultiCreateGetsItsOwnVolume(t *testing.T) {
 	}
 }
 
+func TestWithThePluginNovaCreatesTheVolumesUnderARequestIDForEachServer(t *testing.T) {
+	r, maker := rigWithVolumes("node1", "node1")
+	r.CinderAsks = func() bool { return true }
+	_, err := r.try(t, 74, body(newVolume+`, "min_count": 2`))
+	require.NoError(t, err)
+	assert.Empty(t, maker.fates)
+	assert.Empty(t, r.scheduler.asked[0].Volumes)
+	assert.Len(t, r.scheduler.asked[0].NewVolumes, 1)
+	assert.Equal(t, []string{"req-claim-1", "req-claim-2"}, []string{r.cloud.sent[0].requestID, r.cloud.sent[1].requestID})
+	assert.NotEqual(t, "volume", r.cloud.sent[0].Server[devicesKey].([]any)[1].(object)["source_type"])
+}
+
 func TestAMultiCreateThatCannotBeSplitLeavesItsVolumesToNovaUnlessStrict(t *testing.T) {
 	text := body(newVolume + `, "min_count": 2, "return_reservation_id": true`)
 	r, maker := rigWithVolumes("node1", "node1")

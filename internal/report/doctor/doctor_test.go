@@ -42,6 +42,23 @@ func TestTheLastFilterListDecides(t *testing.T) {
 	}
 }
 
+func TestThePluginShowsInThePools(t *testing.T) {
+	const slow = "[DEFAULT]\nscheduler_default_filters = InstanceLocalityFilter,BerthFilter\n"
+	for _, c := range []struct {
+		mode, conf string
+		want       []Status
+	}{{"", slow, nil}, {"serve", "", []Status{OK}}, {"serve", slow, []Status{Warning}}, {"shadow", "", []Status{Warning}}} {
+		var r Report
+		follows := r.checkPlugin([]hoststate.Pool{{Capabilities: map[string]any{"berth_scheduler": c.mode}}}, []string{c.conf})
+		assert.Equal(t, c.mode == "serve", follows)
+		var got []Status
+		for _, check := range r.Checks {
+			got = append(got, check.Status)
+		}
+		assert.Equal(t, c.want, got, c)
+	}
+}
+
 func TestOnlyTheExpectedRefusalShowsThatThePolicyAllows(t *testing.T) {
 	for _, c := range []struct {
 		status  int
