@@ -19,6 +19,7 @@ import (
 var settingOf = map[string]string{
 	"POST /v1/schedule":               "schedule",
 	"POST /v1/nova/select":            "schedule",
+	"POST /v1/cinder/select":          "schedule",
 	"POST /v1/attachments/operations": "schedule",
 
 	"GET /v1/claims":                   "read",
@@ -72,6 +73,8 @@ func assertAdmits(t *testing.T, access *Access, settingsOf map[string]string) {
 	} {
 		feature.Mount(router)
 	}
+	// Its package imports this one.
+	router.Operator.Post("/v1/cinder/select", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadRequest) })
 	for route, setting := range settingOf {
 		if setting == "" {
 			continue

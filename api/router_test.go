@@ -85,7 +85,7 @@ func TestReadinessTellsAnyoneOnlyWhatATenantMayRead(t *testing.T) {
 }
 
 func TestEachKindOfCallerHasItsOwnLimit(t *testing.T) {
-	paths := []string{"/v2.1/servers", "/v1/nova/select", "/v1/schedule", "/extender/filter"}
+	paths := []string{"/v2.1/servers", "/v1/nova/select", "/v1/cinder/select", "/v1/schedule", "/extender/filter"}
 	for _, busy := range paths {
 		router := newRouter(func(o *Options) { o.MaxConcurrent = 1 })
 		router.Public.Get(busy, func(http.ResponseWriter, *http.Request) {

@@ -69,7 +69,7 @@ func TestSelectDestinations(t *testing.T) {
 	require.NoError(t, err)
 	assert.Regexp(t, `^\[\[\{"nova_object.name":"Selection".*"node1".*"node2".*\]\]$`, result)
 	assert.Equal(t, &selection.Call{ID: "m1", Spec: f.call.Spec, InstanceIDs: []string{instance}, Alternates: true,
-		NotBefore: time.Unix(7, 0), Patience: time.Second}, f.call)
+		GlobalRequestID: "req-" + instance, NotBefore: time.Unix(7, 0), Patience: time.Second}, f.call)
 	assert.Equal(t, []any{1, "req-" + instance}, []any{f.call.Spec.NumInstances, f.requestID})
 	assert.Regexp(t, `^[^\n]* msg=call method=select_destinations took=\S+ instance=\S+ count=1 host=node1\n$`, f.log.String())
 
