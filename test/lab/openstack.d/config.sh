@@ -272,11 +272,11 @@ CONF
 }
 
 # Read by a node's cinder-volume and nova-compute. README.md has the table.
-write_node_config() { # NODE
+write_node_config() { # NODE ADDRESS
   printf '[DEFAULT]\nhost = %s\n' "$1" >"$ETC/$1.conf"
   mkdir -p "$DATA/nova/$1"
   {
-    printf '[DEFAULT]\nstate_path = %s\n[lab]\n' "$DATA/nova/$1"
+    printf '[DEFAULT]\nmy_ip = %s\nstate_path = %s\n[lab]\n' "$2" "$DATA/nova/$1"
     case $1 in
       node2) printf 'huge_pages_per_cell = 2048\nvgpu_providers = 2\n' ;;
       node3) printf 'huge_pages_per_cell = 2048\nnode_name = node3.lab.test\n' ;;
@@ -286,8 +286,8 @@ write_node_config() { # NODE
 }
 
 write_config() {
-  local part node
+  local part node last=10
   for part in base keystone placement glance neutron nova cinder; do "write_${part}_config"; done
-  for node in "${ALL_NODES[@]}"; do write_node_config "$node"; done
+  for node in "${ALL_NODES[@]}"; do write_node_config "$node" "127.0.0.$((++last))"; done
   write_clouds_yaml >"$ETC/clouds.yaml"
 }

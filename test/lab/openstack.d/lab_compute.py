@@ -1,6 +1,7 @@
 """nova-compute with Nova's fake hypervisor, whose hardware is set by [lab] in nova.conf."""
 
 import json
+import os
 import sys
 import time
 from typing import Any
@@ -12,6 +13,7 @@ from nova import objects
 from nova.virt import fake
 from nova.volume import cinder
 from oslo_config import cfg
+from urllib3.util import connection
 
 import lab_hardware
 
@@ -39,6 +41,17 @@ def _complete_migration_slowly(*args: Any, **kwargs: Any) -> Any:
 
 
 cinder.API.migrate_volume_completion = _complete_migration_slowly
+
+_connect = connection.create_connection
+
+
+def _connect_from_my_ip(*args: Any, **kwargs: Any) -> Any:
+    """The APIs see each node's own address, as they do when nodes are machines."""
+    kwargs["source_address"] = (CONF.my_ip, 0)
+    return _connect(*args, **kwargs)
+
+
+connection.create_connection = _connect_from_my_ip
 
 
 # Since 2023.1 a node must keep its UUID across restarts, and only this subclass does.
@@ -84,6 +97,12 @@ class Driver(FakeDriver):
 
     def get_host_uptime(self) -> str:
         return "up 1 day"
+
+    def prepare_for_spawn(self, instance: Any) -> None:
+        """Nova calls this just before it has Cinder create the server's volumes."""
+        gate, deadline = instance.metadata.get("lab_gate"), time.monotonic() + 300
+        while gate and os.path.exists(f"{gate}/{CONF.host}") and time.monotonic() < deadline:
+            time.sleep(0.1)
 
     def attach_volume(self, *args: Any, **kwargs: Any) -> None:
         time.sleep(CONF.lab.attach_seconds)

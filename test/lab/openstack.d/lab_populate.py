@@ -3,6 +3,7 @@
     lab-populate identity TYPE=URL...
     lab-populate resources NODE...
     lab-populate disable NODE...
+    lab-populate pools
 """
 
 import sys
@@ -117,8 +118,25 @@ def disable(clouds: dict[str, Cloud], nodes: list[str]) -> None:
         cinder.put("/os-services/disable-log-reason", json=backend)
 
 
+def pools(clouds: dict[str, Cloud], _: list[str]) -> None:
+    """Wait until a restarted cinder-scheduler has heard from every backend in service."""
+    cinder = client(clouds["admin"], "block-storage")
+    deadline = time.monotonic() + 120
+    while True:
+        backends = cinder.get("/os-services?binary=cinder-volume").json()["services"]
+        listed = cinder.get("/scheduler-stats/get_pools").json()["pools"]
+        missing = {b["host"] for b in backends if (b["status"], b["state"]) == ("enabled", "up")}
+        missing -= {pool["name"].partition("#")[0] for pool in listed}
+        if not missing:
+            return
+        if time.monotonic() > deadline:
+            sys.exit(f"no Cinder pool: {' '.join(sorted(missing))}")
+        time.sleep(0.3)
+
+
 def main() -> None:
     path, step, *args = sys.argv[1:]
     with open(path) as file:
         clouds = yaml.safe_load(file)["clouds"]
-    {"identity": identity, "resources": resources, "disable": disable}[step](clouds, args)
+    steps = {"identity": identity, "resources": resources, "disable": disable, "pools": pools}
+    steps[step](clouds, args)

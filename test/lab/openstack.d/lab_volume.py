@@ -4,8 +4,8 @@ import time
 from typing import Any
 
 from cinder import context as cinder_context
-from cinder import objects
-from cinder.volume import driver
+from cinder import exception, objects
+from cinder.volume import driver, manager, volume_types
 
 CAPACITY_GB = 1000
 
@@ -14,13 +14,24 @@ def _nothing(*args: Any, **kwargs: Any) -> None:
     return None
 
 
+# A retype to another backend copies the data through cinder-volume, and there is none.
+manager.VolumeManager._copy_volume_data = _nothing
+
+
 class Driver(driver.VolumeDriver):
     VERSION = "1.0"
 
     check_for_setup_error = _nothing
-    create_volume = create_cloned_volume = extend_volume = _nothing
+    create_cloned_volume = extend_volume = _nothing
     create_snapshot = create_volume_from_snapshot = delete_snapshot = _nothing
     create_export = ensure_export = remove_export = terminate_connection = _nothing
+
+    def create_volume(self, volume: Any) -> None:
+        if "lab:broken" in volume_types.get_volume_type_extra_specs(volume.volume_type_id):
+            raise exception.VolumeBackendAPIException(data="the volume type is marked lab:broken")
+
+    def retype(self, *args: Any) -> bool:
+        return True
 
     def delete_volume(self, volume: Any) -> None:
         """Cinder starts deleting a migration's source before it takes the attachments
