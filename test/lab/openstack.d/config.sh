@@ -233,6 +233,9 @@ resource_query_filters_file = $CINDER_FILTERS_FILE
 enabled_backends = lvm
 scheduler_driver_init_wait_time = 1
 backend_stats_polling_interval = 10
+# Pools report no more often than this timer ticks.
+periodic_interval = 2
+periodic_fuzzy_delay = 0
 az_cache_duration = 0
 report_interval = 4
 quota_volumes = -1
