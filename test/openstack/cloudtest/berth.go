@@ -19,6 +19,14 @@ type Berth struct {
 type Claim struct {
 	InstanceID string `json:"instance_id"`
 	Host       string `json:"host"`
+	Pools      []Hold `json:"pools"`
+}
+
+// Hold is room that a claim holds in a pool, or has held.
+type Hold struct {
+	Pool    string `json:"pool"`
+	SizeGB  int    `json:"size_gb"`
+	EndedAt string `json:"ended_at"`
 }
 
 // NewBerth prepares a server and does not start it. It refreshes its host state every

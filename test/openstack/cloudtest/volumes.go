@@ -16,6 +16,8 @@ import (
 // Volume is a volume as Cinder shows it to an admin.
 type Volume struct {
 	ID, Name, Status string
+	Size             int
+	Type             string `json:"volume_type"`
 	Pool             string `json:"os-vol-host-attr:host"`
 	MigrationStatus  string `json:"migration_status"`
 }
