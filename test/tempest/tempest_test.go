@@ -1,6 +1,7 @@
 //go:build tempest
 
-// Package tempest holds that Tempest cannot tell Berth from Nova's API, nor from its scheduler. It needs the lab.
+// Package tempest holds that Tempest cannot tell Berth from Nova's API, nor from its scheduler, nor
+// Cinder with the plug-in from Cinder without. It needs the lab.
 package tempest
 
 import (
@@ -12,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,6 +30,15 @@ var configuration string
 // modules are those of the compute API that boot servers in some way of their own, move them, or attach volumes.
 const modules = `^tempest\.api\.compute\..*\.test_(create_server|servers|multiple_create|server_personality|server_group|` +
 	`servers_on_multinodes|live_migration|migrations|attach_volume|attach_volume_negative)\.`
+
+// A suite is some of Tempest's tests, and the settings that they need besides.
+type suite struct{ regex, configuration string }
+
+var compute = suite{regex: modules}
+
+func chosenWays() []string {
+	return strings.Split(cloudtest.Setting("TEMPEST_WAYS", "nova,boot-api,scheduler"), ",")
+}
 
 // repeatedAttach expects Nova's 400. Berth lets a repeat succeed, as docs/attachments.md says.
 const repeatedAttach = "tempest.api.compute.volumes.test_attach_volume_negative.AttachVolumeNegativeTest." +
@@ -57,16 +68,16 @@ var ways = map[string]func(*testing.T, *cloudtest.Env) (*cloudtest.Berth, string
 func TestTempestGivesTheSameResultsWithBerth(t *testing.T) {
 	env := cloudtest.New(t)
 	var onNova map[string]string
-	for way := range strings.SplitSeq(cloudtest.Setting("TEMPEST_WAYS", "nova,boot-api,scheduler"), ",") {
+	for _, way := range slices.DeleteFunc(chosenWays(), isVolumeWay) {
 		t.Run(way, func(t *testing.T) {
 			if way == "nova" {
-				onNova = tempest(t, env, env.Admin.Region, "")
+				onNova = tempest(t, env, compute, env.Admin.Region, "")
 				return
 			}
 			require.Contains(t, ways, way)
 			berth, region := ways[way](t, env)
 			mustFail := map[string]string{"boot-api": repeatedAttach}[way]
-			results := tempest(t, env, region, mustFail)
+			results := tempest(t, env, compute, region, mustFail)
 			if onNova != nil {
 				wanted := maps.Clone(onNova)
 				if wanted[mustFail] == "ok" {
@@ -82,7 +93,7 @@ func TestTempestGivesTheSameResultsWithBerth(t *testing.T) {
 }
 
 // tempest runs the tests on a region's compute endpoint, and returns the result of each. Only one may fail.
-func tempest(t *testing.T, env *cloudtest.Env, region, mayFail string) map[string]string {
+func tempest(t *testing.T, env *cloudtest.Env, tests suite, region, mayFail string) map[string]string {
 	directory := t.TempDir()
 	volumeService := "block-storage"
 	if strings.HasSuffix(env.Admin.Cinder.Base, env.Admin.ProjectID) {
@@ -91,11 +102,11 @@ func tempest(t *testing.T, env *cloudtest.Env, region, mayFail string) map[strin
 	filled := strings.NewReplacer(
 		"{identity}", env.Admin.Keystone.Base, "{region}", region, "{image}", env.Image, "{directory}", directory,
 		"{microversion}", fmt.Sprint("2.", env.NewestMicroversion(t)), "{volume_service}", volumeService,
-	).Replace(configuration)
+	).Replace(configuration + tests.configuration)
 	path := filepath.Join(directory, "tempest.conf")
 	require.NoError(t, os.WriteFile(path, []byte(filled), 0o600))
 	cmd := exec.CommandContext(t.Context(), "tempest", "run", "--concurrency", "4", "--config-file", path,
-		"--regex", cloudtest.Setting("TEMPEST_REGEX", modules))
+		"--regex", cloudtest.Setting("TEMPEST_REGEX", tests.regex))
 	cmd.Dir, cmd.Env = directory, berthtest.Environ()
 	output, err := cmd.CombinedOutput()
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited { // As it does if a test fails.
