@@ -106,6 +106,11 @@ bench-nova:
 bench-scheduler: build
 	test/lab/openstack with test/bench/scheduler $(RUNS)
 
+# A disk by itself and behind a network block protocol. Takes 2 minutes; needs fio and qemu-nbd.
+.PHONY: bench-locality
+bench-locality:
+	test/bench/locality
+
 # The figures of docs/attachments.md. Takes about 6 minutes, so CI leaves it out.
 .PHONY: bench-attach
 bench-attach:

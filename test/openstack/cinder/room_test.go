@@ -3,6 +3,7 @@
 package cinder
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,23 +25,43 @@ func TestFiftyCreatesAtOnceOverbookNothing(t *testing.T) {
 	r.berth.AwaitNoClaims(t)
 	_, finishBoot := r.pausedBoot(t, r.Hosts[0], bootGB)
 
+	fit := map[string]int{
+		r.Hosts[0].Pool: (roomGB - bootGB) / sizeGB, r.Hosts[1].Pool: roomGB / sizeGB, r.Hosts[2].Pool: roomGB / sizeGB,
+	}
+	byPool := map[string]int{}
+	succeeds := func(id string) bool {
+		volume := r.atRest(t, id)
+		if volume.Status != "available" {
+			r.assertFailed(t, id)
+			return false
+		}
+		byPool[volume.Pool]++
+		return true
+	}
+
 	ids := make([]string, creates)
 	require.NoError(t, berthtest.Parallel(creates, creates, func(i int) (err error) {
 		ids[i], err = r.tryCreate(r.Member.Cinder, nil, object{"size": sizeGB})
 		return err
 	}))
-	byPool := map[string]int{}
-	for _, id := range ids {
-		if volume := r.atRest(t, id); volume.Status == "available" {
-			byPool[volume.Pool]++
-		} else {
-			r.assertFailed(t, id)
+	ids = slices.DeleteFunc(ids, func(id string) bool { return !succeeds(id) })
+	t.Logf("%d succeeded at once: %v", len(ids), byPool)
+	require.NotEmpty(t, ids)
+
+	// A volume counts twice between a report that has it and the end of its hold. Those refused for that fit afterwards.
+	for len(ids) > 0 {
+		for _, id := range ids {
+			r.awaitNoHold(t, id)
+		}
+		for ids = nil; ; {
+			id := r.create(t, r.Member, nil, object{"size": sizeGB})
+			if !succeeds(id) {
+				break
+			}
+			ids = append(ids, id)
 		}
 	}
-	t.Logf("volumes by pool: %v", byPool)
-	assert.Equal(t, map[string]int{
-		r.Hosts[0].Pool: (roomGB - bootGB) / sizeGB, r.Hosts[1].Pool: roomGB / sizeGB, r.Hosts[2].Pool: roomGB / sizeGB,
-	}, byPool)
+	assert.Equal(t, fit, byPool)
 
 	finishBoot()
 	for _, host := range r.Hosts {
