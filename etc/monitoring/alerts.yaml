@@ -51,11 +51,11 @@ groups:
       # Such a call makes no decision, so the alert above does not see it.
       - alert: BerthShimNotAdmitted
         expr: |
-          sum by (job) (rate(berth_http_requests_total{route="/v1/nova/select", status=~"401|403"}[30m]))
-            / sum by (job) (rate(berth_http_requests_total{route="/v1/nova/select"}[30m])) > 0.05
+          sum by (job, route) (rate(berth_http_requests_total{route=~"/v1/(nova|cinder)/select", status=~"401|403"}[30m]))
+            / sum by (job, route) (rate(berth_http_requests_total{route=~"/v1/(nova|cinder)/select"}[30m])) > 0.05
         labels: {severity: critical}
         annotations:
-          summary: Berth refuses the shim's token, so Nova places without it and strict boots fail. Run berth doctor.
+          summary: Berth refuses the token of Nova's or Cinder's scheduler, which places without it, and strict requests fail.
 
       - alert: BerthNoValidHost
         expr: |

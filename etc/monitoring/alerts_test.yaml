@@ -162,15 +162,17 @@ tests:
       - {series: 'berth_http_requests_total{job="berth", route="/v1/nova/select", status="401"}', values: 0x9 1x50}
       - {series: 'berth_http_requests_total{job="quiet", route="/v1/nova/select", status="401"}', values: 0x9 1x50}
       - {series: 'berth_http_requests_total{job="quiet", route="/v1/nova/select", status="200"}', values: 0+10x60}
+      - {series: 'berth_http_requests_total{job="quiet", route="/v1/cinder/select", status="403"}', values: 0x9 1x50}
       - {series: 'berth_http_requests_total{job="quiet", route="/v1/claims", status="401"}', values: 0+10x60}
     alert_rule_test:
       - {alertname: BerthShimNotAdmitted, eval_time: 8m}
       - alertname: BerthShimNotAdmitted
         eval_time: 12m
         exp_alerts:
-          - exp_labels: {severity: critical, job: berth}
-            exp_annotations:
-              summary: Berth refuses the shim's token, so Nova places without it and strict boots fail. Run berth doctor.
+          - exp_labels: {severity: critical, job: berth, route: /v1/nova/select}
+            exp_annotations: &not_admitted
+              summary: Berth refuses the token of Nova's or Cinder's scheduler, which places without it, and strict requests fail.
+          - {exp_labels: {severity: critical, job: quiet, route: /v1/cinder/select}, exp_annotations: *not_admitted}
       - {alertname: BerthShimNotAdmitted, eval_time: 50m}
 
   - name: a queue stays full; one burst passes

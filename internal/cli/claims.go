@@ -37,7 +37,7 @@ func listClaimsCommand() *cobra.Command {
 		return out.print(map[string]any{"claims": claims}, func(w io.Writer) {
 			printTable(w, "INSTANCE\tHOST\tMOVE\tPROJECT\tRESOURCES\tCREATED", claims, func(c scheduler.Claim) []any {
 				return []any{
-					c.InstanceID, c.Host, c.Move, c.ProjectID, amounts(c.Resources), c.CreatedAt.Format(time.RFC3339),
+					c.InstanceID, c.Host, c.Move, c.ProjectID, amounts(&c), c.CreatedAt.Format(time.RFC3339),
 				}
 			})
 		})
@@ -57,9 +57,14 @@ func allClaims(ctx context.Context, berth *remote, query url.Values) (all []sche
 	return all, err
 }
 
-func amounts(resources map[string]int64) (texts []string) {
-	for _, class := range slices.Sorted(maps.Keys(resources)) {
-		texts = append(texts, fmt.Sprintf("%s=%d", class, resources[class]))
+func amounts(c *scheduler.Claim) (texts []string) {
+	for _, class := range slices.Sorted(maps.Keys(c.Resources)) {
+		texts = append(texts, fmt.Sprintf("%s=%d", class, c.Resources[class]))
+	}
+	for _, hold := range c.Pools {
+		if hold.EndedAt.IsZero() {
+			texts = append(texts, fmt.Sprintf("%s=%gGB", hold.Pool, hold.SizeGB))
+		}
 	}
 	return texts
 }

@@ -55,7 +55,7 @@ def _terms(properties: dict[str, Any], offered: list[str]) -> dict[str, Any] | N
 
 def _create(properties: dict[str, Any]) -> dict[str, Any]:
     spec, context = properties["request_spec"], properties["context"]
-    hints, zones = properties.get("scheduler_hints") or {}, spec.get("availability_zones") or ()
+    hints, zones = properties.get("scheduler_hints") or {}, spec.get("availability_zones") or []
     return {
         "operation": "create",
         # A clone's or a snapshot's source, or a group. Cinder applies it after the weighers.

@@ -80,6 +80,7 @@ func (m *Metrics) startAtZero() {
 	m.reloads.WithLabelValues(needsRestart)
 	for _, status := range []string{"401", "403"} {
 		m.requests.WithLabelValues("/v1/nova/select", status)
+		m.requests.WithLabelValues("/v1/cinder/select", status)
 	}
 }
 
