@@ -35,10 +35,10 @@ func (s Inventory) Monitor() *Monitor {
 
 // Workloads puts an instance that has a claim on the claim's host, since on a
 // file nothing else can show a move.
-func (s Inventory) Workloads(ctx context.Context) ([]Workload, error) {
+func (s Inventory) Workloads(ctx context.Context) ([]Workload, Feed, error) {
 	claims, err := s.Scheduler.List(ctx, scheduler.ClaimQuery{})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	byID := s.attached()
 	for claim := range claims {
@@ -55,7 +55,7 @@ func (s Inventory) Workloads(ctx context.Context) ([]Workload, error) {
 	for _, w := range byID {
 		workloads = append(workloads, *w)
 	}
-	return workloads, nil
+	return workloads, nil, nil
 }
 
 func (s Inventory) attached() map[string]*Workload {

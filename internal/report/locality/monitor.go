@@ -5,10 +5,12 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/match/volumestate"
 	"github.com/berth/berth/internal/support/wait"
 )
 
@@ -25,11 +27,17 @@ type Workload struct {
 	// Host is empty for one that runs nowhere, which is left out of the report.
 	Host    string
 	Volumes []*hoststate.Volume
+
+	// Only a live cloud gives the rest. OnlyHinted has the ids of the volumes that are not attached.
+	Status     string
+	OnlyHinted []string
+	Hints      hoststate.Hints
+	ExtraSpecs map[string]string
 }
 
-// Source lists a cloud's workloads, each once.
+// Source lists a cloud's workloads, each once. The feed is nil if it cannot tell what changes.
 type Source interface {
-	Workloads(ctx context.Context) ([]Workload, error)
+	Workloads(ctx context.Context) ([]Workload, Feed, error)
 }
 
 // Hosts is the scheduler's host state, which traces volumes to hosts.
@@ -40,14 +48,25 @@ type Hosts interface {
 
 // Monitor keeps a report current. It is safe for concurrent use.
 type Monitor struct {
+	// ChangeInterval is the pause between looks at the source's feed, or 0 for none.
+	// It and Modes are for a live cloud, and must be set before Run.
+	ChangeInterval time.Duration
+	Modes          *Modes
+
 	source   Source
 	hosts    Hosts
 	interval time.Duration
 	// lifetime is how long a report is reused, if interval is 0.
 	lifetime func() time.Duration
-	// turn lets one reading run at a time.
-	turn   chan struct{}
-	latest atomic.Pointer[Report]
+	// turn lets one listing run at a time, and guards listedAt.
+	turn     chan struct{}
+	listedAt time.Time
+	// publishing guards feed and pending, and is held to store latest.
+	publishing sync.Mutex
+	feed       Feed
+	// pending has the workloads that the feed has given, and no report has yet.
+	pending map[string]Workload
+	latest  atomic.Pointer[Report]
 }
 
 // NewMonitor returns a monitor whose Run reads the source at an interval. With
@@ -67,6 +86,9 @@ func (m *Monitor) Report(ctx context.Context) (*Report, error) {
 	return m.Refresh(ctx)
 }
 
+// Latest returns the latest report, or nil. It never waits.
+func (m *Monitor) Latest() *Report { return m.latest.Load() }
+
 // DataHosts lists, in name order, the compute hosts that hold a server's volumes by the
 // latest report. It never waits, and is nil if there is no report or the server is not in it.
 func (m *Monitor) DataHosts(serverID string) (hosts []string) {
@@ -83,8 +105,8 @@ func (m *Monitor) DataHosts(serverID string) (hosts []string) {
 	return slices.Compact(hosts)
 }
 
-// Refresh returns a report that was begun after the call. Callers that wait
-// together share one. After a failure the last good report stays.
+// Refresh returns a report from a listing that was begun after the call. Callers that
+// wait together share one. After a failure the last good report stays.
 func (m *Monitor) Refresh(ctx context.Context) (*Report, error) {
 	asked := time.Now()
 	select {
@@ -93,37 +115,75 @@ func (m *Monitor) Refresh(ctx context.Context) (*Report, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if report := m.latest.Load(); report != nil && report.ObservedAt.After(asked) {
-		return report, nil
+	if m.listedAt.After(asked) {
+		return m.Latest(), nil
 	}
-	report, err := m.read(ctx)
-	if err == nil {
-		m.latest.Store(report)
-	}
-	return report, err
-}
-
-func (m *Monitor) read(ctx context.Context) (*Report, error) {
-	report := &Report{ObservedAt: time.Now()}
-	workloads, err := m.source.Workloads(ctx)
+	began := time.Now()
+	workloads, feed, err := m.source.Workloads(ctx)
 	if err != nil {
 		return nil, err
 	}
+	m.publishing.Lock()
+	defer m.publishing.Unlock()
+	report, err := m.amend(ctx, &Report{}, workloads, began)
+	if err != nil {
+		return nil, err
+	}
+	m.listedAt, m.feed, m.pending = began, feed, map[string]Workload{}
+	// The latest report may have changes that were made during the listing.
+	if current, err := m.catchUp(ctx, report); err == nil {
+		report = current
+	}
+	m.latest.Store(report)
+	return report, nil
+}
+
+// amend returns a report with some workloads as they are now.
+func (m *Monitor) amend(ctx context.Context, report *Report, workloads []Workload, observedAt time.Time) (*Report, error) {
 	slices.SortFunc(workloads, func(a, b Workload) int { return strings.Compare(a.ID, b.ID) })
+	servers := make([]Server, 0, len(workloads))
 	for some := range slices.Chunk(workloads, serversPerView) {
 		if err := m.hosts.View(func(snapshot *hoststate.Snapshot) {
 			for i := range some {
-				report.add(snapshot, &some[i])
+				servers = append(servers, locate(snapshot, &some[i]))
 			}
 		}); err != nil {
 			return nil, err
 		}
 	}
-	return report, nil
+	before := m.Latest()
+	for i := range servers {
+		if err := m.annotate(ctx, &servers[i], &workloads[i], before); err != nil {
+			return nil, err
+		}
+	}
+	return report.with(servers, observedAt), nil
 }
 
-// Run refreshes the report until ctx ends, and rides out an outage.
+// annotate adds what the host state does not tell of a server's volumes that are away. before may be nil.
+func (m *Monitor) annotate(ctx context.Context, server *Server, w *Workload, before *Report) (err error) {
+	for i := range server.Volumes {
+		v := &server.Volumes[i]
+		if v.State != volumestate.Away || m.Modes == nil {
+			continue
+		}
+		if was := before.Volume(server.InstanceID, server.Host, v.ID); was != nil && !was.OnlyHinted {
+			v.Migrated = was.Migrated || was.Pool != "" && was.Pool != v.Pool
+		}
+		if v.LocalityDisabled, err = m.Modes.disabled(ctx, w, w.Volumes[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Run keeps the report current until ctx ends, and rides out an outage.
 func (m *Monitor) Run(ctx context.Context, log *slog.Logger) error {
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	if m.ChangeInterval > 0 {
+		watching.Go(func() { m.watch(ctx, log) })
+	}
 	for m.interval > 0 && m.hosts.WaitReady(ctx) == nil {
 		pause := m.interval
 		if _, err := m.Refresh(ctx); err != nil && ctx.Err() == nil {

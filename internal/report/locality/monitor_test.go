@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -23,14 +25,31 @@ type fakeCloud struct {
 	volumes []hoststate.Volume
 	err     error
 	reads   int
+	// changedAt is by id. What is not in it has never changed.
+	changedAt map[string]time.Time
+	// feedErr fails VolumesChangedSince, and listingTakes is how long Volumes lasts.
+	feedErr      error
+	listingTakes time.Duration
+	// calls has those that are not for a whole listing.
+	calls []string
+	mu    sync.Mutex
 }
 
 func (c *fakeCloud) Servers(context.Context, string) ([]openstack.Server, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.reads++
-	return c.servers, nil
+	return slices.Clone(c.servers), nil
 }
-func (c *fakeCloud) Volumes(context.Context) ([]hoststate.Volume, error) { return c.volumes, c.err }
-func (c *fakeCloud) WaitReady(context.Context) error                     { return nil }
+
+func (c *fakeCloud) Volumes(context.Context) ([]hoststate.Volume, error) {
+	c.mu.Lock()
+	defer time.Sleep(c.listingTakes)
+	defer c.mu.Unlock()
+	return slices.Clone(c.volumes), c.err
+}
+
+func (c *fakeCloud) WaitReady(context.Context) error { return nil }
 
 func (c *fakeCloud) View(see func(*hoststate.Snapshot)) error {
 	see(&hoststate.NewEditor(&hoststate.Cloud{Hosts: []hoststate.Host{{Name: "a"}, {Name: "b"}}},

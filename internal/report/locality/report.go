@@ -35,6 +35,8 @@ type Server struct {
 	Name       string `json:"name,omitempty"`
 	ProjectID  string `json:"project_id,omitempty"`
 	Host       string `json:"host"`
+	// Status is Nova's.
+	Status string `json:"-"`
 	// Away says that at least one volume is.
 	Away    bool     `json:"away"`
 	AwayGB  float64  `json:"away_gb"`
@@ -50,6 +52,20 @@ type Volume struct {
 	Pool   string            `json:"pool,omitempty"`
 	// Hosts lists the compute hosts that hold a copy.
 	Hosts []string `json:"hosts,omitempty"`
+	// LocalityDisabled says, of a volume that is away on a live cloud, that it need not be local.
+	LocalityDisabled bool `json:"locality_disabled,omitempty"`
+	// OnAttach is set only in the API's answers.
+	OnAttach *Verdict `json:"on_attach,omitempty"`
+	// OnlyHinted says that the server's hint names it, and it is not attached.
+	OnlyHinted bool `json:"-"`
+	// Migrated says, of a volume that is away, that it was seen to change pools while its server stayed on its host.
+	Migrated bool `json:"-"`
+}
+
+// Verdict is what locality.on_attach: move does about a [Stray], and why.
+type Verdict struct {
+	Status string `json:"status"`
+	Reason string `json:"reason"`
 }
 
 // Page returns up to limit of the servers after marker that keep accepts.
@@ -72,21 +88,17 @@ func (r *Report) find(id string) (at int, found bool) {
 	return slices.BinarySearchFunc(r.Servers, id, func(s Server, id string) int { return strings.Compare(s.InstanceID, id) })
 }
 
-func (r *Report) add(snapshot *hoststate.Snapshot, w *Workload) {
-	if w.Host == "" || len(w.Volumes) == 0 {
+// add appends a server, unless it has no host or no volume.
+func (r *Report) add(server Server) {
+	if server.Host == "" || len(server.Volumes) == 0 {
 		return
 	}
-	server := Server{InstanceID: w.ID, Name: w.Name, ProjectID: w.ProjectID, Host: w.Host}
-	for _, v := range w.Volumes {
-		volume := Volume{ID: v.ID, SizeGB: v.SizeGB, Pool: v.Host}
-		volume.State, volume.Hosts = volumestate.Of(snapshot, v, w.Host)
-		server.Volumes = append(server.Volumes, volume)
-		switch volume.State {
+	for i := range server.Volumes {
+		switch v := &server.Volumes[i]; v.State {
 		case volumestate.Local:
 			r.Summary.LocalGB += v.SizeGB
 		case volumestate.Away:
 			r.Summary.AwayGB += v.SizeGB
-			server.Away, server.AwayGB = true, server.AwayGB+v.SizeGB
 		case volumestate.Shared:
 			r.Summary.SharedGB += v.SizeGB
 		case volumestate.Unmapped:
@@ -98,4 +110,38 @@ func (r *Report) add(snapshot *hoststate.Snapshot, w *Workload) {
 		r.Summary.ServersAway++
 	}
 	r.Servers = append(r.Servers, server)
+}
+
+// with returns a later report, in which some servers, in id order, are new, changed or gone.
+func (r *Report) with(changed []Server, observedAt time.Time) *Report {
+	if len(changed) == 0 {
+		return &Report{ObservedAt: observedAt, Summary: r.Summary, Servers: r.Servers}
+	}
+	next := &Report{ObservedAt: observedAt, Servers: make([]Server, 0, len(r.Servers)+len(changed))}
+	for kept := r.Servers; len(kept)+len(changed) > 0; {
+		if len(changed) == 0 || len(kept) > 0 && kept[0].InstanceID < changed[0].InstanceID {
+			next.add(kept[0])
+			kept = kept[1:]
+			continue
+		}
+		if len(kept) > 0 && kept[0].InstanceID == changed[0].InstanceID {
+			kept = kept[1:]
+		}
+		next.add(changed[0])
+		changed = changed[1:]
+	}
+	return next
+}
+
+// locate traces a workload's volumes to hosts.
+func locate(snapshot *hoststate.Snapshot, w *Workload) Server {
+	server := Server{InstanceID: w.ID, Name: w.Name, ProjectID: w.ProjectID, Host: w.Host, Status: w.Status}
+	for _, v := range w.Volumes {
+		volume := Volume{ID: v.ID, SizeGB: v.SizeGB, Pool: v.Host, OnlyHinted: slices.Contains(w.OnlyHinted, v.ID)}
+		if volume.State, volume.Hosts = volumestate.Of(snapshot, v, w.Host); volume.State == volumestate.Away {
+			server.Away, server.AwayGB = true, server.AwayGB+v.SizeGB
+		}
+		server.Volumes = append(server.Volumes, volume)
+	}
+	return server
 }
