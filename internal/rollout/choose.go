@@ -23,6 +23,8 @@ type chooser struct {
 	closed, waiting []string
 	// moving lists the servers whose move is under way.
 	moving []string
+	// migrating has the moves of volumes that are under way.
+	migrating []Move
 	// migrates and stops say what the cloud can do with volumes and servers.
 	migrates, stops bool
 }
@@ -35,6 +37,8 @@ func (e *Engine) chooser(all rollouts, spec *Spec) chooser {
 	for _, move := range all.pendingMoves() {
 		if move.Volume == "" {
 			c.moving = append(c.moving, move.Server)
+		} else {
+			c.migrating = append(c.migrating, move)
 		}
 	}
 	_, c.migrates = e.Cloud.(VolumeMover)
@@ -199,9 +203,12 @@ func (c chooser) evacuation(
 	return c.bestIdle(ctx, server, t)
 }
 
-// volumeMoves takes volumes together to the first of some hosts that has room.
-func (c chooser) volumeMoves(ctx context.Context, serverID string, volumes []Volume, hosts ...string) (moves []Move, _ error) {
+// volumeMoves takes volumes together to the first of some hosts that has room, and last to those with the peers' data.
+func (c chooser) volumeMoves(
+	ctx context.Context, serverID string, volumes []Volume, peers peers, hosts ...string,
+) (moves []Move, _ error) {
 	hosts = slices.DeleteFunc(slices.Clone(hosts), func(host string) bool { return slices.Contains(c.closed, host) })
+	slices.SortStableFunc(hosts, func(a, b string) int { return peers.rank(a) - peers.rank(b) })
 	var plain []hoststate.Volume
 	for i := range volumes {
 		plain = append(plain, volumes[i].Volume)
@@ -211,7 +218,7 @@ func (c chooser) volumeMoves(ctx context.Context, serverID string, volumes []Vol
 		v := &volumes[i]
 		moves = append(moves, Move{
 			Server: serverID, Volume: v.ID, Name: v.Name, Project: v.Project, From: v.Host, To: pool, CopyGB: v.SizeGB,
-			volume: v,
+			volume: v, peers: peers.ids,
 		})
 	}
 	return moves, asRefusal(err)
@@ -225,12 +232,17 @@ func (c chooser) evacuateVolume(ctx context.Context, volume *Volume, from string
 		return Move{}, err
 	}
 	var user Server
+	var peers peers
 	var hosts, waiting []string
 	if len(users) > 0 {
 		if user, hosts = users[0], []string{users[0].Host}; user.Busy != "" {
 			return Move{}, fmt.Errorf("waiting for %s: %s", user.Ref, user.Busy)
 		}
-		if moves, err := c.volumeMoves(ctx, user.ID, []Volume{*volume}, user.Host); !refused(err) {
+		if peers, err = c.peersOf(ctx, &user); err != nil {
+			return Move{}, err
+		}
+		moves, err := c.volumeMoves(ctx, user.ID, []Volume{*volume}, peers, user.Host)
+		if !refused(err) && peers.rank(user.Host) == 0 {
 			return append(moves, Move{})[0], err
 		}
 	}
@@ -252,6 +264,6 @@ func (c chooser) evacuateVolume(ctx context.Context, volume *Volume, from string
 	}); err != nil {
 		return Move{}, err
 	}
-	moves, err := c.volumeMoves(ctx, user.ID, []Volume{*volume}, append(hosts, waiting...)...)
+	moves, err := c.volumeMoves(ctx, user.ID, []Volume{*volume}, peers, append(hosts, waiting...)...)
 	return append(moves, Move{})[0], err
 }

@@ -56,6 +56,13 @@ type VolumeMover interface {
 	MoveVolume(ctx context.Context, id, pool, serverID string) error
 }
 
+// VolumeReader is a [VolumeMover] whose volumes can follow their servers.
+type VolumeReader interface {
+	VolumeMover
+	// Volume reads one afresh. It wraps [hoststate.ErrNotFound] for one that has been deleted.
+	Volume(ctx context.Context, id string) (Volume, error)
+}
+
 // Stopper stops and starts servers.
 type Stopper interface {
 	// SetRunning returns once the server is so, or is in a state that is neither.
@@ -106,6 +113,8 @@ type Volume struct {
 	On string
 	// Stuck says why it cannot be migrated, and Busy why not just now.
 	Stuck, Busy string
+	// Migrating and MigrationFailed tell of its latest migration.
+	Migrating, MigrationFailed bool
 }
 
 func (v *Volume) ref() Ref { return Ref{v.ID, v.Name, v.Project} }

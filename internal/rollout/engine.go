@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/berth/berth/internal/report/locality"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/support/hook"
@@ -45,8 +46,12 @@ type Engine struct {
 	// MoveTimeout bounds Draining, Returning and Moving; ResolveTimeout, Resolving.
 	MoveTimeout, ResolveTimeout time.Duration
 
+	// Locality returns the latest locality report, or nil. With it and a [VolumeReader], volumes can follow their servers.
+	Locality func() *locality.Report
+
 	Log *slog.Logger
 
+	policy  atomic.Pointer[FollowPolicy]
 	hooks   atomic.Pointer[Hooks]
 	current atomic.Pointer[leader]
 }
@@ -58,7 +63,10 @@ func (e *Engine) SetHooks(hooks Hooks) { e.hooks.Store(&hooks) }
 type leader struct {
 	*Engine
 	*journal
-	wake chan struct{}
+	// volumes is nil unless the follower runs.
+	volumes  VolumeReader
+	follower *follower
+	wake     chan struct{}
 	// planning lets one plan at a time hold its copy of the host state.
 	planning chan struct{}
 	// working holds the items that have a worker, under the journal's lock.
@@ -86,10 +94,15 @@ func (e *Engine) Run(ctx context.Context, tables store.Tables) error {
 	t := &leader{
 		Engine: e, journal: j, wake: make(chan struct{}, 1), planning: make(chan struct{}, 1), working: map[*item]bool{},
 	}
+	t.follower = newFollower(t, tables)
 	e.current.Store(t)
 	defer e.current.Store(nil)
 	var workers sync.WaitGroup
 	defer workers.Wait()
+	if volumes, can := e.Cloud.(VolumeReader); can && e.Locality != nil {
+		t.volumes = volumes
+		workers.Go(func() { t.follower.run(ctx) })
+	}
 	for {
 		for _, it := range t.decide(ctx) {
 			workers.Go(func() { newWorker(t, it).run(ctx) })

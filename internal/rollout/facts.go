@@ -23,6 +23,7 @@ type facts struct {
 	// live says that hosts report by themselves, so new ones can appear.
 	live           bool
 	hook, joinHook bool
+	maxMovingGB    float64
 	// hosts has every host that a rollout, a group or a volume below names.
 	hosts    map[string]hostFacts
 	machines map[string][]string
@@ -66,7 +67,7 @@ func (e *Engine) gatherFacts(ctx context.Context, specs map[string]*Spec) (*fact
 	f := &facts{
 		covers: map[string]bool{}, live: e.Scheduler.Status().Live, hook: hooks.Host != nil, joinHook: hooks.Join != nil,
 		hosts: map[string]hostFacts{}, machines: map[string][]string{}, holders: map[string][]string{},
-		volumesOn: map[string][]string{},
+		volumesOn: map[string][]string{}, maxMovingGB: e.FollowPolicy().MaxMovingGB,
 	}
 	var named, labels []string
 	members := map[string][]string{}

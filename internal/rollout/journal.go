@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -89,7 +90,7 @@ func (j *journal) save(ctx context.Context) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	surplus := j.surplus()
+	surplus := cmp.Or(j.surplus(false), j.surplus(true))
 	err := j.records.Update(ctx, func(tx *store.Tx[record]) error {
 		for key, row := range rows {
 			tx.Put(key, row)
@@ -133,9 +134,10 @@ func (j *journal) dirtyRows() map[string]record {
 	return rows
 }
 
-// surplus returns the rollout that ended first, if too many are kept.
-func (j *journal) surplus() *rollout {
-	ended := slices.DeleteFunc(slices.Clone(j.all), func(r *rollout) bool { return !r.State.Ended() })
+// surplus returns the rollout that ended first, if too many are kept. The follower's
+// are counted apart, so that they do not push out the operators'.
+func (j *journal) surplus(follows bool) *rollout {
+	ended := slices.DeleteFunc(slices.Clone(j.all), func(r *rollout) bool { return !r.State.Ended() || r.Follows != follows })
 	if len(ended) > keptEnded { // One that has left a host out of service knows what to put back.
 		ended = slices.DeleteFunc(ended, func(r *rollout) bool { return r.count(func(it *item) bool { return it.Out }) > 0 })
 	}

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"maps"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -26,7 +27,9 @@ const scrapeWait = time.Second
 
 // Describe makes the engine a [prometheus.Collector].
 func (*Engine) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{rolloutsMetric, failedMetric, stalledMetric, disabledMetric, stoppedMetric} {
+	for _, desc := range []*prometheus.Desc{
+		rolloutsMetric, failedMetric, stalledMetric, disabledMetric, stoppedMetric, straysMetric, movingMetric, followsMetric,
+	} {
 		out <- desc
 	}
 }
@@ -40,7 +43,12 @@ func (e *Engine) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 	f := t.all.figures(time.Now())
+	follows := followFigures{ended: maps.Clone(t.follower.ended)}
+	_, follows.movingGB = t.all.followRollout().moving()
 	t.release()
+	if e.FollowPolicy().Move {
+		follows.collect(e, out)
+	}
 
 	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)

@@ -57,7 +57,7 @@ func (w *worker) beginMove(ctx context.Context, move Move) error {
 	}
 	if !w.record(ctx, func(now time.Time) {
 		if err = w.all.blocksMove(&move, host); err == nil {
-			move.Pending, move.volume, move.request = true, nil, nil
+			move.Pending, move.volume, move.request, move.peers = true, nil, nil, nil
 			w.it.Moves = append(w.it.Moves, move)
 			w.it.note(now, "moving %s", &move)
 		}
@@ -193,7 +193,8 @@ func (all rollouts) blocksMove(move *Move, host string) error {
 		return fmt.Errorf("%s has just taken a slot", host)
 	}
 	for _, other := range all.pendingMoves() {
-		if other.Server != "" && other.Server == move.Server || other.Volume != "" && other.Volume == move.Volume {
+		if other.Server != "" && other.Server == move.Server ||
+			other.Volume != "" && (other.Volume == move.Volume || slices.Contains(move.peers, other.Server)) {
 			return fmt.Errorf("waiting for the move of %s", &other)
 		}
 	}

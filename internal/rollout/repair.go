@@ -42,7 +42,7 @@ type repairOption struct {
 }
 
 // repairMoves returns the moves that bring a server and its volumes together with
-// the least copying. There are none if they are together.
+// the least copying, and as a last resort beside its peers' data. There are none if they are together.
 func (c chooser) repairMoves(ctx context.Context, server *Server) ([]Move, error) {
 	var options []repairOption
 	if err := c.scheduler.View(func(s *hoststate.Snapshot) {
@@ -61,10 +61,15 @@ func (c chooser) repairMoves(ctx context.Context, server *Server) ([]Move, error
 			return nil, fmt.Errorf("waiting for %s, which is in a rollout", m.host)
 		}
 	}
-	slices.SortStableFunc(options, func(a, b repairOption) int { return cmp.Compare(a.copyGB, b.copyGB) })
+	peers, err := c.peersOf(ctx, server)
+	if err != nil {
+		return nil, err
+	}
+	rank := func(m repairOption) int { return min(len(m.volumes), peers.rank(m.host)) }
+	slices.SortStableFunc(options, func(a, b repairOption) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.copyGB, b.copyGB)) })
 	var reasons []string
 	for _, m := range options {
-		moves, err := c.movesFor(ctx, server, m)
+		moves, err := c.movesFor(ctx, server, peers, m)
 		if !refused(err) {
 			return moves, err
 		}
@@ -73,7 +78,7 @@ func (c chooser) repairMoves(ctx context.Context, server *Server) ([]Move, error
 	return nil, Refusal(strings.Join(reasons, "; "))
 }
 
-func (c chooser) movesFor(ctx context.Context, server *Server, m repairOption) (moves []Move, _ error) {
+func (c chooser) movesFor(ctx context.Context, server *Server, peers peers, m repairOption) (moves []Move, _ error) {
 	var volumes []Volume
 	for i := range m.volumes {
 		volume, err := c.migratable(ctx, &m.volumes[i], server)
@@ -92,7 +97,7 @@ func (c chooser) movesFor(ctx context.Context, server *Server, m repairOption) (
 	if len(volumes) == 0 {
 		return moves, nil
 	}
-	more, err := c.volumeMoves(ctx, server.ID, volumes, m.host)
+	more, err := c.volumeMoves(ctx, server.ID, volumes, peers, m.host)
 	return append(moves, more...), err
 }
 
@@ -129,6 +134,10 @@ func (c chooser) migratable(ctx context.Context, v *hoststate.Volume, server *Se
 // repair decides afresh after each move, so it resumes from wherever it was.
 func (w *worker) repair(ctx context.Context) {
 	it := w.it
+	if it.Follow != nil {
+		w.follow(ctx)
+		return
+	}
 	err := w.persist(ctx, w.MoveTimeout, func(ctx context.Context) error {
 		if err := w.resumeMoves(ctx); err != nil {
 			return err

@@ -71,6 +71,8 @@ type rig struct {
 	// cloud, if set, stands between the engine and the inventory.
 	cloud func(*driver.Inventory) rollout.Cloud
 	plain *driver.Inventory
+	// equip, if set, is given each engine before it runs.
+	equip func(*rollout.Engine)
 
 	// life ends with all processes, and resign ends the present one's leadership.
 	life         context.Context
@@ -124,6 +126,9 @@ func (r *rig) failOver() *rig {
 	engine.SetHooks(rollout.Hooks{Host: r.hook, Join: r.hook})
 	if r.processes++; r.cloud != nil {
 		engine.Cloud = r.cloud(r.plain)
+	}
+	if r.equip != nil {
+		r.equip(engine)
 	}
 	life := r.life
 	leading, cancel := context.WithCancel(life)

@@ -21,7 +21,7 @@ func advance(all rollouts, f *facts, now time.Time) {
 			if f != nil && r.Ending == "" && f.covers[r.ID] {
 				check(it, f, now)
 			}
-			if it.Step == AwaitingSlot && now.Sub(it.began()) >= r.Spec.slotTimeout() {
+			if it.Step == AwaitingSlot && !r.Follows && now.Sub(it.began()) >= r.Spec.slotTimeout() {
 				it.fail(now,
 					strings.TrimSuffix(fmt.Sprintf("no slot within %s: %s", r.Spec.slotTimeout(), it.waiting), ": "))
 			}
@@ -115,7 +115,7 @@ func misconfigured(it *item, f *facts) string {
 }
 
 // grantSlots lets waiting items go in name order. Only its own budget binds a rollout
-// that takes no host out of service.
+// that takes no host out of service, but the follower's shares the hosts' slots, and goes after them.
 func grantSlots(all rollouts, f *facts, now time.Time) {
 	var waiting, shared []*item
 	own, largest := map[*rollout][]*item{}, 0
@@ -124,11 +124,11 @@ func grantSlots(all rollouts, f *facts, now time.Time) {
 		if isHost {
 			largest = max(largest, it.of.Budget)
 		}
-		if it.Step == AwaitingSlot && it.of.State == Running {
+		if it.Step == AwaitingSlot && it.of.State == Running && !it.of.Follows {
 			waiting = append(waiting, it)
 		} else if it.Step.holdsSlot() {
 			own[it.of] = append(own[it.of], it)
-			if isHost {
+			if isHost || it.of.Follows {
 				shared = append(shared, it)
 			}
 		}
@@ -163,6 +163,7 @@ func grantSlots(all rollouts, f *facts, now time.Time) {
 			it.waiting = guard.blocker(it) + "; " + sharedInUse
 		}
 	}
+	grantFollowSlots(all.followRollout(), shared, largest, f, now)
 }
 
 const namedHolders = 10

@@ -95,7 +95,7 @@ func (s *simulation) Volumes(ctx context.Context, host string) ([]Volume, error)
 
 // apply makes a move that has just been chosen, and drops what only that needed.
 func (s *simulation) apply(move *Move) error {
-	defer func() { move.volume, move.request = nil, nil }()
+	defer func() { move.volume, move.request, move.peers = nil, nil, nil }()
 	host, err := destination(s.sandbox.Scheduler, move)
 	if err != nil {
 		return err

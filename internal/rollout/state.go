@@ -75,6 +75,8 @@ type rollout struct {
 	ResumedAt time.Time `json:"resumed_at,omitzero"`
 	// Imported says that it came from an export, and has not been resumed. The cloud may have moved on.
 	Imported bool `json:"imported,omitempty"`
+	// Follows says that it is the follower's repair, whose items are volumes.
+	Follows bool `json:"follows,omitempty"`
 	Actors
 
 	// items is in name order.
@@ -92,7 +94,7 @@ type Actors struct {
 	ResumedBy   string `json:"resumed_by,omitempty"`
 }
 
-// item is what takes one slot: a machine with its hosts, or a server to repair.
+// item is what takes one slot: a machine with its hosts, a server to repair, or a volume that follows its server.
 type item struct {
 	Name  string    `json:"name"`
 	Hosts []string  `json:"hosts,omitempty"`
@@ -100,6 +102,8 @@ type item struct {
 	Since time.Time `json:"since"`
 	// Events is never empty.
 	Events []Event `json:"events"`
+
+	Follow *followTask `json:"follow,omitempty"`
 
 	// These are as the cloud had them when the slot was taken: a host that is
 	// out of service may no longer show its groups and copies.
@@ -195,6 +199,8 @@ type Move struct {
 	// One of these is set on a move that has just been chosen.
 	volume  *Volume
 	request *hoststate.Request
+	// peers goes with volume. Their volumes move one at a time, so that each choice counts the one before.
+	peers []string
 }
 
 const keptEvents = 30

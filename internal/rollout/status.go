@@ -18,6 +18,8 @@ type Status struct {
 	MaxFailures int       `json:"max_failures"`
 	CreatedAt   time.Time `json:"created_at"`
 	EndedAt     time.Time `json:"ended_at,omitzero"`
+	// Follows says that locality.on_attach began this repair, and that Hosts lists volumes.
+	Follows bool `json:"follows,omitempty"`
 	Actors
 	Slots []Slot `json:"slots"`
 	// Hosts is in the order of their turns. In a repair it lists servers.
@@ -54,7 +56,7 @@ func (r *rollout) status(full bool) Status {
 	status := Status{
 		ID: r.ID, Action: r.Spec.Action, State: r.State, Budget: r.Budget,
 		Failures: r.count((*item).failing), MaxFailures: *r.Spec.MaxFailures, CreatedAt: r.CreatedAt, EndedAt: r.EndedAt,
-		Actors: r.Actors,
+		Follows: r.Follows, Actors: r.Actors,
 	}
 	if !r.State.Ended() {
 		status.Ending = r.Ending

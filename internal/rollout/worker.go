@@ -88,6 +88,8 @@ func (w *worker) halted(ctx context.Context) error {
 			return errPaused
 		case it.of.Ending == Cancelled && len(it.Hooks) == 0 && (it.Step == Draining || it.Step == Posting):
 			return errCancelled
+		case it.of.Ending == Cancelled && it.Follow != nil && it.begun() == nil:
+			return errCancelled
 		}
 		return nil
 	})

@@ -28,10 +28,10 @@ type OpenStack struct {
 }
 
 var (
-	_ rollout.ServerMover = OpenStack{}
-	_ rollout.VolumeMover = OpenStack{}
-	_ rollout.Stopper     = OpenStack{}
-	_ rollout.BulkReader  = OpenStack{}
+	_ rollout.ServerMover  = OpenStack{}
+	_ rollout.VolumeReader = OpenStack{}
+	_ rollout.Stopper      = OpenStack{}
+	_ rollout.BulkReader   = OpenStack{}
 )
 
 // Redundancy is empty: Cinder does not tell where replicas are.

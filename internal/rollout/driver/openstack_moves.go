@@ -103,7 +103,7 @@ func (d OpenStack) VolumeAtRest(ctx context.Context, id string) (*hoststate.Volu
 }
 
 func (d OpenStack) volume(ctx context.Context, id string) (volume, error) {
-	v, err := openstack.Get[volume](ctx, d.Session.Cinder("volumes", id), "volume")
+	v, err := openstack.Get[volume](ctx, d.Session.Cinder("volumes", id).At(groupsMicroversion), "volume")
 	if openstack.Missing(err) {
 		err = fmt.Errorf("volume %s: %w", id, hoststate.ErrNotFound)
 	}

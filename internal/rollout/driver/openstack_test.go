@@ -137,6 +137,24 @@ func TestAVolumeIsAtRestUnlessCinderIsMigratingIt(t *testing.T) {
 	assert.Equal(t, []any{"a@lvm#p", 5.0}, []any{volume.Host, volume.SizeGB})
 }
 
+func TestOneVolumeIsReadWithWhatKeepsItInPlace(t *testing.T) {
+	for want, c := range map[string]struct{ fields, snapshots string }{
+		"":                            {},
+		"it has a snapshot":           {snapshots: `{"id": "s", "volume_id": "v"}`},
+		"it is in the volume group g": {fields: `, "group_id": "g"`},
+		"it is encrypted, and Nova swaps no LUKS volume": {fields: `, "encrypted": true`},
+	} {
+		d, cloud := onFakeCloud(t)
+		cloud.On("GET /cinder/v3/volumes/v", fakecloud.OK(`{"volume": {"id": "v", "status": "in-use"`+c.fields+`}}`))
+		cloud.On("GET /cinder/v3/snapshots", fakecloud.Answer{Status: http.StatusBadGateway}, fakecloud.OK(`{"snapshots": [`+c.snapshots+`]}`))
+		_, err := d.Volume(t.Context(), "v")
+		require.ErrorContains(t, err, "answered 502")
+		volume, err := d.Volume(t.Context(), "v")
+		require.NoError(t, err)
+		assert.Equal(t, want, volume.Stuck)
+	}
+}
+
 func TestAGroupsMoveIsForced(t *testing.T) {
 	d, cloud := onFakeCloud(t)
 	cloud.On("GET "+serverPath, states("ACTIVE a")...)

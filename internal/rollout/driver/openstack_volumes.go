@@ -32,6 +32,7 @@ type volume struct {
 	Group            string  `json:"group_id"`
 	ConsistencyGroup string  `json:"consistencygroup_id"`
 	Multiattach      bool    `json:"multiattach"`
+	Encrypted        bool    `json:"encrypted"`
 	Attachments      []struct {
 		Server string `json:"server_id"`
 		Host   string `json:"host_name"`
@@ -50,6 +51,7 @@ func (v *volume) model(hasSnapshot bool) rollout.Volume {
 	m := rollout.Volume{Name: v.Name, Volume: hoststate.Volume{
 		ID: v.ID, ProjectID: v.ProjectID, SizeGB: v.SizeGB, Type: v.Type, Zone: v.Zone, Host: v.Pool, Multiattach: v.Multiattach,
 	}}
+	m.Migrating, m.MigrationFailed = v.migrating(), v.Migration == "error"
 	for _, a := range v.Attachments {
 		if m.AttachedTo = append(m.AttachedTo, cmp.Or(a.Server, a.Host, "an unnamed machine")); a.Server == "" {
 			m.Stuck = "it is attached to a machine that Nova does not manage"
@@ -81,6 +83,21 @@ type snapshot struct {
 
 func (s snapshot) Check() error   { return openstack.Need(s.ID) }
 func (s snapshot) Marker() string { return s.ID }
+
+// Volume costs two calls, however many volumes its host has.
+func (d OpenStack) Volume(ctx context.Context, id string) (rollout.Volume, error) {
+	v, err := d.volume(ctx, id)
+	if err != nil {
+		return rollout.Volume{}, err
+	}
+	query := d.Session.Cinder("snapshots").With("all_tenants", "True").With("volume_id", id).With("limit", "1")
+	snapshots, err := openstack.Get[[]snapshot](ctx, query, "snapshots")
+	m := v.model(len(snapshots) > 0)
+	if m.Project = d.projectName(ctx, v.ProjectID); v.Encrypted {
+		m.Stuck = cmp.Or(m.Stuck, "it is encrypted, and Nova swaps no LUKS volume")
+	}
+	return m, err
+}
 
 // Volumes lists those of all projects on the host's own backends.
 func (d OpenStack) Volumes(ctx context.Context, host string) (volumes []rollout.Volume, _ error) {
