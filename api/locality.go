@@ -3,8 +3,11 @@ package api
 import (
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/berth/berth/internal/report/locality"
+	"github.com/berth/berth/internal/rollout"
+	"github.com/berth/berth/internal/store/replica"
 )
 
 const maxLocalityPage = 1000
@@ -17,12 +20,22 @@ type LocalityPage struct {
 }
 
 // Locality serves /v1/locality.
-type Locality struct{ Monitor *locality.Monitor }
+type Locality struct {
+	Monitor   *locality.Monitor
+	Engine    *rollout.Engine
+	Forwarder replica.Forwarder
+}
 
 // Mount adds the route.
 func (l Locality) Mount(router *Router) { router.Operator.Get("/v1/locality", Handle(l.get)) }
 
 func (l Locality) get(w http.ResponseWriter, r *http.Request) error {
+	// Only the replica that moves volumes has the verdicts. If that cannot be reached, this one answers without them.
+	if l.Engine.FollowPolicy().Move {
+		if forwarded, _ := l.Forwarder.Forward(w, r, rollout.Role); forwarded {
+			return nil
+		}
+	}
 	query, err := Query(r, "limit", "marker", "host", "project_id", "all", "refresh")
 	if err != nil {
 		return err
@@ -48,6 +61,12 @@ func (l Locality) get(w http.ResponseWriter, r *http.Request) error {
 	page := LocalityPage{Report: *report}
 	if page.Servers = report.Page(query.Get("marker"), limit, keep); len(page.Servers) == limit {
 		page.NextMarker = page.Servers[limit-1].InstanceID
+	}
+	for i := range page.Servers {
+		page.Servers[i].Volumes = slices.Clone(page.Servers[i].Volumes)
+	}
+	for stray := range page.Strays() {
+		stray.Volume.OnAttach = l.Engine.Verdict(stray)
 	}
 	WriteJSON(w, http.StatusOK, page)
 	return nil

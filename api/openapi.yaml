@@ -797,6 +797,16 @@ components:
                     state: {type: string, enum: [local, away, shared, unmapped]}
                     pool: {type: string}
                     hosts: {$ref: "#/components/schemas/Names"}
+                    locality_disabled: {type: boolean, description: "It is away, and its locality mode is `disabled`"}
+                    on_attach:
+                      type: object
+                      description: "What `locality.on_attach: move` does about an attached volume that is away, and why"
+                      required: [status, reason]
+                      properties:
+                        status:
+                          type: string
+                          enum: [queued, moving, busy, rollout, backoff, disabled, overridden, too-large, unmovable, no-pool, anti-affinity]
+                        reason: {type: string}
     Amount:
       type: object
       description: How much is in use of what may be handed out
@@ -900,6 +910,7 @@ components:
         max_failures: {type: integer}
         created_at: {$ref: "#/components/schemas/Time"}
         ended_at: {$ref: "#/components/schemas/Time"}
+        follows: {type: boolean, description: "It is a repair that `locality.on_attach` began, and its `hosts` are volumes"}
         created_by: {type: string}
         approved_by: {type: string}
         cancelled_by: {type: string}

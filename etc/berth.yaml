@@ -71,6 +71,11 @@ volume_affinity:
 locality:
   # strict-local, best-effort or disabled.
   mode: best-effort
+  # report, or move: migrate a volume that is attached away from its server.
+  on_attach: report
+  # With move: how many volumes at once, and their size in all.
+  move_budget: 2
+  max_moving_gb: 500
 
 log:
   level: info

@@ -56,6 +56,13 @@ func printLocality(w io.Writer, report *locality.Report) {
 		})
 		fmt.Fprintln(w)
 	}
+	judged := slices.DeleteFunc(slices.Collect(report.Strays()), func(s locality.Stray) bool { return s.Volume.OnAttach == nil })
+	if len(judged) > 0 {
+		printTable(w, "VOLUME\tINSTANCE\tSTATUS\tREASON", judged, func(s locality.Stray) []any {
+			return []any{s.Volume.ID, s.Server.InstanceID, s.Volume.OnAttach.Status, s.Volume.OnAttach.Reason}
+		})
+		fmt.Fprintln(w)
+	}
 	sum := report.Summary
 	fmt.Fprintf(w, "Servers with volumes: %d. Away from a volume: %d. As of %s.\n",
 		sum.Servers, sum.ServersAway, report.ObservedAt.Format(time.RFC3339))

@@ -164,7 +164,14 @@ type VolumeAffinity struct {
 type Locality struct {
 	Mode               string  `key:"mode" default:"best-effort" oneof:"strict-local,best-effort,disabled" help:"For requests that name no mode"`
 	MaxThinFillPercent float64 `key:"max_thin_fill_percent" default:"0" min:"0" max:"100" help:"A thin pool that is physically fuller takes no new volume; 0 is off"`
+
+	OnAttach    string  `key:"on_attach" default:"report" oneof:"report,move" help:"What happens to a volume that is attached away from its server"`
+	MoveBudget  int     `key:"move_budget" default:"2" min:"1" max:"1000" help:"Volumes that follow their servers at once"`
+	MaxMovingGB float64 `key:"max_moving_gb" default:"500" min:"1" help:"Their size in all; a larger volume stays where it is"`
 }
+
+// OnAttachMove is the value of locality.on_attach with which volumes follow their servers.
+const OnAttachMove = "move"
 
 // Server is the HTTP listener.
 type Server struct {

@@ -21,6 +21,7 @@ var features = []func(*service) error{
 	addUI,
 	addLocality,
 	addRollouts,
+	addOnAttach,
 	addAttachments,
 	addNova,
 	addExtender,
@@ -67,18 +68,20 @@ func addUI(s *service) error {
 	return nil
 }
 
-// addLocality serves /v1/locality and its gauges.
+// addLocality keeps the locality report, and serves its gauges.
 func addLocality(s *service) error {
 	var monitor *locality.Monitor
 	switch {
 	case s.openstack != nil:
 		monitor = locality.NewMonitor(locality.OpenStack{Cloud: s.openstack}, s.scheduler, s.config.Source.LocalityInterval)
+		monitor.ChangeInterval = s.config.Source.RefreshInterval
+		monitor.Modes = &locality.Modes{Chain: s.scheduler.Chain, Types: s.catalog}
 	case s.inventory != nil:
 		monitor = locality.Inventory{File: s.inventory, Scheduler: s.scheduler}.Monitor()
 	default:
 		return nil
 	}
-	api.Locality{Monitor: monitor}.Mount(s.routes)
+	s.locality = monitor
 	s.background("locality report", func(ctx context.Context) error { return monitor.Run(ctx, s.log) })
 	return s.metrics.Registry.Register(monitor)
 }

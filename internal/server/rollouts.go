@@ -39,6 +39,7 @@ func addRollouts(s *service) error {
 			Session: s.cloud, Source: s.openstack, View: s.scheduler.View, Forget: s.catalog.Forget, Poll: cfg.PollInterval,
 			Projects: cache.New[string](projectNames),
 		}
+		engine.Locality = s.locality.Latest
 	case s.kubernetes != nil:
 		engine.Cloud = driver.Kubernetes{Source: s.kubernetes, Timeout: s.config.Source.Timeout}
 	case s.inventory != nil:
@@ -58,6 +59,7 @@ func addRollouts(s *service) error {
 			engine.SetHooks(hooks)
 		}
 	})
+	s.rollouts = engine
 	s.metrics.Registry.MustRegister(engine)
 	forwarder, err := s.forwarder()
 	if err != nil {

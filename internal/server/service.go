@@ -15,7 +15,9 @@ import (
 	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/openstack/novadb"
 	"github.com/berth/berth/internal/report/decisions"
+	"github.com/berth/berth/internal/report/locality"
 	"github.com/berth/berth/internal/report/metrics"
+	"github.com/berth/berth/internal/rollout"
 	"github.com/berth/berth/internal/rollout/driver"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/scheduler/policy"
@@ -48,6 +50,10 @@ type service struct {
 	inventory *inventory.Inventory
 	// overrides is the inventory with the hosts that rollouts have enabled or disabled.
 	overrides *driver.HostOverrides
+
+	// locality is nil unless the source is OpenStack or a file.
+	locality *locality.Monitor
+	rollouts *rollout.Engine
 
 	// compared counts an outcome of shadow mode.
 	compared func(outcome string)

@@ -17,7 +17,8 @@ function totals({summary, observed_at}) {
 
 function volume(v, server) {
   const where = v.hosts ? joined(v.hosts.map(host => hostLink(host, `${server.instance_id}/${v.id}`))) : v.pool && name(v.pool);
-  return el('div', badge(tones[v.state], v.state), ` ${gigabytes(v.size_gb)}`, where && [' on ', where], el('div', el('small', name(v.id ?? 'not made yet'))));
+  return el('div', badge(tones[v.state], v.state), ` ${gigabytes(v.size_gb)}`, where && [' on ', where], el('div', el('small', name(v.id ?? 'not made yet'))),
+    v.on_attach && el('div', el('small', `${v.on_attach.status}: ${v.on_attach.reason}`)));
 }
 
 function servers(list) {

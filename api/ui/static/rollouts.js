@@ -12,7 +12,7 @@ const stepTones = {
   CheckingHost: 'waiting', CheckingConfig: 'waiting', AwaitingSlot: 'waiting', AwaitingJoin: 'waiting',
 };
 const toneOf = host => stepTones[host.step] ?? 'busy';
-const title = r => `${r.action[0].toUpperCase()}${r.action.slice(1)} ${count(r.hosts.length, r.action === 'repair' ? 'server' : 'host')}`;
+const title = r => `${r.action[0].toUpperCase()}${r.action.slice(1)} ${count(r.hosts.length, r.follows ? 'volume' : r.action === 'repair' ? 'server' : 'host')}`;
 const state = r => badge(stateTones[r.state] ?? 'idle', r.state);
 const tally = r => ['good', 'bad', 'idle', 'busy', 'waiting'].map(tone => [tone, r.hosts.filter(host => toneOf(host) === tone).length, phases[tone]]);
 
@@ -36,7 +36,7 @@ function details(r, pages) {
     el('div.stack.tight', bar(tally(r), r.hosts.length), el('div.row.spread',
       legend(tally(r).filter(([, n]) => n > 0).map(([tone, n, phase]) => [tone, `${number(n)} ${phase}`])),
       el('small', r.ended_at ? `Ended ${time(r.ended_at)}` : `${r.slots.length} of ${count(r.budget, 'slot')} taken · stops at ${count(r.max_failures, 'failure')}`))),
-    table([isRepair ? 'Server' : 'Host', 'Step', 'Since', 'Latest'], hosts.slice(from, from + pageSize).map(host => [
+    table([r.follows ? 'Volume' : isRepair ? 'Server' : 'Host', 'Step', 'Since', 'Latest'], hosts.slice(from, from + pageSize).map(host => [
       isRepair ? name(host.name) : hostLink(host.name), badge(toneOf(host) === 'waiting' ? 'idle' : toneOf(host), host.step), time(host.since), latest(host),
     ])),
     pages.buttons(from + pageSize < hosts.length ? from + pageSize : null),
