@@ -15,7 +15,9 @@ import (
 	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/openstack/novadb"
 	"github.com/berth/berth/internal/report/decisions"
+	"github.com/berth/berth/internal/report/locality"
 	"github.com/berth/berth/internal/report/metrics"
+	"github.com/berth/berth/internal/rollout"
 	"github.com/berth/berth/internal/rollout/driver"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/scheduler/policy"
@@ -49,8 +51,10 @@ type service struct {
 	// overrides is the inventory with the hosts that rollouts have enabled or disabled.
 	overrides *driver.HostOverrides
 
-	// dataHosts names the hosts that hold a server's volumes.
-	dataHosts func(serverID string) []string
+	// locality is nil unless the source is OpenStack or a file.
+	locality *locality.Monitor
+	rollouts *rollout.Engine
+
 	// compared counts an outcome of shadow mode.
 	compared func(outcome string)
 	// interceptors answer some of Nova's calls in its place.
@@ -121,13 +125,7 @@ func (s *service) addScheduler(chain *scheduler.Chain, from source) {
 	s.catalog = volumecache.New(from, volumecache.Options{
 		Size: cfg.VolumeAffinity.CacheSize, TTL: cfg.VolumeAffinity.CacheTTL, Timeout: cfg.Source.Timeout,
 	})
-	var cinder scheduler.Cinder
-	if s.openstack != nil {
-		cinder = s.openstack
-	}
-	s.dataHosts = func(string) []string { return nil }
-	s.scheduler = scheduler.New(scheduler.Options{
-		Cinder: cinder, DataHosts: func(id string) []string { return s.dataHosts(id) },
+	options := scheduler.Options{
 		Chain: chain, Catalog: s.catalog, Store: s.store, Settings: policy.Settings(cfg),
 		MaxAge: cfg.Source.MaxAge, ClaimTTL: cfg.Claims.TTL, Logger: s.log,
 		Observe: func(outcome scheduler.Outcome) {
@@ -135,7 +133,11 @@ func (s *service) addScheduler(chain *scheduler.Chain, from source) {
 				see(outcome)
 			}
 		},
-	})
+	}
+	if s.openstack != nil {
+		options.Cinder, options.DataHosts = s.openstack, func(id string) []string { return s.locality.DataHosts(id) }
+	}
+	s.scheduler = scheduler.New(options)
 	s.onReload(func(next *Settings) {
 		s.scheduler.SetChain(next.Chain)
 		s.scheduler.Relocate(next.Config.VolumeAffinity.HostMap, next.Config.VolumeAffinity.SharedBackends)
