@@ -44,6 +44,8 @@ func (r *rig) boot(name string, mappings ...object) cloudtest.Boot {
 	}
 	if mappings[0]["boot_index"] == 0 {
 		boot = boot.With("imageRef", "")
+	} else {
+		mappings = append(mappings, object{"source_type": "image", "uuid": r.Image, "destination_type": "local", "boot_index": 0})
 	}
 	return boot.With("block_device_mapping_v2", mappings)
 }
