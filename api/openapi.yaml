@@ -696,11 +696,22 @@ components:
               volume: {type: integer, description: As in `pools`}
               size_gb: {type: number}
               source_id: {type: string, description: Its image or snapshot}
-              strict: {type: boolean}
+              volume_type_id: {type: string}
+              locality: {type: string}
               volume_id: {type: string, description: Set once Cinder has asked}
               host: {type: string, description: That of the pool which it got}
         request_ids: {$ref: "#/components/schemas/Names"}
         volume_move: {type: boolean, description: "`instance_id` is a volume's, and only pool space is held"}
+        for_boot:
+          type: object
+          description: What the boot that expected this volume asks of its pool
+          properties:
+            server: {type: string}
+            guessed: {type: boolean, description: The volume may be another server's}
+            host: {type: string}
+            strict: {type: boolean}
+            pool: {type: string}
+            group_disks: {$ref: "#/components/schemas/Names"}
         boot_fingerprint: {type: string, description: "Set on a provisional claim, which only the same boot may take over"}
         fingerprint: {type: string, description: Equal for requests that ask the same}
         weight: {type: number}
@@ -761,7 +772,8 @@ components:
         admin: {type: boolean, description: The hint may name another project's server}
         global_request_id: {type: string}
         source_id: {type: string, description: "The image, snapshot or volume that it is made from"}
-        name: {type: string}
+        volume_type_id: {type: string}
+        name: {type: string, description: Set if Nova has named the volume after its server}
         remote_address: {type: string, description: Where the call to Cinder came from}
         shadow: {type: boolean, description: Nothing is held}
     PoolAnswer:

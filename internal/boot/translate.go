@@ -108,20 +108,24 @@ func lookupFault(kind, id string, err error) error {
 	return unavailable("The "+strings.ToLower(kind)+" cannot be looked up now.", err)
 }
 
-// mapsRootVolume recognises the snapshot of a server that booted from a volume.
-func mapsRootVolume(image hoststate.Image) bool {
-	type mapping struct {
-		BootIndex   any    `json:"boot_index"`
-		Destination string `json:"destination_type"`
-	}
+// imageMapping is a volume that the snapshot of a server brings along.
+type imageMapping struct {
+	BootIndex   any    `json:"boot_index"`
+	Destination string `json:"destination_type"`
+	SnapshotID  string `json:"snapshot_id"`
+}
+
+func volumesMappedBy(image hoststate.Image) []imageMapping {
 	for _, key := range []string{"block_device_mapping", "img_block_device_mapping"} {
-		var mappings []mapping
-		if json.Unmarshal([]byte(image.Properties[key]), &mappings) == nil &&
-			slices.ContainsFunc(mappings, func(m mapping) bool {
-				return m.Destination == "volume" && (m.BootIndex == 0.0 || m.BootIndex == "0")
-			}) {
-			return true
+		var mappings []imageMapping
+		if json.Unmarshal([]byte(image.Properties[key]), &mappings) == nil {
+			return slices.DeleteFunc(mappings, func(m imageMapping) bool { return m.Destination != "volume" })
 		}
 	}
-	return false
+	return nil
+}
+
+// mapsRootVolume recognises the snapshot of a server that booted from a volume.
+func mapsRootVolume(image hoststate.Image) bool {
+	return slices.ContainsFunc(volumesMappedBy(image), func(m imageMapping) bool { return m.BootIndex == 0.0 || m.BootIndex == "0" })
 }

@@ -73,8 +73,14 @@ func (l *Live) leavingVolumesToNova(ctx context.Context, req *Request, ask *sche
 		case FromSnapshot:
 			volume.SnapshotID = device.SourceID
 		}
-		ask.NewVolumes, ask.CinderPlaces = append(ask.NewVolumes, volume), true
+		ask.NewVolumes = append(ask.NewVolumes, volume)
 	}
+	for _, mapping := range volumesMappedBy(ask.Image) {
+		if mapping.SnapshotID != "" && req.root() == nil {
+			ask.NewVolumes = append(ask.NewVolumes, hoststate.VolumeRequest{SnapshotID: mapping.SnapshotID})
+		}
+	}
+	ask.CinderPlaces = ask.NewVolumes != nil
 	leaving := *l
 	leaving.Volumes, leaving.novaCreates = nil, true
 	return &leaving

@@ -9,19 +9,21 @@ import (
 
 	"github.com/gophercloud/gophercloud/v2"
 
+	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/support/texts"
 	"github.com/berth/berth/internal/support/wait"
 )
 
-const concurrentLookups = 8
-
-// The states that Cinder's API gives a volume before it calls the scheduler, and those that follow until the work ends.
-var (
-	busyStatuses      = []string{"creating", "downloading", "extending", "retyping"}
-	migrationStatuses = []string{"starting", "migrating", "completing"}
+const (
+	concurrentLookups = 8
+	// targetLag is how long Cinder is given to allocate a migration's target, once the migration has begun.
+	targetLag = 10 * time.Second
 )
+
+// unallocated lists the statuses in which a volume may not have its room yet. One that is downloading has.
+var unallocated = []string{"creating", "extending", "retyping"}
 
 // Follower tells the ledger what became of the work for which it holds pool space.
 type Follower struct {
@@ -29,15 +31,15 @@ type Follower struct {
 	Ledger  interface {
 		Unconfirmed() []scheduler.Unconfirmed
 		Renew(ctx context.Context, u scheduler.Unconfirmed) error
-		Confirm(ctx context.Context, u scheduler.Unconfirmed, pool string, at time.Time) error
+		Confirm(ctx context.Context, u scheduler.Unconfirmed, at time.Time, pools ...string) error
 	}
 }
 
-// progress is that of a volume, or of a boot. With neither field set, the room will not be used.
+// progress is that of a volume, or of a boot. If it is not busy and has no pools, the room will not be used.
 type progress struct {
-	busy bool
-	pool string
-	at   time.Time
+	busy  bool
+	pools []string
+	at    time.Time
 }
 
 // Follow looks once at each such claim. One about which the cloud cannot tell is kept until it expires.
@@ -65,11 +67,11 @@ func (f Follower) follow(ctx context.Context, u scheduler.Unconfirmed) error {
 	}
 	switch p, err := look(ctx, u); {
 	case openstack.Missing(err):
-		return f.Ledger.Confirm(ctx, u, "", time.Time{})
+		return f.Ledger.Confirm(ctx, u, time.Time{})
 	case err != nil:
 		return err
 	case !p.busy:
-		return f.Ledger.Confirm(ctx, u, p.pool, p.at)
+		return f.Ledger.Confirm(ctx, u, p.at, p.pools...)
 	case u.ExpiresSoon:
 		return f.Ledger.Renew(ctx, u)
 	}
@@ -90,14 +92,13 @@ func (f Follower) volume(ctx context.Context, u scheduler.Unconfirmed) (progress
 		Cluster   string                          `json:"cluster_name"`
 		UpdatedAt gophercloud.JSONRFC3339MilliNoZ `json:"updated_at"`
 	}](ctx, f.Session.Cinder("volumes", u.InstanceID).At("3.61"), "volume")
-	p := progress{
-		busy: slices.Contains(busyStatuses, found.Status) || slices.Contains(migrationStatuses, found.Migration),
-		pool: found.Host, at: time.Time(found.UpdatedAt),
-	}
+	pool, at := found.Host, time.Time(found.UpdatedAt)
 	// A cluster lists its pools under its own name.
 	if cluster, _, _ := strings.Cut(found.Cluster, "#"); cluster != "" {
-		_, pool, _ := strings.Cut(found.Host, "#")
-		p.pool = cluster + "#" + pool
+		pool = cluster + "#" + hoststate.ParseStorageName(found.Host).Pool
 	}
-	return p, err
+	if found.Migration == "migrating" || found.Migration == "completing" { // The copy may take hours.
+		return progress{pools: []string{pool, u.Pools[len(u.Pools)-1].Pool}, at: at.Add(targetLag)}, err
+	}
+	return progress{busy: found.Migration == "starting" || slices.Contains(unallocated, found.Status), pools: []string{pool}, at: at}, err
 }

@@ -3,12 +3,14 @@ package provisioning
 import (
 	"context"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/scheduler/decide"
 	"github.com/berth/berth/test/fakecloud"
 )
 
@@ -26,9 +28,9 @@ func (l *fakeLedger) Renew(context.Context, scheduler.Unconfirmed) error {
 	return nil
 }
 
-func (l *fakeLedger) Confirm(_ context.Context, _ scheduler.Unconfirmed, pool string, at time.Time) error {
-	if l.told = "freed"; pool != "" {
-		l.told = pool + " at " + at.Format(time.TimeOnly)
+func (l *fakeLedger) Confirm(_ context.Context, _ scheduler.Unconfirmed, at time.Time, pools ...string) error {
+	if l.told = "freed"; strings.Join(pools, "") != "" {
+		l.told = strings.Join(pools, " and ") + " at " + at.Format(time.TimeOnly)
 	}
 	return nil
 }
@@ -45,7 +47,9 @@ func TestTheLedgerHearsWhatBecameOfTheWork(t *testing.T) {
 		want   string
 	}{
 		"creating":        {answer: fakecloud.OK(`{"volume": {"status": "creating", "updated_at": null}}`), want: "renewed"},
-		"migrating":       {answer: volume(onA + `"status": "in-use", "migration_status": "starting"`), want: "renewed"},
+		"downloading":     {answer: volume(onA + `"status": "downloading"`), want: "a@lvm#p at 03:04:05"},
+		"copying":         {answer: volume(onA + `"status": "retyping", "migration_status": "migrating"`), want: "a@lvm#p and b@lvm#p at 03:04:15"},
+		"to migrate":      {answer: volume(onA + `"status": "in-use", "migration_status": "starting"`), want: "renewed"},
 		"available":       {answer: volume(onA + `"status": "available", "migration_status": "success"`), want: "a@lvm#p at 03:04:05"},
 		"in a cluster":    {answer: volume(onA + `"status": "in-use", "cluster_name": "c@lvm"`), want: "c@lvm#p at 03:04:05"},
 		"failed on disk":  {answer: volume(onA + `"status": "error"`), want: "a@lvm#p at 03:04:05"},
@@ -63,7 +67,8 @@ func TestTheLedgerHearsWhatBecameOfTheWork(t *testing.T) {
 				route = "GET /nova/v2.1/servers/"
 			}
 			cloud.On(route+id, c.answer)
-			claim := &scheduler.Claim{InstanceID: id, VolumeMove: !c.isBoot}
+			claim := &scheduler.Claim{InstanceID: id, VolumeMove: !c.isBoot, Pools: make([]decide.PoolHold, 1)}
+			claim.Pools[0].Pool = "b@lvm#p"
 			ledger := &fakeLedger{listed: scheduler.Unconfirmed{Claim: claim, ExpiresSoon: true}}
 			err := Follower{Session: cloud.Session, Ledger: ledger}.Follow(t.Context())
 			assert.Equal(t, c.want, ledger.told)

@@ -266,10 +266,10 @@ func TestAVolumesRoomIsHeldUntilItsPoolCountsIt(t *testing.T) {
 	stale := r.Unconfirmed()[0]
 	r.clock.advance(time.Second)
 	r.poolFor(create("v", 5, only(pools.Extend, poolC)))
-	require.NoError(t, r.Confirm(t.Context(), stale, "", time.Time{}))
+	require.NoError(t, r.Confirm(t.Context(), stale, time.Time{}))
 	assert.Equal(t, 15.0, r.heldGB(poolC), "what was seen before the extension says nothing of it")
 
-	require.NoError(t, r.Confirm(t.Context(), r.Unconfirmed()[0], poolC, r.clock.now()))
+	require.NoError(t, r.Confirm(t.Context(), r.Unconfirmed()[0], r.clock.now(), poolC))
 	assert.Empty(t, r.Unconfirmed())
 	report()
 	assert.Equal(t, 15.0, r.heldGB(poolC), "the report may have been measured before")
@@ -283,7 +283,7 @@ func TestRoomThatIsNotUsedIsFreed(t *testing.T) {
 	subtests(t, map[string]func(*rig){
 		"the cloud says so": func(r *rig) {
 			for _, u := range r.Unconfirmed() {
-				require.NoError(t, r.Confirm(t.Context(), u, poolB, r.clock.now()))
+				require.NoError(t, r.Confirm(t.Context(), u, r.clock.now(), poolB))
 			}
 		},
 		"nobody tells": func(r *rig) { r.clock.advance(claimTTL) },

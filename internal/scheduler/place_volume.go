@@ -1,9 +1,11 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler/claims"
 	"github.com/berth/berth/internal/scheduler/decide"
 	"github.com/berth/berth/internal/scheduler/pools"
@@ -15,7 +17,9 @@ type ServerAt struct{ ID, Host string }
 // ServerOf returns the id of the server whose boot expects a volume, or "".
 func (s *Scheduler) ServerOf(req *PoolRequest) (id string, _ error) {
 	err := s.Read(func(tx *claims.Tx) *Error {
-		if expected := tx.Expecting(req); expected != nil {
+		if earlier := tx.EarlierAttempt(req); earlier != nil {
+			id = earlier.Server
+		} else if expected := tx.Expecting(req); expected != nil {
 			id = expected.Boot.InstanceID
 		}
 		return nil
@@ -44,41 +48,42 @@ func (s *Scheduler) PlaceVolume(ctx context.Context, req *PoolRequest, server Se
 	return decision, nil
 }
 
-const guessWarning = "servers on several hosts expect such a volume under one request id, and Cinder did not see " +
-	"the address of a compute host"
-
 func placeVolume(tx *claims.Tx, chain *Chain, req *PoolRequest, server ServerAt) (*Decision, *Error) {
-	var locality pools.Locality
 	var expected *claims.Expectation
-	if req.LocalTo != "" {
-		locality = pools.Locality{Server: server.ID, Host: server.Host, Strict: true}
-	} else if expected = tx.Expecting(req); expected != nil {
-		if locality = tx.Redeem(expected); server.ID == locality.Server && server.Host != "" {
-			locality.Host = server.Host // Nova may have taken an alternate.
-		}
-		if expected.Guessed && locality.Strict {
-			return nil, decide.Errorf(NoValidHost, "volume %s is strict-local, but its server is not known: %s",
-				req.VolumeID, guessWarning)
-		}
-	} else if req.AttachedFrom != "" {
-		if h := tx.Snapshot().Locate(req.AttachedFrom, "").Host; h != nil {
-			locality.Host = h.Name
+	forBoot := tx.EarlierAttempt(req)
+	if forBoot == nil && req.LocalTo == "" {
+		if expected = tx.Expecting(req); expected != nil {
+			forBoot = new(tx.Redeem(expected))
 		}
 	}
 	// A create comes again if it fails, and a rollout holds room before it has Cinder migrate.
 	tx.FreeVolume(req.VolumeID, func(pool string) bool {
 		return req.Operation == pools.Create || req.Operation == pools.Migrate && slices.Contains(req.Offered, pool)
 	})
-	decision, err := pools.Choose(tx.Snapshot(), chain, req, locality)
+	decision, err := pools.Choose(tx.Snapshot(), chain, req, localityOf(tx.Snapshot(), req, forBoot, server))
 	if err != nil {
 		return nil, err
 	}
 	placement := &decision.Placements[0]
-	tx.HoldVolume(req.ProjectID, placement.Host, decide.PoolHold{PoolChoice: placement.Pools[0]})
+	tx.HoldVolume(req.ProjectID, placement.Host, decide.PoolHold{PoolChoice: placement.Pools[0]}, forBoot)
 	if expected != nil {
-		if tx.Fulfil(expected, req.VolumeID, placement.Host); expected.Guessed {
-			decision.Warnings = append(decision.Warnings, "the volume may not be server "+locality.Server+"'s: "+guessWarning)
-		}
+		tx.Fulfil(expected, req.VolumeID, placement.Host)
 	}
 	return decision, nil
+}
+
+func localityOf(s *hoststate.Snapshot, req *PoolRequest, forBoot *pools.Locality, server ServerAt) (locality pools.Locality) {
+	switch {
+	case req.LocalTo != "":
+		locality = pools.Locality{Server: server.ID, Host: server.Host, Strict: true}
+	case forBoot != nil:
+		if locality = *forBoot; locality.Host != "" && server.ID == locality.Server {
+			locality.Host = cmp.Or(server.Host, locality.Host) // Nova may have taken an alternate.
+		}
+	case req.AttachedFrom != "":
+		if h := s.Locate(req.AttachedFrom, "").Host; h != nil {
+			locality.Host = h.Name
+		}
+	}
+	return locality
 }

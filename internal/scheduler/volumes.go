@@ -29,13 +29,31 @@ func (s *Scheduler) PlaceVolumes(ctx context.Context, volumes []hoststate.Volume
 				}
 			}
 		}
-		if moving := tx.VolumeMovingTo(hosts); moving != "" { // It may count twice until then.
-			return decide.Errorf(Unavailable, "waiting for the pools to report the move of volume %s", moving)
+		for _, name := range hosts {
+			if h := tx.Snapshot().Host(name); h == nil || !h.Up {
+				continue
+			} else if holds, _ := decide.PoolsFor(tx.Snapshot(), s.chain.Load(), withoutHolds(h), asked); holds == nil {
+				continue
+			}
+			if arriving := tx.VolumeArrivingOn(name); arriving != "" { // It may count twice until then.
+				return decide.Errorf(Unavailable, "waiting for the pools to report volume %s", arriving)
+			}
 		}
 		return decide.Errorf(NoValidHost, "no pool takes volume %s: %s",
 			volumes[0].ID, cmp.Or(why, "no other host is in service"))
 	})
 	return pools, decide.OrNil(failed)
+}
+
+// withoutHolds returns a host's pools as they were reported.
+func withoutHolds(h *hoststate.Host) *hoststate.Host {
+	bare := &hoststate.Host{}
+	for _, pool := range h.Pools {
+		reported := *pool
+		reported.HeldGB, reported.HeldDataGB = 0, 0
+		bare.Pools = append(bare.Pools, &reported)
+	}
+	return bare
 }
 
 // HoldVolume claims room in a pool for a volume that is about to move there, as a move under the volume's id.

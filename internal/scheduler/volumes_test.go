@@ -18,7 +18,7 @@ func TestAVolumesMoveHoldsItsPoolUntilALaterReport(t *testing.T) {
 	assert.Equal(t, scheduler.NoValidHost, scheduler.CodeOf(r.HoldVolume(t.Context(), second, "a@lvm#p")))
 	r.fail(newVolumes(ask(1), hoststate.StrictLocal, 60), scheduler.NoValidHost)
 	_, err := r.PlaceVolumes(t.Context(), []hoststate.Volume{second}, []string{"a"})
-	assert.EqualError(t, err, "waiting for the pools to report the move of volume v")
+	assert.EqualError(t, err, "waiting for the pools to report volume v")
 	require.NoError(t, r.View(func(s *hoststate.Snapshot) { assert.Empty(t, s.Host("a").Instances) }))
 
 	r.publish(func(cloud *hoststate.Cloud) { cloud.Pools[0].ReportedAt = r.clock.now() })

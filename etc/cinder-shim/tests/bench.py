@@ -58,7 +58,7 @@ def await_berth() -> None:
 
 def milliseconds(scheduler: Any, weighers: list[str]) -> float:
     CONF.set_override("scheduler_default_weighers", weighers)
-    user, spec = rig.member(), rig.spec("create_volume")
+    user, spec = rig.member(), rig.spec(None)
     began = time.perf_counter()
     if scheduler._schedule(user, spec, {}) is None:
         sys.exit("a volume got no pool")

@@ -53,7 +53,9 @@ def member() -> Any:
     return context.RequestContext("user", "project", is_admin=False, remote_address="192.0.2.1")
 
 
-def spec(operation: str, size: int = 10, host: str | None = None, **more: Any) -> dict[str, Any]:
+def spec(
+    operation: str | None, size: int = 10, host: str | None = None, **more: Any
+) -> dict[str, Any]:
     volume = {"size": size, "project_id": "project", "host": host, **more.pop("volume", {})}
     return {
         "operation": operation,

@@ -16,6 +16,7 @@ from berth_cinder.driver import Scheduler
 logging.disable()
 
 A, B, C = (f"{host}@lvm#pool" for host in "abc")
+BLANK = "7c9e6679-7425-40de-944b-e07fc1f90ae7-blank-vol"
 HINT = {"scheduler_hints": {"local_to_instance": "server"}}
 
 
@@ -57,7 +58,7 @@ class CinderShimTest(unittest.TestCase):
         return rig.scheduler(Scheduler, self.pools)
 
     def create(self, properties=None, **spec):
-        spec = rig.spec("create_volume", **spec)
+        spec = rig.spec(None, **spec)
         chosen = self.cinder._schedule(rig.member(), spec, dict(properties or {}))
         return chosen and chosen.obj.backend_id
 
@@ -66,14 +67,32 @@ class CinderShimTest(unittest.TestCase):
 
     def test_berth_sees_cinders_ranking_and_has_the_last_word(self):
         self.configure(None, capacity_weight_multiplier=1e9)
-        self.assertEqual(C, self.create(HINT, image_id="image", volume={"display_name": "web"}))
+        self.assertEqual(C, self.create(HINT, image_id="image", volume={"display_name": BLANK}))
         self.assertEqual(1, len(self.berth.asked))
         self.assertEqual([[B, A, C], "t", 10], self.asked("pools", "token", "size_gb"))
         self.assertEqual(
-            ["project", "image", "web", "192.0.2.1"],
+            ["project", "image", BLANK, "192.0.2.1"],
             self.asked("project_id", "source_id", "name", "remote_address"),
         )
         self.assertEqual(["server", False], self.asked("local_to_instance", "admin"))
+
+    def test_a_tenants_text_is_not_passed_on(self):
+        for forwarded, want in [("192.0.2.7, 10.0.0.1", "192.0.2.7"), ("x" * 2000, None)]:
+            user = rig.member()
+            user.remote_address = forwarded
+            self.cinder._schedule(user, rig.spec(None, volume={"display_name": "\ud800"}), {})
+            self.assertEqual([want, None], self.asked("remote_address", "name"))
+
+    def test_listing_a_types_pools_and_placing_a_group_are_left_to_cinder(self):
+        cinder, kind = self.cinder, {"extra_specs": {}}
+        pools = {pool.backend_id: pool for pool in self.pools}
+        cinder.host_manager.enabled_filters = cinder.host_manager.enabled_filters[-1:]
+        listed = cinder.host_manager._filter_pools_by_volume_type(rig.member(), kind, pools)
+        self.assertEqual(pools, listed)
+        group = {"volume_properties": {"size": 1}, "group_type": kind, "group_id": "g"}
+        ranked = cinder._get_weighted_candidates_by_group_type(rig.member(), group)
+        self.assertEqual([B, A, C], [weighed.obj.backend_id for weighed in ranked])
+        self.assertEqual([], self.berth.asked)
 
     def test_a_clone_is_offered_only_its_sources_pool(self):
         for backend in (C, "c@lvm"):

@@ -44,7 +44,7 @@ func (s Inventory) Workloads(ctx context.Context) ([]Workload, Feed, error) {
 	for claim := range claims {
 		id := claim.InstanceID
 		if byID[id] == nil {
-			if len(claim.Volumes)+len(claim.Pools) == 0 {
+			if len(claim.Volumes)+len(claim.Pools) == 0 || claim.VolumeMove {
 				continue
 			}
 			byID[id] = &Workload{ID: id, ProjectID: claim.ProjectID}

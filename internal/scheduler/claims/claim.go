@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler/decide"
+	"github.com/berth/berth/internal/scheduler/pools"
 )
 
 // Claim is what is held for one instance, for its boot or for a move. Its JSON
@@ -50,6 +51,8 @@ type Claim struct {
 	Needs *decide.Needs   `json:"needs,omitempty"`
 	// VolumeMove says that InstanceID is a volume's, and that the claim holds only pool space.
 	VolumeMove bool `json:"volume_move,omitempty"`
+	// ForBoot is set on the claim of a volume that a boot expected.
+	ForBoot *pools.Locality `json:"for_boot,omitempty"`
 
 	// BootFingerprint is set on a provisional claim, whose id Berth made up. Only a
 	// request with the same one may take the claim over.

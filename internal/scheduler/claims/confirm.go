@@ -41,11 +41,13 @@ func (l *Ledger) Renew(ctx context.Context, u Unconfirmed) error {
 	return l.revise(ctx, u, func(tx *Tx, c *Claim) { c.ExpiresAt = tx.expiry() })
 }
 
-// Confirm says that the work has ended, at a time by the cloud's clock, and in which pool the volume is.
-// The holds there last until a later report of the pool. The others, and all for "", end now.
-func (l *Ledger) Confirm(ctx context.Context, u Unconfirmed, pool string, at time.Time) error {
+// Confirm says in which pools the volume has had its room since a time, by the cloud's clock.
+// The holds there last until a later report of the pool, and the others end now.
+func (l *Ledger) Confirm(ctx context.Context, u Unconfirmed, at time.Time, pools ...string) error {
 	return l.revise(ctx, u, func(_ *Tx, c *Claim) {
-		c.Pools = slices.DeleteFunc(c.Pools, func(hold decide.PoolHold) bool { return unconfirmed(hold) && hold.Pool != pool })
+		c.Pools = slices.DeleteFunc(c.Pools, func(hold decide.PoolHold) bool {
+			return unconfirmed(hold) && !slices.Contains(pools, hold.Pool)
+		})
 		for i, hold := range c.Pools {
 			if unconfirmed(hold) {
 				c.Pools[i].CreatedAt = at.Add(poolReportLag)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler/decide"
 	"github.com/berth/berth/internal/scheduler/pools"
 )
@@ -16,8 +17,8 @@ func OwnRequestID(provisional string) string { return "req-" + provisional }
 type Expectation struct {
 	Boot *Claim
 	nth  int
-	// Guessed says that boots on other hosts expect the very same.
-	Guessed bool
+	// guessed says that a boot on another host may be the right one.
+	guessed bool
 }
 
 func (e Expectation) volume() *decide.ExpectedVolume { return &e.Boot.Expects[e.nth] }
@@ -31,8 +32,10 @@ func (e Expectation) pool() string {
 	return ""
 }
 
-// Expecting returns the boot that a new volume is for, or nil. A volume that has
-// been given already is found again, so that a look-alike takes nothing from a boot.
+func (e Expectation) open() bool { return e.volume().VolumeID == "" }
+
+// Expecting returns the boot that a new volume is for, or nil. It finds one that has
+// had such a volume already, since that may have been a look-alike.
 func (tx *Tx) Expecting(req *pools.Request) *Expectation {
 	var found []Expectation
 	for _, e := range tx.byRequest[req.GlobalRequestID] {
@@ -51,20 +54,19 @@ func (tx *Tx) Expecting(req *pools.Request) *Expectation {
 			found = slices.DeleteFunc(found, func(e Expectation) bool { return !better(e) })
 		}
 	}
-	prefer(func(e Expectation) bool { return e.volume().VolumeID == req.VolumeID })
 	// Nova names a blank volume after its server, and asks for every volume from the server's host.
 	prefer(func(e Expectation) bool { return strings.HasPrefix(req.Name, e.Boot.InstanceID) })
+	prefer(func(e Expectation) bool { return e.volume().TypeID == req.TypeID })
+	anyOpen := slices.ContainsFunc(found, Expectation.open)
 	prefer(func(e Expectation) bool { return tx.isAt(e.Boot, req.RemoteAddress) })
-	prefer(func(e Expectation) bool { return e.volume().VolumeID == "" })
+	prefer(Expectation.open)
 	first := slices.MinFunc(found, func(a, b Expectation) int {
 		return cmp.Or(a.Boot.CreatedAt.Compare(b.Boot.CreatedAt), cmp.Compare(a.Boot.InstanceID, b.Boot.InstanceID))
 	})
-	guessed := slices.ContainsFunc(found, func(e Expectation) bool { return e.Boot.Host != first.Boot.Host })
-	// Volumes of one size may still differ in type.
-	prefer(func(e Expectation) bool { return e.Boot == first.Boot })
-	prefer(func(e Expectation) bool { return slices.Contains(req.Offered, e.pool()) })
-	found[0].Guessed = guessed
-	return &found[0]
+	// An address that leads only to boots which have their volumes may be that of a proxy.
+	first.guessed = anyOpen && !first.open() ||
+		slices.ContainsFunc(found, func(e Expectation) bool { return e.Boot.Host != first.Boot.Host })
+	return &first
 }
 
 // isAt reports whether an instance's host has an IP address.
@@ -79,9 +81,13 @@ func (tx *Tx) isAt(boot *Claim, address string) bool {
 // Redeem frees the room that a boot holds for a volume, and returns what the boot asks of its pool.
 // [Tx.Fulfil] must follow.
 func (tx *Tx) Redeem(e *Expectation) pools.Locality {
-	locality := pools.Locality{Server: e.Boot.InstanceID, Host: e.Boot.Host, Strict: e.volume().Strict, Pool: e.pool()}
-	if decide.Spreads(tx.editor.Group(e.Boot.GroupID)) {
-		locality.GroupDisks = tx.groupDisks(e.Boot.GroupID, e.Boot.InstanceID)
+	locality := pools.Locality{Server: e.Boot.InstanceID}
+	if mode := e.volume().Locality; mode != hoststate.LocalityDisabled {
+		locality.Host, locality.Pool = e.Boot.Host, e.pool()
+		locality.Strict, locality.Guessed = mode == hoststate.StrictLocal, e.guessed
+		if decide.Spreads(tx.editor.Group(e.Boot.GroupID)) {
+			locality.GroupDisks = tx.groupDisks(e.Boot.GroupID, e.Boot.InstanceID)
+		}
 	}
 	next := e.Boot.revised()
 	next.Pools, next.ExpiresAt = slices.DeleteFunc(next.Pools, e.isHold), tx.expiry()

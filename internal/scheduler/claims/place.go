@@ -33,6 +33,7 @@ func (tx *Tx) Earlier(job *decide.Job, nth int, fingerprint string) (*Claim, *de
 		sameBoot := fromBootAPI && c.BootFingerprint == job.BootFingerprint()
 		same := c.Fingerprint == "" || c.Fingerprint == fingerprint // A simulation stores none.
 		switch {
+		case sameBoot && len(c.Expects) < len(job.Terms.Expects): // Nova knows of volumes that the boot API did not.
 		case (sameBoot || same && !req.Replace || c.overrides(req)) && req.Allows(c.Host):
 			return c, nil
 		case !sameBoot && !same && !req.Replace && !c.Move:

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/scheduler/decide"
+	"github.com/berth/berth/internal/scheduler/pools"
 )
 
 // poolReportLag covers Cinder's whole seconds, and the time that it takes to begin a migration or to stamp a report.
@@ -15,13 +16,13 @@ const poolReportLag = 3 * time.Second
 func (tx *Tx) HoldPool(host string, hold decide.PoolHold) {
 	hold.CreatedAt = tx.now.Add(poolReportLag)
 	tx.FreeVolume(hold.VolumeID, func(pool string) bool { return pool == hold.Pool })
-	tx.HoldVolume("", host, hold)
+	tx.HoldVolume("", host, hold, nil)
 }
 
 // HoldVolume adds a hold to the claim under its volume's id. host is empty for a pool that is local to none.
-func (tx *Tx) HoldVolume(projectID, host string, hold decide.PoolHold) {
+func (tx *Tx) HoldVolume(projectID, host string, hold decide.PoolHold, forBoot *pools.Locality) {
 	c := &Claim{
-		InstanceID: hold.VolumeID, ProjectID: projectID, Host: host, Move: true, VolumeMove: true,
+		InstanceID: hold.VolumeID, ProjectID: projectID, Host: host, Move: true, VolumeMove: true, ForBoot: forBoot,
 		CreatedAt: tx.now, SettledAt: tx.now, ExpiresAt: tx.expiry(),
 	}
 	if old := tx.volumeClaim(hold.VolumeID); old != nil {
@@ -45,6 +46,14 @@ func (tx *Tx) FreeVolume(volumeID string, in func(pool string) bool) {
 	}
 }
 
+// EarlierAttempt returns what a boot asked of a volume that Cinder is trying to create again, or nil.
+func (tx *Tx) EarlierAttempt(req *pools.Request) *pools.Locality {
+	if c := tx.volumeClaim(req.VolumeID); c != nil && req.Operation == pools.Create {
+		return c.ForBoot
+	}
+	return nil
+}
+
 func (tx *Tx) volumeClaim(volumeID string) *Claim {
 	if c := tx.get(claimKey(volumeID, true)); c != nil && c.VolumeMove {
 		return c
@@ -52,10 +61,10 @@ func (tx *Tx) volumeClaim(volumeID string) *Claim {
 	return nil
 }
 
-// VolumeMovingTo returns a volume for whose move room is counted on one of some hosts, or "".
-func (tx *Tx) VolumeMovingTo(hosts []string) string {
+// VolumeArrivingOn returns a volume for which room is counted on a host, or "".
+func (tx *Tx) VolumeArrivingOn(host string) string {
 	for _, e := range tx.entries {
-		if e.VolumeMove && len(e.takenIn) > 0 && slices.Contains(hosts, e.Host) {
+		if e.VolumeMove && len(e.takenIn) > 0 && e.Host == host {
 			return e.InstanceID
 		}
 	}

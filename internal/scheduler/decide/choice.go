@@ -111,7 +111,7 @@ func (p *pass) hold(c *Choice, hosts []ranked) {
 	for _, host := range hosts[1:] {
 		alternate := p.snapshot.At(host.index)
 		c.Alternates = append(c.Alternates, alternate.Name)
-		if shortlist && hasRoomForTwo(alternate, p.req.Resources) && len(p.storage.needsOn(alternate, false)) == 0 {
+		if shortlist && hasRoomForTwo(alternate, p.req.Resources) && len(p.storage.needsOn(alternate, allVolumes)) == 0 {
 			c.AlsoHeld = append(c.AlsoHeld, alternate.Name)
 		}
 	}

@@ -16,8 +16,9 @@ type ExpectedVolume struct {
 	Volume int     `json:"volume"`
 	SizeGB float64 `json:"size_gb"`
 	// SourceID is that of its image or snapshot, and empty for a blank volume.
-	SourceID string `json:"source_id,omitempty"`
-	Strict   bool   `json:"strict,omitempty"`
+	SourceID string             `json:"source_id,omitempty"`
+	TypeID   string             `json:"volume_type_id,omitempty"`
+	Locality hoststate.Locality `json:"locality"`
 	// VolumeID is set once Cinder has asked, and Host if the pool that it got is local to one.
 	VolumeID string `json:"volume_id,omitempty"`
 	Host     string `json:"host,omitempty"`
@@ -29,10 +30,10 @@ func wantsPool(v hoststate.VolumeRequest) bool {
 
 func (j *Job) expected() (volumes []ExpectedVolume) {
 	for i, v := range j.req.Volumes {
-		if j.ask.GlobalRequestID != "" && wantsPool(v) {
+		if j.ask.GlobalRequestID != "" && v.Existing == nil {
 			volumes = append(volumes, ExpectedVolume{
 				Volume: j.volumeAt[i], SizeGB: v.SizeGB, SourceID: cmp.Or(v.SnapshotID, v.ImageID),
-				Strict: v.Locality == hoststate.StrictLocal,
+				TypeID: cmp.Or(v.Type, &hoststate.VolumeType{}).ID, Locality: v.Locality,
 			})
 		}
 	}

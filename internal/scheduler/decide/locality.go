@@ -74,8 +74,8 @@ func (s *storagePlan) prefers() bool {
 }
 
 // keepBestTier keeps the hosts that hold the most data; of those, the ones with
-// room for all the rest, else for the new volumes; of those, the ones that hold no
-// volume of its anti-affinity group. It never empties the set.
+// room for all the rest, else for the new volumes, else for those that no snapshot ties to a pool;
+// of those, the ones that hold no volume of its anti-affinity group. It never empties the set.
 func (s *storagePlan) keepBestTier(set *hoststate.Set) {
 	var best []int
 	for _, v := range s.volumes {
@@ -95,9 +95,9 @@ func (s *storagePlan) keepBestTier(set *hoststate.Set) {
 		set.KeepOnly(best)
 	}
 	var roomy hoststate.Set
-	for _, newOnly := range [...]bool{false, true} {
+	for _, tier := range [...]roomTier{allVolumes, newVolumes, untiedVolumes} {
 		roomy.CopyFrom(set)
-		keepUntil(s.ctx, s.snapshot, &roomy, func(h *hoststate.Host) bool { return packing.Fits(h, s.needsOn(h, newOnly)) })
+		keepUntil(s.ctx, s.snapshot, &roomy, func(h *hoststate.Host) bool { return packing.Fits(h, s.needsOn(h, tier)) })
 		if roomy.Len() > 0 {
 			set.CopyFrom(&roomy)
 			s.keepApart(set, &roomy)
@@ -127,11 +127,22 @@ func (s *storagePlan) heldGB(h *hoststate.Host) (held float64) {
 	return held
 }
 
+// roomTier says for which volumes a host should have room.
+type roomTier int
+
+const (
+	allVolumes roomTier = iota
+	newVolumes
+	untiedVolumes
+)
+
 // needsOn lists the volumes that want room on a host. The next call reuses the list.
-func (s *storagePlan) needsOn(h *hoststate.Host, newOnly bool) []*packing.Need {
+func (s *storagePlan) needsOn(h *hoststate.Host, tier roomTier) []*packing.Need {
+	// One snapshot would draw all the members of a group that is to spread.
+	tied := tier < untiedVolumes && !Spreads(s.job.req.Group)
 	s.needs = s.needs[:0]
 	for i := range s.volumes {
-		if v := &s.volumes[i]; v.wants(h) && (v.isNew() || !newOnly) {
+		if v := &s.volumes[i]; v.wants(h) && (v.isNew() || tier == allVolumes) && (v.Volume.Origin == nil || tied) {
 			s.needs = append(s.needs, v.Need)
 		}
 	}
@@ -139,7 +150,7 @@ func (s *storagePlan) needsOn(h *hoststate.Host, newOnly bool) []*packing.Need {
 }
 
 func (s *storagePlan) reason(h *hoststate.Host) string {
-	needs := s.needsOn(h, false)
+	needs := s.needsOn(h, allVolumes)
 	switch held := s.heldGB(h); {
 	case held < s.mostHeldGB:
 		return fmt.Sprintf("holds %s of the data, and another host holds %s", hoststate.GB(held), hoststate.GB(s.mostHeldGB))

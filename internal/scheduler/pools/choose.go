@@ -11,10 +11,15 @@ import (
 
 // The stages of a choice, beside [decide.StageLocality].
 const (
-	stageRoom    = "PoolRoom"
-	stageRetry   = "EarlierAttempts"
-	stageGroup   = "GroupDisks"
-	maxRejection = 25
+	stageRoom  = "PoolRoom"
+	stageRetry = "EarlierAttempts"
+	stageGroup = "GroupDisks"
+)
+
+const (
+	maxRejections = 25
+	whyGuessed    = "servers on several hosts expect such a volume under one request id, " +
+		"and the address that Cinder was called from does not tell them apart"
 )
 
 // choice narrows the offered pools, and keeps their order.
@@ -32,10 +37,19 @@ type choice struct {
 func Choose(s *hoststate.Snapshot, chain *decide.Chain, req *Request, locality Locality) (*decide.Decision, *decide.Error) {
 	volume := &hoststate.VolumeRequest{SizeGB: req.SizeGB, Type: &hoststate.VolumeType{ExtraSpecs: req.ExtraSpecs}}
 	c := &choice{
-		Request: req, snapshot: s, locality: locality, left: slices.Clone(req.Offered),
+		Request: req, snapshot: s, left: slices.Clone(req.Offered),
 		need:     packing.NewNeed(s, &hoststate.Request{AvailabilityZone: req.Zone}, volume, chain.MaxThinFillPercent),
-		decision: decide.Decision{Placements: []decide.Placement{}, Strict: locality.Strict},
+		decision: decide.Decision{Placements: []decide.Placement{}},
 	}
+	if locality.Strict && req.LocalTo == "" && c.onlyShared() {
+		locality = Locality{Server: locality.Server}
+	}
+	if locality.Guessed && locality.Strict {
+		return nil, decide.Errorf(decide.NoValidHost, "volume %s is strict-local, but its server is not known: %s", req.VolumeID, whyGuessed)
+	} else if locality.Guessed {
+		c.decision.Warnings = []string{"the volume may not be server " + locality.Server + "'s: " + whyGuessed}
+	}
+	c.locality, c.decision.Strict = locality, locality.Strict
 	onHost, away := c.poolsOf(locality.Host), because("is not on "+locality.Host)
 	isLocal := func(pool string) bool { return slices.Contains(onHost, pool) }
 	if locality.Strict {
@@ -64,6 +78,24 @@ func Choose(s *hoststate.Snapshot, chain *decide.Chain, req *Request, locality L
 	return &c.decision, nil
 }
 
+// onlyShared reports whether the volume can only be on storage that is local to no host, and so is bound to none.
+func (c *choice) onlyShared() bool {
+	if !slices.ContainsFunc(c.snapshot.NonLocalPools(), c.possible) {
+		return false
+	}
+	for h := range c.snapshot.Hosts() {
+		if slices.ContainsFunc(h.Pools, c.possible) {
+			return false
+		}
+	}
+	return true
+}
+
+// possible reports whether the operation could end on a pool, if that had room.
+func (c *choice) possible(pool *hoststate.Pool) bool {
+	return c.allows(pool.Name) && c.need.Suits(pool)
+}
+
 func because(reason string) func(string) string { return func(string) string { return reason } }
 
 func (c *choice) poolsOf(hosts ...string) (names []string) {
@@ -87,7 +119,7 @@ func (c *choice) keep(stage string, passes func(pool string) bool, reason func(p
 	in := len(c.left)
 	c.left = slices.DeleteFunc(c.left, func(pool string) bool {
 		rejected := !passes(pool)
-		if rejected && len(c.decision.Hosts) < maxRejection {
+		if rejected && len(c.decision.Hosts) < maxRejections {
 			c.decision.Hosts = append(c.decision.Hosts, decide.Verdict{Name: pool, RejectedBy: stage, Reason: reason(pool)})
 		}
 		return rejected

@@ -23,7 +23,7 @@ func (c *choice) refusal(onHost []string) *decide.Error {
 	err.Decision = &c.decision
 
 	possible := slices.DeleteFunc(c.snapshot.Pools(), func(pool *hoststate.Pool) bool {
-		return !c.allows(pool.Name) || c.locality.Strict && !slices.Contains(onHost, pool.Name) || !c.need.Suits(pool)
+		return !c.possible(pool) || c.locality.Strict && !slices.Contains(onHost, pool.Name)
 	})
 	slices.SortStableFunc(possible, func(a, b *hoststate.Pool) int { return cmp.Compare(c.need.Room(b).GB, c.need.Room(a).GB) })
 	var parts []string

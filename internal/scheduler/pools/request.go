@@ -37,10 +37,11 @@ type Request struct {
 	LocalTo string `json:"local_to_instance"`
 	Admin   bool   `json:"admin"`
 
-	// These four find the boot that a new volume is for. A tenant can set them all,
+	// These find the boot that a new volume is for. A tenant can set them all,
 	// so they only choose among the boots of the volume's own project.
 	GlobalRequestID string `json:"global_request_id"`
 	SourceID        string `json:"source_id"`
+	TypeID          string `json:"volume_type_id"`
 	Name            string `json:"name"`
 	RemoteAddress   string `json:"remote_address"`
 
@@ -54,13 +55,16 @@ func (r *Request) allows(pool string) bool {
 }
 
 // Locality is what a volume's server asks of its pool. The zero value asks nothing.
+// The volume's claim stores it, for when Cinder tries again.
 type Locality struct {
-	Server string
+	Server string `json:"server,omitempty"`
+	// Guessed says that the volume may be another server's.
+	Guessed bool `json:"guessed,omitempty"`
 	// Host is where the volume should be, and must be if Strict.
-	Host   string
-	Strict bool
+	Host   string `json:"host,omitempty"`
+	Strict bool   `json:"strict,omitempty"`
 	// Pool is the one in which the server's claim held room.
-	Pool string
+	Pool string `json:"pool,omitempty"`
 	// GroupDisks names the hosts that hold volumes of the server's anti-affinity group.
-	GroupDisks []string
+	GroupDisks []string `json:"group_disks,omitempty"`
 }
