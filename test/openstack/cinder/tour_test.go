@@ -4,7 +4,7 @@ package cinder
 
 import "testing"
 
-// Each feature once, which is what CI has time for. The other tests have the full counts, and the bad days.
+// Each feature but shadow mode once, which is what CI has time for. The other tests have the full counts, and the bad days.
 func TestBerthPlacesCindersVolumes(t *testing.T) {
 	r := newRig(t, "timeout = 50")
 	operations := r.newOperations(t)
@@ -17,5 +17,14 @@ func TestBerthPlacesCindersVolumes(t *testing.T) {
 		"boot api":           r.bootAPILeavesVolumesToNova,
 		"local_to_instance":  r.localToInstance,
 		"same and different": r.cindersOwnHints,
+		"multi-create":       func(t *testing.T) { r.multiCreates(t, r.Member.Nova) },
 	})
+	t.Run("anti-affinity", r.avoidsTheGroupsDisks)
+	t.Run("fallback", func(t *testing.T) {
+		server := r.Servers(t, "owner")[0].ID
+		r.kill(t)
+		r.fallsBack(t, server)
+	})
+	r.useNovaShim(t)
+	t.Run("nova shim", func(t *testing.T) { r.bootsWithSeveralVolumes(t, r.Member.Nova) })
 }
