@@ -135,7 +135,7 @@ func (c storageCloud) MoveVolume(ctx context.Context, id, pool, _ string) error 
 				})
 			})
 		}
-		if err := pause(ctx, poll); err != nil {
+		if err := pause(ctx, s.copying/4); err != nil {
 			return err
 		}
 	}

@@ -61,12 +61,14 @@ type Monitor struct {
 	// turn lets one listing run at a time, and guards listedAt.
 	turn     chan struct{}
 	listedAt time.Time
-	// publishing guards feed and pending, and is held to store latest.
+	// publishing guards the next three, and is held to store latest.
 	publishing sync.Mutex
 	feed       Feed
 	// pending has the workloads that the feed has given, and no report has yet.
 	pending map[string]Workload
-	latest  atomic.Pointer[Report]
+	// logged is the last report whose strays are in the log.
+	logged *Report
+	latest atomic.Pointer[Report]
 }
 
 // NewMonitor returns a monitor whose Run reads the source at an interval. With
@@ -189,7 +191,7 @@ func (m *Monitor) Run(ctx context.Context, log *slog.Logger) error {
 		if _, err := m.Refresh(ctx); err != nil && ctx.Err() == nil {
 			log.WarnContext(ctx, "cannot refresh the locality report", "error", err)
 		}
-		if m.latest.Load() == nil {
+		if m.logNews(log); m.latest.Load() == nil {
 			pause = min(pause, retryInterval)
 		}
 		if !wait.Sleep(ctx, pause) {

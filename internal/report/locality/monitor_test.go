@@ -27,9 +27,9 @@ type fakeCloud struct {
 	reads   int
 	// changedAt is by id. What is not in it has never changed.
 	changedAt map[string]time.Time
-	// feedErr fails VolumesChangedSince, and listingTakes is how long Volumes lasts.
-	feedErr      error
-	listingTakes time.Duration
+	// feedErr fails VolumesChangedSince and typeErr VolumeType. listingTakes is how long Volumes lasts.
+	feedErr, typeErr error
+	listingTakes     time.Duration
 	// calls has those that are not for a whole listing.
 	calls []string
 	mu    sync.Mutex

@@ -20,7 +20,6 @@ type Feed interface {
 
 // watch amends the report between listings and during them, and logs the volumes that go astray.
 func (m *Monitor) watch(ctx context.Context, log *slog.Logger) {
-	var logged *Report
 	var failing bool
 	for wait.Sleep(ctx, m.ChangeInterval) {
 		m.publishing.Lock()
@@ -33,10 +32,16 @@ func (m *Monitor) watch(ctx context.Context, log *slog.Logger) {
 			log.WarnContext(ctx, "cannot read what has changed for the locality report", "error", err)
 		}
 		failing = err != nil
-		if report = m.Latest(); report != nil {
-			logStrays(log, logged, report)
-			logged = report
-		}
+		m.logNews(log)
+	}
+}
+
+func (m *Monitor) logNews(log *slog.Logger) {
+	m.publishing.Lock()
+	defer m.publishing.Unlock()
+	if report := m.Latest(); report != m.logged {
+		logStrays(log, m.logged, report)
+		m.logged = report
 	}
 }
 

@@ -44,11 +44,10 @@ func (c *fakeCloud) VolumesChangedSince(_ context.Context, since time.Time) ([]h
 	return slices.DeleteFunc(slices.Clone(c.volumes), func(v hoststate.Volume) bool { return c.changedAt[v.ID].Before(since) }), c.feedErr
 }
 
-func (*fakeCloud) VolumeType(_ context.Context, name string) (*hoststate.VolumeType, error) {
-	if name == "unreadable" {
-		return nil, errors.New("503")
-	}
-	return &hoststate.VolumeType{ExtraSpecs: map[string]string{modeSpec: name}}, nil
+func (c *fakeCloud) VolumeType(_ context.Context, name string) (*hoststate.VolumeType, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return &hoststate.VolumeType{ExtraSpecs: map[string]string{modeSpec: name}}, c.typeErr
 }
 
 // watched is a running monitor of the servers 1, 2 and 3 on a. The volume v is on b and detached, and 3 has w, on a.
@@ -70,21 +69,28 @@ func watch(t *testing.T) watched {
 	w.monitor.ChangeInterval = refresh
 	w.monitor.Modes = &Modes{Chain: func() *scheduler.Chain { return &scheduler.Chain{} }, Types: w}
 	go func() { _ = w.monitor.Run(t.Context(), slog.New(slog.NewTextHandler(w.log, nil))) }()
-	time.Sleep(refresh + time.Second)
+	w.pass(time.Second)
 	return w
+}
+
+// pass lets time go by. The lock orders what the test has read with what the monitor does next.
+func (w watched) pass(d time.Duration) {
+	w.mu.Lock()
+	w.calls = nil
+	w.mu.Unlock()
+	time.Sleep(d)
+	synctest.Wait()
 }
 
 // after makes a change, stamps some ids, and returns the strays of one refresh later.
 func (w watched) after(change func(), ids ...string) (strays []string) {
 	w.mu.Lock()
-	w.calls = nil
 	change()
 	for _, id := range ids {
 		w.changedAt[id] = time.Now()
 	}
 	w.mu.Unlock()
-	time.Sleep(refresh)
-	synctest.Wait()
+	w.pass(refresh)
 	for s := range w.monitor.Latest().Strays() {
 		strays = append(strays, s.Server.InstanceID+s.Volume.ID+map[bool]string{true: " migrated"}[s.Volume.Migrated])
 	}
@@ -108,7 +114,7 @@ func TestChangesShowWithinARefresh(t *testing.T) {
 			assert.Equal(t, []string{"2v"}, w.after(func() {}))
 			assert.Equal(t, []string{"cinder", "nova"}, w.calls)
 			assert.Equal(t, 1, w.reads)
-			time.Sleep(2 * time.Hour)
+			w.pass(2 * time.Hour)
 			w.after(func() {})
 			assert.Equal(t, 1, w.logged())
 		},
@@ -124,7 +130,7 @@ func TestChangesShowWithinARefresh(t *testing.T) {
 		},
 		"a volume that leaves its server is marked, until the server moves": func(t *testing.T, w watched) {
 			assert.Equal(t, []string{"3w migrated"}, w.after(func() { w.volumes[1].Host = "b@lvm#p" }, "w"))
-			time.Sleep(2 * time.Hour)
+			w.pass(2 * time.Hour)
 			assert.Equal(t, []string{"3w migrated"}, w.after(func() {}))
 			assert.Equal(t, []string{"3w"}, w.after(func() { w.servers[2].Host = "c" }, "3"))
 		},
@@ -139,22 +145,21 @@ func TestChangesShowWithinARefresh(t *testing.T) {
 		},
 		"an outage loses nothing, and is logged once": func(t *testing.T, w watched) {
 			assert.Empty(t, w.after(func() { w.attach(); w.feedErr = errors.New("503") }, "v"))
-			time.Sleep(time.Minute)
+			w.pass(time.Minute)
 			assert.Equal(t, []string{"2v"}, w.after(func() { w.feedErr = nil }))
 			assert.Equal(t, 1, strings.Count(w.log.String(), "cannot read what has changed"))
 		},
 		"nor does a type that cannot be read": func(t *testing.T, w watched) {
-			assert.Empty(t, w.after(func() { w.attach(); w.volumes[0].Type = "unreadable" }, "v"))
-			time.Sleep(time.Minute)
-			assert.Equal(t, []string{"2v"}, w.after(func() { w.monitor.Modes.Types = noTypes{} }))
+			assert.Empty(t, w.after(func() { w.attach(); w.volumes[0].Type, w.typeErr = "fast", errors.New("503") }, "v"))
+			w.pass(time.Minute)
+			assert.Equal(t, []string{"2v"}, w.after(func() { w.typeErr = nil }))
 		},
 		"a slow listing neither delays a change nor undoes it": func(t *testing.T, w watched) {
 			w.after(func() { w.listingTakes = time.Minute })
 			go func() { _, _ = w.monitor.Refresh(t.Context()) }()
 			synctest.Wait()
 			assert.Equal(t, []string{"2v"}, w.after(w.attach, "v"))
-			time.Sleep(time.Minute - refresh)
-			synctest.Wait()
+			w.pass(time.Minute - refresh)
 			assert.Equal(t, []any{2, 1}, []any{w.reads, w.monitor.Latest().Summary.ServersAway})
 		},
 		"an old Cinder is asked once, and leaves the report its age": func(t *testing.T, w watched) {
@@ -167,10 +172,4 @@ func TestChangesShowWithinARefresh(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { synctest.Test(t, func(t *testing.T) { play(t, watch(t)) }) })
 	}
-}
-
-type noTypes struct{}
-
-func (noTypes) VolumeType(context.Context, string) (*hoststate.VolumeType, error) {
-	return nil, hoststate.ErrNotFound
 }
