@@ -7,12 +7,10 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/scheduler/decide"
 )
 
-// modeSpec is the extra spec by which a flavor or a volume type names a mode.
-const modeSpec = "berth:data_locality"
-
-// Modes tells a volume's locality mode as the scheduler does for a move of its server. A test holds the two together.
+// Modes tells a volume's locality mode as the scheduler does for a move of its server.
 type Modes struct {
 	Chain func() *scheduler.Chain
 	Types interface {
@@ -20,23 +18,13 @@ type Modes struct {
 	}
 }
 
-func (m *Modes) disabled(ctx context.Context, w *Workload, v *hoststate.Volume) (bool, error) {
-	if slices.Contains(w.Hints[hoststate.HintVolume], v.ID) {
-		return false, nil
-	}
-	named := []string{w.Hints.First(hoststate.HintLocality), w.ExtraSpecs[modeSpec]}
+func (m *Modes) disabled(ctx context.Context, w *Workload, v *hoststate.Volume) (_ bool, err error) {
+	volume := hoststate.VolumeRequest{Hinted: slices.Contains(w.Hints[hoststate.HintVolume], v.ID)}
 	if v.Type != "" {
-		found, err := m.Types.VolumeType(ctx, v.Type)
-		if err == nil {
-			named = append(named, found.ExtraSpecs[modeSpec])
-		} else if !errors.Is(err, hoststate.ErrNotFound) {
+		if volume.Type, err = m.Types.VolumeType(ctx, v.Type); err != nil && !errors.Is(err, hoststate.ErrNotFound) {
 			return false, err
 		}
 	}
-	for _, text := range named {
-		if mode := hoststate.Locality(text); mode.Valid() {
-			return mode == hoststate.LocalityDisabled, nil
-		}
-	}
-	return m.Chain().Locality == hoststate.LocalityDisabled, nil
+	server := hoststate.Request{Flavor: hoststate.Flavor{ExtraSpecs: w.ExtraSpecs}, Hints: w.Hints}
+	return decide.ModeOnMove(m.Chain(), server, volume) == hoststate.LocalityDisabled, nil
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/berth/berth/internal/scheduler/policy"
 )
 
+const modeSpec = "berth:data_locality"
+
 // The volume is on the worse host, so a move goes there unless the scheduler ignores the volume.
 func TestAModeIsDisabledWhenTheSchedulerTakesItToBe(t *testing.T) {
 	file, err := inventory.Parse("cloud.yaml", []byte(`

@@ -30,6 +30,12 @@ func (j *Job) mode(v *hoststate.VolumeRequest, listed bool) hoststate.Locality {
 	return mode
 }
 
+// ModeOnMove returns the mode that an attached volume has when its server moves.
+func ModeOnMove(chain *Chain, server hoststate.Request, v hoststate.VolumeRequest) hoststate.Locality {
+	server.Move = true
+	return (&Job{ask: &Request{}, chain: chain, req: server}).mode(&v, true)
+}
+
 func (j *Job) modeFrom(source, text string) hoststate.Locality {
 	if mode := hoststate.Locality(text); mode == "" || mode.Valid() {
 		return mode
