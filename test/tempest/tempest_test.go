@@ -66,9 +66,13 @@ var ways = map[string]func(*testing.T, *cloudtest.Env) (*cloudtest.Berth, string
 // The ways run one after the other, since some tests change aggregates, quotas and services for the whole cloud.
 // Without the way nova there is nothing to compare with, so each other one only has to fail no test.
 func TestTempestGivesTheSameResultsWithBerth(t *testing.T) {
+	chosen := slices.DeleteFunc(chosenWays(), isVolumeWay)
+	if len(chosen) == 0 {
+		t.Skip("BERTH_TEST_TEMPEST_WAYS has only ways of Cinder's")
+	}
 	env := cloudtest.New(t)
 	var onNova map[string]string
-	for _, way := range slices.DeleteFunc(chosenWays(), isVolumeWay) {
+	for _, way := range chosen {
 		t.Run(way, func(t *testing.T) {
 			if way == "nova" {
 				onNova = tempest(t, env, compute, env.Admin.Region, "")

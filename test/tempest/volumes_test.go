@@ -51,9 +51,9 @@ func TestTempestGivesTheSameResultsWithThePlugInInCinder(t *testing.T) {
 		if stock != nil {
 			assert.Equal(t, stock, results)
 		}
-		placed := berth.Metric(t, `berth_decisions_total{dry_run="false",outcome="placed"}`)
+		placed := berth.Metric(t, `berth_volume_decisions_total{outcome="placed"}`)
 		assert.Positive(t, placed, "no volume went through Berth")
-		t.Logf("Berth placed %d requests", placed)
+		t.Logf("Berth placed %d volumes", placed)
 		berth.AwaitNoClaims(t)
 	})
 }

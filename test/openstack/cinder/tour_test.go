@@ -21,7 +21,7 @@ func TestBerthPlacesCindersVolumes(t *testing.T) {
 	})
 	t.Run("anti-affinity", r.avoidsTheGroupsDisks)
 	t.Run("fallback", func(t *testing.T) {
-		server := r.Servers(t, "owner")[0].ID
+		server := r.AwaitActive(t, r.start(t, r.boot("owner"))).ID
 		r.kill(t)
 		r.fallsBack(t, server)
 	})
