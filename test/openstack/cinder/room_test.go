@@ -44,21 +44,21 @@ func TestFiftyCreatesAtOnceOverbookNothing(t *testing.T) {
 		ids[i], err = r.tryCreate(r.Member.Cinder, nil, object{"size": sizeGB})
 		return err
 	}))
-	ids = slices.DeleteFunc(ids, func(id string) bool { return !succeeds(id) })
-	t.Logf("%d succeeded at once: %v", len(ids), byPool)
-	require.NotEmpty(t, ids)
+	placed := slices.DeleteFunc(ids, func(id string) bool { return !succeeds(id) })
+	t.Logf("%d succeeded at once: %v", len(placed), byPool)
+	require.NotEmpty(t, placed)
 
 	// A volume counts twice between a report that has it and the end of its hold. Those refused for that fit afterwards.
-	for len(ids) > 0 {
-		for _, id := range ids {
+	for len(placed) > 0 {
+		for _, id := range placed {
 			r.awaitNoHold(t, id)
 		}
-		for ids = nil; ; {
+		for placed = nil; ; {
 			id := r.create(t, r.Member, nil, object{"size": sizeGB})
 			if !succeeds(id) {
 				break
 			}
-			ids = append(ids, id)
+			placed = append(placed, id)
 		}
 	}
 	assert.Equal(t, fit, byPool)
