@@ -210,6 +210,9 @@ func TestDataFollowsAConfirmedMoveAndAnEvacuationButNotAnOperator(t *testing.T) 
 	l.attach(t, server, volume)
 	l.awaitOn(t, volume, a)
 	berth := l.start(t, berthtest.Config{"locality.on_attach": "move"})
+	// Each migration then comes back to Berth, which holds its room already.
+	t.Cleanup(func() { cloudtest.Control(t, "cinder-shim", "off") })
+	berth.JoinCinder(t, "on_failure = refuse")
 
 	l.Act(t, server, "migrate", object{"host": b.Name}, "VERIFY_RESIZE")
 	l.awaitVerdict(t, berth, volume, rollout.StatusBusy, "yet to be confirmed")
