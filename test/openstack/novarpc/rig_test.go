@@ -157,7 +157,7 @@ func (r *rig) byHost(t *testing.T, servers []cloudtest.Server) map[string]int {
 		if server.Status == "ACTIVE" {
 			counts[server.Host]++
 		} else {
-			r.assertRefused(t, server)
+			r.assertRefused(t, r.AwaitServer(t, server.ID)) // Zed's listing lacks the faults of cell0.
 		}
 	}
 	return counts
