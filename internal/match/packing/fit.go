@@ -147,8 +147,8 @@ func WhyNot(h *hoststate.Host, needs []*Need) string {
 	for i, need := range needs {
 		sizes[i] = hoststate.GB(need.SizeGB).String()
 		switch {
-		case need.Volume.Origin != nil && !slices.Contains(h.Pools, need.origin):
-			return "does not have the pool of snapshot " + need.Volume.SnapshotID
+		case need.snapshotID != "" && !slices.Contains(h.Pools, need.origin):
+			return "does not have the pool of snapshot " + need.snapshotID
 		case !slices.ContainsFunc(need.PoolsOf(h), need.Suits):
 			return "has no pool of the volume's type and zone"
 		case !Fits(h, needs[i:i+1]):

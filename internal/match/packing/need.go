@@ -21,8 +21,9 @@ type Need struct {
 	thick  bool
 	zones  []string
 	specs  []capabilitySpec
-	// origin is the only pool for a volume that is made from a snapshot, or nil if that pool is not listed.
-	origin *hoststate.Pool
+	// A volume that is made from a snapshot can only be in origin, which is nil if that pool is not listed.
+	snapshotID string
+	origin     *hoststate.Pool
 	// sameZone says that a host can use only the pools of its own zone.
 	sameZone bool
 	// maxFill is the percentage of real use past which a thin pool is refused.
@@ -52,7 +53,7 @@ func NewNeed(s *hoststate.Snapshot, req *hoststate.Request, v *hoststate.VolumeR
 		n.SizeGB, n.dataGB, n.unfinished = v.Existing.SizeGB, v.Existing.DataGB, v.Existing.Unfinished
 	}
 	if v.Origin != nil {
-		n.origin = s.Locate(v.Origin.Host, v.Origin.Cluster).Pool
+		n.snapshotID, n.origin = v.SnapshotID, s.Locate(v.Origin.Host, v.Origin.Cluster).Pool
 	}
 	// Many clouds give their storage no zones to match those of the hosts.
 	if s.HasStorageZone(req.AvailabilityZone) {
@@ -117,7 +118,7 @@ func (n *Need) Zones(s *hoststate.Snapshot) map[string]bool {
 
 // Suits reports whether the pool is of the volume's type and zone, room aside.
 func (n *Need) Suits(pool *hoststate.Pool) bool {
-	if n.Volume.Origin != nil && (n.origin == nil || n.origin.Name != pool.Name) {
+	if n.snapshotID != "" && (n.origin == nil || n.origin.Name != pool.Name) {
 		return false
 	}
 	if n.zones != nil && pool.Zone != "" && !slices.Contains(n.zones, pool.Zone) {
