@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/scheduler/decide"
 )
 
 // peers is the other members of a server's anti-affinity group, hard or soft. They may be replicas of
@@ -18,7 +19,7 @@ type peers struct {
 
 func (c chooser) peersOf(ctx context.Context, server *Server) (p peers, _ error) {
 	if err := c.scheduler.View(func(s *hoststate.Snapshot) {
-		if g := groupOf(s, server); g != nil && (g.Policy == hoststate.AntiAffinity || g.Policy == hoststate.SoftAntiAffinity) {
+		if g := groupOf(s, server); decide.Spreads(g) {
 			p.ids = slices.DeleteFunc(slices.Clone(g.Members), func(id string) bool { return id == server.ID })
 		}
 	}); err != nil || len(p.ids) == 0 {

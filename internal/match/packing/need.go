@@ -218,12 +218,15 @@ func (n *Need) LargestRoom(h *hoststate.Host) hoststate.Capacity {
 
 // OnlyShared reports whether the volume can live only on storage that is local
 // to no host, in which case it constrains none.
-func (n *Need) OnlyShared(s *hoststate.Snapshot) bool {
-	if !slices.ContainsFunc(s.NonLocalPools(), n.Suits) {
+func (n *Need) OnlyShared(s *hoststate.Snapshot) bool { return n.OnlySharedAmong(s, n.Suits) }
+
+// OnlySharedAmong is [Need.OnlyShared] for a caller that knows better which pools are possible.
+func (n *Need) OnlySharedAmong(s *hoststate.Snapshot, possible func(*hoststate.Pool) bool) bool {
+	if !slices.ContainsFunc(s.NonLocalPools(), possible) {
 		return false
 	}
 	for h := range s.Hosts() {
-		if slices.ContainsFunc(n.PoolsOf(h), n.Suits) {
+		if slices.ContainsFunc(n.PoolsOf(h), possible) {
 			return false
 		}
 	}

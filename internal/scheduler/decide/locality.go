@@ -61,7 +61,7 @@ func (p *pass) planStorage() storagePlan {
 				continue
 			}
 		}
-		if plan.volumes = append(plan.volumes, v); v.isNew() && (v.strict() || v.bestEffort()) {
+		if plan.volumes = append(plan.volumes, v); wantsPool(*asked) {
 			plan.groupDisks = p.groupDisks
 		}
 	}

@@ -41,7 +41,7 @@ func Choose(s *hoststate.Snapshot, chain *decide.Chain, req *Request, locality L
 		need:     packing.NewNeed(s, &hoststate.Request{AvailabilityZone: req.Zone}, volume, chain.MaxThinFillPercent),
 		decision: decide.Decision{Placements: []decide.Placement{}},
 	}
-	if locality.Strict && req.LocalTo == "" && c.onlyShared() {
+	if locality.Strict && req.LocalTo == "" && c.need.OnlySharedAmong(s, c.possible) {
 		locality = Locality{Server: locality.Server}
 	}
 	if locality.Guessed && locality.Strict {
@@ -76,19 +76,6 @@ func Choose(s *hoststate.Snapshot, chain *decide.Chain, req *Request, locality L
 	}
 	c.decision.Placements = append(c.decision.Placements, placement)
 	return &c.decision, nil
-}
-
-// onlyShared reports whether the volume can only be on storage that is local to no host, and so is bound to none.
-func (c *choice) onlyShared() bool {
-	if !slices.ContainsFunc(c.snapshot.NonLocalPools(), c.possible) {
-		return false
-	}
-	for h := range c.snapshot.Hosts() {
-		if slices.ContainsFunc(h.Pools, c.possible) {
-			return false
-		}
-	}
-	return true
 }
 
 // possible reports whether the operation could end on a pool, if that had room.
