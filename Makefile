@@ -146,8 +146,10 @@ test-alerts:
 
 lint: lint-go lint-python lint-shell
 
+# A cache for each checkout: with -trimpath a shared one returns findings under another checkout's paths,
+# where their nolint comments cannot be read.
 lint-go:
-	golangci-lint run ./...
+	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache golangci-lint run ./...
 	$(GO) vet ./...
 
 lint-python:
