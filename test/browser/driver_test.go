@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -93,12 +94,14 @@ func (p *page) do(method, path string, body, out any) {
 	}
 }
 
+var apiCall = regexp.MustCompile(`/v1/|/healthz`)
+
 // complaints leaves out answers such as 401 and 409, which the page expects.
 func (p *page) complaints() (messages []string) {
 	var entries []struct{ Source, Message string }
 	p.do(http.MethodPost, "/se/log", object{"type": "browser"}, &entries)
 	for _, entry := range entries {
-		if entry.Source != "network" || !strings.Contains(entry.Message, "/v1/") {
+		if entry.Source != "network" || !apiCall.MatchString(entry.Message) {
 			messages = append(messages, entry.Message)
 		}
 	}
@@ -130,6 +133,17 @@ func (p *page) sees(selector string, texts ...string) {
 			if !strings.Contains(shown, text) {
 				return fmt.Errorf("%s lacks %q in %q", selector, text, shown)
 			}
+		}
+		return nil
+	})
+}
+
+// lacks waits until the matching elements do not show the text.
+func (p *page) lacks(selector, text string) {
+	p.t.Helper()
+	berthtest.Eventually(p.t, "the page stops showing it", func() error {
+		if shown := p.text(selector); strings.Contains(shown, text) {
+			return fmt.Errorf("%s has %q in %q", selector, text, shown)
 		}
 		return nil
 	})

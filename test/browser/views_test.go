@@ -80,7 +80,7 @@ func TestTokenAndOutage(t *testing.T) {
 	berth.Start(t)
 	berth.Client().With("X-Auth-Token", secret).Must(t, http.MethodPost, "/v1/schedule", `{"flavor": {"name": "small"}}`, nil)
 	p.sees("main", "Decision 1")
-	assert.Empty(t, p.text("[role=alert]"))
+	p.lacks("[role=alert]", "Berth does not answer")
 
 	p.tabTo("#sign-out")
 	p.press(enter)

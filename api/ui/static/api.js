@@ -1,7 +1,8 @@
 // Calls to /v1. The token lasts as long as the tab, and goes nowhere else.
+import {markLost} from './connection.js';
 import {el, empty, fill, notice} from './dom.js';
 
-const patience = 60_000;
+const patienceSeconds = 60;
 
 export const token = {
   get: () => sessionStorage.getItem('berth.token'),
@@ -17,6 +18,9 @@ export class Refusal extends Error {
   }
 }
 
+// NoAnswer is a call that got none. The page's frame already says so.
+export class NoAnswer extends Error {}
+
 // call leaves empty parameters out. A refusal that another token could mend is
 // also raised as the window's event "denied".
 export async function call(path, {params = {}, body, signal}) {
@@ -24,8 +28,13 @@ export async function call(path, {params = {}, body, signal}) {
   const headers = {'Content-Type': 'application/json', ...token.get() && {'X-Auth-Token': token.get()}};
   const response = await fetch(`../v1/${path}?${query}`, {
     method: body ? 'POST' : 'GET', body: body && JSON.stringify(body), headers, cache: 'no-store', redirect: 'error',
-    signal: AbortSignal.any([signal, AbortSignal.timeout(patience)]),
-  }).catch(() => { throw new Error('Berth does not answer.'); });
+    signal: AbortSignal.any([signal, AbortSignal.timeout(1000 * patienceSeconds)]),
+  }).catch(error => {
+    signal.throwIfAborted();
+    if (error.name === 'TimeoutError') throw new Error(`No answer came in ${patienceSeconds} seconds.`);
+    markLost();
+    throw new NoAnswer('No answer came.');
+  });
   const answer = await response.json().catch(() => null);
   signal.throwIfAborted();
   if (response.ok && answer) return answer;
@@ -34,17 +43,25 @@ export async function call(path, {params = {}, body, signal}) {
   throw refusal;
 }
 
+// latestOnly returns a function that gives a signal, and ends the one that it gave before.
+export function latestOnly(signal) {
+  let attempt;
+  return () => {
+    attempt?.abort();
+    attempt = new AbortController();
+    return AbortSignal.any([signal, attempt.signal]);
+  };
+}
+
 // live draws what load(signal) returns, and again when that changes, until the
 // signal ends. A hidden tab asks nothing. status shows loading and failure; a
 // failure leaves the last drawing in place. absent is shown for a 404.
 export function live({signal, seconds, load, draw, absent}) {
-  const status = el('div.status', {role: 'status'}, empty('Loading…'));
-  let timer, attempt, drawn, failure;
+  const status = el('div.status', {role: 'status'}, empty('Loading…')), begin = latestOnly(signal);
+  let timer, drawn, failure;
   async function refresh() {
     clearTimeout(timer);
-    attempt?.abort();
-    attempt = new AbortController();
-    const wanted = AbortSignal.any([signal, attempt.signal]);
+    const wanted = begin();
     if (wanted.aborted) return;
     try {
       const data = await load(wanted), text = JSON.stringify(data);
@@ -54,12 +71,14 @@ export function live({signal, seconds, load, draw, absent}) {
     } catch (error) {
       if (wanted.aborted) return;
       if (error.status === 404 && absent) return void fill(status, absent);
-      if (failure !== error.message) fill(status, notice('bad', error.message, el('br'), el('small', drawn ? 'What is shown is out of date. Trying again…' : 'Trying again…')));
+      if (error instanceof NoAnswer) fill(status);
+      else if (failure !== error.message) fill(status, notice('bad', error.message, el('br'), el('small', drawn && 'What is shown is out of date. ', 'Trying again…')));
       failure = error.message;
     }
     timer = setTimeout(() => document.hidden || refresh(), 1000 * (failure ? Math.min(seconds, 3) : seconds));
   }
   document.addEventListener('visibilitychange', () => document.hidden || refresh(), {signal});
+  addEventListener('reconnected', () => failure && refresh(), {signal});
   refresh();
   return {status, refresh() { drawn &&= 'stale'; refresh(); }};
 }

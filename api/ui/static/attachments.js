@@ -1,5 +1,6 @@
 import {call, live} from './api.js';
-import {badge, card, choice, el, empty, fill, name, pager, refill, stat, table} from './dom.js';
+import {choice, pager} from './controls.js';
+import {badge, card, el, empty, name, refill, stat, table} from './dom.js';
 import {number, time} from './format.js';
 import {meter} from './pictures.js';
 
@@ -26,21 +27,22 @@ function operationTable(operations) {
   ]));
 }
 
-export function attachments({signal}) {
-  let state = 'running';
-  const stats = el('div.stats'), queueList = el('div.stack'), operationList = el('div.stack'), pages = pager(() => feed.refresh());
-  const which = choice('State', {running: 'Running', queued: 'Queued', failed: 'Failed', succeeded: 'Succeeded'}, value => { state = value; pages.reset(); feed.refresh(); });
-  const content = el('div.stack', {hidden: ''}, stats, card('Queues', queueList), card(null, el('div.row.spread', el('h2', 'Operations, oldest first'), which), operationList));
+function open({state, signal}) {
+  const stats = el('div.stats'), queueList = el('div.stack'), operationList = el('div.stack'), pages = pager(state, () => feed.refresh());
+  const which = choice(state, 'state', 'State', {running: 'Running', queued: 'Queued', failed: 'Failed', succeeded: 'Succeeded'}, () => feed.refresh());
+  const content = el('div.stack', {hidden: ''}, stats, card('Queues', queueList), card(null, el('div.row.spread', el('h2', 'Operations, oldest first'), which.node), operationList));
   const feed = live({
     signal, seconds: 2, absent: empty('No attach queues', 'Berth has them when its source is OpenStack.'),
-    load: signal => Promise.all([call('attachments/queues', {signal}), call('attachments/operations', {params: {state, limit: pageSize, marker: pages.marker}, signal})]),
+    load: signal => Promise.all([call('attachments/queues', {signal}), call('attachments/operations', {params: {state: which.value, limit: pageSize, marker: pages.marker}, signal})]),
     draw([{queues}, {operations, next_marker}]) {
       const total = key => number(queues.reduce((sum, q) => sum + q[key], 0));
       content.hidden = false;
-      fill(stats, stat('Busy targets', number(queues.length)), stat('Running', total('running')), stat('Waiting', total('depth')));
-      fill(queueList, queueTable(queues));
-      refill(operationList, operations.length > 0 ? operationTable(operations) : empty(`No ${state} operations`), pages.buttons(next_marker));
+      refill(stats, stat('Busy targets', number(queues.length)), stat('Running', total('running')), stat('Waiting', total('depth')));
+      refill(queueList, queueTable(queues));
+      refill(operationList, operations.length > 0 ? operationTable(operations) : empty(`No ${which.value} operations`), pages.buttons(next_marker));
     },
   });
   return [feed.status, content];
 }
+
+export const view = {id: 'attachments', title: 'Attachments', open};

@@ -1,5 +1,6 @@
 import {call, live} from './api.js';
-import {badge, card, choice, el, empty, facts, joined, name, notice, pager, refill, table} from './dom.js';
+import {choice, pager, search} from './controls.js';
+import {badge, card, el, empty, facts, joined, name, notice, refill, reveal, table} from './dom.js';
 import {explanation} from './explanation.js';
 import {count, gigabytes, megabytes, time, words} from './format.js';
 
@@ -27,10 +28,10 @@ function details(d) {
   ];
 }
 
-export function decisions({params, signal}) {
-  const host = params.get('host');
-  let filter = 'all', id = '', page, chosen;
-  const list = el('div.stack'), panel = el('section.card', {'aria-label': 'Chosen decision'}), pages = pager(() => feed.refresh());
+function open({state, signal}) {
+  const host = state.get('host');
+  let page, chosen;
+  const list = el('div.stack'), panel = el('section.card', {'aria-label': 'Chosen decision'}), pages = pager(state, () => feed.refresh());
 
   // The panel follows the newest decision until one is chosen.
   function draw(next = page) {
@@ -38,30 +39,32 @@ export function decisions({params, signal}) {
     content.hidden = false;
     const shown = chosen ?? page.decisions[0];
     const rows = page.decisions.map(d => [
-      el('button.link', {type: 'button', 'data-key': keyOf(d), 'aria-current': keyOf(d) === keyOf(shown), onclick: () => { chosen = d; draw(); }}, time(d.at)),
+      el('button.link', {type: 'button', 'data-key': keyOf(d), 'aria-current': keyOf(d) === keyOf(shown), onclick: () => { chosen = d; draw(); reveal(panel); }}, time(d.at)),
       [outcome(d), d.request.dry_run && el('small', ' dry run')], size(d.request),
       d.placements.length > 0 ? [name(d.placements[0].host || d.placements[0].pools[0].pool), d.placements.length > 1 && ` +${d.placements.length - 1}`] : '–',
     ]);
-    const none = id || host || filter !== 'all' ? empty('No recent decision matches') : empty('No decisions yet', 'This process has made none. ', el('a', {href: '#ask'}, 'Try a dry run.'));
+    const none = query.value || host || filter.value !== 'all' ? empty('No recent decision matches') : empty('No decisions yet', 'This process has made none. ', el('a', {href: '#ask'}, 'Try a dry run.'));
     refill(list, rows.length > 0 ? table(['Time', 'Outcome', 'Asked', 'Host'], rows) : none, pages.buttons(page.next_marker));
     refill(panel, shown ? details(shown) : empty('Nothing to explain'));
   }
 
   function restart() {
     chosen = undefined;
-    pages.reset();
     feed.refresh();
   }
 
   function load(signal) {
-    return call(id ? `decisions/${encodeURIComponent(id)}` : 'decisions', {params: {...filters[filter], host, limit: 20, marker: pages.marker}, signal})
+    const id = query.value;
+    return call(id ? `decisions/${encodeURIComponent(id)}` : 'decisions', {params: {...filters[filter.value], host, limit: 20, marker: pages.marker}, signal})
       .catch(error => id && [400, 404].includes(error.status) ? {decisions: []} : Promise.reject(error));
   }
 
-  const search = el('input', {type: 'search', placeholder: 'Instance or request id', 'aria-label': 'Instance or request id', oninput: () => { id = search.value.trim(); restart(); }});
-  const content = el('div.split.halves', {hidden: ''}, card(null,
-    el('div.row.spread', choice('Show', {all: 'All', placed: 'Placed', refused: 'Refused', real: 'No dry runs'}, value => { filter = value; restart(); }), search),
+  const filter = choice(state, 'show', 'Show', {all: 'All', placed: 'Placed', refused: 'Refused', real: 'No dry runs'}, restart);
+  const query = search(state, 'q', 'Instance or request id', restart);
+  const content = el('div.split.halves', {hidden: ''}, card(null, el('div.row.spread', filter.node, query.node),
     host && el('p', 'Only those that chose ', name(host), '. ', el('a', {href: '#decisions'}, 'Show all')), list), panel);
   const feed = live({signal, seconds: 3, load, draw});
   return [feed.status, content];
 }
+
+export const view = {id: 'decisions', title: 'Decisions', open};

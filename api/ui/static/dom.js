@@ -1,4 +1,8 @@
 // Building blocks. Strings only ever become text nodes and attribute values.
+import {address} from './address.js';
+import {patch} from './patch.js';
+
+const present = children => children.flat(Infinity).filter(child => child != null && child !== false);
 
 // el('a.badge.good', {href, onclick}, ...children). The attributes may be left
 // out. A child is a node, text, a list of children, or nothing.
@@ -8,7 +12,7 @@ export function el(selector, ...children) {
   node.classList.add(...classes);
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [key, value] of Object.entries(attributes)) {
-    if (key.startsWith('on')) node.addEventListener(key.slice(2), value);
+    if (key.startsWith('on')) node[key] = value;
     else if (key === 'style') Object.assign(node.style, value);
     else if (value != null) node.setAttribute(key, value);
   }
@@ -16,25 +20,33 @@ export function el(selector, ...children) {
 }
 
 export function fill(node, ...children) {
-  node.replaceChildren(...children.flat(Infinity).filter(child => child != null && child !== false));
+  node.replaceChildren(...present(children));
   return node;
 }
 
-// refill is fill that keeps the keyboard's place, known by its data-key. If
-// that is gone, the node itself takes the focus.
+// refill is fill for a refresh: it changes only what differs, so selected text and the focus stay. It may copy the
+// children rather than use them, so hold on to none. A data-key tells an element, or its table row, from its like.
 export function refill(node, ...children) {
-  const key = node.contains(document.activeElement) && document.activeElement.dataset.key;
-  fill(node, children);
-  if (!key) return;
-  node.tabIndex = -1;
-  ([...node.querySelectorAll('[data-key]:not(:disabled)')].find(next => next.dataset.key === key) ?? node).focus({preventScroll: true});
+  const hadFocus = node.contains(document.activeElement), key = hadFocus && document.activeElement.dataset.key;
+  patch(node, present(children).map(child => child instanceof Node ? child : new Text(child)));
+  if (hadFocus && (!node.contains(document.activeElement) || document.activeElement.disabled)) {
+    node.tabIndex = -1;
+    ([...node.querySelectorAll('[data-key]:not(:disabled)')].find(next => next.dataset.key === key) ?? node).focus({preventScroll: true});
+  }
+  return node;
+}
+
+// reveal scrolls to a panel whose start is out of sight, as it is on a narrow screen. Call it when the user picks an item.
+export function reveal(panel) {
+  const {top} = panel.getBoundingClientRect();
+  if (top < 0 || top > innerHeight * .7) panel.scrollIntoView();
 }
 
 // name keeps a name's direction marks from reordering the text around it.
 export const name = text => el('bdi', text);
 export const joined = items => items.map((item, i) => [i > 0 && ', ', item]);
-export const address = (view, params) => `#${view}?${new URLSearchParams(params)}`;
 export const hostLink = (host, place = '') => el('a', {href: address('fleet', {host}), 'data-key': `${place}/${host}`}, name(host));
+export const serverLink = (id, label = id) => el('a', {href: address('decisions', {q: id}), 'data-key': id}, name(label));
 export const badge = (tone, text) => el(`span.badge.${tone}`, text);
 export const notice = (tone, ...text) => el(`p.notice.${tone}`, {role: tone === 'bad' ? 'alert' : null}, text);
 export const empty = (title, ...advice) => el('p.empty', el('strong', title), advice);
@@ -53,24 +65,4 @@ export function table(headings, rows) {
   return el('div.scroll', el('table',
     el('thead', el('tr', headings.map(heading => el('th', {scope: 'col'}, heading)))),
     el('tbody', rows.map(cells => el('tr', cells.map(cell => el('td', [cell])))))));
-}
-
-// choice is a radio group over {value: label}, with the first chosen.
-export function choice(label, options, change) {
-  return el('div.choice', {role: 'radiogroup', 'aria-label': label}, Object.entries(options).map(([value, text], i) =>
-    el('label', el('input', {type: 'radio', name: label, value, checked: i === 0 ? '' : null, onchange: () => change(value)}), text)));
-}
-
-// pager walks a listing's pages. Its marker is that of the page to show.
-export function pager(turned) {
-  const markers = [];
-  const button = (text, enabled, turn) =>
-    el('button', {type: 'button', 'data-key': text, disabled: enabled ? null : '', onclick: () => { turn(); turned(); }}, text);
-  return {
-    get marker() { return markers.at(-1); },
-    reset() { markers.length = 0; },
-    buttons: next => (next != null || markers.length > 0) && el('div.row',
-      button('Previous', markers.length > 0, () => markers.pop()),
-      button('Next', next != null, () => markers.at(-1) === next || markers.push(next))),
-  };
 }

@@ -1,5 +1,6 @@
 import {call, live} from './api.js';
-import {address, card, choice, el, empty, fill, name, stat} from './dom.js';
+import {choice, search} from './controls.js';
+import {card, el, empty, fill, name, refill, stat} from './dom.js';
 import {count, gigabytes, megabytes, number, percent} from './format.js';
 import {Heatmap} from './heatmap.js';
 import {hostPanel} from './host.js';
@@ -34,9 +35,8 @@ function groupsOf(data, {text, order, measure}) {
     ({items, title: `${zoned ? 'Zone ' : ''}\u2068${zone}\u2069 · ${count(items.length, 'host')}`}));
 }
 
-export function fleet({params, signal}) {
-  const shown = {measure: 'ram', order: 'name', text: ''};
-  let data, outOfService, groups, selected = params.get('host');
+function open({state, signal}) {
+  let data, outOfService, groups, selected = state.get('host');
   const stats = el('div.stats'), key = el('div'), nothing = el('div.status');
   const readout = el('small.readout'), spoken = el('span', {'aria-live': 'polite'}), panel = hostPanel(signal);
   const map = new Heatmap({
@@ -59,43 +59,43 @@ export function fleet({params, signal}) {
   function select(i) {
     selected = data.names[i];
     mark(i);
-    panel.show(selected, () => history.replaceState(null, '', address('fleet', {host: selected})));
+    panel.show(selected, () => state.set({host: selected}));
   }
 
   function draw() {
-    const values = data[shown.measure], counts = tones.map(() => 0);
+    const values = data[measure.value], counts = tones.map(() => 0);
     const swatch = i => outOfService.has(i) ? steps.length + 1 : values[i] === null ? steps.length : steps.findIndex(below => values[i] < below);
-    groups = groupsOf(data, shown);
+    groups = groupsOf(data, {text: finder.value.toLowerCase(), order: order.value, measure: measure.value});
     for (const {items} of groups) for (const i of items) counts[swatch(i)]++;
-    fill(key, legend(tones.map(([tone, label], i) => [tone, label, ' ', el('span.faint', `(${number(counts[i])})`)])));
+    refill(key, legend(tones.map(([tone, label], i) => [tone, label, ' ', el('span.faint', `(${number(counts[i])})`)])));
     fill(nothing, groups.length === 0 && (data.names.length > 0 ? empty('No host has such a name') : empty('No hosts', 'The source lists none.')));
     map.node.hidden = groups.length === 0;
     map.show(groups, {swatches: [...key.querySelectorAll('.swatch')], swatch, name: i => data.names[i], figure: i => outOfService.get(i) ?? figure(values[i])});
     mark(data.names.indexOf(selected));
   }
 
-  const change = setting => value => { shown[setting] = value; draw(); };
-  const search = el('input', {
-    type: 'search', placeholder: 'Find a host', 'aria-label': 'Find a host',
-    oninput: () => change('text')(search.value.trim().toLowerCase()),
-    onkeydown: event => {
-      if (event.key !== 'Enter' || groups.length === 0) return;
-      const exact = data.names.indexOf(search.value.trim());
-      select(exact >= 0 ? exact : groups[0].items[0]);
-      map.node.focus();
-    },
-  });
+  const measure = choice(state, 'measure', 'Measure', measures, draw);
+  const order = choice(state, 'order', 'Order', {name: 'By name', use: 'Fullest first'}, draw);
+  const finder = search(state, 'q', 'Find a host', draw);
+  finder.node.onkeydown = event => {
+    if (event.key !== 'Enter' || groups.length === 0) return;
+    const exact = data.names.indexOf(finder.value);
+    select(exact >= 0 ? exact : groups[0].items[0]);
+    map.node.focus();
+  };
   const content = el('div.stack', {hidden: ''}, stats, el('div.split', card(null,
-    el('div.row.spread', el('div.row', choice('Measure', measures, change('measure')), choice('Order', {name: 'By name', use: 'Fullest first'}, change('order'))), search),
+    el('div.row.spread', el('div.row', measure.node, order.node), finder.node),
     key, nothing, map.node, readout), panel.node));
 
   const {status} = live({signal, seconds: 10, load: signal => call('fleet', {signal}), draw(next) {
     data = next;
     outOfService = new Map([...data.disabled.map(i => [i, 'disabled']), ...data.down.map(i => [i, 'down'])]);
     content.hidden = false;
-    fill(stats, totals(data));
+    refill(stats, totals(data));
     draw();
     if (selected) panel.show(selected);
   }});
   return [status, content];
 }
+
+export const view = {id: 'fleet', title: 'Fleet', open};

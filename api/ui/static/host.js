@@ -1,5 +1,6 @@
+import {address} from './address.js';
 import {call} from './api.js';
-import {address, badge, el, empty, facts, joined, name, notice, refill} from './dom.js';
+import {badge, el, empty, facts, joined, name, notice, refill} from './dom.js';
 import {count, gigabytes, megabytes, number} from './format.js';
 import {meter} from './pictures.js';
 

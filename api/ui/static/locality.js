@@ -1,5 +1,6 @@
 import {call, live} from './api.js';
-import {badge, card, choice, el, empty, fill, hostLink, joined, name, pager, refill, stat, table} from './dom.js';
+import {choice, pager} from './controls.js';
+import {badge, card, el, empty, hostLink, joined, name, refill, stat, table} from './dom.js';
 import {count, gigabytes, number, percent, time} from './format.js';
 import {bar, legend} from './pictures.js';
 
@@ -29,20 +30,21 @@ function servers(list) {
   ]));
 }
 
-export function locality({signal}) {
-  let all = 'false';
-  const stats = el('div.stats'), list = el('div.stack'), pages = pager(() => feed.refresh());
-  const which = choice('Servers', {false: 'Away', true: 'All with volumes'}, value => { all = value; pages.reset(); feed.refresh(); });
-  const content = el('div.stack', {hidden: ''}, stats, card(null, el('div.row', which), list));
+function open({state, signal}) {
+  const stats = el('div.stats'), list = el('div.stack'), pages = pager(state, () => feed.refresh());
+  const which = choice(state, 'show', 'Servers', {away: 'Away', all: 'All with volumes'}, () => feed.refresh());
+  const content = el('div.stack', {hidden: ''}, stats, card(null, el('div.row', which.node), list));
   const feed = live({
     signal, seconds: 15, absent: empty('No locality report', 'This source has no volumes to report on.'),
-    load: signal => call('locality', {params: {all, limit: 50, marker: pages.marker}, signal}),
+    load: signal => call('locality', {params: {all: which.value === 'all', limit: 50, marker: pages.marker}, signal}),
     draw(report) {
       content.hidden = false;
-      fill(stats, totals(report));
+      refill(stats, totals(report));
       const none = pages.marker ? 'No more servers' : report.summary.servers > 0 ? 'No server is away from its volumes' : 'No server has a volume';
       refill(list, report.servers.length > 0 ? servers(report.servers) : empty(none), pages.buttons(report.next_marker));
     },
   });
   return [feed.status, content];
 }
+
+export const view = {id: 'locality', title: 'Locality', open};

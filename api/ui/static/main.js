@@ -1,36 +1,22 @@
-// The frame: navigation, colours and the token. A view is a function of
-// {params, signal} that returns its content, and stops when the signal ends.
+// The frame: navigation, colours and the token.
+import {ViewState, readAddress} from './address.js';
 import {token} from './api.js';
-import {ask} from './ask.js';
-import {attachments} from './attachments.js';
-import {decisions} from './decisions.js';
+import {connectionNotice, watchConnection} from './connection.js';
 import {el, field, fill, notice} from './dom.js';
-import {fleet} from './fleet.js';
-import {locality} from './locality.js';
-import {rollouts} from './rollouts.js';
-
-const views = new Map([
-  ['fleet', ['Fleet', fleet]],
-  ['locality', ['Locality', locality]],
-  ['decisions', ['Decisions', decisions]],
-  ['ask', ['What if', ask]],
-  ['rollouts', ['Rollouts', rollouts]],
-  ['attachments', ['Attachments', attachments]],
-]);
+import {views} from './views.js';
 
 const main = document.querySelector('main'), nav = document.querySelector('nav');
 const signOut = document.getElementById('sign-out'), theme = document.getElementById('theme');
 let showing = new AbortController();
 
 function show() {
-  const [, wanted, query] = location.hash.match(/^#?([^?]*)\??(.*)/);
-  const id = views.has(wanted) ? wanted : 'fleet', [title, view] = views.get(id);
+  const {view, values} = readAddress(), {id, title, open} = views.find(({id}) => id === view) ?? views[0];
   showing.abort();
   showing = new AbortController();
   document.title = `${title} · Berth`;
   signOut.hidden = !token.get();
   for (const link of nav.children) link.ariaCurrent = link.hash === `#${id}` ? 'page' : null;
-  fill(main, el('h1', title), view({params: new URLSearchParams(query), signal: showing.signal}));
+  fill(main, el('h1', title), open({state: new ViewState(id, values, showing.signal), signal: showing.signal}));
 }
 
 function visit() {
@@ -63,12 +49,14 @@ function applyTheme() {
   dispatchEvent(new Event('recolour'));
 }
 
-fill(nav, [...views].map(([id, [title]]) => el('a', {href: `#${id}`}, title)));
+fill(nav, views.map(({id, title}) => el('a', {href: `#${id}`}, title)));
 theme.value = localStorage.getItem('berth.theme') ?? theme.value;
 theme.addEventListener('change', applyTheme);
 matchMedia('(prefers-color-scheme: dark)').addEventListener('change', applyTheme);
 signOut.addEventListener('click', () => { token.forget(); visit(); });
 addEventListener('denied', askForToken);
 addEventListener('hashchange', visit);
+main.before(connectionNotice);
 applyTheme();
 show();
+watchConnection();

@@ -1,5 +1,6 @@
 import {call, live} from './api.js';
-import {badge, card, el, empty, hostLink, name, notice, pager, refill, table} from './dom.js';
+import {pager} from './controls.js';
+import {badge, card, el, empty, hostLink, name, notice, refill, table} from './dom.js';
 import {count, number, time} from './format.js';
 import {bar, legend} from './pictures.js';
 
@@ -13,7 +14,7 @@ const stepTones = {
 };
 const toneOf = host => stepTones[host.step] ?? 'busy';
 const title = r => `${r.action[0].toUpperCase()}${r.action.slice(1)} ${count(r.hosts.length, r.follows ? 'volume' : r.action === 'repair' ? 'server' : 'host')}`;
-const state = r => badge(stateTones[r.state] ?? 'idle', r.state);
+const stateBadge = r => badge(stateTones[r.state] ?? 'idle', r.state);
 const tally = r => ['good', 'bad', 'idle', 'busy', 'waiting'].map(tone => [tone, r.hosts.filter(host => toneOf(host) === tone).length, phases[tone]]);
 
 const actors = r => ['created', 'approved', 'paused', 'resumed', 'cancelled'].filter(verb => r[`${verb}_by`])
@@ -26,9 +27,9 @@ function latest({error, event, hooks = []}) {
 
 function details(r, pages) {
   const hosts = Object.keys(phases).flatMap(tone => r.hosts.filter(host => toneOf(host) === tone));
-  const from = pages.marker ?? 0, isRepair = r.action === 'repair';
+  const from = Number(pages.marker) || 0, isRepair = r.action === 'repair';
   return [
-    el('div.row', el('h2', title(r)), state(r), el('small', name(r.id))),
+    el('div.row', el('h2', title(r)), stateBadge(r), el('small', name(r.id))),
     r.state === 'unapproved' && notice('warn', 'Nothing happens until this rollout is approved.'),
     r.state === 'paused' && notice('warn', 'Nothing more begins until this rollout is resumed. Its slots stay taken.'),
     r.created_by && el('small', actors(r)),
@@ -43,31 +44,26 @@ function details(r, pages) {
   ];
 }
 
-export function rollouts({signal}) {
-  let chosen;
-  const content = el('div.stack'), pages = pager(() => feed.refresh());
-
-  function choose(r) {
-    if (r?.id !== chosen) pages.reset();
-    chosen = r?.id;
-  }
+function open({state, signal}) {
+  const content = el('div.stack'), pages = pager(state, () => feed.refresh());
 
   // The list lacks the hooks' output, which matters only after a failure.
   async function load(signal) {
     const {rollouts: all} = await call('rollouts', {signal});
-    const shown = all.find(r => r.id === chosen) ?? all.find(r => r.state === 'running') ?? all[0];
-    choose(shown);
+    const shown = all.find(r => r.id === state.get('id')) ?? all.find(r => r.state === 'running') ?? all[0];
     return {all, shown: shown?.failures > 0 ? await call(`rollouts/${encodeURIComponent(shown.id)}`, {signal}) : shown};
   }
 
   function draw({all, shown}) {
     if (!shown) return refill(content, card(null, empty('No rollouts', 'One that is started with "berth rollout" or through the API shows here as it runs.')));
-    const button = r => el('button.link', {type: 'button', 'data-key': r.id, 'aria-current': r.id === shown.id, onclick: () => { choose(r); feed.refresh(); }}, title(r));
+    const button = r => el('button.link', {type: 'button', 'data-key': r.id, 'aria-current': r.id === shown.id, onclick: () => { state.set({id: r.id, marker: ''}); feed.refresh(); }}, title(r));
     refill(content, el('div.split.side-first',
-      card(null, table(['Rollout', 'State'], all.map(r => [[button(r), el('div', el('small', time(r.created_at)))], state(r)]))),
+      card(null, table(['Rollout', 'State'], all.map(r => [[button(r), el('div', el('small', time(r.created_at)))], stateBadge(r)]))),
       card(null, details(shown, pages))));
   }
 
   const feed = live({signal, seconds: 2, load, draw, absent: empty('No rollouts', 'This source does not have them.')});
   return [feed.status, content];
 }
+
+export const view = {id: 'rollouts', title: 'Rollouts', open};
