@@ -19,10 +19,10 @@ const maxNameBytes = 255
 // builder checks a file and turns it into the model.
 type builder struct {
 	Inventory
-	hosts, aggregates, pools index
-	instances                index // to the position of the host
-	flavorNames, typeIDs     index
-	cpus                     int
+	hosts, aggregates, pools, servers index
+	instances                         index // to the position of the host
+	flavorNames, typeIDs              index
+	cpus                              int
 }
 
 func build(text []byte) (*Inventory, error) {
@@ -31,11 +31,13 @@ func build(text []byte) (*Inventory, error) {
 	b := builder{
 		Inventory: Inventory{volumes: volumes, volumeTypes: index{}, groups: index{}, flavors: index{}, images: index{}},
 		hosts:     index{}, instances: instances, aggregates: index{}, pools: index{}, flavorNames: index{}, typeIDs: index{},
+		servers: index{},
 	}
 	var f file
 	if err := json.Unmarshal(text, &f, json.RejectUnknownMembers(true), json.WithUnmarshalers(json.JoinUnmarshalers(
 		json.UnmarshalFromFunc(readText),
 		entries("hosts", &b.Cloud.Hosts, b.host),
+		entries("servers", &b.Servers, b.server),
 		entries("aggregates", &b.Cloud.Aggregates, b.aggregate),
 		entries("server_groups", &b.Cloud.Groups, b.group),
 		entries("pools", &b.Cloud.Pools, b.pool),
@@ -55,7 +57,7 @@ func build(text []byte) (*Inventory, error) {
 	b.Cloud.Unknown = append(withoutFacts(b.Cloud.Unknown, implied), implied...)
 	b.DefaultVolumeType, b.Cloud.DataFollows = f.DefaultVolumeType, bool(f.DataFollows)
 	inv := b.Inventory // A copy, so that the builder's indexes can be freed.
-	return &inv, b.checkReferences()
+	return &inv, cmp.Or(b.checkReferences(), b.resolveServers())
 }
 
 // entries checks and converts each entry of a list as it is read, so that a file of bad ones

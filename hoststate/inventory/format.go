@@ -7,6 +7,7 @@ import "github.com/berth/berth/hoststate"
 
 type file struct {
 	Hosts             []host           `json:"hosts"`
+	Servers           []server         `json:"servers,omitempty"`
 	Aggregates        []aggregate      `json:"aggregates,omitempty"`
 	ServerGroups      []group          `json:"server_groups,omitempty"`
 	Pools             []pool           `json:"pools,omitempty"`

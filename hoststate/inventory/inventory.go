@@ -20,6 +20,7 @@ type Contents struct {
 	DefaultVolumeType string
 	Flavors           []hoststate.Flavor
 	Images            []hoststate.Image
+	Servers           []Server
 }
 
 // Inventory is a loaded file. It is safe for concurrent use; callers must not change it.

@@ -26,6 +26,7 @@ func Write(w io.Writer, c *Contents) error {
 	}
 	f := file{
 		Hosts:             writtenHosts(c.Cloud.Hosts),
+		Servers:           each(c.Servers, writtenServer),
 		Aggregates:        writtenAggregates(&c.Cloud),
 		ServerGroups:      each(c.Cloud.Groups, writtenGroup),
 		Pools:             each(c.Cloud.Pools, writtenPool),

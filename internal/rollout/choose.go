@@ -63,18 +63,10 @@ type terms struct {
 
 // request asks for a move within the server's present zone, since no cloud tells whether it was pinned there.
 func (c chooser) request(server *Server, t terms) (*scheduler.Request, error) {
-	req := &scheduler.Request{
-		Request: server.Request, InstanceIDs: []string{server.ID}, Hosts: t.hosts,
-		IgnoreHosts: slices.Concat([]string{server.Host}, c.closed, t.ignore), Replace: true, DryRun: true,
-		Delegated: server.Unseen,
-	}
-	if req.Move = true; t.relaxed {
+	req := server.MoveRequest()
+	req.Hosts, req.IgnoreHosts = t.hosts, slices.Concat([]string{server.Host}, c.closed, t.ignore)
+	if t.relaxed {
 		req.Locality = hoststate.BestEffort
-	}
-	for i := range server.Volumes[:min(len(server.Volumes), scheduler.MaxVolumes)] {
-		if v := &server.Volumes[i]; !server.onlyHints(v) {
-			req.Volumes = append(req.Volumes, hoststate.VolumeRequest{ID: v.ID, Existing: v})
-		}
 	}
 	return req, c.scheduler.View(func(s *hoststate.Snapshot) {
 		if h := s.Host(server.Host); h != nil && len(h.Zones) == 1 {

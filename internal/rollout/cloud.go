@@ -147,6 +147,20 @@ func (s *Server) onlyHints(v *hoststate.Volume) bool {
 	return slices.Contains(s.Request.Hints[hoststate.HintVolume], v.ID) && !slices.Contains(v.AttachedTo, s.ID)
 }
 
+// MoveRequest is a dry run of the server's move, with its volumes, to any other host.
+func (s *Server) MoveRequest() *scheduler.Request {
+	req := &scheduler.Request{
+		Request: s.Request, InstanceIDs: []string{s.ID}, Replace: true, DryRun: true, Delegated: s.Unseen,
+	}
+	req.Move = true
+	for i := range s.Volumes[:min(len(s.Volumes), scheduler.MaxVolumes)] {
+		if v := &s.Volumes[i]; !s.onlyHints(v) {
+			req.Volumes = append(req.Volumes, hoststate.VolumeRequest{ID: v.ID, Existing: v})
+		}
+	}
+	return req
+}
+
 // copyGB is what moving the server alone copies: its memory and local disks.
 func (s *Server) copyGB() float64 {
 	flavor := s.Request.Flavor

@@ -9,7 +9,10 @@ import (
 
 // Sandbox is a private copy of a scheduler, for dry runs on a simulated
 // cloud. Its claims count as if the cloud had reported them.
-type Sandbox struct{ *Scheduler }
+type Sandbox struct {
+	*Scheduler
+	groups []hoststate.Group
+}
 
 // Sandbox copies the present state.
 func (s *Scheduler) Sandbox() (*Sandbox, error) {
@@ -21,7 +24,7 @@ func (s *Scheduler) Sandbox() (*Sandbox, error) {
 		Chain: s.chain.Load(), Catalog: s.options.Catalog, Settings: s.Settings(), Logger: s.options.Logger,
 	})
 	private.Replace(cloud)
-	return &Sandbox{private}, nil
+	return &Sandbox{private, cloud.Groups}, nil
 }
 
 // MoveInstance takes what a request needs from one host to another.

@@ -18,6 +18,7 @@ var features = []func(*service) error{
 	addUI,
 	addLocality,
 	addRollouts,
+	addPlanning,
 	addOnAttach,
 	addAttachments,
 	addNova,

@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/openstack/novadb"
+	"github.com/berth/berth/internal/planning"
 	"github.com/berth/berth/internal/report/decisions"
 	"github.com/berth/berth/internal/report/locality"
 	"github.com/berth/berth/internal/report/metrics"
@@ -54,6 +55,7 @@ type service struct {
 	// locality is nil unless the source is OpenStack or a file.
 	locality *locality.Monitor
 	rollouts *rollout.Engine
+	planner  *planning.Planner
 
 	// compared counts an outcome of shadow mode.
 	compared func(outcome string)

@@ -72,5 +72,8 @@ flavors:
   - {id: 1, name: small, vcpus: 1, memory_mb: 2048, root_gb: 20, ephemeral_gb: 5, swap_mb: 512, extra_specs: {"hw:cpu_policy": shared}}
 images:
   - {id: m1, name: debian, properties: {hw_architecture: x86_64}, disk_format: raw}
+servers:
+  - {id: i1, name: web, project_id: demo, flavor: small, image: debian, scheduler_hints: {group: g1, different_host: [i2]}}
+  - {id: i2, vcpus: 2, memory_mb: 512, root_gb: 1, extra_specs: {a: b}, boot_from_volume: true, locality: strict-local}
 data_follows: true
 unknown_facts: [metrics]

@@ -44,6 +44,17 @@ func (j *Job) newPass(snapshot *hoststate.Snapshot, instance Instance) pass {
 
 // filter leaves in p.left the hosts that may have the instance: of all, or only of some.
 func (p *pass) filter(ctx context.Context, only []string) *Error {
+	if err := p.applyFilters(ctx, only); err != nil {
+		return err
+	}
+	if p.storage = p.planStorage(); p.storage.prefers() {
+		p.stage(StageLocality, p.storage.keepBestTier, p.storage.reason)
+	}
+	return p.ended()
+}
+
+// applyFilters is filter without the preference for hosts that hold the data.
+func (p *pass) applyFilters(ctx context.Context, only []string) *Error {
 	p.ctx = ctx
 	if err := p.ended(); err != nil {
 		return err
@@ -81,10 +92,7 @@ func (p *pass) filter(ctx context.Context, only []string) *Error {
 			return pluginError(st.name, failer.Err())
 		}
 	}
-	if p.storage = p.planStorage(); p.storage.prefers() {
-		p.stage(StageLocality, p.storage.keepBestTier, p.storage.reason)
-	}
-	return p.ended()
+	return nil
 }
 
 func (p *pass) ended() *Error {

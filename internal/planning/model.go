@@ -1,0 +1,140 @@
+package planning
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/rollout"
+	"github.com/berth/berth/internal/scheduler"
+)
+
+// Server is one that can be planned for. Its Host is where the model has it, and its hints name its group.
+type Server struct {
+	rollout.Server
+	// Resources is what it takes of its host.
+	Resources map[string]int64
+	// Group is nil if it is in none.
+	Group *hoststate.Group
+	// InFile says that an inventory file lists it, and Berth holds no claim for it.
+	InFile bool
+}
+
+// Model is a private copy of the cloud, with its servers. It serves one goroutine.
+type Model struct {
+	*scheduler.Trial
+	// Servers is in id order.
+	Servers []*Server
+	// Unsized lists, by host, the instances whose size is not known. They stay where they are.
+	Unsized map[string][]string
+
+	onHost map[string][]*Server
+}
+
+// Model reads the servers afresh, and then copies the host state.
+func (p *Planner) Model(ctx context.Context) (*Model, error) {
+	servers, err := p.servers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	trial, err := p.Scheduler.Trial()
+	if err != nil {
+		return nil, err
+	}
+	return newModel(trial, servers), nil
+}
+
+// servers leaves out those that have no size.
+func (p *Planner) servers(ctx context.Context) ([]*Server, error) {
+	if p.Cloud == nil {
+		return nil, nil
+	}
+	listed, err := p.Cloud.Servers(ctx, "")
+	if err != nil && scheduler.CodeOf(err) == "" {
+		return nil, scheduler.Failure(scheduler.Unavailable, "the servers could not be listed", err)
+	}
+	stated := p.statedServers()
+	servers := make([]*Server, 0, len(listed))
+	for i := range listed {
+		server := &Server{Server: listed[i]}
+		if inFile := stated[server.ID]; inFile != nil {
+			inFile.Host = server.Host
+			server.Server, server.InFile = *inFile, true
+		}
+		if server.Resources = scheduler.Resources(&server.Request); len(server.Resources) > 0 {
+			servers = append(servers, server)
+		}
+	}
+	return servers, err
+}
+
+// statedServers returns those whose size the inventory states, without their hosts.
+func (p *Planner) statedServers() map[string]*rollout.Server {
+	if p.File == nil || len(p.File.Servers) == 0 {
+		return nil
+	}
+	stated := make(map[string]*rollout.Server, len(p.File.Servers))
+	for _, s := range p.File.Servers {
+		stated[s.ID] = &rollout.Server{
+			Ref: rollout.Ref{ID: s.ID, Name: s.Name, Project: s.Request.ProjectID}, Request: s.Request,
+		}
+	}
+	for _, v := range p.File.Volumes {
+		for _, id := range v.AttachedTo {
+			if server := stated[id]; server != nil {
+				server.Volumes = append(server.Volumes, v)
+			}
+		}
+	}
+	return stated
+}
+
+// newModel takes the host state's word on where a server is, and drops one that it does not count.
+func newModel(trial *scheduler.Trial, servers []*Server) *Model {
+	m := &Model{Trial: trial, Unsized: map[string][]string{}, onHost: map[string][]*Server{}}
+	cloud, groupOf, sized := trial.Snapshot(), trial.Groups(), make(map[string]bool, len(servers))
+	var hosts []int
+	for _, server := range servers {
+		if hosts = cloud.HostsOf(hosts[:0], server.ID); len(hosts) == 0 {
+			continue
+		}
+		if h := cloud.Host(server.Host); h == nil || !slices.Contains(hosts, h.Index) {
+			server.Host = cloud.At(hosts[0]).Name
+		}
+		if server.Group = cloud.Group(server.Request.Hints.First(hoststate.HintGroup)); server.Group == nil {
+			server.Group = groupOf[server.ID]
+		}
+		if server.Group != nil {
+			hints := hoststate.Hints{}
+			maps.Copy(hints, server.Request.Hints)
+			hints[hoststate.HintGroup], server.Request.Hints = []string{server.Group.ID}, hints
+		}
+		sized[server.ID] = true
+		m.Servers, m.onHost[server.Host] = append(m.Servers, server), append(m.onHost[server.Host], server)
+	}
+	for h := range cloud.Hosts() {
+		for _, id := range h.Instances {
+			if !sized[id] {
+				m.Unsized[h.Name] = append(m.Unsized[h.Name], id)
+			}
+		}
+	}
+	return m
+}
+
+// ServersOn lists those that were on a host when the model was made, in id order.
+func (m *Model) ServersOn(host string) []*Server { return m.onHost[host] }
+
+// MoveRequest asks for another host for a server. As in a rollout, that is in its present zone,
+// since no cloud tells whether it was pinned there. The caller may change the request's own fields.
+func (m *Model) MoveRequest(server *Server) *scheduler.Request {
+	req := server.MoveRequest()
+	req.IgnoreHosts = []string{server.Host}
+	if h := m.Snapshot().Host(server.Host); h != nil {
+		if req.Cell = h.Cell; len(h.Zones) == 1 {
+			req.AvailabilityZone = h.Zones[0]
+		}
+	}
+	return req
+}
