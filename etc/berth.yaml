@@ -14,6 +14,8 @@ source:
   # os_cloud: mycloud
   # inventory: /etc/berth/inventory.yaml
   # kubeconfig: /etc/berth/kubeconfig
+  # In a cluster, the pod that Berth runs in. The chart sets it through the environment.
+  # own_pod: berth-system/berth-0
   refresh_interval: 5s
   # With host state older than this, Berth answers 503 rather than guess.
   max_age: 2m
@@ -76,6 +78,8 @@ locality:
   # With move: how many volumes at once, and their size in all.
   move_budget: 2
   max_moving_gb: 500
+  # On Kubernetes, a repair evicts only the pods of these schedulers, which must call Berth.
+  scheduler_names: [berth-scheduler]
 
 log:
   level: info

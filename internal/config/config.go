@@ -168,6 +168,8 @@ type Locality struct {
 	OnAttach    string  `key:"on_attach" default:"report" oneof:"report,move" help:"What happens to a volume that is attached away from its server"`
 	MoveBudget  int     `key:"move_budget" default:"2" min:"1" max:"1000" help:"Volumes that follow their servers at once"`
 	MaxMovingGB float64 `key:"max_moving_gb" default:"500" min:"1" help:"Their size in all; a larger volume stays where it is"`
+
+	SchedulerNames []string `key:"scheduler_names" form:"name" default:"berth-scheduler" help:"The kube-schedulers that call Berth; a repair evicts only their pods"`
 }
 
 // OnAttachMove is the value of locality.on_attach with which volumes follow their servers.
@@ -200,6 +202,7 @@ type Source struct {
 	OSCloud           string        `key:"os_cloud" flag:"os-cloud" help:"Name of a cloud in clouds.yaml"`
 	Kubeconfig        string        `key:"kubeconfig" flag:"kubeconfig" help:"Kubeconfig file of a cluster, or in-cluster"`
 	LonghornNamespace string        `key:"longhorn_namespace" default:"longhorn-system" help:"Where Longhorn keeps its objects"`
+	OwnPod            string        `key:"own_pod" form:"pod" help:"The pod that this Berth runs in, as namespace/name"`
 	RefreshInterval   time.Duration `key:"refresh_interval" default:"5s" min:"1ms" help:"Pause between refreshes of host state"`
 	MaxAge            time.Duration `key:"max_age" default:"2m" min:"1ms" help:"Older host state makes Berth answer 503"`
 	LocalityInterval  time.Duration `key:"locality_interval" default:"1m" min:"1ms" help:"Pause between readings of all servers and volumes, for the locality report"`
@@ -246,6 +249,7 @@ type Rollout struct {
 	HookTimeout    time.Duration `key:"hook_timeout" default:"1h" min:"1ms" help:"Longest time for one call of a hook"`
 	ResolveTimeout time.Duration `key:"resolve_timeout" default:"30m" min:"1ms" help:"How long after its hook a host may take to be reported up"`
 	MoveTimeout    time.Duration `key:"move_timeout" default:"4h" min:"1ms" help:"Longest time to drain a host, to bring its servers back, or to repair one server"`
+	StallTimeout   time.Duration `key:"stall_timeout" default:"10m" min:"1ms" help:"On Kubernetes, how long to wait for a pod or a copy that makes no progress"`
 	PollInterval   time.Duration `key:"poll_interval" default:"2s" min:"1ms" help:"Pause between looks at the cloud while a rollout runs"`
 }
 

@@ -20,6 +20,7 @@ var (
 	plainKey   = regexp.MustCompile(`^[a-z0-9_-]{1,100}$`)
 	pluginName = regexp.MustCompile(`^[\w.-]{1,200}$`)
 	word       = regexp.MustCompile(`^[^\s=]+$`)
+	podName    = regexp.MustCompile(`^[a-z0-9-]{1,63}/[a-z0-9.-]{1,253}$`)
 	// roleEntry takes only hexadecimal ids, so that a project's name is refused rather than never matched.
 	roleEntry = regexp.MustCompile(`^[^\s=@]+(@(system|[0-9a-f-]+))?$`)
 	// showable is what an error may quote: too plain to be a URL or a stray "key = value" line.
@@ -33,6 +34,7 @@ var forms = map[string]struct {
 }{
 	"name":    {"a name of letters, digits, '_', '-' and '.'", pluginName.MatchString},
 	"word":    {"one word", word.MatchString},
+	"pod":     {"namespace/name", podName.MatchString},
 	"role":    {"ROLE, ROLE@system or ROLE@PROJECT_ID", isRole},
 	"ratio":   {"name=number, within ±1e+100", isRatio},
 	"address": {"host:port", isAddress},
