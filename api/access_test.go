@@ -29,6 +29,7 @@ var settingOf = map[string]string{
 	"GET /v1/explain":                  "read",
 	"GET /v1/locality":                 "read",
 	"GET /v1/fleet":                    "read",
+	"GET /v1/source":                   "read",
 	"GET /v1/fleet/host":               "read",
 	"GET /v1/attachments/operations":   "read",
 	"GET /v1/attachments/queues":       "read",

@@ -188,10 +188,23 @@ paths:
       summary: One host in full
       parameters:
         - {name: name, in: query, required: true, schema: {$ref: "#/components/schemas/Name"}}
+        - $ref: "#/components/parameters/limit"
       responses:
         "200":
-          description: The host
+          description: The host, with at most 1000 servers and 1000 volumes
           content: {application/json: {schema: {$ref: "#/components/schemas/Host"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/source:
+    get:
+      operationId: getSource
+      tags: [reports]
+      summary: Where the hosts come from
+      responses:
+        "200":
+          description: The kind of source
+          content:
+            application/json:
+              schema: {type: object, required: [kind], properties: {kind: {type: string, enum: [inventory, openstack, kubernetes]}}}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/rollouts:
@@ -921,7 +934,7 @@ components:
         pool: {$ref: "#/components/schemas/Percents"}
     Host:
       type: object
-      required: [name, zones, enabled, up, instances, aggregates, traits, memory_mb, vcpus, disk_gb, pools]
+      required: [name, zones, enabled, up, instances, aggregates, traits, memory_mb, vcpus, disk_gb, pools, servers, volumes, volume_count]
       properties:
         name: {type: string}
         zones: {$ref: "#/components/schemas/Names"}
@@ -944,6 +957,29 @@ components:
               gb: {$ref: "#/components/schemas/Amount"}
               free: {type: string, description: "What the backend reports, in words", example: 420 GB}
               closed: {type: string, description: Why it takes no new volume}
+        servers:
+          type: array
+          description: The first of its instances, in id order
+          items:
+            type: object
+            required: [instance_id]
+            properties:
+              instance_id: {type: string}
+              name: {type: string, description: Known only for a server with a volume}
+              away: {type: boolean, description: It is away from a volume}
+        volumes:
+          type: array
+          description: The first of those that have a copy here, in id order
+          items:
+            type: object
+            required: [id, size_gb, attached_to]
+            properties:
+              id: {type: string, description: Empty for a volume that exists only as room in a claim}
+              name: {type: string}
+              size_gb: {type: number}
+              attached_to: {type: array, items: {type: string}}
+        volume_count: {type: integer}
+        volumes_error: {type: string, description: Why the volumes could not be listed}
 
     RolloutAction: {type: string, enum: [add, maintain, drain, restore, repair]}
     RolloutState: {type: string, enum: [unapproved, running, paused, succeeded, failed, cancelled]}

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/api/ui"
 	"github.com/berth/berth/internal/report/decisions"
 	"github.com/berth/berth/internal/report/locality"
 )
@@ -15,11 +14,11 @@ var features = []func(*service) error{
 	addPlacement,
 	addBackup,
 	addDecisions,
-	addUI,
 	addLocality,
 	addRollouts,
 	addPlanning,
 	addOnAttach,
+	addUI,
 	addAttachments,
 	addNova,
 	addExtender,
@@ -56,14 +55,6 @@ func addDecisions(s *service) error {
 	s.observe(s.decisions.Add)
 	api.Decisions{Log: s.decisions}.Mount(s.routes)
 	api.Explanations{Explainer: s.explainer()}.Mount(s.routes)
-	return nil
-}
-
-// addUI serves the web page, the figures of its heat map, and the OpenAPI file.
-func addUI(s *service) error {
-	api.Fleet{State: s.scheduler}.Mount(s.routes)
-	api.MountOpenAPI(s.routes)
-	ui.Mount(s.routes)
 	return nil
 }
 

@@ -7,10 +7,8 @@ package browser
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -24,64 +22,49 @@ import (
 
 // WebDriver's codes for keys.
 const (
-	tab      = "\ue004"
-	enter    = "\ue007"
-	pageDown = "\ue00f"
-	end      = "\ue010"
-	home     = "\ue011"
-	left     = "\ue012"
-	up       = "\ue013"
-	right    = "\ue014"
-	down     = "\ue015"
+	backspace = "\ue003"
+	tab       = "\ue004"
+	enter     = "\ue007"
+	pageDown  = "\ue00f"
+	end       = "\ue010"
+	home      = "\ue011"
+	left      = "\ue012"
+	up        = "\ue013"
+	right     = "\ue014"
+	down      = "\ue015"
 )
 
 type object = map[string]any
 
-// page is a browser with one tab. When the test ends it must have logged no
-// script error and no breach of the content security policy.
+// page is a tab of its own in the tests' one browser, so tests cannot run in parallel. When the test ends it
+// must have logged no script error and no breach of the content security policy.
 type page struct {
 	t       testing.TB
 	session berthtest.Client
 	berth   *berthtest.Server
 }
 
-func startDriver(t testing.TB) berthtest.Client {
-	addr := berthtest.FreeAddr(t)
-	_, port, _ := net.SplitHostPort(addr)
-	driver := exec.Command("chromedriver", "--port="+port)
-	require.NoError(t, driver.Start(), "install chromium and chromium-driver")
-	t.Cleanup(func() {
-		_ = driver.Process.Kill()
-		_ = driver.Wait()
-	})
-	client := berthtest.Client{Base: "http://" + addr}
-	berthtest.Eventually(t, "ChromeDriver answers", func() error { return client.Try(http.MethodGet, "/status", nil, nil) })
-	return client
-}
-
-// open starts the server and a browser, and goes to a view.
+// open starts the server, and goes to a view in a new tab.
 func open(t testing.TB, berth *berthtest.Server, view string) *page {
 	if !berth.Running() {
 		berth.Start(t)
 	}
-	chromium, err := exec.LookPath("chromium")
-	require.NoError(t, err)
-	args := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-		"--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--remote-debugging-pipe", "--window-size=1340,960",
-	}
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox")
-	}
-	p := &page{t: t, session: startDriver(t), berth: berth}
-	var session struct{ SessionID string }
-	p.do(http.MethodPost, "/session", object{"capabilities": object{"alwaysMatch": object{
-		"goog:chromeOptions": object{"binary": chromium, "args": args}, "goog:loggingPrefs": object{"browser": "WARNING"},
-	}}}, &session)
-	p.session.Base += "/session/" + session.SessionID
-	t.Cleanup(func() { p.do(http.MethodDelete, "", nil, nil) })
-	t.Cleanup(func() { assert.Empty(t, p.complaints()) })
+	session, err := sharedBrowser()
+	require.NoError(t, err, "install chromium and chromium-driver")
+	p := &page{t: t, session: session, berth: berth}
+	var before string
+	var opened struct{ Handle string }
+	p.do(http.MethodGet, "/window", nil, &before)
+	p.do(http.MethodPost, "/window/new", object{"type": "tab"}, &opened)
+	p.do(http.MethodPost, "/window", object{"handle": opened.Handle}, nil)
+	t.Cleanup(func() {
+		eval[any](p, "localStorage.clear()")
+		assert.Empty(t, p.complaints())
+		p.do(http.MethodDelete, "/window", nil, nil)
+		p.do(http.MethodPost, "/window", object{"handle": before}, nil)
+	})
 	p.do(http.MethodPost, "/url", object{"url": berth.URL() + "/ui#" + view}, nil)
+	p.until("document.querySelector('main h1')")
 	return p
 }
 
@@ -116,6 +99,48 @@ func eval[T any](p *page, expression string, args ...any) (value T) {
 }
 
 func (p *page) visit(view string) { eval[any](p, "location.hash = args[0]", view) }
+
+// until waits for a JavaScript expression to hold.
+func (p *page) until(expression string, args ...any) {
+	p.t.Helper()
+	berthtest.Eventually(p.t, "the page gets there", func() error {
+		require.Empty(p.t, p.complaints())
+		if !eval[bool](p, "Boolean("+expression+")", args...) {
+			return fmt.Errorf("%s is false for %q at #%s", expression, args, p.address())
+		}
+		return nil
+	})
+}
+
+// address is what follows the #.
+func (p *page) address() string { return eval[string](p, "location.hash.slice(1)") }
+
+func (p *page) back() { p.do(http.MethodPost, "/back", object{}, nil) }
+
+// reload does what passing the address on would.
+func (p *page) reload() {
+	p.do(http.MethodPost, "/refresh", object{}, nil)
+	p.until("document.querySelector('main h1')")
+}
+
+// narrow makes the screen a phone's.
+func (p *page) narrow() {
+	p.do(http.MethodPost, "/goog/cdp/execute", object{"cmd": "Emulation.setDeviceMetricsOverride",
+		"params": object{"width": 400, "height": 800, "deviceScaleFactor": 1, "mobile": true}}, nil)
+}
+
+// refresh has the view ask again now, as it does when its tab comes back into sight.
+func (p *page) refresh() { eval[any](p, "document.dispatchEvent(new Event('visibilitychange'))") }
+
+// follow clicks the first link, button or choice that shows the text, once there is one.
+func (p *page) follow(text string) {
+	p.t.Helper()
+	const control = `[...document.querySelectorAll('a, button, summary, .choice label')].find(e => e.checkVisibility() && e.innerText.trim() === args[0])`
+	p.until(control, text)
+	for _, element := range eval[map[string]string](p, control, text) {
+		p.do(http.MethodPost, "/element/"+element+"/click", object{}, nil)
+	}
+}
 
 // text is what the matching elements show, with each run of white space as one space.
 func (p *page) text(selector string) string {

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/berth/berth/test/berthtest"
 )
 
@@ -33,6 +35,7 @@ func heldHook(t *testing.T, failsFor string) (url string, release func()) {
 }
 
 func TestRolloutsAreLive(t *testing.T) {
+	const panel = "[aria-label='Chosen rollout']"
 	hook, release := heldHook(t, "node35")
 	berth := berthtest.NewServer(t)
 	berth.Config["rollout.hook"] = hook
@@ -47,9 +50,16 @@ func TestRolloutsAreLive(t *testing.T) {
 	berth.Client().Must(t, http.MethodPost, "/v1/rollouts", object{
 		"action": "maintain", "hosts": []string{"node11", "node23", "node35"}, "budget": 2, "unmovable": "accept-outage", "approved": true,
 	}, &started)
-	p.sees("main", "Maintain 3 hosts")
-	p.tabTo("tr:first-child button")
-	p.press(enter)
+	p.sees(panel, "Maintain 3 hosts") // It has turned to the new one.
+	p.follow("Add 1 host")
+	p.sees(panel, "Add 1 host")
+	p.follow("Maintain 3 hosts")
+	assert.Equal(t, "rollouts?id="+started.ID, p.address())
+	p.back()
+	p.sees(panel, "Add 1 host")
+	p.visit("rollouts?id=gone")
+	p.sees(panel, "There is no such rollout")
+	p.visit("rollouts?id=" + started.ID)
 	p.sees("main", "2 of 2 slots taken", "node11 Posting", "node35 AwaitingSlot")
 	p.screenshot("rollouts")
 	berth.Client().Must(t, http.MethodPost, "/v1/rollouts/"+started.ID+"/pause", nil, nil)

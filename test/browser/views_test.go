@@ -62,29 +62,14 @@ func TestDryRunAndItsDecision(t *testing.T) {
 	p.sees("tbody", "vm1", "local 60 GB on node07")
 }
 
-func TestTokenAndOutage(t *testing.T) {
-	const secret = "a-token-for-the-browser-test"
-	berth := berthtest.NewServer(t)
-	berth.Config["server.token"] = secret
-	p := open(t, berth, "decisions")
-	p.sees("main", "Berth needs a token")
-	p.press("wrong", enter)
-	p.sees("[role=alert]", "the token is not valid")
-	p.screenshot("token")
-	p.press(secret, enter)
-	p.sees("main", "No decisions yet")
-	assert.NotContains(t, eval[string](p, "location.href + JSON.stringify(localStorage) + document.cookie"), secret)
-
-	berth.Stop(t)
-	p.sees("[role=alert]", "Berth does not answer", "out of date")
-	berth.Start(t)
-	berth.Client().With("X-Auth-Token", secret).Must(t, http.MethodPost, "/v1/schedule", `{"flavor": {"name": "small"}}`, nil)
-	p.sees("main", "Decision 1")
-	p.lacks("[role=alert]", "Berth does not answer")
-
-	p.tabTo("#sign-out")
-	p.press(enter)
-	p.sees("main", "Berth needs a token")
+func TestAVolumesDecision(t *testing.T) {
+	p := open(t, berthtest.NewServer(t), "decisions")
+	p.berth.Client().Must(t, http.MethodPost, "/v1/cinder/select", object{
+		"volume_id": "new-volume", "operation": "create", "size_gb": 30, "pools": []string{"node09@lvm#ssd"},
+	}, nil)
+	p.visit("decisions?q=new-volume")
+	p.sees("[aria-label='Chosen decision']", "create volume, 30 GB", "node09@lvm#ssd (30 GB)", "Pools left after each filter")
+	p.screenshot("volume-decision")
 }
 
 // markup would show as something else if it were read as HTML, a path or a query.

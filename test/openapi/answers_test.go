@@ -56,6 +56,8 @@ var exchanges = []exchange{
 	{200, "GET /locality?all=true&refresh=true&limit=5", nil},
 	{200, "GET /fleet", nil},
 	{200, "GET /fleet/host?name=node09", nil},
+	{200, "GET /fleet/host?name=node07&limit=2", nil},
+	{200, "GET /source", nil},
 	{404, "GET /fleet/host?name=nowhere", nil},
 	{200, "POST /rollouts/plan", `{"action": "maintain", "hosts": ["node07", "node11"], "budget": 2, "sole_copy": "accept-outage"}`},
 	{200, "POST /rollouts/plan", `{"action": "repair"}`},

@@ -21,11 +21,12 @@ export class Refusal extends Error {
 // NoAnswer is a call that got none. The page's frame already says so.
 export class NoAnswer extends Error {}
 
-// call leaves empty parameters out. A refusal that another token could mend is
-// also raised as the window's event "denied".
-export async function call(path, {params = {}, body, signal}) {
+// call leaves empty parameters out, and sends an offered token in place of the kept one. If the kept one is invalid,
+// or may not even read, the refusal is also raised as the window's event "denied".
+export async function call(path, {params = {}, body, signal, offered}) {
+  const sent = offered ?? token.get();
   const query = new URLSearchParams(Object.entries(params).filter(([, value]) => value));
-  const headers = {'Content-Type': 'application/json', ...token.get() && {'X-Auth-Token': token.get()}};
+  const headers = {'Content-Type': 'application/json', ...sent && {'X-Auth-Token': sent}};
   const response = await fetch(`../v1/${path}?${query}`, {
     method: body ? 'POST' : 'GET', body: body && JSON.stringify(body), headers, cache: 'no-store', redirect: 'error',
     signal: AbortSignal.any([signal, AbortSignal.timeout(1000 * patienceSeconds)]),
@@ -39,7 +40,8 @@ export async function call(path, {params = {}, body, signal}) {
   signal.throwIfAborted();
   if (response.ok && answer) return answer;
   const refusal = new Refusal(response.status, answer);
-  if (response.status === 401 || response.status === 403 && token.get()) dispatchEvent(new CustomEvent('denied', {detail: refusal}));
+  const denied = response.status === 401 || response.status === 403 && sent && !body;
+  if (denied && !offered) dispatchEvent(new CustomEvent('denied', {detail: refusal}));
   throw refusal;
 }
 
@@ -65,9 +67,9 @@ export function live({signal, seconds, load, draw, absent}) {
     if (wanted.aborted) return;
     try {
       const data = await load(wanted), text = JSON.stringify(data);
+      fill(status);
       if (text !== drawn) draw(data);
       [drawn, failure] = [text, null];
-      fill(status);
     } catch (error) {
       if (wanted.aborted) return;
       if (error.status === 404 && absent) return void fill(status, absent);
@@ -78,7 +80,7 @@ export function live({signal, seconds, load, draw, absent}) {
     timer = setTimeout(() => document.hidden || refresh(), 1000 * (failure ? Math.min(seconds, 3) : seconds));
   }
   document.addEventListener('visibilitychange', () => document.hidden || refresh(), {signal});
-  addEventListener('reconnected', () => failure && refresh(), {signal});
+  addEventListener('reconnected', refresh, {signal});
   refresh();
   return {status, refresh() { drawn &&= 'stale'; refresh(); }};
 }

@@ -42,10 +42,11 @@ export function reveal(panel) {
   if (top < 0 || top > innerHeight * .7) panel.scrollIntoView();
 }
 
-// name keeps a name's direction marks from reordering the text around it.
-export const name = text => el('bdi', text);
+// name keeps a name's direction marks from reordering the text around it, and a name on one line if it fits.
+export const name = text => el(/\s/.test(text) ? 'bdi' : 'bdi.word', text);
 export const joined = items => items.map((item, i) => [i > 0 && ', ', item]);
 export const hostLink = (host, place = '') => el('a', {href: address('fleet', {host}), 'data-key': `${place}/${host}`}, name(host));
+// serverLink leads to the decisions on a server or a volume.
 export const serverLink = (id, label = id) => el('a', {href: address('decisions', {q: id}), 'data-key': id}, name(label));
 export const badge = (tone, text) => el(`span.badge.${tone}`, text);
 export const notice = (tone, ...text) => el(`p.notice.${tone}`, {role: tone === 'bad' ? 'alert' : null}, text);
@@ -61,8 +62,10 @@ export function facts(values) {
     .map(([term, value]) => [el('dt', term), el('dd', value)]));
 }
 
+// On a narrow screen a table of many columns has its headings in each row.
 export function table(headings, rows) {
-  return el('div.scroll', el('table',
+  const label = i => typeof headings[i] === 'string' ? headings[i] : null;
+  return el('div.scroll', el(headings.length > 3 ? 'table.wide' : 'table',
     el('thead', el('tr', headings.map(heading => el('th', {scope: 'col'}, heading)))),
-    el('tbody', rows.map(cells => el('tr', cells.map(cell => el('td', [cell])))))));
+    el('tbody', rows.map(cells => el('tr', cells.map((cell, i) => el('td', {'data-label': label(i)}, [cell])))))));
 }

@@ -4,6 +4,7 @@ export const number = value => plain.format(value);
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? '' : 's'}`;
 export const weight = value => value.toFixed(3).replace('-', '−');
 export const percent = (part, whole) => whole > 0 ? `${Math.floor(100 * part / whole)}%` : '–';
+export const capital = text => text[0].toUpperCase() + text.slice(1);
 export const words = code => code.replaceAll(/[_-]/g, ' ');
 
 export function gigabytes(gb) {

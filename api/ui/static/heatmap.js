@@ -2,21 +2,24 @@
 // an element of its own, so that moving it draws nothing.
 import {el} from './dom.js';
 
-const largest = 76, smallest = 3, wantedHeight = 600, headingHeight = 24, labelledFrom = 52;
+const largest = 76, smallest = 3, wantedHeight = 600, headingHeight = 24, namedFrom = 52;
+// A cell of this pitch has room for a figure. Up to so many cells all get one, however tall the map becomes.
+const figuredFrom = 30, mostFigured = 600;
 
 // layOut picks the largest cell at which the groups fit, and gives each its rows.
 function layOut(groups, width) {
+  const least = groups.reduce((sum, group) => sum + group.items.length, 0) <= mostFigured ? figuredFrom : smallest;
   for (let pitch = largest; ; pitch--) {
     const columns = Math.max(1, Math.floor(width / pitch)), rows = [], headings = [];
     const needed = groups.reduce((sum, group) => sum + headingHeight + pitch * Math.ceil(group.items.length / columns), 0);
-    if (needed > wantedHeight && pitch > smallest) continue;
+    if (needed > wantedHeight && pitch > least) continue;
     let y = 0;
     for (const {title, items} of groups) {
       headings.push({title, y, row: rows.length});
       y += headingHeight;
       for (let at = 0; at < items.length; at += columns, y += pitch) rows.push({y, items: items.slice(at, at + columns)});
     }
-    return {pitch, side: pitch - (pitch > 24 ? 4 : pitch > 4 ? 1 : 0), rows, headings, width, height: y};
+    return {pitch, side: pitch - (pitch > 40 ? 4 : pitch > 24 ? 2 : pitch > 4 ? 1 : 0), rows, headings, width, height: y};
   }
 }
 
@@ -36,7 +39,7 @@ export class Heatmap {
   #selected;
   #select;
 
-  // select(item) is told of a click or a key, and hover(item) of the pointer.
+  // select(item, byKey) is told of a click or a key, and hover(item) of the pointer.
   constructor({label, signal, select, hover}) {
     this.#select = select;
     this.node = el('div.heatmap', {
@@ -81,7 +84,7 @@ export class Heatmap {
     this.#cells.swatches.forEach((swatch, i) => {
       const {backgroundColor, color} = getComputedStyle(swatch);
       context.fillStyle = backgroundColor;
-      if (side < labelledFrom) return corners[i].forEach(([x, y]) => context.fillRect(x, y, side, side));
+      if (pitch < figuredFrom) return corners[i].forEach(([x, y]) => context.fillRect(x, y, side, side));
       for (const corner of corners[i]) this.#drawTile(context, corner, backgroundColor, color, style.fontFamily);
     });
     this.mark(this.#selected);
@@ -93,7 +96,8 @@ export class Heatmap {
     context.beginPath();
     context.roundRect(x, y, side, side, 5);
     context.fill();
-    Object.assign(context, {fillStyle: ink, font: `11px ${family}`});
+    Object.assign(context, {fillStyle: ink, font: `11px ${family}`, textAlign: side < namedFrom ? 'center' : 'start'});
+    if (side < namedFrom) return context.fillText(this.#cells.figure(item), x + side / 2, y + side / 2 + 4, side - 2);
     context.fillText(shorten(context, this.#cells.name(item), side - 12), x + 6, y + 17);
     context.font = `600 14px ${family}`;
     context.fillText(this.#cells.figure(item), x + 6, y + side - 9, side - 12);
@@ -109,8 +113,8 @@ export class Heatmap {
     return rows.find(row => y >= row.y && y < row.y + pitch)?.items[Math.floor((clientX - left) / pitch)];
   }
 
-  #choose(item) {
-    if (item !== undefined) this.#select(item);
+  #choose(item, byKey = false) {
+    if (item !== undefined) this.#select(item, byKey);
   }
 
   #key(event) {
@@ -129,7 +133,7 @@ export class Heatmap {
     }[event.key];
     if (!move || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
-    this.#choose(move());
+    this.#choose(move(), true);
     this.#cursor.scrollIntoView({block: 'nearest'});
   }
 }

@@ -67,8 +67,10 @@ export function question({state, signal, fields, button, intro, answer, adjust, 
   addEventListener('reconnected', () => unanswered && ask(), {signal});
   edited();
   if (given.length > 0 || eager) {
-    if (form.checkValidity()) askAsEntered().then(() => given.length > 0 && reveal(result));
-    else fill(content, notice('bad', `This address has no valid value for ${form.querySelector(':invalid').name}.`));
+    // A control that cannot hold a value is left empty.
+    const invalid = controls.find(control => control.willValidate && (!control.validity.valid || given.includes(control) && control.value === ''));
+    if (invalid) fill(content, notice('bad', `This address has no valid value for ${invalid.name}.`));
+    else askAsEntered().then(() => given.length > 0 && reveal(result));
   }
   return el('div.split.side-first', form, result);
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // Host is one host in full.
@@ -19,6 +20,12 @@ type Host struct {
 	VCPUs      Amount   `json:"vcpus"`
 	DiskGB     Amount   `json:"disk_gb"`
 	Pools      []Pool   `json:"pools"`
+	// Servers and Volumes are the first, in id order, of Instances and of VolumeCount.
+	Servers     []Server `json:"servers"`
+	Volumes     []Volume `json:"volumes"`
+	VolumeCount int      `json:"volume_count"`
+	// VolumesError says why Volumes is empty, if they could not be listed.
+	VolumesError string `json:"volumes_error,omitempty"`
 }
 
 // Pool is one of a host's local pools.
@@ -33,19 +40,28 @@ type Pool struct {
 	Closed string `json:"closed,omitempty"`
 }
 
-// Describe returns nil if there is no host of that name.
-func Describe(from Viewer, name string) (host *Host, err error) {
-	err = from.View(func(snapshot *hoststate.Snapshot) {
+// Describe lists up to limit servers, and no volumes. It returns nil if there is no host of that name.
+func Describe(from Viewer, name string, limit int) (host *Host, _ error) {
+	var ids []string
+	err := from.View(func(snapshot *hoststate.Snapshot) {
 		if h := snapshot.Host(name); h != nil {
-			host = describe(h)
+			host, ids = describe(h), slices.Clone(h.Instances)
 		}
 	})
+	if host == nil {
+		return nil, err
+	}
+	ids = texts.Set(ids) // A server that is resized in place is counted twice.
+	host.Instances = len(ids)
+	for _, id := range ids[:min(limit, len(ids))] {
+		host.Servers = append(host.Servers, Server{InstanceID: id})
+	}
 	return host, err
 }
 
 func describe(h *hoststate.Host) *Host {
 	host := &Host{
-		Name: h.Name, Zones: slices.Clone(h.Zones), Enabled: h.Enabled, Up: h.Up, Instances: len(h.Instances),
+		Name: h.Name, Zones: slices.Clone(h.Zones), Enabled: h.Enabled, Up: h.Up,
 		Traits:   slices.Clone(h.Traits),
 		MemoryMB: resourceUse(&h.MemoryMB), VCPUs: resourceUse(&h.VCPUs), DiskGB: resourceUse(&h.DiskGB),
 	}

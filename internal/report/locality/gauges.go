@@ -31,12 +31,9 @@ func (m *Monitor) Describe(out chan<- *prometheus.Desc) {
 // Collect never calls a live cloud. Until there is a report it gives nothing,
 // as zeros would say that all is well.
 func (m *Monitor) Collect(out chan<- prometheus.Metric) {
-	if m.interval == 0 {
-		ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
-		defer cancel()
-		_, _ = m.Report(ctx) // A failure shows in the age.
-	}
-	report := m.latest.Load()
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
+	defer cancel()
+	report := m.Current(ctx)
 	if report == nil {
 		return
 	}
