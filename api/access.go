@@ -25,7 +25,7 @@ var defaultAccess = &Access{Schedule: adminOrService, Read: adminOrService, Admi
 func (a *Access) ruleFor(r *http.Request) (setting string, entries []string) {
 	switch path := r.URL.Path; {
 	case path == "/v1/store/export":
-	case r.Method == http.MethodGet, path == "/v1/rollouts/plan":
+	case r.Method == http.MethodGet, path == "/v1/rollouts/plan", path == "/v1/rebalance/plan":
 		return "access.read", a.Read
 	case path == "/v1/schedule", path == "/v1/nova/select", path == "/v1/cinder/select", path == operationsPath,
 		strings.HasPrefix(path, "/extender/"):

@@ -37,6 +37,7 @@ var settingOf = map[string]string{
 	"GET /v1/rollouts":                 "read",
 	"GET /v1/rollouts/{id}":            "read",
 	"POST /v1/rollouts/plan":           "read",
+	"POST /v1/rebalance/plan":          "read",
 
 	"DELETE /v1/claims/{instance_id}": "admin",
 	"GET /v1/store/export":            "admin",
@@ -71,6 +72,7 @@ func assertAdmits(t *testing.T, access *Access, settingsOf map[string]string) {
 	router := newRouter(func(o *Options) { o.Auth = Auth{Keystone: roleKeystone{}, Access: access} })
 	for _, feature := range []interface{ Mount(*Router) }{
 		Placer{}, Shim{}, Attachments{}, Decisions{}, Explanations{}, Locality{}, Fleet{}, Rollouts{}, Backup{},
+		Rebalancer{},
 	} {
 		feature.Mount(router)
 	}

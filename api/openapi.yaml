@@ -242,6 +242,23 @@ paths:
           description: The plan
           content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/rebalance/plan:
+    post:
+      operationId: planRebalance
+      tags: [rollouts]
+      summary: Few moves towards a goal; changes nothing
+      description: A rollout with the action `rebalance` carries the moves out. On Kubernetes the answer is 400.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/RebalanceRequest"}
+            example: {goal: make_room, request: {flavor: {name: xlarge}, num_instances: 2}}
+      responses:
+        "200":
+          description: The plan, whether or not it reaches the goal
+          content: {application/json: {schema: {$ref: "#/components/schemas/RebalancePlan"}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/rollouts/{id}:
     get:
       operationId: getRollout
@@ -981,7 +998,7 @@ components:
         volume_count: {type: integer}
         volumes_error: {type: string, description: Why the volumes could not be listed}
 
-    RolloutAction: {type: string, enum: [add, maintain, drain, restore, repair]}
+    RolloutAction: {type: string, enum: [add, maintain, drain, restore, repair, rebalance]}
     RolloutState: {type: string, enum: [unapproved, running, paused, succeeded, failed, cancelled]}
     RolloutNames: {type: array, maxItems: 1000, items: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9._:@-]{0,254}$"}}
     Step:
@@ -1015,6 +1032,7 @@ components:
         moves_per_host: {type: integer, minimum: 1, maximum: 64, default: 1}
         join: {type: boolean, description: Run rollout.join_hook as well}
         servers: {$ref: "#/components/schemas/RolloutNames"}
+        moves: {$ref: "#/components/schemas/PlannedMoves"}
     Rollout:
       type: object
       required: [id, action, state, budget, failures, max_failures, created_at, slots, hosts]
@@ -1040,7 +1058,7 @@ components:
             type: object
             required: [host, taken_at]
             properties: {host: {type: string}, node: {type: string}, taken_at: {$ref: "#/components/schemas/Time"}}
-        hosts: {type: array, description: "In a repair, servers", items: {$ref: "#/components/schemas/RolloutHost"}}
+        hosts: {type: array, description: "In a repair or a rebalance, servers", items: {$ref: "#/components/schemas/RolloutHost"}}
     RolloutHost:
       type: object
       required: [name, step, since, event]
@@ -1143,6 +1161,75 @@ components:
         fits: {type: boolean, description: Every server and volume that is to move has a place}
         problems: {$ref: "#/components/schemas/Remarks"}
         warnings: {$ref: "#/components/schemas/Remarks"}
+
+    RebalanceGoal: {type: string, enum: [make_room, consolidate, spread, groups]}
+    RebalanceRequest:
+      type: object
+      required: [goal]
+      additionalProperties: false
+      properties:
+        goal: {$ref: "#/components/schemas/RebalanceGoal"}
+        request: {$ref: "#/components/schemas/ScheduleRequest"}
+        hosts: {type: array, description: "For `consolidate`: those to empty", maxItems: 1000, items: {type: string}}
+        tolerance_percent: {type: number, description: For `spread`; 10 if absent, minimum: 0, maximum: 100}
+        soft: {type: boolean, description: "For `groups`: mend soft policies too"}
+        ignore_hosts: {type: array, description: No server leaves or goes to these, maxItems: 1000, items: {type: string}}
+        availability_zone: {type: string, description: Servers move only in this zone}
+        max_moves: {type: integer, minimum: 1, maximum: 1000, default: 100}
+    PlannedMoves:
+      type: array
+      description: The moves of a rebalance, in order. A rollout ignores `name` and `copy_gb`
+      maxItems: 1000
+      items:
+        type: object
+        required: [instance_id, from, to]
+        additionalProperties: false
+        properties:
+          instance_id: {type: string}
+          name: {type: string}
+          from: {type: string}
+          to: {type: string}
+          copy_gb: {type: number, description: Memory and local disks}
+    RebalanceSummary:
+      type: object
+      required: [hosts_in_use, fullest_percent, gap_percent, broken_groups, away_gb]
+      properties:
+        hosts_in_use: {type: integer}
+        fullest_percent: {type: number}
+        gap_percent: {type: number, description: The widest gap in load between two hosts of one zone}
+        broken_groups: {type: integer}
+        away_gb: {type: number, description: Data that is on another host than its server}
+        fits: {type: integer, description: "For `make_room`: how many of the request's instances could be placed"}
+    HostUse:
+      type: object
+      required: [servers, vcpus, memory_mb, load_percent]
+      properties:
+        servers: {type: integer}
+        vcpus: {type: integer}
+        memory_mb: {type: integer}
+        load_percent: {type: number, description: "The share in use of vCPUs or of memory, whichever is larger"}
+    RebalancePlan:
+      type: object
+      required: [goal, moves, reached, copy_gb, before, after, hosts, warnings]
+      properties:
+        goal: {$ref: "#/components/schemas/RebalanceGoal"}
+        moves: {$ref: "#/components/schemas/PlannedMoves"}
+        reached: {type: boolean, description: The goal holds after the moves}
+        reason: {type: string, description: Why it does not}
+        copy_gb: {type: number}
+        before: {$ref: "#/components/schemas/RebalanceSummary"}
+        after: {$ref: "#/components/schemas/RebalanceSummary"}
+        hosts:
+          type: array
+          description: Those that a move leaves or goes to
+          items:
+            type: object
+            required: [name, before, after]
+            properties:
+              name: {type: string}
+              before: {$ref: "#/components/schemas/HostUse"}
+              after: {$ref: "#/components/schemas/HostUse"}
+        warnings: {type: array, items: {type: string}}
 
     OperationState: {type: string, enum: [queued, running, succeeded, failed]}
     Target:

@@ -69,26 +69,9 @@ func (p Placer) Schedule(ctx context.Context, body *ScheduleRequest) (*scheduler
 func (p Placer) schedule(
 	ctx context.Context, body *ScheduleRequest, add func(*scheduler.Request),
 ) (*scheduler.Decision, error) {
-	if err := body.check(); err != nil {
+	request, warnings, err := p.resolve(ctx, body, add)
+	if err != nil {
 		return nil, err
-	}
-	request := body.convert()
-	add(request)
-	if !body.Flavor.sized() {
-		if err := p.fillFlavor(ctx, &request.Flavor); err != nil {
-			return nil, err
-		}
-	}
-	var warnings []string
-	if name := cmp.Or(body.Image.ID, body.Image.Name); name != "" && body.Image.Properties == nil {
-		switch image, err := p.Catalog.Image(ctx, name); {
-		case errors.Is(err, hoststate.ErrNotFound):
-			warnings = append(warnings, fmt.Sprintf("image %q was not found, so it is taken to have no properties", name))
-		case err != nil:
-			return nil, Errorf(http.StatusServiceUnavailable, "the image could not be looked up: %v", err)
-		default:
-			request.Image = *image
-		}
 	}
 	decision, err := p.Scheduler.Schedule(ctx, request)
 	if err != nil || warnings == nil {
@@ -97,6 +80,43 @@ func (p Placer) schedule(
 	warned := *decision // An observer may still hold the scheduler's own.
 	warned.Warnings = append(warnings, decision.Warnings...)
 	return &warned, nil
+}
+
+// resolve checks a body, and looks up the flavor and the image that it only names. It returns warnings too.
+func (p Placer) resolve(
+	ctx context.Context, body *ScheduleRequest, add func(*scheduler.Request),
+) (*scheduler.Request, []string, error) {
+	if err := body.check(); err != nil {
+		return nil, nil, err
+	}
+	request := body.convert()
+	add(request)
+	if !body.Flavor.sized() {
+		if err := p.fillFlavor(ctx, &request.Flavor); err != nil {
+			return nil, nil, err
+		}
+	}
+	var warnings []string
+	if name := cmp.Or(body.Image.ID, body.Image.Name); name != "" && body.Image.Properties == nil {
+		switch image, err := p.Catalog.Image(ctx, name); {
+		case errors.Is(err, hoststate.ErrNotFound):
+			warnings = append(warnings, fmt.Sprintf("image %q was not found, so it is taken to have no properties", name))
+		case err != nil:
+			return nil, nil, Errorf(http.StatusServiceUnavailable, "the image could not be looked up: %v", err)
+		default:
+			request.Image = *image
+		}
+	}
+	return request, warnings, nil
+}
+
+// resolveInner is resolve for a body that stands in another's field "request".
+func (p Placer) resolveInner(ctx context.Context, body *ScheduleRequest) (*scheduler.Request, []string, error) {
+	request, warnings, err := p.resolve(ctx, body, func(*scheduler.Request) {})
+	if bad, is := errors.AsType[*Error](err); is && bad.Field != "" {
+		bad.Field, bad.Message = "request."+bad.Field, "request."+bad.Message
+	}
+	return request, warnings, err
 }
 
 // fillFlavor looks a flavor up, and lays the request's extra specs over its own.

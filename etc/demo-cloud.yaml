@@ -270,6 +270,73 @@ hosts:
     traits: [HW_CPU_X86_AESNI, HW_CPU_X86_AVX2, CUSTOM_GPU]
     instances: [3451d013-5675-46ad-b25b-55dd78572976]
 
+servers:
+  - {id: a6a3a450-6513-470e-a69e-0d37f2a74de4, name: web-01, flavor: medium, project_id: demo}
+  - {id: 892f902b-d23f-4824-928b-2f330c5c7fd0, name: app-01, flavor: large, project_id: demo}
+  - {id: 36f675cc-81e7-4ef5-a8e2-5d940ed90475, name: web-02, flavor: medium, project_id: demo}
+  - {id: 6b0d549b-6f03-475a-9600-a35a099950d8, name: app-02, flavor: large, project_id: demo}
+  - {id: 8d116ece-1738-47d9-bd9c-172411e20b8f, name: db-01, flavor: xlarge, project_id: demo}
+  - {id: a09f76b5-a170-4338-b926-3059f28c105d, name: db-02, flavor: xlarge, project_id: demo}
+  - {id: 0cb1e29c-658c-4a14-95e6-0af593bd04cf, name: web-03, flavor: medium, project_id: demo}
+  - {id: 4a23d596-2217-4ead-9bc4-96cb8e81973e, name: app-03, flavor: large, project_id: demo}
+  - {id: 4ef8aa38-9227-4658-9e27-a1c08a6a63ec, name: db-03, flavor: xlarge, project_id: demo}
+  - {id: 923a7369-94e3-4f91-9a61-dbe22e44158b, name: web-04, flavor: medium, project_id: demo}
+  - {id: 18f135d2-5f55-4203-b018-50c5a38fd547, name: web-05, flavor: medium, project_id: demo}
+  - {id: 907a70c3-1012-4037-b64c-e4228c38fb29, name: db-04, flavor: xlarge, project_id: demo}
+  - {id: c6f87718-6d76-407e-881e-d162ae2eb154, name: app-04, flavor: large, project_id: demo}
+  - {id: ec66a787-95e7-41d1-b731-af10506bf2ef, name: app-05, flavor: large, project_id: demo}
+  - {id: b2f14c94-2e05-419a-8b5c-74273f98e277, name: app-06, flavor: large, project_id: demo}
+  - {id: 930d6eaf-14f4-433f-be7d-1bfbc7a2ea20, name: db-05, flavor: xlarge, project_id: demo}
+  - {id: 72e6cc3a-babc-4d20-97ee-05cde00902c7, name: web-06, flavor: medium, project_id: demo}
+  - {id: 12bd4ace-faec-4d38-9be4-bcfc49b64a08, name: db-06, flavor: xlarge, project_id: demo}
+  - {id: 26e87555-5790-482e-81d3-fcff2a3af4d4, name: web-07, flavor: medium, project_id: demo}
+  - {id: 0a097c97-6bf4-4c69-bd2c-af82eeeacbe2, name: db-07, flavor: xlarge, project_id: demo}
+  - {id: d17f9aca-e01f-4057-8a02-135e92b1d3f2, name: web-08, flavor: medium, project_id: demo}
+  - {id: 59a54a7b-b1fe-408f-9712-42425051c1cc, name: web-09, flavor: medium, project_id: demo}
+  - {id: cc011cdd-9474-431b-bf26-144b98289fcd, name: app-07, flavor: large, project_id: demo}
+  - {id: 10a3d6b2-aa05-411a-b271-5945795e8229, name: db-08, flavor: xlarge, project_id: demo}
+  - {id: 4f426dcb-b394-4b36-bb2d-420f0f88080b, name: db-09, flavor: xlarge, project_id: demo}
+  - {id: b774eb52-48db-40af-b215-8370d269a9a5, name: web-10, flavor: medium, project_id: demo}
+  - {id: 58d5563d-ab2c-431e-a315-128862c33a4f, name: web-11, flavor: medium, project_id: demo}
+  - {id: 5affb229-7631-4992-b0ce-583505c6af07, name: db-10, flavor: xlarge, project_id: demo}
+  - {id: 49952399-c4aa-4ac1-b7dc-76fb0f17a300, name: app-08, flavor: large, project_id: demo}
+  - {id: 65dc9f50-3f63-4f83-bd05-61e6211c70cf, name: app-09, flavor: large, project_id: demo}
+  - {id: 8ca81811-66d2-4876-b2fd-f2022a96fb1a, name: app-10, flavor: large, project_id: demo}
+  - {id: 8cdb305f-dd2e-4609-ae36-aab0d1bc52d9, name: app-11, flavor: large, project_id: demo}
+  - {id: aec6f024-5bd8-4d40-bc89-1b4a6a50df4d, name: web-12, flavor: medium, project_id: demo}
+  - {id: 3b1287ff-f52d-4f5d-a164-99c9e25a7605, name: web-13, flavor: medium, project_id: demo}
+  - {id: 26bb7dbd-2d1c-4af0-953e-7c2a26a2c0bd, name: db-11, flavor: xlarge, project_id: demo}
+  - {id: 2eae05cf-96d0-4c5f-94c2-8c2e7c26847f, name: app-12, flavor: large, project_id: demo}
+  - {id: 88daf401-6b40-43ef-a54b-0c4e010c4759, name: web-14, flavor: medium, project_id: demo}
+  - {id: 519088f5-90fb-4d11-9c1c-aaf75e8766ed, name: db-12, flavor: xlarge, project_id: demo}
+  - {id: ad1b72db-a7ab-41c2-9e1a-8ef4f341e07a, name: app-13, flavor: large, project_id: demo}
+  - {id: e647cb8f-74e6-4a5d-8dd2-7a65bd628881, name: db-13, flavor: xlarge, project_id: demo}
+  - {id: dfe01893-f3ae-40b6-87ac-1491def88334, name: db-14, flavor: xlarge, project_id: demo}
+  - {id: 7b45145c-1a81-482c-a4e5-0cad66237a04, name: web-15, flavor: medium, project_id: demo}
+  - {id: 30cbc97d-0fef-4928-a683-6886a260cd0b, name: web-16, flavor: medium, project_id: demo}
+  - {id: 99c94309-570d-4195-9c24-42f9298cb3a5, name: web-17, flavor: medium, project_id: demo}
+  - {id: 9118bb16-000f-49c8-9a35-8ca00d75985d, name: db-15, flavor: xlarge, project_id: demo}
+  - {id: 068739fa-9d1d-42a0-9d15-8a2ff2ee4e45, name: web-18, flavor: medium, project_id: demo}
+  - {id: a268aa87-2607-479d-a050-914a9d33a01c, name: app-14, flavor: large, project_id: demo}
+  - {id: 1f7296ab-7961-4d92-9d39-d0a89a2ef80f, name: app-15, flavor: large, project_id: demo}
+  - {id: fe3bfada-7cf2-4724-9953-ee261d87cec3, name: app-16, flavor: large, project_id: demo}
+  - {id: 1a28f7b3-24e4-425a-95fc-899e4fd58dbe, name: app-17, flavor: large, project_id: demo}
+  - {id: 43c71b9a-bd87-4865-97b6-fb7ebfeaa155, name: db-16, flavor: xlarge, project_id: demo}
+  - {id: f373ca53-3488-4876-85e9-99f3842e7fc2, name: db-17, flavor: xlarge, project_id: demo}
+  - {id: ea057543-8b0d-490b-b0a8-44e52587be6b, name: web-19, flavor: medium, project_id: demo}
+  - {id: 4c4f9b06-8732-4e25-8215-a82a06ec41ad, name: db-18, flavor: xlarge, project_id: demo}
+  - {id: 5de00997-84b5-4818-82d8-7208d86f40f6, name: app-18, flavor: large, project_id: demo}
+  - {id: c59db916-5b0e-476f-aac3-4446e883a1d4, name: db-19, flavor: xlarge, project_id: demo}
+  - {id: c7702420-8aa4-448c-8857-f9a43908f227, name: db-20, flavor: xlarge, project_id: demo}
+  - {id: fc241d0b-c9d4-48b1-8fbf-33609cfc8652, name: web-20, flavor: medium, project_id: demo}
+  - {id: cda6c6fd-bd68-4167-a693-4036d17e4497, name: web-21, flavor: medium, project_id: demo}
+  - {id: bb2313f5-5b06-458e-be26-f36a8483f8b8, name: web-22, flavor: medium, project_id: demo}
+  - {id: 42594052-78e4-498d-8787-f93bca44eb86, name: web-23, flavor: medium, project_id: demo}
+  - {id: 727d8349-5822-4b77-b4de-2c089aea6429, name: web-24, flavor: medium, project_id: demo}
+  - {id: fcf00fec-b91e-49e5-afe0-9f07cefe2a1f, name: web-25, flavor: medium, project_id: demo}
+  - {id: 5d58c705-f979-404a-b47a-ebdd597a1ecf, name: web-26, flavor: medium, project_id: demo}
+  - {id: 3451d013-5675-46ad-b25b-55dd78572976, name: app-19, flavor: large, project_id: demo}
+
 aggregates:
   - name: zone-a
     metadata: {availability_zone: a}
@@ -296,6 +363,11 @@ server_groups:
   - id: e8c14743-7abe-4539-807d-1034d726c86b
     project_id: demo
     policy: soft-anti-affinity
+  # Both are on node08, so `berth rebalance groups` parts them.
+  - id: 2f6b8d14-5c0a-4e97-b3d2-7a1e9c4f6058
+    project_id: demo
+    policy: anti-affinity
+    members: [c6f87718-6d76-407e-881e-d162ae2eb154, ec66a787-95e7-41d1-b731-af10506bf2ef]
 
 pools:
   - {name: "node01@lvm#ssd", volume_backend_name: ssd, total_capacity_gb: 1000, free_capacity_gb: 580, provisioned_capacity_gb: 420}
@@ -369,7 +441,7 @@ volumes:
      attached_to: [923a7369-94e3-4f91-9a61-dbe22e44158b]}
   - {id: b18c47e9-2f05-4a7d-8c61-e93d0a5f72b4, host: "node15@lvm#ssd", size_gb: 40, volume_type: ssd, project_id: demo,
      attached_to: [49952399-c4aa-4ac1-b7dc-76fb0f17a300]}
-  # Attached to servers on node01, node03 and node14, so `berth locality` lists them.
+  # Attached to servers on node01, node03 and node14, so `berth locality` lists them, and a repair moves those.
   - {id: 52e9b7d0-c3a1-46f8-b024-7d1f6e8a93c5, host: "node04@lvm#ssd", size_gb: 120, volume_type: ssd, project_id: demo,
      attached_to: [a6a3a450-6513-470e-a69e-0d37f2a74de4]}
   - {id: e47a1c86-9b3d-4052-a7fe-28c5d60b19f3, host: "node05@lvm#ssd", size_gb: 30, volume_type: ssd, project_id: demo,

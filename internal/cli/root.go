@@ -131,6 +131,7 @@ func commands(build Build) []*cobra.Command {
 		explainCommand(),
 		localityCommand(repairCommand()),
 		rolloutCommand(),
+		rebalanceCommand(build),
 		attachmentsCommand(),
 		versionCommand(build),
 	}

@@ -17,8 +17,6 @@ type Server struct {
 	Resources map[string]int64
 	// Group is nil if it is in none.
 	Group *hoststate.Group
-	// InFile says that an inventory file lists it, and Berth holds no claim for it.
-	InFile bool
 }
 
 // Model is a private copy of the cloud, with its servers. It serves one goroutine.
@@ -54,40 +52,14 @@ func (p *Planner) servers(ctx context.Context) ([]*Server, error) {
 	if err != nil && scheduler.CodeOf(err) == "" {
 		return nil, scheduler.Failure(scheduler.Unavailable, "the servers could not be listed", err)
 	}
-	stated := p.statedServers()
 	servers := make([]*Server, 0, len(listed))
 	for i := range listed {
 		server := &Server{Server: listed[i]}
-		if inFile := stated[server.ID]; inFile != nil {
-			inFile.Host = server.Host
-			server.Server, server.InFile = *inFile, true
-		}
 		if server.Resources = scheduler.Resources(&server.Request); len(server.Resources) > 0 {
 			servers = append(servers, server)
 		}
 	}
 	return servers, err
-}
-
-// statedServers returns those whose size the inventory states, without their hosts.
-func (p *Planner) statedServers() map[string]*rollout.Server {
-	if p.File == nil || len(p.File.Servers) == 0 {
-		return nil
-	}
-	stated := make(map[string]*rollout.Server, len(p.File.Servers))
-	for _, s := range p.File.Servers {
-		stated[s.ID] = &rollout.Server{
-			Ref: rollout.Ref{ID: s.ID, Name: s.Name, Project: s.Request.ProjectID}, Request: s.Request,
-		}
-	}
-	for _, v := range p.File.Volumes {
-		for _, id := range v.AttachedTo {
-			if server := stated[id]; server != nil {
-				server.Volumes = append(server.Volumes, v)
-			}
-		}
-	}
-	return stated
 }
 
 // newModel takes the host state's word on where a server is, and drops one that it does not count.

@@ -28,7 +28,7 @@ func TestModelListsStatedAndClaimedServersAndUndoesMoves(t *testing.T) {
 		t.Fatalf("servers %+v, unsized %v", m.Servers, m.Unsized)
 	}
 	web := m.ServersOn("a")[0]
-	if web.Group.ID != "apart" || len(web.Volumes) != 1 || !web.InFile || web.Stuck != "" {
+	if web.Group.ID != "apart" || len(web.Volumes) != 1 || web.Stuck != "" {
 		t.Fatalf("%+v", web)
 	}
 	before, savepoint := m.Snapshot().Export(), m.Savepoint()

@@ -113,7 +113,7 @@ func (c chooser) best(ctx context.Context, server *Server, t terms) (best candid
 	}
 	best.Move = Move{
 		Server: server.ID, Name: server.Name, Project: server.Project, From: server.Host, To: plan.Placements[0].Host,
-		CopyGB: server.copyGB(), Relaxed: t.relaxed, Group: t.group, request: &server.Request,
+		CopyGB: server.CopyGB(), Relaxed: t.relaxed, Group: t.group, request: &server.Request,
 	}
 	for _, left := range plan.Delegated {
 		best.LeftToNova = append(best.LeftToNova, left.Name)

@@ -161,8 +161,8 @@ func (s *Server) MoveRequest() *scheduler.Request {
 	return req
 }
 
-// copyGB is what moving the server alone copies: its memory and local disks.
-func (s *Server) copyGB() float64 {
+// CopyGB is what moving the server alone copies: its memory and local disks.
+func (s *Server) CopyGB() float64 {
 	flavor := s.Request.Flavor
 	gb := float64(flavor.MemoryMB+flavor.SwapMB)/1024 + float64(flavor.EphemeralGB)
 	if !s.Request.BootFromVolume {

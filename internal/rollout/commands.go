@@ -50,6 +50,10 @@ func (e *Engine) draft(ctx context.Context, spec Spec) (*rollout, *facts, error)
 	if why := f.unknownHost(&spec, spec.hosts()); why != "" {
 		return nil, nil, invalid("hosts", "%s", why)
 	}
+	if spec.Action == Rebalance {
+		r, err := newRebalance(id, spec, f, time.Now().UTC())
+		return r, f, err
+	}
 	items := f.machinesOf(&spec)
 	if spec.Action == Repair {
 		servers, err := e.awayFromData(ctx, &spec)
@@ -73,6 +77,8 @@ func (e *Engine) checkAbilities(spec *Spec) error {
 		return invalid("action", "repair is not for Kubernetes, where the storage follows the pod")
 	case spec.fieldWith(Migrate) != "" && !movesVolumes:
 		return invalid(spec.fieldWith(Migrate), "only OpenStack's volumes can be migrated")
+	case spec.Action == Rebalance && evicts:
+		return invalid("action", "%s", NoRebalanceOnKubernetes)
 	case spec.fieldWith(Shutdown) != "" && !stops:
 		return invalid(spec.fieldWith(Shutdown), "only OpenStack's servers can be shut down")
 	case spec.fieldWith(Force) != "" && evicts:

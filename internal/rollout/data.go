@@ -46,3 +46,20 @@ func awayFrom(s *hoststate.Snapshot, server *Server, host string) (away []hostst
 	}
 	return away, gb
 }
+
+// LeftBehind returns a volume that has a copy on the server's host and none on another, or nil.
+func (s *Server) LeftBehind(cloud *hoststate.Snapshot, to string) *hoststate.Volume {
+	for i := range s.Volumes {
+		state, holders := volumestate.Of(cloud, &s.Volumes[i], s.Host)
+		if state == volumestate.Local && !slices.Contains(holders, to) {
+			return &s.Volumes[i]
+		}
+	}
+	return nil
+}
+
+// AwayGB is how much of the server's data would be on other hosts, if it were on one.
+func (s *Server) AwayGB(cloud *hoststate.Snapshot, host string) float64 {
+	_, gb := awayFrom(cloud, s, host)
+	return gb
+}

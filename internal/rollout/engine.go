@@ -51,6 +51,9 @@ type Engine struct {
 
 	Log *slog.Logger
 
+	// These count the moves of rebalances.
+	movesSucceeded, movesFailed atomic.Uint64
+
 	policy  atomic.Pointer[FollowPolicy]
 	hooks   atomic.Pointer[Hooks]
 	current atomic.Pointer[leader]

@@ -74,6 +74,7 @@ func (e *Engine) gatherFacts(ctx context.Context, specs map[string]*Spec) (*fact
 	for id, spec := range specs {
 		f.covers[id] = true
 		named, labels = append(named, spec.hosts()...), append(labels, spec.QuorumLabels...)
+		named = append(named, spec.hostsOfMoves()...)
 		for name, hosts := range spec.Quorum {
 			members[name] = append(members[name], hosts...)
 		}

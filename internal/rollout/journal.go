@@ -54,6 +54,11 @@ func openJournal(ctx context.Context, tables store.Tables, log *slog.Logger) (*j
 			return nil, fmt.Errorf("the table %s has a record that belongs to no rollout", table)
 		}
 	}
+	for _, r := range j.all {
+		if r.Spec.Action == Rebalance {
+			slices.SortFunc(r.items, byName)
+		}
+	}
 	return j, nil
 }
 

@@ -20,6 +20,8 @@ var (
 		"Hosts that a rollout has left disabled, by whether it drained them or failed.", []string{"cause"}, nil)
 	stoppedMetric = prometheus.NewDesc("berth_rollout_servers_stopped",
 		"Servers that a rollout has stopped, and not started again.", nil, nil)
+	rebalancedMetric = prometheus.NewDesc("berth_rebalance_moves_total",
+		"Moves of rebalances that have ended, by outcome.", []string{"outcome"}, nil)
 )
 
 // scrapeWait is how long a scrape waits for a write to the store.
@@ -29,6 +31,7 @@ const scrapeWait = time.Second
 func (*Engine) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		rolloutsMetric, failedMetric, stalledMetric, disabledMetric, stoppedMetric, straysMetric, movingMetric, followsMetric,
+		rebalancedMetric,
 	} {
 		out <- desc
 	}
@@ -56,6 +59,8 @@ func (e *Engine) Collect(out chan<- prometheus.Metric) {
 	for _, state := range []State{Unapproved, Running, Paused} {
 		gauge(rolloutsMetric, float64(f.states[state]), string(state))
 	}
+	out <- prometheus.MustNewConstMetric(rebalancedMetric, prometheus.CounterValue, float64(e.movesSucceeded.Load()), "succeeded")
+	out <- prometheus.MustNewConstMetric(rebalancedMetric, prometheus.CounterValue, float64(e.movesFailed.Load()), "failed")
 	gauge(failedMetric, float64(f.failedAt))
 	gauge(stalledMetric, f.stalled.Seconds())
 	gauge(stoppedMetric, float64(f.stopped))

@@ -161,7 +161,11 @@ func (p *dryRun) runWave(ctx context.Context, items []*item, f *facts) error {
 			}
 		case Moving:
 			wave.Hosts = append(wave.Hosts, it.Name)
-			err = p.repair(ctx, it)
+			if it.Planned != nil {
+				err = p.rebalance(ctx, it)
+			} else {
+				err = p.repair(ctx, it)
+			}
 		default:
 		}
 		if err != nil {

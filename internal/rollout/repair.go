@@ -49,7 +49,7 @@ func (c chooser) repairMoves(ctx context.Context, server *Server) ([]Move, error
 		for _, host := range texts.Set(append(homesOf(s, server), server.Host)) {
 			m := repairOption{host: host}
 			if m.volumes, m.copyGB = awayFrom(s, server, host); host != server.Host {
-				m.copyGB += server.copyGB()
+				m.copyGB += server.CopyGB()
 			}
 			options = append(options, m)
 		}

@@ -134,10 +134,11 @@ func grantSlots(all rollouts, f *facts, now time.Time) {
 		}
 	}
 	slices.SortFunc(waiting, byName)
-	guard := newGuard(all, f)
+	guard, inTheWay := newGuard(all, f), all.movesInTheWay()
 	for _, it := range waiting {
 		isHost := it.of.Spec.Action.takesOut()
-		if len(own[it.of]) >= it.of.Budget || isHost && (len(shared) >= largest || guard.blocker(it) != "") {
+		if len(own[it.of]) >= it.of.Budget || inTheWay[it] != nil ||
+			isHost && (len(shared) >= largest || guard.blocker(it) != "") {
 			continue
 		}
 		takeSlot(it, f, now)
@@ -155,6 +156,8 @@ func grantSlots(all rollouts, f *facts, now time.Time) {
 	for _, it := range waiting {
 		switch {
 		case it.Step != AwaitingSlot:
+		case inTheWay[it] != nil:
+			it.waiting = "waits for the move of " + inTheWay[it].Name
 		case len(own[it.of]) >= it.of.Budget:
 			it.waiting = ownInUse[it.of]
 		case len(shared) >= largest:
@@ -183,7 +186,9 @@ func inUse(holders []*item, budget int) string {
 	return text
 }
 
-var firstStep = map[Action]Step{Add: Posting, Maintain: Draining, Drain: Draining, Restore: Resolving, Repair: Moving}
+var firstStep = map[Action]Step{
+	Add: Posting, Maintain: Draining, Drain: Draining, Restore: Resolving, Repair: Moving, Rebalance: Moving,
+}
 
 func takeSlot(it *item, f *facts, now time.Time) {
 	it.TakenAt, it.GivesReason = now, true

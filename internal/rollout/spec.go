@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"time"
@@ -22,13 +23,15 @@ import (
 type Action string
 
 // The actions. Only Add and Maintain run the hook. Restore undoes a Drain, or what a
-// failed rollout left. The items of a Repair are servers.
+// failed rollout left. The items of a Repair and of a Rebalance are servers.
 const (
 	Add      Action = "add"
 	Maintain Action = "maintain"
 	Drain    Action = "drain"
 	Restore  Action = "restore"
 	Repair   Action = "repair"
+	// Rebalance makes the moves of a plan.
+	Rebalance Action = "rebalance"
 )
 
 func (a Action) runsHook() bool { return a == Add || a == Maintain }
@@ -68,6 +71,8 @@ type Spec struct {
 	Join         bool                `json:"join,omitempty"          yaml:"join"`
 	// Servers, if given, are all that a Repair looks at.
 	Servers []string `json:"servers,omitempty" yaml:"servers"`
+	// Moves are those of a Rebalance, in order.
+	Moves []PlannedMove `json:"moves,omitempty" yaml:"moves"`
 }
 
 func refuse(code scheduler.Code, format string, args ...any) error {
@@ -134,11 +139,11 @@ func (s *Spec) settle() error {
 	s.Budget, s.MaxFailures = cmp.Or(s.Budget, new(1)), cmp.Or(s.MaxFailures, new(1))
 
 	return cmp.Or(
-		checkChoice("action", s.Action, Add, Maintain, Drain, Restore, Repair),
+		checkChoice("action", s.Action, Add, Maintain, Drain, Restore, Repair, Rebalance),
 		checkNames("hosts", s.Hosts), checkLists("sets", s.Sets, true), checkNames("hosts", s.hosts()),
 		checkLists("quorum", s.Quorum, false), checkLists("machines", s.Machines, true), checkNames("servers", s.Servers),
 		checkCount("budget", s.Budget), checkCount("max_failures", s.MaxFailures),
-		s.settleChoices(), s.checkRest(),
+		s.settleChoices(), s.checkMoves(), s.checkRest(),
 	)
 }
 
@@ -151,7 +156,7 @@ func (s *Spec) checkRest() error {
 		return !labelPattern.MatchString(key)
 	}):
 		return invalid("quorum_labels", "must be at most %d keys of pod labels", maxLabels)
-	case s.Action != Repair && len(s.hosts()) == 0:
+	case s.Action != Repair && s.Action != Rebalance && len(s.hosts()) == 0:
 		return invalid("hosts", "name at least one host, here or in sets")
 	case s.Action != Repair && len(s.Servers) > 0:
 		return invalid("servers", "is for the action repair")
@@ -172,7 +177,11 @@ func (s *Spec) hosts() []string {
 	return texts.Set(all)
 }
 
+// slotTimeout has no default in a rebalance, whose moves wait only for one another.
 func (s *Spec) slotTimeout() time.Duration {
+	if s.Action == Rebalance && s.SlotTimeout == "" {
+		return math.MaxInt64
+	}
 	timeout, _ := time.ParseDuration(s.SlotTimeout) // It is valid or empty.
 	return cmp.Or(timeout, defaultSlotTimeout)
 }

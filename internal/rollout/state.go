@@ -33,7 +33,7 @@ func (s State) active() bool { return s == Running || s == Paused }
 // Step is where one machine is.
 type Step string
 
-// The steps, in order. Moving is the one step of a repair. The last three are final.
+// The steps, in order. Moving is the one step of a repair or a rebalance. The last three are final.
 const (
 	CheckingHost   Step = "CheckingHost"
 	CheckingConfig Step = "CheckingConfig"
@@ -79,7 +79,7 @@ type rollout struct {
 	Follows bool `json:"follows,omitempty"`
 	Actors
 
-	// items is in name order.
+	// items is in the order of byName.
 	items []*item
 	dirty bool
 	index
@@ -94,7 +94,7 @@ type Actors struct {
 	ResumedBy   string `json:"resumed_by,omitempty"`
 }
 
-// item is what takes one slot: a machine with its hosts, a server to repair, or a volume that follows its server.
+// item is what takes one slot: a machine with its hosts, a server to repair or move, or a volume that follows its server.
 type item struct {
 	Name  string    `json:"name"`
 	Hosts []string  `json:"hosts,omitempty"`
@@ -103,7 +103,8 @@ type item struct {
 	// Events is never empty.
 	Events []Event `json:"events"`
 
-	Follow *followTask `json:"follow,omitempty"`
+	Follow  *followTask `json:"follow,omitempty"`
+	Planned *moveTask   `json:"planned,omitempty"`
 
 	// These are as the cloud had them when the slot was taken: a host that is
 	// out of service may no longer show its groups and copies.
@@ -256,8 +257,9 @@ func newRollout(id string, spec Spec, hostsByName map[string][]string, now time.
 	return r
 }
 
+// byName keeps the moves of a rebalance in the order of their plan.
 func byName(a, b *item) int {
-	return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.of.ID, b.of.ID))
+	return cmp.Or(a.turn()-b.turn(), strings.Compare(a.Name, b.Name), strings.Compare(a.of.ID, b.of.ID))
 }
 
 func (r *rollout) count(matches func(*item) bool) (n int) {

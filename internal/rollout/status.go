@@ -22,7 +22,7 @@ type Status struct {
 	Follows bool `json:"follows,omitempty"`
 	Actors
 	Slots []Slot `json:"slots"`
-	// Hosts is in the order of their turns. In a repair it lists servers.
+	// Hosts is in the order of their turns. In a repair or a rebalance it lists servers.
 	Hosts []HostStatus `json:"hosts"`
 }
 

@@ -30,6 +30,9 @@ func (w *worker) run(ctx context.Context) {
 	steps := map[Step]func(context.Context){
 		Draining: w.drain, Posting: w.post, Resolving: w.resolve, Returning: w.bringBack, Joining: w.join, Moving: w.repair,
 	}
+	if w.it.Planned != nil {
+		steps[Moving] = w.rebalance
+	}
 	for {
 		var step Step
 		var event string
@@ -89,6 +92,8 @@ func (w *worker) halted(ctx context.Context) error {
 		case it.of.Ending == Cancelled && len(it.Hooks) == 0 && (it.Step == Draining || it.Step == Posting):
 			return errCancelled
 		case it.of.Ending == Cancelled && it.Follow != nil && it.begun() == nil:
+			return errCancelled
+		case it.of.Ending == Cancelled && it.Planned != nil && len(it.Moves) == 0:
 			return errCancelled
 		}
 		return nil

@@ -17,6 +17,7 @@ var features = []func(*service) error{
 	addLocality,
 	addRollouts,
 	addPlanning,
+	addRebalance,
 	addOnAttach,
 	addUI,
 	addAttachments,

@@ -63,6 +63,10 @@ var exchanges = []exchange{
 	{200, "POST /rollouts/plan", `{"action": "repair"}`},
 	{400, "POST /rollouts", `{"action": "paint"}`},
 	{404, "GET /rollouts/unknown", nil},
+	{200, "POST /rebalance/plan", `{"goal": "make_room", "request": {"flavor": {"vcpus": 8, "memory_mb": 258000}}}`},
+	{200, "POST /rebalance/plan", `{"goal": "consolidate", "hosts": ["node04", "node07"], "max_moves": 5}`},
+	{400, "POST /rebalance/plan", `{"goal": "tidy"}`},
+	{200, "POST /rollouts/plan", `{"action": "rebalance", "moves": [{"instance_id": "x", "from": "node04", "to": "node05"}]}`},
 	{200, "GET /store/export", nil},
 }
 

@@ -40,7 +40,10 @@ func (s Inventory) Workloads(ctx context.Context) ([]Workload, Feed, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	byID := s.attached()
+	byID, err := s.attached()
+	if err != nil {
+		return nil, nil, err
+	}
 	for claim := range claims {
 		id := claim.InstanceID
 		if byID[id] == nil {
@@ -58,7 +61,8 @@ func (s Inventory) Workloads(ctx context.Context) ([]Workload, Feed, error) {
 	return workloads, nil, nil
 }
 
-func (s Inventory) attached() map[string]*Workload {
+// attached takes the hosts from the host state, as a rollout may have moved a server that the file lists.
+func (s Inventory) attached() (map[string]*Workload, error) {
 	byID := map[string]*Workload{}
 	for i := range s.File.Volumes {
 		volume := &s.File.Volumes[i]
@@ -69,15 +73,13 @@ func (s Inventory) attached() map[string]*Workload {
 			byID[id].use(volume)
 		}
 	}
-	for i := range s.File.Cloud.Hosts {
-		host := &s.File.Cloud.Hosts[i]
-		for _, id := range host.Instances {
-			if w := byID[id]; w != nil {
-				w.Host = host.Name
+	return byID, s.Scheduler.View(func(cloud *hoststate.Snapshot) {
+		for id, w := range byID {
+			for _, index := range cloud.ReportedOn(id) {
+				w.Host = cloud.At(index).Name
 			}
 		}
-	}
-	return byID
+	})
 }
 
 func (s Inventory) addClaim(ctx context.Context, w *Workload, claim *scheduler.Claim) {

@@ -34,16 +34,19 @@ type hostState struct {
 }
 
 // HostOverrides is an inventory, as a source, with the hosts that rollouts have
-// enabled or disabled. It never writes to the file.
+// enabled or disabled, and the servers that they have moved. It never writes to the file.
 type HostOverrides struct {
 	*inventory.Inventory
 	records *store.Records[override]
 	hosts   map[string]*hoststate.Host
 	pools   map[string]*hoststate.Pool
+	servers *fileServers
 
 	mu        sync.Mutex
 	sink      hoststate.Sink
 	published map[string]hostState
+	// moved has the published hosts of the servers that have been moved.
+	moved map[string]string
 }
 
 // NewHostOverrides reads nothing yet.
@@ -58,6 +61,7 @@ func NewHostOverrides(file *inventory.Inventory, tables store.Tables) *HostOverr
 	for i := range file.Cloud.Pools {
 		b.pools[file.Cloud.Pools[i].Name] = &file.Cloud.Pools[i]
 	}
+	b.servers = newFileServers(file, b.hosts, tables)
 	return b
 }
 
@@ -96,20 +100,27 @@ func (b *HostOverrides) follow(ctx context.Context) error {
 		}
 		return nil
 	})
-	if err != nil || b.published != nil && maps.Equal(states, b.published) {
+	if err != nil {
 		return err
 	}
-	cloud := b.Cloud
-	if cloud.ObservedAt = time.Now(); len(states) > 0 {
+	moved, err := b.servers.moved(ctx)
+	if err != nil || b.published != nil && maps.Equal(states, b.published) && maps.Equal(moved, b.moved) {
+		return err
+	}
+	cloud, changed := b.Cloud, b.servers.apply(moved)
+	if cloud.ObservedAt = time.Now(); len(states)+len(changed) > 0 {
 		cloud.Hosts = slices.Clone(cloud.Hosts)
 	}
 	for i := range cloud.Hosts {
+		if h := changed[cloud.Hosts[i].Name]; h != nil {
+			cloud.Hosts[i] = *h
+		}
 		if state, found := states[cloud.Hosts[i].Name]; found {
 			cloud.Hosts[i].Enabled, cloud.Hosts[i].Up = state.Enabled, state.Up
 		}
 	}
 	b.sink.Replace(&cloud)
-	b.published = states
+	b.published, b.moved = states, moved
 	return nil
 }
 
@@ -150,7 +161,7 @@ func (b *HostOverrides) set(ctx context.Context, service rollout.Service, pools 
 	}); err != nil || b.published == nil {
 		return err
 	}
-	update := hoststate.HostUpdate{Host: *h}
+	update := hoststate.HostUpdate{Host: b.publishedHost(h.Name)}
 	update.Host.Enabled, update.Host.Up = row.Now.Enabled, row.Now.Up
 	for _, name := range pools {
 		update.Pools = append(update.Pools, *b.pools[name])
@@ -159,5 +170,33 @@ func (b *HostOverrides) set(ctx context.Context, service rollout.Service, pools 
 	if b.published[h.Name] = row.Now; unchanged {
 		delete(b.published, h.Name)
 	}
+	return nil
+}
+
+// publishedHost needs the lock.
+func (b *HostOverrides) publishedHost(name string) hoststate.Host {
+	own := maps.Clone(b.moved)
+	maps.DeleteFunc(own, func(id, host string) bool { return host != name && b.servers.listedOn[id] != name })
+	h := *cmp.Or(b.servers.apply(own)[name], b.hosts[name])
+	if state, found := b.published[name]; found {
+		h.Enabled, h.Up = state.Enabled, state.Up
+	}
+	return h
+}
+
+// moveServer stores the host of a server whose size the file gives, and publishes the two hosts that change.
+func (b *HostOverrides) moveServer(ctx context.Context, id, to string) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err := b.servers.store(ctx, id, to); err != nil || b.published == nil {
+		return err
+	}
+	from := cmp.Or(b.moved[id], b.servers.listedOn[id])
+	if b.moved[id] = to; to == b.servers.listedOn[id] {
+		delete(b.moved, id)
+	}
+	b.sink.Update(hoststate.Change{Hosts: []hoststate.HostUpdate{
+		{Host: b.publishedHost(from), KeepPools: true}, {Host: b.publishedHost(to), KeepPools: true},
+	}})
 	return nil
 }

@@ -14,10 +14,11 @@ import (
 	"github.com/berth/berth/internal/boot"
 	"github.com/berth/berth/internal/rollout"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // Inventory is the [rollout.Cloud] of a file. A server that was placed through
-// Berth is a claim, and moves with it. One that the file lists cannot move.
+// Berth is a claim, and moves with it. One that the file lists can move only if that gives its size.
 type Inventory struct {
 	*HostOverrides
 	Scheduler *scheduler.Scheduler
@@ -74,21 +75,22 @@ func (d *Inventory) Servers(ctx context.Context, host string) (servers []rollout
 	if err != nil {
 		return nil, err
 	}
-	hosts := d.hosts
-	if host != "" {
-		hosts = map[string]*hoststate.Host{host: cmp.Or(d.hosts[host], &hoststate.Host{})}
+	moved, err := d.servers.moved(ctx)
+	if err != nil {
+		return nil, err
 	}
-	listed := map[string]bool{}
-	for name, h := range hosts {
-		for _, id := range h.Instances {
-			listed[id] = true
-			servers = append(servers, rollout.Server{
-				Ref: rollout.Ref{ID: id}, Host: name, Stuck: "the inventory file lists it there, and does not give its size",
-			})
+	listed := maps.Keys(d.servers.listedOn)
+	if host != "" {
+		listed = slices.Values(texts.Set(slices.AppendSeq(
+			slices.Clone(cmp.Or(d.hosts[host], &hoststate.Host{}).Instances), maps.Keys(moved))))
+	}
+	for id := range listed {
+		if on := cmp.Or(moved[id], d.servers.listedOn[id]); host == "" || on == host {
+			servers = append(servers, d.servers.describe(ctx, id, on))
 		}
 	}
 	for claim := range claims {
-		if !listed[claim.InstanceID] && !claim.VolumeMove && (host == "" || presentHost(claim) == host) {
+		if d.servers.listedOn[claim.InstanceID] == "" && !claim.VolumeMove && (host == "" || presentHost(claim) == host) {
 			servers = append(servers, d.server(ctx, claim))
 		}
 	}
@@ -103,8 +105,12 @@ func presentHost(c *scheduler.Claim) string {
 	return c.Host
 }
 
-// Server finds a claimed instance.
+// Server finds an instance that the file lists, or a claimed one.
 func (d *Inventory) Server(ctx context.Context, id string) (rollout.Server, error) {
+	if d.servers.listedOn[id] != "" {
+		host, err := d.servers.hostOf(ctx, id)
+		return d.servers.describe(ctx, id, host), err
+	}
 	claim, err := d.Scheduler.Claim(ctx, id)
 	if code := scheduler.CodeOf(err); code == scheduler.NotFound || code == scheduler.BadRequest {
 		err = fmt.Errorf("instance %s: %w", id, hoststate.ErrNotFound)
@@ -136,11 +142,7 @@ func (d *Inventory) server(ctx context.Context, c *scheduler.Claim) rollout.Serv
 		req.Hints = hoststate.Hints{hoststate.HintGroup: {c.GroupID}}
 		maps.Copy(req.Hints, c.Hints)
 	}
-	for _, id := range c.Volumes {
-		if volume, err := d.Inventory.Volume(ctx, id); err == nil {
-			server.Volumes = append(server.Volumes, *volume)
-		}
-	}
+	d.servers.addVolumes(ctx, &server, c.Volumes)
 	server.Volumes = append(server.Volumes, heldVolumes(c)...)
 	return server
 }
@@ -238,14 +240,38 @@ func (d *Inventory) inFileOn(host string) ([]*hoststate.Volume, error) {
 
 // MoveServer turns the claim for the move into the server's own.
 func (d *Inventory) MoveServer(ctx context.Context, move rollout.Move) (string, error) {
+	if d.servers.sized[move.Server] != nil {
+		return move.To, d.moveListed(ctx, move)
+	}
 	if err := d.Scheduler.FinishMove(ctx, move.Server); scheduler.CodeOf(err) != scheduler.NotFound {
 		return move.To, err
 	}
 	server, err := d.Server(ctx, move.Server)
 	if err == nil && server.Host != move.To {
-		return "", rollout.Refusal("the claim for its move was deleted")
+		return "", errClaimDeleted
 	}
 	return move.To, err
+}
+
+const errClaimDeleted = rollout.Refusal("the claim for its move was deleted")
+
+// moveListed moves a server that the file lists, and then frees the claim that has held its place.
+func (d *Inventory) moveListed(ctx context.Context, move rollout.Move) error {
+	host, err := d.servers.hostOf(ctx, move.Server)
+	if err != nil {
+		return err
+	}
+	claim, err := d.Scheduler.Claim(ctx, move.Server)
+	if err != nil && scheduler.CodeOf(err) != scheduler.NotFound {
+		return err
+	}
+	if host != move.To && (!claim.Move || claim.Host != move.To) {
+		return errClaimDeleted
+	}
+	if err := d.moveServer(ctx, move.Server, move.To); err != nil || !claim.Move {
+		return err
+	}
+	return d.Scheduler.ReleaseMove(ctx, move.Server)
 }
 
 func byID(a, b rollout.Server) int { return cmp.Compare(a.ID, b.ID) }

@@ -1,0 +1,86 @@
+package rebalance
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/planning"
+	"github.com/berth/berth/internal/support/texts"
+)
+
+// consolidate empties whole hosts, the cheapest first. It takes no server off a host that it cannot empty.
+type consolidate struct {
+	*search
+	// candidates are the hosts that it would like to empty.
+	candidates []*hoststate.Host
+}
+
+func (c *consolidate) pursue() {
+	named := len(c.req.Hosts) > 0
+	for _, name := range texts.Set(c.req.Hosts) {
+		c.candidates, c.closed[name] = append(c.candidates, c.cloud.Host(name)), true
+	}
+	for _, h := range slices.Concat(c.zones...) {
+		if !named && inUse(h) {
+			c.candidates = append(c.candidates, h)
+		} else if !named { // Filling it would gain nothing.
+			c.closed[h.Name] = true
+		}
+	}
+	costs := map[*hoststate.Host]float64{}
+	for _, h := range c.candidates {
+		costs[h] = costOf(c.ServersOn(h.Name))
+	}
+	slices.SortStableFunc(c.candidates, func(a, b *hoststate.Host) int { return cmp.Compare(costs[a], costs[b]) })
+	for _, h := range c.candidates {
+		servers := c.serversOn(h.Name)
+		if c.ended() || c.obstacle(h) != "" {
+			continue
+		} else if len(c.moves)+len(servers) > *c.req.MaxMoves {
+			c.capped = true
+			continue
+		}
+		reopen := c.closing(h.Name)
+		if !c.moveAway(servers, false) && (!named || !c.moveAway(servers, true)) {
+			reopen()
+		}
+	}
+}
+
+// obstacle says what stays on a host whatever room there is, or is empty.
+func (c *consolidate) obstacle(h *hoststate.Host) string {
+	if c.hasUnknownUse(h) {
+		return "it has servers whose size is not known"
+	}
+	for _, server := range c.serversOn(h.Name) {
+		if why := c.whyStays(server); why != "" {
+			return fmt.Sprintf("%s cannot move: %s", server.Ref, why)
+		}
+	}
+	return ""
+}
+
+func (c *consolidate) shortfall() string {
+	left := slices.DeleteFunc(slices.Clone(c.candidates), func(h *hoststate.Host) bool { return !inUse(h) })
+	if len(left) == 0 || len(c.req.Hosts) == 0 && (len(left) < len(c.candidates) || len(left) == 1) {
+		return ""
+	}
+	reasons := make([]string, len(left))
+	for i, h := range left[:min(len(left), namedReasons)] {
+		reasons[i] = h.Name + " is not emptied, as " + c.whyInUse(h)
+	}
+	return some(reasons)
+}
+
+func (c *consolidate) whyInUse(h *hoststate.Host) string {
+	if why := c.obstacle(h); why != "" {
+		return why
+	}
+	servers := c.serversOn(h.Name)
+	if at := slices.IndexFunc(servers, func(server *planning.Server) bool { return !c.hasTarget(server) }); at >= 0 {
+		return "no other host takes " + servers[at].Ref.String()
+	}
+	return "no way was found to move all its servers"
+}
