@@ -92,6 +92,8 @@ type Host struct {
 	// Arriving lists those of Instances that the compute node has not taken in yet,
 	// so that Topology and NumIOOps leave them out.
 	Arriving []string
+	// Domains names the host's rack, zone and so on, nearest first. An unknown one is empty.
+	Domains []string
 	// Providers is the host's tree in Placement, root first, and then the providers that
 	// share with it. It is empty unless the source is OpenStack.
 	Providers []Provider

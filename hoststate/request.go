@@ -49,7 +49,7 @@ type VolumeRequest struct {
 	NewID string
 	// ImageID or SnapshotID is what a new volume is made from, if the caller says.
 	ImageID, SnapshotID string
-	// Origin is the volume of that snapshot. Only its pool can take the new one.
+	// Origin is the volume of that snapshot. Only its pools can take the new one.
 	Origin *Volume
 	// Locality overrides the request's mode for this volume. Plugins always
 	// find it set.
@@ -62,6 +62,17 @@ type VolumeRequest struct {
 	// Hinted says that same_host_volume_id names the volume, and OnlyHinted
 	// that nothing else does, so the instance may never attach it.
 	Hinted, OnlyHinted bool
+
+	// DataGB is how much a new volume is filled with, as a clone is.
+	DataGB float64
+	// Trait, if set, is what a host that does not hold the volume needs in order to attach it.
+	Trait string
+	// AttachedOn is the host on which the volume is still attached, if no other can attach it meanwhile.
+	AttachedOn string
+	// Remote says that the volume stays where it is, so it needs no room on another host.
+	Remote bool
+	// Advisory says that the volume's place or its need for room is a guess, which rules out no host.
+	Advisory bool
 }
 
 // Request describes what is to be placed. Plugins must treat it as read-only.

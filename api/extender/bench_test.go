@@ -12,41 +12,52 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/store"
 )
 
 // BenchmarkFilterAndPrioritize times both handlers on 5,000 nodes of two disks, with their
-// JSON and the hold's write to disk. As in kube-scheduler, prioritize is sent the nodes that
-// filter kept; under "all" it is sent all 5,000, its worst case.
+// JSON. As in kube-scheduler, prioritize is sent the nodes that filter kept. Under "burst",
+// three earlier pods are still being bound.
 func BenchmarkFilterAndPrioritize(b *testing.B) {
 	var names []string
 	var nodes []hoststate.HostUpdate
 	for i := range 5000 {
 		names = append(names, fmt.Sprintf("node-%05d", i))
-		nodes = append(nodes, node(names[i], float64(i*7919%2000), float64(i*104729%500)))
+		n := node(names[i], float64(500+i*7919%2000), float64(i*104729%500))
+		if i%10 == 9 {
+			n = node(names[i], 30, 30)
+		}
+		n.Host.Traits, n.Host.Domains = []string{"READY"}, []string{fmt.Sprint("rack-", i/20), fmt.Sprint("zone-", i/2000)}
+		nodes = append(nodes, n)
 	}
 	claims := map[string]hoststate.VolumeRequest{
 		"replicated": existing(hoststate.BestEffort, names[10], names[2500], names[4999]), "drained": existing(hoststate.BestEffort, "drained"),
 		"first": fresh(hoststate.BestEffort, "first"), "second": fresh(hoststate.BestEffort, "second"), "strict": fresh(hoststate.StrictLocal, "strict"),
+	}
+	drained := node("drained", 500)
+	drained.Host.Domains = nodes[0].Host.Domains
+	nodes = append(nodes, drained)
+	for name, v := range claims {
+		v.Trait = "READY"
+		claims[name] = v
 	}
 	for _, c := range []struct {
 		name   string
 		claims []string
 		kept   int
 	}{
-		{"no volume", nil, len(names)}, {"three replicas", []string{"replicated"}, 3}, {"drained", []string{"drained"}, 1},
-		{"strict new volume", []string{"strict"}, 1}, {"two new volumes", []string{"first", "second"}, 1},
+		{"no volume", nil, 5000}, {"three replicas", []string{"replicated"}, 3}, {"drained", []string{"drained"}, 4500},
+		{"strict new volume", []string{"strict"}, 4500}, {"two new volumes", []string{"first", "second"}, 4500},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			durable, err := store.OpenBolt(b.TempDir())
-			require.NoError(b, err)
-			b.Cleanup(func() { require.NoError(b, durable.Close()) })
-			r, p := newRig(b, durable, claims, nodes...), pod("p", c.claims...)
+			r, p := newRig(b, nil, claims, nodes...), pod("p", c.claims...)
 			all := byName(p, names...)
 			kept := r.filtered(all).NodeNames
 			require.Len(b, kept, c.kept)
-			b.Run("kept", func(b *testing.B) { timeBoth(b, r, all, byName(p, kept...)) })
-			b.Run("all", func(b *testing.B) { timeBoth(b, r, all, all) })
+			b.Run("alone", func(b *testing.B) { timeBoth(b, r, all, byName(p, kept...)) })
+			for i := range 3 {
+				require.Len(b, r.filtered(byName(pod(fmt.Sprint(i), c.claims...), names...)).NodeNames, c.kept)
+			}
+			b.Run("burst", func(b *testing.B) { timeBoth(b, r, all, byName(p, kept...)) })
 		})
 	}
 }

@@ -9,6 +9,9 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/go-chi/chi/v5"
 
@@ -18,30 +21,35 @@ import (
 	"github.com/berth/berth/internal/scheduler"
 )
 
-const (
-	// maxScore is the top of the protocol's range.
-	maxScore = 10
-	// alwaysExplained is how many offered nodes get reasons though the pod has a
-	// place. Nobody is shown those, and thousands would take the scheduler long to read.
-	alwaysExplained = 100
-)
+// maxScore is the top of the protocol's range.
+const maxScore = 10
 
 // Cluster is what the extender needs of a [kubernetes.Source].
 type Cluster interface {
 	Volumes(ctx context.Context, pod *kubernetes.Pod) ([]hoststate.VolumeRequest, error)
+	Arrivals(from int) (arrivals []kubernetes.Arrival, next int, more <-chan struct{})
 	Refused(text string) []kubernetes.Pod
 	Wake(ctx context.Context, pod *kubernetes.Pod) error
 }
 
 // Extender answers kube-scheduler.
 type Extender struct {
+	// Forward is nil for a lone replica.
+	Forward Forward
+
 	scheduler *scheduler.Scheduler
 	cluster   Cluster
 	log       *slog.Logger
-	waiting   waitingPods
+	leading   atomic.Bool
+	// unreachableSince is when forwarding began to fail, in Unix nanoseconds, or 0.
+	unreachableSince atomic.Int64
+	// turn has offers made one after another, so that each counts the one before.
+	turn    sync.Mutex
+	offers  openOffers
+	waiting waitingPods
 }
 
-// New returns an extender. It wakes no pod unless Run is called.
+// New returns an extender. Until Run is called, it gives no room to any pod.
 func New(s *scheduler.Scheduler, cluster Cluster, log *slog.Logger) *Extender {
 	return &Extender{scheduler: s, cluster: cluster, log: log, waiting: waitingPods{pods: map[string]*waitingPod{}}}
 }
@@ -63,73 +71,26 @@ func (e *Extender) request(ctx context.Context, pod *kubernetes.Pod, nodes []str
 		// Kubernetes has applied the pod's tolerations to cordoned and unready nodes.
 		Request:     hoststate.Request{ProjectID: pod.Namespace, Volumes: volumes, AnyStatus: true},
 		InstanceIDs: []string{pod.UID}, Labels: map[string]string{"pod": pod.Namespace + "/" + pod.Name},
-		Hosts: nodes, Verdicts: true, PassedOnly: true, Replace: true,
+		Hosts: nodes, Chooser: scheduler.ByOwnScore, DryRun: true, Replace: true,
 	}, nil
 }
 
-func (e *Extender) filter(w http.ResponseWriter, r *http.Request) error {
-	c, names, err := readCall(r)
-	if err != nil {
-		return err
-	}
-	answer, err := e.hold(r.Context(), c, names)
-	if err != nil {
-		// The scheduler shows this text and soon tries again. Of an HTTP error it shows only the code.
-		answer.Error = "Berth: " + err.Error()
-		api.Note(r.Context(), slog.Any("cause", err))
-	}
-	api.WriteJSON(w, http.StatusOK, answer)
-	return nil
+// requestNow does not wait for a missing claim: that of a pod which has been seen before was deleted.
+func (e *Extender) requestNow(ctx context.Context, pod *kubernetes.Pod, nodes []string) (*scheduler.Request, error) {
+	brief, cancel := context.WithTimeout(ctx, time.Millisecond)
+	defer cancel()
+	return e.request(brief, pod, nodes)
 }
 
-// hold claims room for the pod. It keeps the nodes that the plan allows.
-func (e *Extender) hold(ctx context.Context, c *call, names []string) (filterAnswer, error) {
-	request, err := e.request(ctx, c.Pod, names)
-	if err != nil {
-		return filterAnswer{}, err
-	}
-	e.waiting.leave(c.Pod.UID, nil)
-	if request == nil {
-		return c.keepingAll(), nil
-	}
-	request.Chooser, request.PassedOnly = scheduler.ByOwnScore, len(names) > alwaysExplained
-	decision, err := e.scheduler.Schedule(ctx, request)
-	switch {
-	case scheduler.CodeOf(err) == scheduler.NoValidHost:
-		decision = refusedBy(err)
-		e.waiting.enter(c.Pod, names)
-		// What an earlier attempt held is of no more use.
-		if err := e.scheduler.Release(ctx, c.Pod.UID); err != nil && scheduler.CodeOf(err) != scheduler.NotFound {
-			return filterAnswer{}, err
-		}
-	case err != nil:
-		return filterAnswer{}, err
-	}
-	kept := setOf(decision.Allowed)
-	answer := c.keeping(names, kept)
-	if len(kept) == 0 || !request.PassedOnly {
-		answer.FailedAndUnresolvableNodes = reasons(names, kept, decision.Hosts)
-	}
-	return answer, nil
-}
-
-// consider returns the verdicts on the nodes that a pod may have, and holds
-// nothing. concerned is false for a pod that may have any.
-func (e *Extender) consider(
-	ctx context.Context, pod *kubernetes.Pod, nodes []string,
-) (_ *scheduler.Decision, concerned bool, _ error) {
-	request, err := e.request(ctx, pod, nodes)
-	if err != nil {
-		return nil, true, api.Errorf(http.StatusServiceUnavailable, "%v", err)
-	}
-	if request == nil {
-		return nil, false, nil
-	}
+// consider returns what filter would offer if no other pod were being bound.
+func (e *Extender) consider(ctx context.Context, request *scheduler.Request) (*scheduler.Offer, error) {
 	decision, err := e.scheduler.Probe(ctx, *request)
 	if scheduler.CodeOf(err) == scheduler.NoValidHost {
-		return &scheduler.Decision{}, true, nil
+		return &scheduler.Offer{}, nil
+	} else if err != nil {
+		return nil, err
 	}
-	return decision, true, err
+	return decision.Offer, nil
 }
 
 func (e *Extender) prioritize(w http.ResponseWriter, r *http.Request) error {
@@ -137,30 +98,30 @@ func (e *Extender) prioritize(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	decision, concerned, err := e.consider(r.Context(), c.Pod, names)
+	request, err := e.request(r.Context(), c.Pod, names)
 	if err != nil {
-		return err
+		return api.Errorf(http.StatusServiceUnavailable, "%v", err)
 	}
-	var passed []scheduler.Verdict
-	if concerned {
-		passed = decision.Hosts
+	plan := &scheduler.Offer{}
+	switch open := e.offers.to(c.Pod.UID); {
+	case request == nil:
+	case e.leftToLeader(w, r):
+		return nil
+	case open != nil && sameNodes(open, names):
+		plan = open.plan
+	default:
+		if plan, err = e.consider(r.Context(), request); err != nil {
+			return err
+		}
 	}
-	writePriorities(w, passed, scale(passed))
+	writePriorities(w, plan.Hosts, func(i int) int64 { return 1 + int64(math.Round((maxScore-1)*plan.Preference[i])) })
 	return nil
 }
 
-// scale spreads the weights of nodes that passed over 1 to 10. The scheduler gives the rest 0.
-func scale(passed []scheduler.Verdict) func(weight float64) int64 {
-	worst, best := math.Inf(1), math.Inf(-1)
-	for i := range passed {
-		worst, best = min(worst, *passed[i].Weight), max(best, *passed[i].Weight)
-	}
-	return func(weight float64) int64 {
-		if best == worst {
-			return maxScore
-		}
-		return 1 + int64(math.Round((maxScore-1)*(weight-worst)/(best-worst)))
-	}
+// sameNodes is quick for the list that filter returned.
+func sameNodes(o *offer, names []string) bool {
+	return slices.Equal(o.plan.Hosts, names) ||
+		len(o.plan.Hosts) == len(names) && !slices.ContainsFunc(names, func(name string) bool { return !o.includes(name) })
 }
 
 // preempt keeps the nodes that filter would, so that nothing is evicted in vain.
@@ -170,15 +131,19 @@ func (e *Extender) preempt(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	names := slices.AppendSeq([]string{}, maps.Keys(victims))
-	decision, concerned, err := e.consider(r.Context(), pod, names)
+	request, err := e.request(r.Context(), pod, names)
 	if err != nil {
-		return err
+		return api.Errorf(http.StatusServiceUnavailable, "%v", err)
 	}
-	if concerned {
-		kept := map[string]bool{}
-		for _, verdict := range decision.Hosts {
-			kept[verdict.Name] = true // The request asks only for those that pass.
+	if request != nil {
+		if e.leftToLeader(w, r) {
+			return nil
 		}
+		plan, err := e.consider(r.Context(), request)
+		if err != nil {
+			return err
+		}
+		kept := setOf(plan.Hosts)
 		maps.DeleteFunc(victims, func(name string, _ metaVictims) bool { return !kept[name] })
 		if len(kept) == 0 {
 			e.waiting.widen(pod, names)

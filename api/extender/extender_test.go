@@ -16,7 +16,6 @@ import (
 	"github.com/berth/berth/filters"
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler"
-	"github.com/berth/berth/test/berthtest"
 	k "github.com/berth/berth/test/kubernetes/kubetest"
 )
 
@@ -38,7 +37,7 @@ func TestFilter(t *testing.T) {
 		"every replica":    {[]string{"replicated"}, []string{"two", "one", "small"}, []string{"one", "small"}, map[string]string{"two": worse}},
 		"else room":        {[]string{"replicated"}, []string{"diskless", "two"}, []string{"two"}, map[string]string{"diskless": worse}},
 		"else any":         {[]string{"loose"}, []string{"diskless", "small"}, []string{"diskless", "small"}, nil},
-		"one where held":   {[]string{"new"}, []string{"two", "one", "small"}, []string{"one"}, map[string]string{"two": reasonNotChosen, "small": noRoom}},
+		"all with room":    {[]string{"new"}, []string{"two", "one", "small"}, []string{"two", "one"}, map[string]string{"small": noRoom}},
 		"on single disks":  {[]string{"new", "other"}, []string{"two", "one"}, []string{"two"}, map[string]string{"one": noRoom}},
 		"refused":          {[]string{"new"}, []string{"small", "stranger"}, []string{}, map[string]string{"small": noRoom, "stranger": reasonUnknown}},
 		"away from strict": {[]string{"pinned"}, []string{"one"}, []string{}, map[string]string{"one": reasonByStage[filters.VolumeAffinity]}},
@@ -76,17 +75,6 @@ func TestARepeatReplacesTheHoldAndARefusalEndsIt(t *testing.T) {
 	assert.NotEmpty(t, kept("second", "one"))
 }
 
-func TestConcurrentCallsShareNoRoom(t *testing.T) {
-	r := threeNodes(t)
-	bodies := make([]string, 20)
-	require.NoError(t, berthtest.Parallel(len(bodies), 20, func(i int) error {
-		bodies[i] = r.post("filter", byName(pod(fmt.Sprint(i), "new"), "one", "two")).Body.String()
-		return nil
-	}))
-	all := strings.Join(bodies, "")
-	assert.Equal(t, []int{1, 2}, []int{strings.Count(all, `["one"]`), strings.Count(all, `["two"]`)})
-}
-
 func TestALargeRefusalStillHasItsReasons(t *testing.T) {
 	offered := []string{"small"}
 	for i := range alwaysExplained {
@@ -104,14 +92,6 @@ func TestWithoutHostStateOnlyPodsWithVolumesWait(t *testing.T) {
 	assert.Equal(t, "Berth: unseen: not found", r.filtered(byName(pod("p", "unseen"), "a")).Error)
 	assert.Equal(t, http.StatusServiceUnavailable, r.post("prioritize", byName(pod("p", "new"), "a")).Code)
 	assert.Equal(t, http.StatusServiceUnavailable, r.post("preempt", toJSON(k.Map{"Pod": pod("p", "unseen")})).Code)
-}
-
-func TestPrioritizeDisregardsThePodsOwnHold(t *testing.T) {
-	r := threeNodes(t)
-	body := byName(pod("p", "new"), "small", "two", "one")
-	r.filtered(body)
-	assert.JSONEq(t, `[{"Host": "two", "Score": 1}, {"Host": "one", "Score": 10}]`, r.post("prioritize", body).Body.String())
-	assert.JSONEq(t, `[]`, r.post("prioritize", byName(pod("plain"), "one")).Body.String())
 }
 
 func TestPreemptAnswersBothFormsWithUIDs(t *testing.T) {

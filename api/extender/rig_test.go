@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -30,6 +31,56 @@ type fakeCluster struct {
 	claims  map[string]hoststate.VolumeRequest
 	woken   []string
 	wakeErr error
+
+	mu       sync.Mutex
+	arrivals []kubernetes.Arrival
+	grown    chan struct{}
+}
+
+func (c *fakeCluster) Arrivals(from int) ([]kubernetes.Arrival, int, <-chan struct{}) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.grown = make(chan struct{})
+	return slices.Clone(c.arrivals[from:]), len(c.arrivals), c.grown
+}
+
+func arrival(name, node string, claims ...string) kubernetes.Arrival {
+	return kubernetes.Arrival{Pod: kubernetes.Pod{Namespace: k.Namespace, Name: name, UID: "uid-" + name, Claims: claims}, Node: node}
+}
+
+// announce is for a rig whose extender is running.
+func (c *fakeCluster) announce(a kubernetes.Arrival) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.arrivals = append(c.arrivals, a); c.grown != nil {
+		close(c.grown)
+		c.grown = nil
+	}
+}
+
+// bind has the extender see a pod on a node, or with "" that it is gone.
+func (r *rig) bind(name, node string, claims ...string) {
+	a := arrival(name, node, claims...)
+	require.NoError(r.t, r.arrive(r.t.Context(), &a))
+}
+
+func (r *rig) follow() {
+	var running sync.WaitGroup
+	running.Go(func() { r.followArrivals(r.t.Context(), func() { r.leading.Store(true) }) })
+	r.t.Cleanup(running.Wait)
+}
+
+func (r *rig) scores(body string) map[string]int {
+	var list []struct {
+		Host  string
+		Score int
+	}
+	require.NoError(r.t, json.Unmarshal(r.post("prioritize", body).Body.Bytes(), &list))
+	scores := map[string]int{}
+	for _, item := range list {
+		scores[item.Host] = item.Score
+	}
+	return scores
 }
 
 func (c *fakeCluster) Volumes(_ context.Context, pod *kubernetes.Pod) (volumes []hoststate.VolumeRequest, _ error) {
@@ -86,6 +137,8 @@ type rig struct {
 	*fakeCluster
 	t      testing.TB
 	router *api.Router
+	// placed lists the hosts of the recorded decisions that were no dry runs.
+	placed chan string
 }
 
 // newRig has no host state unless it is given nodes. tables may be nil.
@@ -93,7 +146,18 @@ func newRig(t testing.TB, tables store.Tables, claims map[string]hoststate.Volum
 	chain, _, err := policy.Build(config.Default(), nil, nil)
 	require.NoError(t, err)
 	quiet := slog.New(slog.DiscardHandler)
-	s := scheduler.New(scheduler.Options{Chain: chain, Store: tables, Logger: quiet, MaxAge: time.Hour})
+	placed := make(chan string, 10)
+	s := scheduler.New(scheduler.Options{
+		Chain: chain, Store: tables, Logger: quiet, MaxAge: time.Hour, ClaimTTL: time.Hour,
+		Observe: func(o scheduler.Outcome) {
+			if o.Err == nil && !o.Request.DryRun {
+				select {
+				case placed <- o.Decision.Placements[0].Host:
+				default:
+				}
+			}
+		},
+	})
 	var running sync.WaitGroup
 	running.Go(func() { _ = s.Run(t.Context()) })
 	t.Cleanup(running.Wait)
@@ -102,8 +166,9 @@ func newRig(t testing.TB, tables store.Tables, claims map[string]hoststate.Volum
 		s.Update(hoststate.Change{Hosts: nodes})
 		require.NoError(t, s.WaitReady(t.Context()))
 	}
-	r := &rig{t: t, fakeCluster: &fakeCluster{claims: claims}}
+	r := &rig{t: t, fakeCluster: &fakeCluster{claims: claims}, placed: placed}
 	r.Extender = New(s, r.fakeCluster, quiet)
+	r.leading.Store(true)
 	r.router = api.NewRouter(api.Options{Log: quiet, Metrics: metrics.New(), Ready: s.Ready, MaxConcurrent: 64, Timeout: time.Minute})
 	r.Mount(r.router.Public)
 	return r

@@ -89,12 +89,9 @@ func (w *waitingPods) oldestFirst() []*waitingPod {
 	return slices.SortedFunc(maps.Values(w.pods), func(a, b *waitingPod) int { return a.since.Compare(b.since) })
 }
 
-// Run wakes refused pods once there is room for them, until ctx ends. Room also
+// wakePods wakes refused pods once there is room for them, until ctx ends. Room also
 // comes from holds that end, which no watch shows, so it polls its own state.
-func (e *Extender) Run(ctx context.Context) error {
-	if e.scheduler.WaitReady(ctx) != nil {
-		return nil //nolint:nilerr // ctx has ended.
-	}
+func (e *Extender) wakePods(ctx context.Context) {
 	for _, pod := range e.cluster.Refused(signature) {
 		e.waiting.enter(&pod, nil)
 	}
@@ -102,7 +99,7 @@ func (e *Extender) Run(ctx context.Context) error {
 		began := time.Now()
 		e.wakeWhatFits(ctx)
 		if !wait.Sleep(ctx, max(lookInterval, pausePerLook*time.Since(began))) {
-			return nil
+			return
 		}
 	}
 }
@@ -122,14 +119,11 @@ func (e *Extender) wakeWhatFits(ctx context.Context) {
 }
 
 func (e *Extender) fits(ctx context.Context, w *waitingPod) (bool, error) {
-	// A claim that is missing now has been deleted, and is not worth waiting for.
-	brief, cancel := context.WithTimeout(ctx, time.Millisecond)
-	defer cancel()
-	request, err := e.request(brief, &w.pod, w.nodes)
+	request, err := e.requestNow(ctx, &w.pod, w.nodes)
 	if request == nil {
 		return err == nil, err
 	}
-	request.Verdicts = false
+	request.Chooser = scheduler.Berth
 	_, err = e.scheduler.Probe(ctx, *request)
 	return err == nil, nil
 }

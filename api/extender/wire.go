@@ -13,7 +13,6 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/hoststate/kubernetes"
-	"github.com/berth/berth/internal/scheduler"
 )
 
 // Limits on one call. A body is large when it carries whole Node objects.
@@ -125,6 +124,7 @@ func decode(r *http.Request, v any) error {
 	} else if size > maxBodyBytes {
 		return tooLarge
 	}
+	r.Body = io.NopCloser(bytes.NewReader(body.Bytes())) // The call may yet be forwarded.
 	switch err := json.Unmarshal(body.Bytes(), v); {
 	case errors.Is(err, errTooManyNodes):
 		return api.Errorf(http.StatusRequestEntityTooLarge, "the body lists %v", errTooManyNodes)
@@ -149,7 +149,11 @@ func (c *call) keepingAll() filterAnswer {
 }
 
 // keeping answers in the form of the call: in the other, every node would count as rejected.
-func (c *call) keeping(names []string, keep map[string]bool) filterAnswer {
+func (c *call) keeping(names, some []string) filterAnswer {
+	if c.Nodes == nil && len(some) > alwaysExplained { // Their order is not worth the time.
+		return filterAnswer{NodeNames: &some}
+	}
+	keep := setOf(some)
 	if c.Nodes == nil {
 		kept := []string{}
 		for _, name := range names {
@@ -169,14 +173,14 @@ func (c *call) keeping(names []string, keep map[string]bool) filterAnswer {
 }
 
 // writePriorities encodes by hand, as reflection would take longer than the decision.
-func writePriorities(w http.ResponseWriter, passed []scheduler.Verdict, score func(weight float64) int64) {
-	body := append(make([]byte, 0, 64*len(passed)+2), '[')
-	for i := range passed {
+func writePriorities(w http.ResponseWriter, nodes []string, score func(i int) int64) {
+	body := append(make([]byte, 0, 64*len(nodes)+2), '[')
+	for i, name := range nodes {
 		if i > 0 {
 			body = append(body, ',')
 		}
-		body, _ = jsontext.AppendQuote(append(body, `{"Host":`...), passed[i].Name) // It came in as JSON.
-		body = append(strconv.AppendInt(append(body, `,"Score":`...), score(*passed[i].Weight), 10), '}')
+		body, _ = jsontext.AppendQuote(append(body, `{"Host":`...), name) // It came in as JSON.
+		body = append(strconv.AppendInt(append(body, `,"Score":`...), score(i), 10), '}')
 	}
 	w.Header().Set("Content-Type", "application/json")
 	_, _ = w.Write(append(body, ']')) // A caller that has left cannot be told.

@@ -27,11 +27,20 @@ type cluster struct {
 	volumes           *table[volume]
 	replicas          *table[replica]
 	settings          *table[string]
+	backingImages     *table[diskKind]
+	snapshots         *table[snapshot]
+	csiDrivers        *table[csiDriver]
+	// driversHidden reports whether Berth may not list CSIDrivers.
+	driversHidden  func() bool
+	topologyLabels []string
 
 	// By node.
 	podsOn     links[string]
 	claimsFor  links[*claim]
 	segmentsOn links[*segment]
+	// By claim. evictedFrom has the node that its last pod was evicted from.
+	unplacedUsers links[*pod]
+	evictedFrom   map[string]string
 	// By label.
 	nodesWith, segmentsWith sets
 	// By class.
@@ -42,6 +51,7 @@ type cluster struct {
 	segments     map[string]*segment
 	capabilities map[diskKind]map[string]any
 
+	arrivals arrivalLog
 	// dirty and gone are what the sink has yet to be told; news signals that there may be some.
 	dirty map[string]struct{}
 	gone  []string
@@ -55,13 +65,18 @@ func newCluster() *cluster {
 		reach:        map[string]classReach{}, spareVolumes: map[string]int{}, replicasOf: links[*replica]{},
 		segments:     map[string]*segment{},
 		capabilities: map[diskKind]map[string]any{}, dirty: map[string]struct{}{}, news: make(chan struct{}, 1),
+		unplacedUsers: links[*pod]{}, evictedFrom: map[string]string{}, arrivals: arrivalLog{grown: make(chan struct{})},
 	}
 	c.nodes = newTable(c.locked, func(name string, old, next *node) {
 		c.relabel(name, orZero(old).labels, orZero(next).labels)
 		c.touch(name)
 	})
 	c.pods = newTable(c.locked, c.podChanged)
-	c.claims = newTable(c.locked, func(_ string, old, next *claim) {
+	c.claims = newTable(c.locked, func(key string, old, next *claim) {
+		if next == nil {
+			delete(c.evictedFrom, key)
+		}
+		c.noteClaim(key, orZero(old), orZero(next))
 		c.claimsFor.move(orZero(old).selectedNode, old, orZero(next).selectedNode, next)
 	})
 	c.persistentVolumes = newTable(c.locked, c.persistentVolumeChanged)
@@ -69,6 +84,9 @@ func newCluster() *cluster {
 	c.capacities = newTable(c.locked, c.capacityChanged)
 	c.storageNodes = newTable(c.locked, func(name string, _, _ *storageNode) { c.touch(name) })
 	c.volumes = newTable[volume](c.locked, nil)
+	c.backingImages = newTable[diskKind](c.locked, nil)
+	c.snapshots = newTable[snapshot](c.locked, nil)
+	c.csiDrivers = newTable[csiDriver](c.locked, nil)
 	c.replicas = newTable(c.locked, c.replicaChanged)
 	c.settings = newTable(c.locked, func(string, *string, *string) {
 		for name := range c.storageNodes.rows {
@@ -98,10 +116,18 @@ func (c *cluster) touch(nodeName string) {
 
 func (c *cluster) podChanged(_ string, old, next *pod) {
 	old, next = orZero(old), orZero(next)
-	if old.uid != "" && old.uid != next.uid {
-		c.gone = append(c.gone, old.uid)
+	if old.UID != "" && old.UID != next.UID {
+		c.gone = append(c.gone, old.UID)
 	}
-	c.podsOn.move(old.node, old.uid, next.node, next.uid)
+	c.notePod(old, next)
+	for _, name := range next.Claims {
+		if key := namespaced(next.Namespace, name); next.evicted && c.claims.rows[key] != nil {
+			c.evictedFrom[key] = next.node
+		} else if next.node != "" {
+			delete(c.evictedFrom, key)
+		}
+	}
+	c.podsOn.move(old.node, old.UID, next.node, next.UID)
 	c.touch(old.node)
 	c.touch(next.node)
 }
@@ -172,12 +198,11 @@ func (c *cluster) changeOf(names []string) hoststate.Change {
 func (c *cluster) host(name string, n *node) hoststate.HostUpdate {
 	update := hoststate.HostUpdate{Host: hoststate.Host{
 		Name: name, ProviderID: n.uid, Enabled: !n.cordoned, Up: n.ready, Instances: slices.Clone(c.podsOn[name]),
+		Domains: n.domains(c.topologyLabels),
 	}}
-	disks := orZero(c.storageNodes.rows[name]).disks
-	update.Pools = make([]hoststate.Pool, 0, len(disks)+len(c.segmentsOn[name]))
-	for i := range disks {
-		update.Pools = append(update.Pools, c.diskPool(name, &disks[i]))
-	}
+	storage := orZero(c.storageNodes.rows[name])
+	update.Pools = make([]hoststate.Pool, 0, len(storage.disks)+len(c.segmentsOn[name]))
+	c.addLonghorn(&update, n, storage)
 	for _, s := range c.segmentsOn[name] {
 		// Longhorn may publish capacities too, which its own objects tell better.
 		if !orZero(c.classes.rows[s.class]).longhorn {

@@ -159,17 +159,22 @@ func (c *cluster) recount(s *segment) {
 	s.counted, s.countedAt = counted, s.bytes
 }
 
-// csiRequest returns nil for a volume that asks nothing of the pod's node. pv is nil until the claim is bound.
-func (c *cluster) csiRequest(pvc *claim, pv *persistentVolume) *hoststate.VolumeRequest {
-	if !c.onNodes(pvc.class) || pv != nil && pv.pinned {
+// csiRequest returns nil for a volume that asks nothing of the pod's node. pv is nil until the claim
+// is bound. What CSI does not tell is only advice, unless an annotation gives the volume a mode.
+func (c *cluster) csiRequest(pvc *claim, pv *persistentVolume, annotated hoststate.Locality) *hoststate.VolumeRequest {
+	driver := c.csiDrivers.rows[orZero(c.classes.rows[pvc.class]).driver]
+	if !c.onNodes(pvc.class) || pv != nil && pv.pinned || driver != nil && !driver.tracksCapacity {
 		return nil
 	}
 	id := pvc.newVolumeID()
-	request := &hoststate.VolumeRequest{Locality: hoststate.BestEffort, Type: classType(pvc.class)}
+	request := &hoststate.VolumeRequest{
+		Locality: cmp.Or(annotated, hoststate.BestEffort), Advisory: annotated == "", Type: classType(pvc.class),
+	}
 	if pv == nil {
-		// The claim needs room unless Kubernetes can give it a volume that exists.
-		if request.NewID, request.SizeGB = id, inGB(max(pvc.bytes, 1)); c.spareVolumes[pvc.class] == 0 {
-			request.Locality = hoststate.StrictLocal
+		request.NewID, request.SizeGB = id, inGB(max(pvc.bytes, 1))
+		// The claim needs room unless Kubernetes can give it a volume that exists, or disregards the figures.
+		if request.Advisory && c.spareVolumes[pvc.class] == 0 && (driver != nil || c.driversHidden()) {
+			request.Locality, request.Advisory = hoststate.StrictLocal, false
 		}
 		return request
 	}
@@ -179,6 +184,9 @@ func (c *cluster) csiRequest(pvc *claim, pv *persistentVolume) *hoststate.Volume
 		if s.class == pvc.class {
 			request.Existing.Host = segmentName(s.node, s.key)
 		}
+	}
+	if request.Existing.Host == "" { // Waiting would not tell where.
+		request.Locality = hoststate.BestEffort
 	}
 	return request
 }

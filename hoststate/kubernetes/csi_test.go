@@ -13,7 +13,7 @@ const driver = "other.example.org"
 func csiRig(t *testing.T) *rig {
 	// Capacities come first, as they may in the lists.
 	return offline(t, k.Capacity("c", "a", 100), k.Capacity("c", "b", 20), k.Capacity("unrelated", "b", 500),
-		k.Node("a"), k.Node("b"), k.Node("none"), k.Class("c", driver, nil), k.Claim("x", "c", 40))
+		k.Node("a"), k.Node("b"), k.Node("none"), k.Class("c", driver, nil), k.Claim("x", "c", 40), k.Driver(driver, true))
 }
 
 func selected(claim k.Object, node string) k.Object {
@@ -36,9 +36,14 @@ func TestNodesForAnotherDriversClaim(t *testing.T) {
 		"a node loses its label":    {objects{k.Node("a").Set("metadata.labels", k.Map{})}, nil},
 		"storage of several nodes":  {objects{k.Capacity("c", "zone", 1).Set("nodeTopology.matchLabels", k.Map{"kubernetes.io/os": "linux"})}, all},
 		"a class with no capacity":  {objects{k.Claim("x", "plain", 40)}, all},
-		"bound":                     {bound(), []string{"a"}},
+		"a thin pool":               {objects{k.Capacity("c", "a", 10).Set("maximumVolumeSize", "40Gi")}, []string{"a"}},
+		"capacities do not count":   {objects{k.Driver(driver, false)}, all},
+		"no CSIDriver":              {objects{k.Class("c", "unlisted.example.org", nil)}, all},
+		"bound":                     {bound(), all},
+		"bound, annotated":          {objects{bound()[0], bound()[1].Annotated(LocalityAnnotation, "best-effort")}, []string{"a"}},
+		"bound, annotated strict":   {objects{bound()[0], selected(bound()[1], "b").Annotated(LocalityAnnotation, "strict-local")}, []string{"b"}},
 		"bound, no room":            {append(bound(), k.Capacity("c", "a", 39)), all},
-		"bound, made on a full one": {objects{bound()[0], selected(bound()[1], "b")}, []string{"b"}},
+		"bound, made on a full one": {objects{bound()[0], selected(bound()[1], "b")}, all},
 		"bound and pinned":          {objects{bound()[0].Set("spec.nodeAffinity", k.Map{}), bound()[1]}, all},
 	} {
 		r := csiRig(t)

@@ -35,7 +35,7 @@ func newRig(t testing.TB, client *rest.RESTClient) *rig {
 	chain, _, err := policy.Build(config.Default(), nil, nil)
 	require.NoError(t, err)
 	quiet := slog.New(slog.DiscardHandler)
-	r := &rig{t: t, Source: New(client, Options{RefreshInterval: 10 * time.Millisecond, Logger: quiet})}
+	r := &rig{t: t, Source: New(client, Options{RefreshInterval: 10 * time.Millisecond, Logger: quiet, TopologyLabels: []string{"rack", "zone"}})}
 	r.sink = scheduler.New(scheduler.Options{Chain: chain, Catalog: r, Logger: quiet, MaxAge: time.Hour})
 	return r
 }
@@ -87,6 +87,7 @@ func (r *rig) volumes(claims ...string) []hoststate.VolumeRequest {
 func (r *rig) nodesFor(claims ...string) (nodes []string) {
 	decision, err := r.sink.Probe(r.t.Context(), scheduler.Request{
 		Request: hoststate.Request{Volumes: r.volumes(claims...), AnyStatus: true}, Verdicts: true, PassedOnly: true,
+		IgnoreHosts: []string{"barred"},
 	})
 	if scheduler.CodeOf(err) == scheduler.NoValidHost {
 		return nil

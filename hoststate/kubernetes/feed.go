@@ -36,8 +36,10 @@ type feed struct {
 	fieldSelector   string
 	// recheck, if set, says that the group need not be installed, and how often to look for it.
 	recheck time.Duration
-	reduce  func(jsontext.Value) (*item, error)
-	store   cache.ReflectorStore
+	// optional says that a resource which may not be read counts as not installed.
+	optional bool
+	reduce   func(jsontext.Value) (*item, error)
+	store    cache.ReflectorStore
 
 	absent atomic.Bool
 	// current says that the store is listed, and that a watch is open.
@@ -113,6 +115,9 @@ func (f *feed) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, 
 
 // notInstalled asks discovery about a 403, since nobody is given rights to what is not there.
 func (f *feed) notInstalled(ctx context.Context, err error) bool {
+	if f.optional && apierrors.IsForbidden(err) {
+		return true
+	}
 	if f.recheck > 0 && apierrors.IsForbidden(err) {
 		err = f.client.Get().AbsPath(f.group).Timeout(f.timeout).Do(ctx).Error()
 	}

@@ -2,7 +2,6 @@ package kubernetes
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -62,7 +61,7 @@ func (c *cluster) diskPool(nodeName string, d *disk) hoststate.Pool {
 	}
 	for _, name := range d.replicas {
 		// A replica that is on its way out must not end the hold for its successor.
-		if r := c.replicas.rows[name]; r != nil && !r.lost && !r.evicting && !d.evicting {
+		if r := c.replicas.rows[name]; r != nil && c.stays(r, d) {
 			pool.Volumes = append(pool.Volumes, r.volume.Value())
 		} else if at := strings.LastIndex(name, "-r-"); r == nil && at > 0 {
 			pool.Volumes = append(pool.Volumes, name[:at])
@@ -104,7 +103,9 @@ func (c *cluster) capabilitiesOf(kind diskKind) map[string]any {
 	return c.capabilities[kind]
 }
 
-func (c *cluster) typeOf(wants diskKind) *hoststate.VolumeType {
+// typeOf picks the disks that suit a volume, and its backing image if it has one.
+func (c *cluster) typeOf(v *volume) *hoststate.VolumeType {
+	wants := v.wants
 	specs := map[string]string{capabilityStorage: wants.engine}
 	require := func(capability, tags, anyIfEmpty string) {
 		if tags == "" && c.setting(anyIfEmpty, wants.engine) == "false" {
@@ -116,63 +117,42 @@ func (c *cluster) typeOf(wants diskKind) *hoststate.VolumeType {
 	}
 	require(capabilityNodeTags, wants.nodeTags, settingAnyNode)
 	require(capabilityDiskTags, wants.diskTags, settingAnyDisk)
+	if v.backingImage != "" {
+		image := cmp.Or(c.backingImages.rows[v.backingImage], &v.imageWants)
+		require(capabilityNodeTags, image.nodeTags, settingAnyNode)
+		require(capabilityDiskTags, image.diskTags, settingAnyDisk)
+	}
 	return &hoststate.VolumeType{ExtraSpecs: specs}
 }
 
-// plannedVolume is the volume that Longhorn will make for a claim.
-func (c *cluster) plannedVolume(pvc *claim, parameters map[string]string) *volume {
-	v := &volume{bytes: roundSize(pvc.bytes), wants: diskKind{
-		engine: cmp.Or(parameters["dataEngine"], "v1"), nodeTags: parameters["nodeSelector"],
-		diskTags: parameters["diskSelector"],
-	}}
-	v.locality = hoststate.Locality(cmp.Or(parameters["dataLocality"], c.setting(settingLocality, v.wants.engine)))
-	if migratable, _ := strconv.ParseBool(parameters["migratable"]); pvc.many && !migratable ||
-		parameters["dataLayout.type"] == erasureCoded {
-		v.locality = hoststate.LocalityDisabled
-	}
-	return v
+// Setting returns one of the Longhorn settings that Berth reads, or its default.
+func (s *Source) Setting(name string) string {
+	s.cluster.mu.RLock()
+	defer s.cluster.mu.RUnlock()
+	return s.cluster.setting(name, "v1")
 }
 
-// longhornRequest returns nil for a volume that asks nothing of the pod's node.
-// One that has no placed replica is as good as new.
-func (c *cluster) longhornRequest(name string, v *volume) *hoststate.VolumeRequest {
-	if v.locality != hoststate.BestEffort && v.locality != hoststate.StrictLocal {
-		return nil
-	}
-	request := &hoststate.VolumeRequest{Locality: v.locality, Type: c.typeOf(v.wants)}
-	if len(c.replicasOf[name]) == 0 {
-		request.NewID, request.SizeGB = name, inGB(roundSize(v.bytes))
-	} else {
-		request.ID, request.Existing = name, c.locate(name, v)
-	}
-	return request
-}
+// labelNoV2 turns the v2 engine off on a node.
+const labelNoV2 = "node.longhorn.io/disable-v2-data-engine"
 
-func (c *cluster) locate(name string, v *volume) *hoststate.Volume {
-	found := &hoststate.Volume{
-		ID: name, SizeGB: inGB(v.bytes), DataGB: inGB(v.written), Follows: v.locality == hoststate.BestEffort,
+// engineTrait marks the nodes on which Longhorn can attach a volume of that engine.
+func engineTrait(engine string) string { return "CUSTOM_LONGHORN_" + strings.ToUpper(engine) }
+
+var bothEngines = []string{engineTrait("v1"), engineTrait("v2")}
+
+// addLonghorn gives a host the disks and the engines of its Longhorn node.
+func (c *cluster) addLonghorn(update *hoststate.HostUpdate, n *node, storage *storageNode) {
+	noV2 := n.label(labelNoV2) == "true"
+	if storage.ready && noV2 {
+		update.Host.Traits = bothEngines[:1:1]
+	} else if storage.ready {
+		update.Host.Traits = bothEngines
 	}
-	var holders []string
-	for _, r := range c.replicasOf[name] {
-		nodeName, uuid := r.node.Value(), r.disk.Value()
-		n := orZero(c.storageNodes.rows[nodeName])
-		d := &disk{}
-		if at := slices.IndexFunc(n.disks, func(d disk) bool { return d.uuid == uuid }); at >= 0 {
-			d = &n.disks[at]
+	for i := range storage.disks {
+		pool := c.diskPool(update.Host.Name, &storage.disks[i])
+		if noV2 && storage.disks[i].kind.engine == "v2" {
+			pool.Closed = cmp.Or(pool.Closed, "the node has the v2 engine turned off")
 		}
-		switch pool := diskName(nodeName, uuid); {
-		case c.nodes.rows[nodeName] == nil:
-		case v.locality == hoststate.StrictLocal: // Its one replica cannot move, whatever its state.
-			holders = append(holders, pool)
-		case r.lost || r.evicting || d.evicting || !n.ready:
-		case r.filled:
-			holders = append(holders, pool)
-		case slices.ContainsFunc(d.replicas, func(listed string) bool { return c.replicas.rows[listed] == r }):
-			found.Unfinished = append(found.Unfinished, pool)
-		}
+		update.Pools = append(update.Pools, pool)
 	}
-	if slices.Sort(holders); len(holders) > 0 {
-		found.Host, found.Replicas = holders[0], holders[1:]
-	}
-	return found
 }

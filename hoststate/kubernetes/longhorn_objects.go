@@ -115,13 +115,37 @@ func (j storageNodeJSON) reduce() (string, string, *storageNode) {
 
 type volume struct {
 	bytes, written int64
-	// locality is disabled where the pod's node has no bearing on the data.
-	locality hoststate.Locality
-	wants    diskKind
+	locality       hoststate.Locality
+	// nowhere says that the pod's node has no bearing on the data, whatever the mode.
+	nowhere bool
+	// made is false for a volume that is only planned.
+	made         bool
+	replicaCount int
+	// attachedTo is the node on which it is attached. exclusive says that a pod has it, and that none elsewhere can.
+	attachedTo string
+	exclusive  bool
+
+	wants diskKind
+	// imageWants holds for the backing image if Longhorn does not list that.
+	backingImage string
+	imageWants   diskKind
+	// copied marks a clone or a restore. source names a clone's volume, whose disks a linked one must share.
+	copied, linked bool
+	source         string
 }
 
-// erasureCoded is the data layout that has no replicas.
-const erasureCoded = "sharded"
+const (
+	// erasureCoded is the data layout that has no replicas.
+	erasureCoded = "sharded"
+	linkedClone  = "linked-clone"
+)
+
+// sourceVolume reads a data source: vol://VOLUME or snap://VOLUME/SNAPSHOT.
+func sourceVolume(dataSource string) string {
+	_, path, _ := strings.Cut(dataSource, "://")
+	name, _, _ := strings.Cut(path, "/")
+	return name
+}
 
 type volumeJSON struct {
 	Metadata metadata `json:"metadata"`
@@ -133,27 +157,43 @@ type volumeJSON struct {
 		DataEngine   string             `json:"dataEngine"`
 		AccessMode   string             `json:"accessMode"`
 		Migratable   bool               `json:"migratable"`
+		Replicas     int                `json:"numberOfReplicas"`
+		BackingImage string             `json:"backingImage"`
+		DataSource   string             `json:"dataSource"`
+		CloneMode    string             `json:"cloneMode"`
+		FromBackup   string             `json:"fromBackup"`
 		DataLayout   struct {
 			Type string `json:"type"`
 		} `json:"dataLayout"`
 	} `json:"spec"`
 	Status struct {
-		ActualSize int64 `json:"actualSize"`
+		ActualSize       int64  `json:"actualSize"`
+		State            string `json:"state"`
+		CurrentNodeID    string `json:"currentNodeID"`
+		FrontendDisabled bool   `json:"frontendDisabled"`
 	} `json:"status"`
 }
 
 func (j volumeJSON) reduce() (string, string, *volume) {
 	spec := &j.Spec
 	v := &volume{
-		bytes: spec.Size, written: j.Status.ActualSize, locality: spec.DataLocality,
+		bytes: spec.Size, written: j.Status.ActualSize, locality: cmp.Or(spec.DataLocality, hoststate.LocalityDisabled),
+		made: true, replicaCount: spec.Replicas, backingImage: spec.BackingImage,
+		copied: spec.DataSource != "" || spec.FromBackup != "", linked: spec.CloneMode == linkedClone,
+		source: sourceVolume(spec.DataSource),
+		// A share-manager pod serves the first kind.
+		nowhere: spec.AccessMode == "rwx" && !spec.Migratable || spec.DataLayout.Type == erasureCoded,
 		wants: diskKind{
 			engine: cmp.Or(spec.DataEngine, "v1"), nodeTags: joinTags(spec.NodeSelector),
 			diskTags: joinTags(spec.DiskSelector),
 		},
 	}
-	// A share-manager pod serves the first kind.
-	if spec.AccessMode == "rwx" && !spec.Migratable || spec.DataLayout.Type == erasureCoded {
+	if v.nowhere {
 		v.locality = hoststate.LocalityDisabled
+	}
+	if j.Status.State == "attached" {
+		// Without a frontend it is attached for Longhorn's own work, such as a clone.
+		v.attachedTo, v.exclusive = j.Status.CurrentNodeID, spec.AccessMode != "rwx" && !j.Status.FrontendDisabled
 	}
 	return j.Metadata.Name, j.Metadata.ResourceVersion, v
 }
@@ -161,9 +201,14 @@ func (j volumeJSON) reduce() (string, string, *volume) {
 // replica is kept once it is placed. There are several for each volume, so its strings are shared.
 type replica struct {
 	volume, node, disk unique.Handle[string]
-	// filled says that it has had all the data; lost, that it has failed or is on its way out.
-	filled, lost, evicting bool
+	// filled says that it has had all the data; leaving, that it is being deleted or evicted, or is not in use.
+	filled, leaving bool
+	// worn says that Longhorn has given up building it again.
+	failed, worn bool
 }
+
+// maxRebuilds is how often Longhorn reuses a failed replica.
+const maxRebuilds = 5
 
 type replicaJSON struct {
 	Metadata metadata `json:"metadata"`
@@ -175,6 +220,7 @@ type replicaJSON struct {
 		FailedAt          string `json:"failedAt"`
 		Active            bool   `json:"active"`
 		EvictionRequested bool   `json:"evictionRequested"`
+		RebuildRetryCount int    `json:"rebuildRetryCount"`
 	} `json:"spec"`
 }
 
@@ -185,23 +231,38 @@ func (j replicaJSON) reduce() (string, string, *replica) {
 	}
 	return j.Metadata.Name, j.Metadata.ResourceVersion, &replica{
 		volume: unique.Make(spec.VolumeName), node: unique.Make(spec.NodeID), disk: unique.Make(spec.DiskID),
-		filled: spec.HealthyAt != "" && spec.Active, lost: spec.FailedAt != "" || j.Metadata.DeletionTimestamp != "",
-		evicting: spec.EvictionRequested,
+		filled: spec.HealthyAt != "", leaving: !spec.Active || spec.EvictionRequested || j.Metadata.DeletionTimestamp != "",
+		failed: spec.FailedAt != "", worn: spec.RebuildRetryCount >= maxRebuilds,
 	}
 }
 
-// The settings that bear on placement, with Longhorn's defaults.
+type backingImageJSON struct {
+	Metadata metadata `json:"metadata"`
+	Spec     struct {
+		NodeSelector []string `json:"nodeSelector"`
+		DiskSelector []string `json:"diskSelector"`
+	} `json:"spec"`
+}
+
+func (j backingImageJSON) reduce() (string, string, *diskKind) {
+	return j.Metadata.Name, j.Metadata.ResourceVersion,
+		&diskKind{nodeTags: joinTags(j.Spec.NodeSelector), diskTags: joinTags(j.Spec.DiskSelector)}
+}
+
+// The settings that bear on placement and drains, with Longhorn's defaults.
 const (
 	settingOverProvisioning = "storage-over-provisioning-percentage"
 	settingMinimalAvailable = "storage-minimal-available-percentage"
 	settingAnyNode          = "allow-empty-node-selector-volume"
 	settingAnyDisk          = "allow-empty-disk-selector-volume"
 	settingLocality         = "default-data-locality"
+	settingFastRebuild      = "fast-replica-rebuild-enabled"
+	settingDrainPolicy      = "node-drain-policy"
 )
 
 var settingDefaults = map[string]string{
 	settingOverProvisioning: "100", settingMinimalAvailable: "25", settingAnyNode: "true", settingAnyDisk: "true",
-	settingLocality: "disabled",
+	settingLocality: "disabled", settingFastRebuild: "true", settingDrainPolicy: "block-if-contains-last-replica",
 }
 
 type settingJSON struct {

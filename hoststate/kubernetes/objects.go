@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 	"unique"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/berth/berth/hoststate"
 )
 
 // This file has what is read, and what is kept, of Kubernetes' own objects.
@@ -17,6 +20,11 @@ type condition struct {
 	Type    string `json:"type"`
 	Status  string `json:"status"`
 	Message string `json:"message"`
+}
+
+type podCondition struct {
+	condition
+	Since time.Time `json:"lastTransitionTime"`
 }
 
 func holds(conditions []condition, kind string) bool {
@@ -70,6 +78,11 @@ type claim struct {
 	selectedNode string
 	bytes        int64
 	many         bool
+	// takesDefault says that it names no class, not even the empty one.
+	takesDefault bool
+	locality     hoststate.Locality
+	// cloneOf is the key of the claim that it is filled from, and snapshot that of the VolumeSnapshot.
+	cloneOf, snapshot string
 }
 
 // newVolumeID is the name that a CSI provisioner gives the claim's volume.
@@ -79,15 +92,20 @@ type claimJSON struct {
 	Metadata struct {
 		metadata
 		Annotations struct {
-			SelectedNode string `json:"volume.kubernetes.io/selected-node"`
-			Class        string `json:"volume.beta.kubernetes.io/storage-class"`
+			SelectedNode string             `json:"volume.kubernetes.io/selected-node"`
+			Class        string             `json:"volume.beta.kubernetes.io/storage-class"`
+			Locality     hoststate.Locality `json:"berth/data-locality"`
 		} `json:"annotations"`
 	} `json:"metadata"`
 	Spec struct {
-		StorageClassName string   `json:"storageClassName"`
-		VolumeName       string   `json:"volumeName"`
-		AccessModes      []string `json:"accessModes"`
-		Resources        struct {
+		StorageClassName *string `json:"storageClassName"`
+		DataSource       struct {
+			Kind string `json:"kind"`
+			Name string `json:"name"`
+		} `json:"dataSource"`
+		VolumeName  string   `json:"volumeName"`
+		AccessModes []string `json:"accessModes"`
+		Resources   struct {
 			Requests storageAmount `json:"requests"`
 		} `json:"resources"`
 	} `json:"spec"`
@@ -99,11 +117,35 @@ type storageAmount struct {
 
 func (j claimJSON) reduce() (string, string, *claim) {
 	notes := j.Metadata.Annotations
-	return j.Metadata.key(), j.Metadata.ResourceVersion, &claim{
-		uid: j.Metadata.UID, class: cmp.Or(notes.Class, j.Spec.StorageClassName), volume: j.Spec.VolumeName,
-		selectedNode: notes.SelectedNode,
+	pvc := &claim{
+		uid: j.Metadata.UID, class: cmp.Or(notes.Class, *orZero(j.Spec.StorageClassName)), volume: j.Spec.VolumeName,
+		selectedNode: notes.SelectedNode, locality: notes.Locality,
+		takesDefault: notes.Class == "" && j.Spec.StorageClassName == nil,
 		bytes:        j.Spec.Resources.Requests.Storage.Value(), many: slices.Contains(j.Spec.AccessModes, "ReadWriteMany"),
 	}
+	switch from := namespaced(j.Metadata.Namespace, j.Spec.DataSource.Name); j.Spec.DataSource.Kind {
+	case "PersistentVolumeClaim":
+		pvc.cloneOf = from
+	case "VolumeSnapshot":
+		pvc.snapshot = from
+	}
+	return j.Metadata.key(), j.Metadata.ResourceVersion, pvc
+}
+
+// snapshot is a VolumeSnapshot, and the key of the claim that it was taken of.
+type snapshot struct{ claim string }
+
+type snapshotJSON struct {
+	Metadata metadata `json:"metadata"`
+	Spec     struct {
+		Source struct {
+			Claim string `json:"persistentVolumeClaimName"`
+		} `json:"source"`
+	} `json:"spec"`
+}
+
+func (j snapshotJSON) reduce() (string, string, *snapshot) {
+	return j.Metadata.key(), j.Metadata.ResourceVersion, &snapshot{namespaced(j.Metadata.Namespace, j.Spec.Source.Claim)}
 }
 
 type persistentVolume struct {
@@ -142,18 +184,50 @@ func (j persistentVolumeJSON) reduce() (string, string, *persistentVolume) {
 }
 
 type class struct {
+	driver     string
 	longhorn   bool
 	parameters map[string]string
+	locality   hoststate.Locality
+	// defaultSince is when a default class was made, and empty for any other.
+	defaultSince string
 }
 
 type classJSON struct {
-	Metadata    metadata          `json:"metadata"`
+	Metadata struct {
+		metadata
+		Created     string `json:"creationTimestamp"`
+		Annotations struct {
+			Default  string             `json:"storageclass.kubernetes.io/is-default-class"`
+			Locality hoststate.Locality `json:"berth/data-locality"`
+		} `json:"annotations"`
+	} `json:"metadata"`
 	Provisioner string            `json:"provisioner"`
 	Parameters  map[string]string `json:"parameters"`
 }
 
 func (j classJSON) reduce() (string, string, *class) {
-	return j.Metadata.Name, j.Metadata.ResourceVersion, &class{longhorn: isLonghorn(j.Provisioner), parameters: j.Parameters}
+	of := &class{
+		driver: j.Provisioner, longhorn: isLonghorn(j.Provisioner), parameters: j.Parameters,
+		locality: j.Metadata.Annotations.Locality,
+	}
+	if j.Metadata.Annotations.Default == "true" {
+		of.defaultSince = j.Metadata.Created
+	}
+	return j.Metadata.Name, j.Metadata.ResourceVersion, of
+}
+
+// csiDriver is a CSIDriver.
+type csiDriver struct{ tracksCapacity bool }
+
+type csiDriverJSON struct {
+	Metadata metadata `json:"metadata"`
+	Spec     struct {
+		StorageCapacity bool `json:"storageCapacity"`
+	} `json:"spec"`
+}
+
+func (j csiDriverJSON) reduce() (string, string, *csiDriver) {
+	return j.Metadata.Name, j.Metadata.ResourceVersion, &csiDriver{j.Spec.StorageCapacity}
 }
 
 // capacity is a CSIStorageCapacity.
@@ -188,7 +262,8 @@ func (j capacityJSON) reduce() (string, string, *capacity) {
 		c.bytes = j.Capacity.Value()
 	}
 	if j.MaximumVolumeSize != nil {
-		if c.largest = j.MaximumVolumeSize.Value(); j.Capacity == nil || c.largest == 0 {
+		// As in kube-scheduler it outranks the capacity, which a thin pool's volumes may exceed.
+		if c.largest = j.MaximumVolumeSize.Value(); c.largest > c.bytes || c.largest == 0 {
 			c.bytes = c.largest
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/go-json-experiment/json"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth/berth/hoststate"
 )
 
 // wakeAnnotation is changed to have kube-scheduler try a pod again.
@@ -19,6 +21,10 @@ type Pod struct {
 	Namespace, Name, UID string
 	// Claims names its PersistentVolumeClaims, those of ephemeral volumes too, once each.
 	Claims []string
+
+	locality hoststate.Locality
+	// templates has the claims that will be made for its ephemeral volumes.
+	templates map[string]*claim
 }
 
 // UnmarshalJSON reads a pod as the API writes it.
@@ -30,27 +36,46 @@ func (p *Pod) UnmarshalJSON(data []byte) error {
 }
 
 type podJSON struct {
-	Metadata metadata `json:"metadata"`
-	Spec     struct {
+	Metadata struct {
+		metadata
+		Created     time.Time `json:"creationTimestamp"`
+		Annotations struct {
+			Locality hoststate.Locality `json:"berth/data-locality"`
+		} `json:"annotations"`
+		Owners []struct {
+			Controller bool `json:"controller"`
+		} `json:"ownerReferences"`
+	} `json:"metadata"`
+	Spec struct {
 		NodeName string `json:"nodeName"`
 		Volumes  []struct {
-			Name      string    `json:"name"`
-			Ephemeral *struct{} `json:"ephemeral"`
-			Claim     struct {
+			Name      string `json:"name"`
+			Ephemeral *struct {
+				Template claimJSON `json:"volumeClaimTemplate"`
+			} `json:"ephemeral"`
+			Claim struct {
 				Name string `json:"claimName"`
 			} `json:"persistentVolumeClaim"`
 		} `json:"volumes"`
 	} `json:"spec"`
 	Status struct {
-		Conditions []condition `json:"conditions"`
+		Conditions []podCondition `json:"conditions"`
 	} `json:"status"`
 }
 
 func (j *podJSON) pod() Pod {
-	p := Pod{Namespace: j.Metadata.Namespace, Name: j.Metadata.Name, UID: j.Metadata.UID}
+	p := Pod{
+		Namespace: j.Metadata.Namespace, Name: j.Metadata.Name, UID: j.Metadata.UID,
+		locality: j.Metadata.Annotations.Locality,
+	}
 	for _, v := range j.Spec.Volumes {
 		if v.Ephemeral != nil {
-			p.Claims = append(p.Claims, p.Name+"-"+v.Name)
+			if p.templates == nil {
+				p.templates = map[string]*claim{}
+			}
+			name := p.Name + "-" + v.Name
+			_, _, p.templates[name] = v.Ephemeral.Template.reduce()
+			p.Claims = append(p.Claims, name)
 		} else if v.Claim.Name != "" {
 			p.Claims = append(p.Claims, v.Claim.Name)
 		}
@@ -62,25 +87,30 @@ func (j *podJSON) pod() Pod {
 
 // pod is kept only for pods that have claims.
 type pod struct {
-	uid, node string
-	// refused is set while the scheduler has found the pod no node.
-	refused *refusal
-}
-
-type refusal struct {
 	Pod
-	message string
+	node     string
+	placedAt time.Time
+	// refusal is the scheduler's message while it has found the pod no node.
+	refusal             string
+	controlled, evicted bool
 }
 
 func (j podJSON) reduce() (string, string, *pod) {
-	whole := j.pod()
-	if len(whole.Claims) == 0 {
+	kept := &pod{Pod: j.pod(), node: j.Spec.NodeName, placedAt: j.Metadata.Created}
+	if len(kept.Claims) == 0 {
 		return j.Metadata.key(), j.Metadata.ResourceVersion, nil
 	}
-	kept := &pod{uid: whole.UID, node: j.Spec.NodeName}
+	for _, owner := range j.Metadata.Owners {
+		kept.controlled = kept.controlled || owner.Controller
+	}
 	for _, c := range j.Status.Conditions {
-		if kept.node == "" && c.Type == "PodScheduled" && c.Status == "False" {
-			kept.refused = &refusal{whole, c.Message}
+		switch {
+		case c.Type == "PodScheduled" && c.Status == "True":
+			kept.placedAt = c.Since
+		case c.Type == "PodScheduled" && kept.node == "":
+			kept.refusal = c.Message
+		case c.Type == "DisruptionTarget" && c.Status == "True":
+			kept.evicted = true
 		}
 	}
 	return j.Metadata.key(), j.Metadata.ResourceVersion, kept
@@ -91,8 +121,28 @@ func (s *Source) Refused(text string) (pods []Pod) {
 	s.cluster.mu.RLock()
 	defer s.cluster.mu.RUnlock()
 	for _, p := range s.cluster.pods.rows {
-		if p.refused != nil && strings.Contains(p.refused.message, text) {
-			pods = append(pods, p.refused.Pod)
+		if p.refusal != "" && strings.Contains(p.refusal, text) {
+			pods = append(pods, p.Pod)
+		}
+	}
+	return pods
+}
+
+// PlacedPod is a pod with claims that has a node.
+type PlacedPod struct {
+	Pod
+	Node string
+	// Controlled says that a controller owns it.
+	Controlled bool
+}
+
+// Placed returns them in no order.
+func (s *Source) Placed() (pods []PlacedPod) {
+	s.cluster.mu.RLock()
+	defer s.cluster.mu.RUnlock()
+	for _, p := range s.cluster.pods.rows {
+		if p.node != "" {
+			pods = append(pods, PlacedPod{p.Pod, p.node, p.controlled})
 		}
 	}
 	return pods

@@ -23,6 +23,7 @@ const (
 	coreGroup     = "/api/v1"
 	storageGroup  = "/apis/storage.k8s.io/v1"
 	longhornGroup = "/apis/longhorn.io/v1beta2"
+	snapshotGroup = "/apis/snapshot.storage.k8s.io/v1"
 )
 
 var errNotLoaded = errors.New("the cluster has not been read yet")
@@ -30,6 +31,8 @@ var errNotLoaded = errors.New("the cluster has not been read yet")
 // Options adjust a [Source]. Each has a default.
 type Options struct {
 	LonghornNamespace string
+	// TopologyLabels are the node labels that say which nodes are near each other, nearest first.
+	TopologyLabels []string
 	// RefreshInterval is how often the state is vouched for, and a Longhorn that is not installed looked for.
 	RefreshInterval time.Duration
 	// Timeout bounds each call but the watches.
@@ -66,11 +69,21 @@ func New(client *rest.RESTClient, options Options) *Source {
 		feedOf(c.replicas, replicaJSON.reduce, longhornGroup, within+"replicas"),
 		feedOf(c.settings, settingJSON.reduce, longhornGroup, within+"settings"),
 	}}
+	// An older installation's account may not read these.
+	drivers := feedOf(c.csiDrivers, csiDriverJSON.reduce, storageGroup, "csidrivers")
+	for _, f := range []*feed{
+		drivers,
+		feedOf(c.snapshots, snapshotJSON.reduce, snapshotGroup, "volumesnapshots"),
+		feedOf(c.backingImages, backingImageJSON.reduce, longhornGroup, within+"backingimages"),
+	} {
+		f.optional, s.feeds = true, append(s.feeds, f)
+	}
 	for _, f := range s.feeds {
-		if f.client, f.log, f.timeout = client, options.Logger, options.Timeout; f.group == longhornGroup {
+		if f.client, f.log, f.timeout = client, options.Logger, options.Timeout; f.optional || f.group == longhornGroup {
 			f.recheck = options.RefreshInterval
 		}
 	}
+	c.driversHidden, c.topologyLabels = drivers.absent.Load, options.TopologyLabels
 	return s
 }
 

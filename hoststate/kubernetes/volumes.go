@@ -2,10 +2,12 @@ package kubernetes
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 // lagAllowance is how long an object is waited for that kube-scheduler has seen first.
@@ -13,22 +15,25 @@ const lagAllowance = time.Second
 
 // Volumes returns those of a pod's volumes that bear on its node, each with its
 // mode and its type. It fails while the claims are not all known.
-func (s *Source) Volumes(ctx context.Context, p *Pod) ([]hoststate.VolumeRequest, error) {
+func (s *Source) Volumes(ctx context.Context, p *Pod) (volumes []hoststate.VolumeRequest, err error) {
 	if len(p.Claims) == 0 {
 		return nil, nil
 	}
 	if !s.loaded.Load() {
 		return nil, errNotLoaded
 	}
-	for deadline := time.Now().Add(lagAllowance); ; {
-		volumes, err := s.cluster.volumesOf(p)
-		if err == nil || time.Now().After(deadline) {
-			return volumes, err
-		}
-		select {
-		case <-ctx.Done():
-			return nil, err
-		case <-time.After(5 * time.Millisecond):
+	err = retryWhileMissing(ctx, lagAllowance, func() (err error) {
+		volumes, err = s.cluster.volumesOf(p)
+		return err
+	})
+	return volumes, err
+}
+
+func retryWhileMissing(ctx context.Context, patience time.Duration, look func() error) error {
+	for deadline := time.Now().Add(patience); ; {
+		err := look()
+		if !errors.Is(err, hoststate.ErrNotFound) || time.Now().After(deadline) || !wait.Sleep(ctx, 5*time.Millisecond) {
+			return err
 		}
 	}
 }
@@ -37,22 +42,28 @@ func (c *cluster) volumesOf(p *Pod) (volumes []hoststate.VolumeRequest, _ error)
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	for _, name := range p.Claims {
-		pvc := c.claims.rows[namespaced(p.Namespace, name)]
-		if pvc == nil {
-			return nil, fmt.Errorf("persistentvolumeclaim %q: %w", name, hoststate.ErrNotFound)
-		}
-		pv := c.persistentVolumes.rows[pvc.volume]
-		if pv == nil && pvc.volume != "" {
-			return nil, fmt.Errorf("persistentvolume %q: %w", pvc.volume, hoststate.ErrNotFound)
-		}
-		if request := c.requestFor(pvc, pv); request != nil {
+		if request, err := c.requestFor(p, name, c.claims.rows[namespaced(p.Namespace, name)]); err != nil {
+			return nil, err
+		} else if request != nil {
 			volumes = append(volumes, *request)
 		}
 	}
 	return volumes, nil
 }
 
-func (c *cluster) requestFor(pvc *claim, pv *persistentVolume) *hoststate.VolumeRequest {
+// requestFor returns nil for a claim that asks nothing of the pod's node.
+func (c *cluster) requestFor(p *Pod, claimName string, pvc *claim) (*hoststate.VolumeRequest, error) {
+	if pvc == nil {
+		return nil, fmt.Errorf("persistentvolumeclaim %q: %w", claimName, hoststate.ErrNotFound)
+	}
+	pv := c.persistentVolumes.rows[pvc.volume]
+	if pv == nil && pvc.volume != "" {
+		return nil, fmt.Errorf("persistentvolume %q: %w", pvc.volume, hoststate.ErrNotFound)
+	}
+	mode, err := c.annotatedMode(p, claimName, pvc)
+	if err != nil || mode == hoststate.LocalityDisabled {
+		return nil, err
+	}
 	of := orZero(c.classes.rows[pvc.class])
 	name := orZero(pv).longhornName
 	if pv == nil && of.longhorn {
@@ -60,13 +71,18 @@ func (c *cluster) requestFor(pvc *claim, pv *persistentVolume) *hoststate.Volume
 	}
 	switch v := c.volumes.rows[name]; {
 	case v != nil:
-		return c.longhornRequest(name, v)
+		request := c.longhornRequest(name, v, mode)
+		// An evicted pod is meant to leave, and its volume is detached only some seconds later.
+		if request != nil && v.exclusive && c.evictedFrom[namespaced(p.Namespace, claimName)] != v.attachedTo {
+			request.AttachedOn = v.attachedTo
+		}
+		return request, nil
 	case name != "":
-		return c.longhornRequest(name, c.plannedVolume(pvc, of.parameters))
+		return c.longhornRequest(name, c.plannedVolume(pvc, of.parameters), mode), nil
 	case of.longhorn:
-		return nil
+		return nil, nil
 	}
-	return c.csiRequest(pvc, pv)
+	return c.csiRequest(pvc, pv, mode), nil
 }
 
 // Volume returns a Longhorn volume, by name.
@@ -94,7 +110,7 @@ func (s *Source) VolumeType(_ context.Context, name string) (*hoststate.VolumeTy
 		return nil, fmt.Errorf("storage class %s: %w", name, hoststate.ErrNotFound)
 	}
 	if of.longhorn {
-		return s.cluster.typeOf(s.cluster.plannedVolume(&claim{}, of.parameters).wants), nil
+		return s.cluster.typeOf(s.cluster.plannedVolume(&claim{}, of.parameters)), nil
 	}
 	return classType(name), nil
 }

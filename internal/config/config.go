@@ -203,6 +203,7 @@ type Source struct {
 	Kubeconfig        string        `key:"kubeconfig" flag:"kubeconfig" help:"Kubeconfig file of a cluster, or in-cluster"`
 	LonghornNamespace string        `key:"longhorn_namespace" default:"longhorn-system" help:"Where Longhorn keeps its objects"`
 	OwnPod            string        `key:"own_pod" form:"pod" help:"The pod that this Berth runs in, as namespace/name"`
+	TopologyLabels    []string      `key:"topology_labels" default:"topology.kubernetes.io/rack,topology.kubernetes.io/zone" help:"Node labels that say which nodes are near each other, nearest first"`
 	RefreshInterval   time.Duration `key:"refresh_interval" default:"5s" min:"1ms" help:"Pause between refreshes of host state"`
 	MaxAge            time.Duration `key:"max_age" default:"2m" min:"1ms" help:"Older host state makes Berth answer 503"`
 	LocalityInterval  time.Duration `key:"locality_interval" default:"1m" min:"1ms" help:"Pause between readings of all servers and volumes, for the locality report"`

@@ -22,6 +22,8 @@ type (
 	Final        = decide.Final
 	FilterCount  = decide.FilterCount
 	Focus        = decide.Focus
+	Offer        = decide.Offer
+	OpenOffer    = decide.OpenOffer
 	Placement    = decide.Placement
 	PoolChoice   = decide.PoolChoice
 	Request      = decide.Request
@@ -47,6 +49,7 @@ const (
 	Unavailable = decide.Unavailable
 	Internal    = decide.Internal
 
+	Berth            = decide.Berth
 	NovaUnlessPinned = decide.NovaUnlessPinned
 	InOrder          = decide.InOrder
 	AtRandom         = decide.AtRandom
@@ -64,6 +67,7 @@ const (
 	RoutedNetworks         = decide.RoutedNetworks
 
 	HintClaim     = decide.HintClaim
+	StageAttach   = decide.StageAttach
 	StageLocality = decide.StageLocality
 	MaxInstances  = decide.MaxInstances
 	MaxVolumes    = decide.MaxVolumes

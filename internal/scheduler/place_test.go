@@ -164,8 +164,6 @@ func TestThePlanSaysWhatEachChooserMayDo(t *testing.T) {
 		"in order, with a volume": {scheduler.InOrder, volume(hoststate.BestEffort), "bacd", "b", true},
 		"at random":               {scheduler.AtRandom, func(*request) {}, "abc", "abc", true},
 		"at random, in a batch":   {scheduler.AtRandom, func(q *request) { q.Batch = true }, "abcd", "abc", true},
-		"own score":               {scheduler.ByOwnScore, func(*request) {}, "abcd", "", true},
-		"own score, with a pool":  {scheduler.ByOwnScore, volume(hoststate.BestEffort), "b", "", true},
 	}, func(t *testing.T, c row) {
 		storage := "server_groups: [{id: apart, policy: anti-affinity}]\npools:\n" + pool("b@lvm#p", 100)
 		r := start(t, hosts(4000, 3000, 2000, 1000)+storage, setup{})

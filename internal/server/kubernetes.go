@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"sync/atomic"
@@ -9,6 +10,8 @@ import (
 	"github.com/berth/berth/api/extender"
 	"github.com/berth/berth/hoststate/kubernetes"
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/store/replica"
 )
 
 // openKubernetes calls nothing, so Berth starts while the API server is down.
@@ -20,6 +23,7 @@ func (s *service) openKubernetes() (source, error) {
 	}
 	s.kubernetes = kubernetes.New(client, kubernetes.Options{
 		LonghornNamespace: cfg.LonghornNamespace, RefreshInterval: cfg.RefreshInterval, Timeout: cfg.Timeout, Logger: s.log,
+		TopologyLabels: cfg.TopologyLabels,
 	})
 	return s.kubernetes, nil
 }
@@ -30,7 +34,22 @@ func addExtender(s *service) error {
 		return nil
 	}
 	e := extender.New(s.scheduler, s.kubernetes, s.log)
-	s.background("waking pods", e.Run)
+	forwarder, err := s.forwarder()
+	if err != nil {
+		return err
+	}
+	e.Forward = func(w http.ResponseWriter, r *http.Request) (bool, error) {
+		// The scheduler's certificate cannot be passed on.
+		if r = r.Clone(r.Context()); s.config.Server.Token != "" {
+			r.Header.Set("X-Auth-Token", s.config.Server.Token)
+		}
+		return forwarder.Forward(w, r, extender.Role)
+	}
+	s.background("holding room for pods", func(ctx context.Context) error {
+		return replica.Keep(ctx, s.store, extender.Role, s.log, func(ctx context.Context, _ store.Tables) error {
+			return e.Run(ctx)
+		})
+	})
 	if s.config.Extender.ClientCAFile == "" {
 		if s.config.Server.Token != "" {
 			s.log.Warn("kube-scheduler cannot send server.token: set extender.client_ca_file")
@@ -63,6 +82,9 @@ func (s *service) admitByCertificate() (func(http.Handler) http.Handler, error) 
 	return func(next http.Handler) http.Handler {
 		return api.Handle(func(w http.ResponseWriter, r *http.Request) error {
 			err := clients.Load().Check(r)
+			if err != nil && replica.Forwarded(r) && s.config.Server.Token != "" {
+				_, err = s.auth.Identify(r)
+			}
 			if err == nil {
 				next.ServeHTTP(w, r)
 			}

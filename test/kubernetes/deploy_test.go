@@ -78,7 +78,7 @@ func TestMissingRightsAreNotTakenForAnEmptyCluster(t *testing.T) {
 func TestLonghornMayBeInstalledLater(t *testing.T) {
 	c := k.Open(t)
 	c.Delete(t, k.Manifests(t, "rbac-longhorn.yaml")[1])
-	definitions := k.LonghornDefinitions()
+	definitions := k.LonghornDefinitions(t)
 	c.Delete(t, definitions...)
 	berthtest.Eventually(t, "Longhorn is gone", func() error {
 		if c.Call(t, http.MethodGet, "/apis/longhorn.io/v1beta2", nil).Status != http.StatusNotFound {

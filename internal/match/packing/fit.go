@@ -147,7 +147,7 @@ func WhyNot(h *hoststate.Host, needs []*Need) string {
 	for i, need := range needs {
 		sizes[i] = hoststate.GB(need.SizeGB).String()
 		switch {
-		case need.snapshotID != "" && !slices.Contains(h.Pools, need.origin):
+		case !slices.ContainsFunc(h.Pools, need.besideOrigin):
 			return "does not have the pool of snapshot " + need.snapshotID
 		case !slices.ContainsFunc(need.PoolsOf(h), need.Suits):
 			return "has no pool of the volume's type and zone"

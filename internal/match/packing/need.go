@@ -21,9 +21,9 @@ type Need struct {
 	thick  bool
 	zones  []string
 	specs  []capabilitySpec
-	// A volume that is made from a snapshot can only be in origin, which is nil if that pool is not listed.
+	// A volume that is made from a snapshot can only be in origins, which lacks any pool that is not listed.
 	snapshotID string
-	origin     *hoststate.Pool
+	origins    []string
 	// sameZone says that a host can use only the pools of its own zone.
 	sameZone bool
 	// maxFill is the percentage of real use past which a thin pool is refused.
@@ -48,12 +48,15 @@ type capabilitySpec struct {
 // NewNeed describes a volume that is to be created, or copied if it exists.
 // maxThinFillPercent is 0 for no limit.
 func NewNeed(s *hoststate.Snapshot, req *hoststate.Request, v *hoststate.VolumeRequest, maxThinFillPercent float64) *Need {
-	n := &Need{Volume: v, SizeGB: v.SizeGB, maxFill: maxThinFillPercent, sameZone: req.SameZone}
+	n := &Need{Volume: v, SizeGB: v.SizeGB, dataGB: v.DataGB, maxFill: maxThinFillPercent, sameZone: req.SameZone}
 	if v.Existing != nil {
 		n.SizeGB, n.dataGB, n.unfinished = v.Existing.SizeGB, v.Existing.DataGB, v.Existing.Unfinished
 	}
 	if v.Origin != nil {
-		n.snapshotID, n.origin = v.SnapshotID, s.Locate(v.Origin.Host, v.Origin.Cluster).Pool
+		n.snapshotID, n.origins = v.SnapshotID, slices.Clip(v.Origin.Replicas)
+		if pool := s.Locate(v.Origin.Host, v.Origin.Cluster).Pool; pool != nil {
+			n.origins = append(n.origins, pool.Name)
+		}
 	}
 	// Many clouds give their storage no zones to match those of the hosts.
 	if s.HasStorageZone(req.AvailabilityZone) {
@@ -118,7 +121,7 @@ func (n *Need) Zones(s *hoststate.Snapshot) map[string]bool {
 
 // Suits reports whether the pool is of the volume's type and zone, room aside.
 func (n *Need) Suits(pool *hoststate.Pool) bool {
-	if n.snapshotID != "" && (n.origin == nil || n.origin.Name != pool.Name) {
+	if !n.besideOrigin(pool) {
 		return false
 	}
 	if n.zones != nil && pool.Zone != "" && !slices.Contains(n.zones, pool.Zone) {
@@ -136,6 +139,10 @@ func (n *Need) Suits(pool *hoststate.Pool) bool {
 	matches := n.matches(pool.Capabilities)
 	n.matched[n.oldest], n.oldest = capabilityMatch{identity, matches}, (n.oldest+1)%len(n.matched)
 	return matches
+}
+
+func (n *Need) besideOrigin(pool *hoststate.Pool) bool {
+	return n.snapshotID == "" || slices.Contains(n.origins, pool.Name)
 }
 
 func (n *Need) matches(capabilities map[string]any) bool {

@@ -40,7 +40,7 @@ func (tx *Tx) Earlier(job *decide.Job, nth int, fingerprint string) (*Claim, *de
 			return nil, decide.Errorf(decide.Conflict, "instance %s already has a claim, for a different request", id)
 		}
 	}
-	if reported := tx.editor.ReportedOn(id); len(reported) > 0 && !req.Move {
+	if reported := tx.editor.ReportedOn(id); len(reported) > 0 && !req.Move && !req.Arrived {
 		if host := tx.editor.At(reported[0]).Name; c == nil || c.Host != host {
 			c = &Claim{InstanceID: id, Host: host}
 		}

@@ -124,6 +124,13 @@ func (l *Ledger) Claim(ctx context.Context, instanceID string) (Claim, error) {
 	return found, err
 }
 
+// Known is [Ledger.Claim] by this replica's knowledge, without waiting. It returns nil if there is none.
+func (l *Ledger) Known(instanceID string) *Claim {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return l.state.current(instanceID)
+}
+
 func (s *state) current(instanceID string) *Claim {
 	for _, move := range [...]bool{true, false} {
 		if c := s.get(claimKey(instanceID, move)); c != nil && c.open() {

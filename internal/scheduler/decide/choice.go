@@ -37,6 +37,7 @@ type Choice struct {
 	rejections []Verdict
 	warnings   []string
 	groupHosts map[int]int
+	offer      *Offer
 }
 
 // Choose filters and weighs all hosts for one instance. It gives up when ctx ends.
@@ -65,6 +66,9 @@ func (j *Job) Choose(ctx context.Context, snapshot *hoststate.Snapshot, instance
 		if j.forNova() {
 			choice.rejections = p.rejections()
 		}
+	}
+	if j.ask.Chooser == ByOwnScore {
+		choice.offer = p.offer()
 	}
 	p.hold(choice, hosts)
 	return choice, nil

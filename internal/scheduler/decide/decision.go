@@ -32,8 +32,10 @@ type Decision struct {
 	Replayed bool `json:"replayed,omitempty"`
 	// Pin says that the caller may name the chosen host to Nova, which then tries no other.
 	Pin bool `json:"-"`
-	// Allowed lists the hosts that a Chooser who is not Berth may pick.
+	// Allowed lists the hosts that Nova may pick behind the shim.
 	Allowed []string `json:"-"`
+	// Offer is set for the Chooser ByOwnScore.
+	Offer *Offer `json:"-"`
 	// Rejections has some rejected hosts with their reasons, for the record of a refusal or
 	// of a decision for Nova. It is empty if Hosts has reasons.
 	Rejections []Verdict `json:"-"`

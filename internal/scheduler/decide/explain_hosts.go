@@ -50,6 +50,8 @@ func (p *pass) rejection(h *hoststate.Host) Verdict {
 	switch {
 	case candidate && at >= 0:
 		return Verdict{Name: h.Name, RejectedBy: p.bound[at].name, Reason: p.bound[at].reason(h)}
+	case candidate && p.storage.lackedTrait(h) != "":
+		return Verdict{Name: h.Name, RejectedBy: StageAttach, Reason: p.storage.whyNotAttachable(h)}
 	case candidate:
 		return Verdict{Name: h.Name, RejectedBy: StageLocality, Reason: p.storage.reason(h)}
 	}

@@ -25,7 +25,11 @@ type storagePlan struct {
 	groupDisks []string
 	// mostHeldGB is the most data that any host which passed the filters holds.
 	mostHeldGB float64
-	needs      []*packing.Need
+	// attachedOn is the host that was kept because a volume is attached there.
+	attachedOn string
+	// tier says for which volumes the hosts that were kept have room.
+	tier  roomTier
+	needs []*packing.Need
 }
 
 type plannedVolume struct {
@@ -39,8 +43,10 @@ func (v *plannedVolume) strict() bool              { return v.Volume.Locality ==
 func (v *plannedVolume) bestEffort() bool          { return v.Volume.Locality == hoststate.BestEffort }
 func (v *plannedVolume) on(h *hoststate.Host) bool { return slices.Contains(v.holders, h.Index) }
 func (v *plannedVolume) wants(h *hoststate.Host) bool {
-	return (v.strict() || v.bestEffort()) && !v.on(h)
+	return (v.strict() || v.bestEffort()) && !v.Volume.Remote && !v.on(h)
 }
+
+func (v plannedVolume) advisory() bool { return v.Volume.Advisory }
 
 func (p *pass) planStorage() storagePlan {
 	plan := storagePlan{ctx: p.ctx, job: p.Job, snapshot: p.snapshot, incomplete: p.volumesSkipped}
@@ -73,14 +79,15 @@ func (s *storagePlan) prefers() bool {
 	return s.groupDisks != nil || slices.ContainsFunc(s.volumes, func(v plannedVolume) bool { return v.bestEffort() })
 }
 
-// keepBestTier keeps the hosts that hold the most data; of those, the ones with
+// keepBestTier keeps the host on which a volume is attached, else those that hold the most data; of those, the ones with
 // room for all the rest, else for the new volumes, else for those that no snapshot ties to a pool;
 // of those, the ones that hold no volume of its anti-affinity group. It never empties the set.
 func (s *storagePlan) keepBestTier(set *hoststate.Set) {
+	s.keepAttached(set)
 	var best []int
 	for _, v := range s.volumes {
 		for _, index := range v.holders {
-			if !v.bestEffort() || !set.Has(index) {
+			if !v.bestEffort() || v.advisory() || !set.Has(index) {
 				continue
 			}
 			held := s.heldGB(s.snapshot.At(index))
@@ -101,9 +108,11 @@ func (s *storagePlan) keepBestTier(set *hoststate.Set) {
 		if roomy.Len() > 0 {
 			set.CopyFrom(&roomy)
 			s.keepApart(set, &roomy)
+			s.tier = tier
 			return
 		}
 	}
+	s.tier = strictVolumes
 }
 
 // keepApart is given a copy of the set, which it uses up.
@@ -120,7 +129,7 @@ func (s *storagePlan) keepApart(set, apart *hoststate.Set) {
 
 func (s *storagePlan) heldGB(h *hoststate.Host) (held float64) {
 	for _, v := range s.volumes {
-		if v.bestEffort() && v.on(h) {
+		if v.bestEffort() && !v.advisory() && v.on(h) {
 			held += v.SizeGB
 		}
 	}
@@ -134,6 +143,9 @@ const (
 	allVolumes roomTier = iota
 	newVolumes
 	untiedVolumes
+	strictVolumes
+	// advisedVolumes is allVolumes and the advisory ones, which no other tier has.
+	advisedVolumes roomTier = -1
 )
 
 // needsOn lists the volumes that want room on a host. The next call reuses the list.
@@ -142,7 +154,12 @@ func (s *storagePlan) needsOn(h *hoststate.Host, tier roomTier) []*packing.Need 
 	tied := tier < untiedVolumes && !Spreads(s.job.req.Group)
 	s.needs = s.needs[:0]
 	for i := range s.volumes {
-		if v := &s.volumes[i]; v.wants(h) && (v.isNew() || tier == allVolumes) && (v.Volume.Origin == nil || tied) {
+		v := &s.volumes[i]
+		inTier := (v.isNew() || tier <= allVolumes) && (v.Volume.Origin == nil || tied)
+		if tier == strictVolumes {
+			inTier = v.strict()
+		}
+		if inTier && v.wants(h) && (!v.advisory() || tier == advisedVolumes) {
 			s.needs = append(s.needs, v.Need)
 		}
 	}
@@ -152,6 +169,8 @@ func (s *storagePlan) needsOn(h *hoststate.Host, tier roomTier) []*packing.Need 
 func (s *storagePlan) reason(h *hoststate.Host) string {
 	needs := s.needsOn(h, allVolumes)
 	switch held := s.heldGB(h); {
+	case s.attachedOn != "":
+		return "cannot attach a volume until it is detached from " + s.attachedOn
 	case held < s.mostHeldGB:
 		return fmt.Sprintf("holds %s of the data, and another host holds %s", hoststate.GB(held), hoststate.GB(s.mostHeldGB))
 	case !packing.Fits(h, needs):
@@ -176,7 +195,7 @@ func (s *storagePlan) holdsOn(h *hoststate.Host) (holds []PoolHold, local bool) 
 			continue
 		}
 		// A filter has seen to it that the strict ones fit.
-		fits := v.strict() || v.bestEffort() && packing.Fits(h, append(needs, v.Need))
+		fits := v.strict() || v.wants(h) && packing.Fits(h, append(needs, v.Need))
 		local = local && fits && v.isNew()
 		if fits {
 			needs = append(needs, v.Need)

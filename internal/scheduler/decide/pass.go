@@ -47,7 +47,7 @@ func (p *pass) filter(ctx context.Context, only []string) *Error {
 	if err := p.applyFilters(ctx, only); err != nil {
 		return err
 	}
-	if p.storage = p.planStorage(); p.storage.prefers() {
+	if p.storage.prefers() {
 		p.stage(StageLocality, p.storage.keepBestTier, p.storage.reason)
 	}
 	return p.ended()
@@ -91,6 +91,9 @@ func (p *pass) applyFilters(ctx context.Context, only []string) *Error {
 		if failer, can := st.check.(filters.Failer); can && failer.Err() != nil {
 			return pluginError(st.name, failer.Err())
 		}
+	}
+	if p.storage = p.planStorage(); p.storage.needsTrait() {
+		p.stage(StageAttach, p.storage.keepAttachable, p.storage.whyNotAttachable)
 	}
 	return nil
 }

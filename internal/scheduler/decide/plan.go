@@ -15,9 +15,10 @@ func (j *Job) Plan(placements []Placement, first *Choice) *Decision {
 	}
 	if first != nil {
 		plan.Filters, plan.Hosts, plan.Rejections = first.counts, first.verdicts, first.rejections
+		plan.Offer = first.offer
 		plan.Warnings = append(slices.Clip(first.warnings), plan.Warnings...)
 	}
-	if j.ask.Chooser >= InOrder {
+	if j.behindShim() {
 		plan.Allowed = j.allowed(plan)
 	}
 	for i := range placements {
@@ -48,8 +49,7 @@ func (j *Job) shortlists() bool {
 func (j *Job) allowed(plan *Decision) (hosts []string) {
 	placement, group := &plan.Placements[0], j.req.Group
 	heldOnly := j.ask.Chooser == AtRandom ||
-		group != nil && (group.Policy == hoststate.Affinity || group.Policy == hoststate.AntiAffinity) ||
-		j.ask.Chooser == ByOwnScore && (len(placement.Pools) > 0 || plan.Replayed)
+		group != nil && (group.Policy == hoststate.Affinity || group.Policy == hoststate.AntiAffinity)
 	switch {
 	case heldOnly && !j.ask.Batch:
 		return placement.Held
@@ -60,7 +60,7 @@ func (j *Job) allowed(plan *Decision) (hosts []string) {
 	}
 	for _, verdict := range plan.Hosts {
 		// A chooser that follows the order reaches a host without the data only as a last resort.
-		if verdict.Passed || verdict.RejectedBy == StageLocality && j.ask.Chooser != ByOwnScore {
+		if verdict.Passed || verdict.RejectedBy == StageLocality {
 			hosts = append(hosts, verdict.Name)
 		}
 	}

@@ -47,6 +47,10 @@ type Request struct {
 	Shortlist bool
 	// Chooser says who picks the host from the plan.
 	Chooser Chooser
+	// OpenOffers are those that the Chooser ByOwnScore has had before.
+	OpenOffers []OpenOffer
+	// Arrived says that the cloud may list the instance already, though not yet its volumes.
+	Arrived bool
 	// Batch says that the chooser places further instances among the hosts that this plan allows.
 	Batch bool
 	// Delegated lists what the caller knows that only Nova can judge, such as a port.
@@ -69,7 +73,7 @@ type Request struct {
 // Chooser is whoever makes the last choice of host.
 type Chooser int
 
-// The choosers. The last three take one instance at a time, and need Request.Verdicts.
+// The choosers. The last three take one instance at a time, and those behind the shim need Request.Verdicts.
 const (
 	// Berth's first choice is final.
 	Berth Chooser = iota
@@ -79,6 +83,6 @@ const (
 	InOrder
 	// AtRandom draws among the allowed hosts, as Nova does with a host_subset_size.
 	AtRandom
-	// ByOwnScore adds scores of its own and does not report its choice, as kube-scheduler does.
+	// ByOwnScore adds scores of its own, as kube-scheduler does. It is made an [Offer], by a dry run.
 	ByOwnScore
 )

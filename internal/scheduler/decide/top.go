@@ -10,7 +10,7 @@ const fewHosts = 4
 
 // wantsEveryWeight says that more is read of the weights than the best few.
 func (p *pass) wantsEveryWeight() bool {
-	return p.wantsVerdicts() || p.chain.ShuffleBest || p.chain.HostSubsetSize > 1
+	return p.wantsVerdicts() || p.ask.Chooser == ByOwnScore || p.chain.ShuffleBest || p.chain.HostSubsetSize > 1
 }
 
 // weighTop finds p.top, and leaves out of p.indexes hosts that cannot be among those n.

@@ -39,6 +39,9 @@ func Keep(
 // hopHeader marks a forwarded request. It grants nothing, so anyone may send it.
 const hopHeader = "X-Berth-Forwarded"
 
+// Forwarded reports whether a request says that it comes from another replica.
+func Forwarded(r *http.Request) bool { return r.Header.Get(hopHeader) != "" }
+
 // ErrUnreachable is wrapped by every error of [Forwarder.Forward]. It calls for a 503.
 var ErrUnreachable = errors.New("the replica in charge cannot be reached")
 
@@ -71,7 +74,7 @@ func (f Forwarder) owner(r *http.Request, role string) (*url.URL, error) {
 	switch {
 	case err != nil || owner == "":
 		return nil, err
-	case r.Header.Get(hopHeader) != "":
+	case Forwarded(r):
 		return nil, errors.New("the role is changing hands, or a replica advertises an address that is not its own")
 	}
 	return url.Parse(owner)

@@ -51,8 +51,11 @@ func Open(t testing.TB) *Cluster {
 			c.Apply(t, o)
 		}
 	}
-	for _, definition := range LonghornDefinitions() {
-		c.Apply(t, definition)
+	installed := c.List(t, New("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "", nil))
+	for _, definition := range LonghornDefinitions(t) {
+		if installed[definition.Name()] == nil {
+			c.Apply(t, definition)
+		}
 	}
 	c.empty(t)
 	return c
@@ -122,7 +125,8 @@ func (c *Cluster) Apply(t testing.TB, o Object) {
 // Patch merges fields into an object.
 func (c *Cluster) Patch(t testing.TB, o Object, fields Map) {
 	t.Helper()
-	c.With("Content-Type", "application/merge-patch+json").Must(t, http.MethodPatch, o.Path(), fields, nil)
+	c.With("Content-Type", "application/merge-patch+json").
+		Must(t, http.MethodPatch, o.Path()+"?fieldValidation=Strict", fields, nil)
 }
 
 // Delete removes objects.

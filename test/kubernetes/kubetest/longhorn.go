@@ -3,7 +3,6 @@ package kubetest
 import (
 	"fmt"
 	"strconv"
-	"strings"
 )
 
 // Longhorn's names. No Longhorn runs in the tests: they make its objects.
@@ -12,28 +11,10 @@ const (
 	LonghornNamespace = "longhorn-system"
 )
 
-var longhornKinds = []string{"Node", "Volume", "Replica", "Setting"}
+var longhornKinds = []string{"Node", "Volume", "Replica", "Setting", "BackingImage", "InstanceManager"}
 
 func longhorn(kind, name string, fields Map) Object {
 	return New("longhorn.io/v1beta2", kind, LonghornNamespace, name, fields)
-}
-
-// LonghornDefinitions stand in for Longhorn's resource definitions.
-func LonghornDefinitions() (definitions []Object) {
-	for _, kind := range longhornKinds {
-		definitions = append(definitions, longhornDefinition(kind))
-	}
-	return definitions
-}
-
-// longhornDefinition takes any fields, and has no status subresource, so that one call writes a whole object.
-func longhornDefinition(kind string) Object {
-	plural := strings.ToLower(kind) + "s"
-	schema := Map{"openAPIV3Schema": Map{"type": "object", "x-kubernetes-preserve-unknown-fields": true}}
-	return New("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", plural+".longhorn.io", Map{"spec": Map{
-		"group": "longhorn.io", "scope": "Namespaced", "names": Map{"kind": kind, "plural": plural},
-		"versions": []any{Map{"name": "v1beta2", "served": true, "storage": true, "schema": schema}},
-	}})
 }
 
 // LonghornClass is a class of volumes with one replica.
@@ -64,7 +45,7 @@ func LonghornNode(name string, disksGiB ...int) Object {
 // LonghornVolume is a detached volume with nothing written to it.
 func LonghornVolume(name, dataLocality string, sizeGiB int) Object {
 	return longhorn("Volume", name, Map{
-		"spec":   Map{"size": strconv.Itoa(sizeGiB * GiB), "dataLocality": dataLocality, "dataEngine": "v1", "accessMode": "rwo"},
+		"spec":   Map{"size": strconv.Itoa(sizeGiB * GiB), "dataLocality": dataLocality, "dataEngine": "v1", "accessMode": "rwo", "numberOfReplicas": 1},
 		"status": Map{"actualSize": 0, "state": "detached"},
 	})
 }
@@ -80,12 +61,17 @@ func Replica(volume, node string) Object {
 	})
 }
 
+// BackingImage may be on any disk.
+func BackingImage(name string) Object {
+	return longhorn("BackingImage", name, Map{"spec": Map{"sourceType": "download"}})
+}
+
 // Setting is one of Longhorn's settings.
 func Setting(name, value string) Object { return longhorn("Setting", name, Map{"value": value}) }
 
 // Replicated returns a bound claim, its PV and its volume, all of this name, and a replica on each node.
 func Replicated(name, dataLocality string, sizeGiB int, nodes ...string) []Object {
-	objects := []Object{LonghornVolume(name, dataLocality, sizeGiB)}
+	objects := []Object{LonghornVolume(name, dataLocality, sizeGiB).Set("spec.numberOfReplicas", max(len(nodes), 1))}
 	for _, node := range nodes {
 		objects = append(objects, Replica(name, node))
 	}

@@ -141,6 +141,21 @@ func Bound(name, class, driver string, sizeGiB int) []Object {
 	return []Object{PV(name, name, class, driver, sizeGiB).Set("spec.claimRef", nil), claim}
 }
 
+// Driver is a CSIDriver, which says whether its capacities count.
+func Driver(name string, storageCapacity bool) Object {
+	return New("storage.k8s.io/v1", "CSIDriver", "", name, Map{"spec": Map{"storageCapacity": storageCapacity}})
+}
+
+// Annotated sets an annotation, and returns o.
+func (o Object) Annotated(key, value string) Object {
+	annotations := Map{}
+	if old, found := o["metadata"].(Map)["annotations"].(Map); found {
+		annotations = old
+	}
+	annotations[key] = value
+	return o.Set("metadata.annotations", annotations)
+}
+
 // Capacity is a CSIStorageCapacity for one node.
 func Capacity(class, node string, freeGiB int) Object {
 	return New("storage.k8s.io/v1", "CSIStorageCapacity", Namespace, class+"-"+node, Map{

@@ -1,0 +1,9 @@
+package extender
+
+import (
+	"testing"
+
+	"github.com/berth/berth/test/seed"
+)
+
+func TestMain(m *testing.M) { seed.Main(m) }
