@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/kubernetes"
+	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/support/wait"
 )
 

@@ -81,6 +81,7 @@ func TestAPodsClaims(t *testing.T) {
 		k.Map{"name": "scratch", "ephemeral": k.Map{}}, k.Map{"name": "tmp", "emptyDir": k.Map{}}))
 	var p Pod
 	require.NoError(t, json.Unmarshal(encode(o), &p))
+	p.templates = nil
 	assert.Equal(t, Pod{Namespace: k.Namespace, Name: "p", Claims: []string{"p-scratch", "x"}}, p)
 }
 

@@ -5,6 +5,7 @@ package kubernetes
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -33,7 +34,10 @@ func TestABurstOverbooksNoDisk(t *testing.T) {
 			}
 			c.Create(t, pods...)
 			// No disk reports anything until every claim has its node, so only the holds can tell.
-			reports, excess := provision(t, c, selectedClaims(t, c))
+			began := time.Now()
+			selected := selectedClaims(t, c)
+			t.Logf("all had a node after %.1f s", time.Since(began).Seconds())
+			reports, excess := provision(t, c, selected)
 			t.Logf("of %d volumes, with no room on their node: %d", 2*podCount, excess)
 			c.Placed(t, pods...)
 			if b == nil {
@@ -51,7 +55,7 @@ func TestABurstOverbooksNoDisk(t *testing.T) {
 
 // createBurstClaims returns the pods. It also gives the stock scheduler what Longhorn would: each node's capacity.
 func createBurstClaims(t *testing.T, c *k.Cluster, scheduler string) (pods []k.Object) {
-	c.Apply(t, k.New("storage.k8s.io/v1", "CSIDriver", "", k.LonghornDriver, k.Map{"spec": k.Map{"storageCapacity": true}}))
+	c.Apply(t, k.Driver(k.LonghornDriver, true))
 	var objects []k.Object
 	for i := range burstNodes {
 		disks := burstDisks(i)

@@ -119,13 +119,21 @@ func nearness(h *hoststate.Host, data [][]string) int {
 }
 
 // contrast says how much the best host's scores really exceed the worst's, from 0 to 1.
-// Weights do not tell: they stretch the smallest difference over their whole range.
+// Weights do not tell: they may stretch the smallest difference over their whole range.
 func (p *pass) contrast() (largest float64) {
 	for i := range p.terms {
-		if t := &p.terms[i]; t.unranked {
+		t := &p.terms[i]
+		if t.unranked {
 			return 1
-		} else if t.span > 0 {
-			largest = max(largest, t.span/max(math.Abs(t.low), math.Abs(t.low+t.span)))
+		} else if t.span == 0 {
+			continue
+		}
+		low, high := t.low+t.span, t.low+t.span
+		for _, index := range p.indexes {
+			low = min(low, t.scores[index])
+		}
+		if low < high {
+			largest = max(largest, (high-low)/max(math.Abs(low), math.Abs(high)))
 		}
 	}
 	return min(largest, 1)
