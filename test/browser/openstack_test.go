@@ -51,3 +51,29 @@ func TestOpenStackRolesAndAttachQueues(t *testing.T) {
 	v1.Must(t, http.MethodGet, "/attachments/operations/"+operation.ID+"?wait=1s", nil, nil)
 	assert.Empty(t, checker.Untried("attachments"))
 }
+
+// Only a live cloud has locality.on_attach.
+func TestOpenStackVolumesAndWhyOneStays(t *testing.T) {
+	cloudtest.NeedLab(t, "it has a volume type for one node")
+	env := cloudtest.New(t)
+	a, b := env.Hosts[0], env.Hosts[1]
+	server := env.Boot("db").With("host", a.Name).With("networks", "none").Create(t, cloudtest.Microversion(env.Admin.Nova, "2.74"))
+	pinned := env.NewVolume(t, env.Admin, b, object{"volume_type": "on-" + b.Name})
+	env.AwaitActive(t, server)
+	env.Admin.Nova.Must(t, http.MethodPost, "/servers/"+server+"/os-volume_attachments", object{"volumeAttachment": object{"volumeId": pinned}}, nil)
+	env.AwaitVolume(t, pinned, func(v cloudtest.Volume) bool { return v.Status == "in-use" })
+	berth := env.StartBerth(t, berthtest.Config{"locality.on_attach": "move", "rollout.poll_interval": "500ms"})
+
+	p := open(t, berth.Server, "locality")
+	p.press(env.Admin.Token, enter)
+	p.sees("tbody", env.Name("db"), pinned, "no-pool: ", "no pool of the volume's type")
+	p.screenshot("on-attach")
+	p.follow(b.Name)
+	p.sees("aside", "used by "+server)
+	p.visit("fleet?host=" + a.Name)
+	p.sees("aside", env.Name("db")+" away from its data")
+	p.follow("away from its data")
+	p.follow("Plan a repair")
+	p.sees("[aria-label=Repair]", "1 server can be repaired", "the server "+a.Name+" "+b.Name)
+	p.screenshot("live-repair")
+}

@@ -42,8 +42,8 @@ export function reveal(panel) {
   if (top < 0 || top > innerHeight * .7) panel.scrollIntoView();
 }
 
-// name keeps a name's direction marks from reordering the text around it, and a name on one line if it fits.
-export const name = text => el(/\s/.test(text) ? 'bdi' : 'bdi.word', text);
+// name keeps a name's direction marks from reordering the text around it, and a line from ending at its hyphens.
+export const name = text => el(/[-/]/.test(text) && !/\s/.test(text) ? 'bdi.word' : 'bdi', text);
 export const joined = items => items.map((item, i) => [i > 0 && ', ', item]);
 export const hostLink = (host, place = '') => el('a', {href: address('fleet', {host}), 'data-key': `${place}/${host}`}, name(host));
 // serverLink leads to the decisions on a server or a volume.
@@ -65,7 +65,7 @@ export function facts(values) {
 // On a narrow screen a table of many columns has its headings in each row.
 export function table(headings, rows) {
   const label = i => typeof headings[i] === 'string' ? headings[i] : null;
-  return el('div.scroll', el(headings.length > 3 ? 'table.wide' : 'table',
+  return el('div.scroll', el(headings.length > 2 ? 'table.wide' : 'table',
     el('thead', el('tr', headings.map(heading => el('th', {scope: 'col'}, heading)))),
     el('tbody', rows.map(cells => el('tr', cells.map((cell, i) => el('td', {'data-label': label(i)}, [cell])))))));
 }

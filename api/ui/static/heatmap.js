@@ -2,7 +2,7 @@
 // an element of its own, so that moving it draws nothing.
 import {el} from './dom.js';
 
-const largest = 76, smallest = 3, wantedHeight = 600, headingHeight = 24, namedFrom = 52;
+const largest = 74, smallest = 3, wantedHeight = 600, headingHeight = 24, namedFrom = 52;
 // A cell of this pitch has room for a figure. Up to so many cells all get one, however tall the map becomes.
 const figuredFrom = 30, mostFigured = 600;
 

@@ -34,6 +34,7 @@ function show() {
 }
 
 function visit() {
+  scrollTo(0, 0);
   show();
   main.focus({preventScroll: true});
 }

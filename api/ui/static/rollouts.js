@@ -34,7 +34,7 @@ function details(r, pages) {
   const from = Math.max(0, Number(pages.marker) || 0), page = hosts.slice(from, from + pageSize), moves = page.flatMap(host => host.moves ?? []);
   return [
     el('div.row', el('h2', title(r)), stateBadge(r), el('small', name(r.id))),
-    r.state === 'unapproved' && notice('warn', 'Nothing happens until this rollout is approved.'),
+    r.state === 'unapproved' && notice('warn', 'Nothing happens until this rollout is approved: ', el('code', `berth rollout approve ${r.id}`)),
     r.state === 'paused' && notice('warn', 'Nothing more begins until this rollout is resumed. Its slots stay taken.'),
     r.created_by && el('small', actors(r)),
     r.ending && notice('warn', `It ends as ${r.ending} once the work in hand is done.`),
