@@ -98,7 +98,8 @@ hosts:
 			{Volume: hoststate.Volume{ID: "v2", Host: "b@lvm#p", Replicas: []string{"a@lvm#p"}, SizeGB: 2}},
 			{Volume: hoststate.Volume{ID: "v1", Host: "a@lvm#p", AttachedTo: []string{"x"}}, Name: "data"},
 		}}
-		Fleet{State: state, Contents: fleet.NewContents(state, cloud, nil, time.Minute)}.Mount(router)
+		sources := fleet.Sources{State: state, Cloud: cloud, Reuse: time.Minute}
+		Fleet{State: state, Contents: fleet.NewContents(sources)}.Mount(router)
 		get := func() (host fleet.Host) {
 			require.NoError(t, json.Unmarshal(call(router, "GET", "/v1/fleet/host?name=a&limit=2", "").Body.Bytes(), &host))
 			assert.Equal(t, 3, host.Instances)

@@ -982,7 +982,7 @@ components:
             required: [instance_id]
             properties:
               instance_id: {type: string}
-              name: {type: string, description: Known only for a server with a volume}
+              name: {type: string}
               away: {type: boolean, description: It is away from a volume}
         volumes:
           type: array

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"time"
 
 	"github.com/berth/berth/api"
@@ -8,25 +9,46 @@ import (
 	"github.com/berth/berth/internal/report/fleet"
 )
 
-// liveVolumesReuse keeps open web pages from asking a live cloud for a host's volumes at each refresh.
-const liveVolumesReuse = 30 * time.Second
+// liveListingReuse keeps open web pages from asking a live cloud for what is on a host at each refresh.
+const liveListingReuse = 30 * time.Second
 
 // addUI serves the web page, the figures of its heat map, and the OpenAPI file. It goes after addLocality and addRollouts.
 func addUI(s *service) error {
-	routes, reuse := api.Fleet{State: s.scheduler}, liveVolumesReuse
+	routes := api.Fleet{State: s.scheduler}
+	sources := fleet.Sources{State: s.scheduler, Locality: s.locality, Reuse: liveListingReuse}
 	switch {
 	case s.openstack != nil:
-		routes.Source = "openstack"
+		routes.Source, sources.Names = "openstack", s.namesInNova
 	case s.kubernetes != nil:
 		routes.Source = "kubernetes"
-	default:
-		routes.Source, reuse = "inventory", 0
+	case s.inventory != nil:
+		routes.Source, sources.Names, sources.Reuse = "inventory", s.namesInFile(), 0
 	}
 	if s.rollouts != nil {
-		routes.Contents = fleet.NewContents(s.scheduler, s.rollouts.Cloud, s.locality, reuse)
+		sources.Cloud = s.rollouts.Cloud
+		routes.Contents = fleet.NewContents(sources)
 	}
 	routes.Mount(s.routes)
 	api.MountOpenAPI(s.routes)
 	ui.Mount(s.routes)
 	return nil
+}
+
+func (s *service) namesInNova(ctx context.Context, host string) (map[string]string, error) {
+	servers, err := s.openstack.Servers(ctx, host)
+	names := make(map[string]string, len(servers))
+	for i := range servers {
+		names[servers[i].ID] = servers[i].Name
+	}
+	return names, err
+}
+
+func (s *service) namesInFile() func(context.Context, string) (map[string]string, error) {
+	names := map[string]string{}
+	for i := range s.inventory.Servers {
+		if server := &s.inventory.Servers[i]; server.Name != "" {
+			names[server.ID] = server.Name
+		}
+	}
+	return func(context.Context, string) (map[string]string, error) { return names, nil }
 }

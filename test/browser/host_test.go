@@ -20,6 +20,7 @@ func TestAHostListsItsServersAndVolumes(t *testing.T) {
 	p := open(t, berth, "fleet?host=node04")
 	p.sees("aside", "1 volume 52e9b7d0-c3a1-46f8-b024-7d1f6e8a93c5 120 GB, used by "+away)
 	p.visit("fleet?host=node01")
+	p.sees("aside", "web-01 away from its data")
 	p.follow("away from its data")
 	p.sees("main", "Only those on node01", away, "away 120 GB on node04")
 	p.lacks("tbody", "node03")

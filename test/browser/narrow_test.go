@@ -3,6 +3,7 @@
 package browser
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -55,8 +56,8 @@ func TestNarrowScreen(t *testing.T) {
 	p.follow("Where would it land?")
 	p.onScreen("section .figure")
 
-	for range 10 {
-		berth.Client().Must(t, http.MethodPost, "/v1/rollouts", `{"action": "repair"}`, nil)
+	for i := range 10 {
+		berth.Client().Must(t, http.MethodPost, "/v1/rollouts", object{"action": "drain", "hosts": []string{fmt.Sprint("node", 25+i)}}, nil)
 	}
 	berth.Client().Must(t, http.MethodPost, "/v1/schedule", `{"flavor": {"name": "large"}, "volumes": [{"size_gb": 40}]}`, nil)
 	p.follow("Rollouts")

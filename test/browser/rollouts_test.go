@@ -45,6 +45,7 @@ func TestRolloutsAreLive(t *testing.T) {
 	p.sees("main", "No rollouts")
 
 	berth.Client().Must(t, http.MethodPost, "/v1/rollouts", `{"action": "add", "hosts": ["node12"]}`, nil)
+	p.refresh()
 	p.sees("main", "Add 1 host unapproved", "Nothing happens until")
 	var started struct{ ID string }
 	berth.Client().Must(t, http.MethodPost, "/v1/rollouts", object{
@@ -63,10 +64,32 @@ func TestRolloutsAreLive(t *testing.T) {
 	p.sees("main", "2 of 2 slots taken", "node11 Posting", "node35 AwaitingSlot")
 	p.screenshot("rollouts")
 	berth.Client().Must(t, http.MethodPost, "/v1/rollouts/"+started.ID+"/pause", nil, nil)
+	p.refresh()
 	p.sees("main", "Maintain 3 hosts paused", "until this rollout is resumed", "paused by operator")
 	berth.Client().Must(t, http.MethodPost, "/v1/rollouts/"+started.ID+"/resume", nil, nil)
 
 	release()
 	p.sees("main", "Maintain 3 hosts failed", "2 done 1 failed", "node35 Failed")
 	p.sees("pre", markup)
+	p.lacks(panel, "slots")
+	p.lacks(panel, "paused;")
+}
+
+func TestACancelledRolloutWaitsForNothing(t *testing.T) {
+	const panel = "[aria-label='Chosen rollout']"
+	hook, release := heldHook(t, "no host")
+	berth := berthtest.NewServer(t)
+	berth.Config["rollout.hook"] = hook
+	berth.Start(t)
+	var started struct{ ID string }
+	berth.Client().Must(t, http.MethodPost, "/v1/rollouts", object{"action": "maintain", "hosts": []string{"node31", "node32"}, "approved": true}, &started)
+	p := open(t, berth, "rollouts")
+	p.sees(panel, "node31 Posting", "held by node31")
+	berth.Client().Must(t, http.MethodPost, "/v1/rollouts/"+started.ID+"/cancel", nil, nil)
+	release()
+	p.sees(panel, "Maintain 2 hosts cancelled", "node32 Cancelled")
+	p.screenshot("cancelled")
+	for _, outdated := range []string{"held by", "running the", "It ends as"} {
+		assert.NotContains(t, p.text(panel), outdated)
+	}
 }

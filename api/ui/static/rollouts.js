@@ -42,7 +42,8 @@ function details(r, pages) {
       legend(tally(r).filter(([, n]) => n > 0).map(([tone, n, phase]) => [tone, `${number(n)} ${phase}`])),
       el('small', r.ended_at ? `Ended ${time(r.ended_at)}` : `${r.slots.length} of ${count(r.budget, 'slot')} taken · stops at ${count(r.max_failures, 'failure')}`))),
     table([capital(itemOf(r)), 'Step', 'Since', 'Latest'], page.map(host => [
-      itemOf(r) === 'host' ? hostLink(host.name) : serverLink(host.name), badge(toneOf(host) === 'waiting' ? 'idle' : toneOf(host), host.step), time(host.since), latest(host),
+      itemOf(r) === 'host' ? hostLink(host.name) : serverLink(host.name, host.moves?.find(move => (move.volume ?? move.server) === host.name)?.name),
+      badge(toneOf(host) === 'waiting' ? 'idle' : toneOf(host), host.step), time(host.since), latest(host),
     ])),
     pages.buttons(from + pageSize < hosts.length ? from + pageSize : null),
     moves.length > 0 && part('Moves begun', moveTable(moves)),

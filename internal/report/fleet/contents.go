@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// volumesWait is how long a host's description waits for its volumes. The listing goes on, for the next caller.
-	volumesWait = 3 * time.Second
+	// listingWait is how long a host's description waits for its volumes. The listing goes on, for the next caller.
+	listingWait = 3 * time.Second
 	// listingTimeout ends a listing.
 	listingTimeout = time.Minute
 	// cachedHosts is how many hosts' volumes are kept.
@@ -26,9 +26,9 @@ const (
 // Server is a server or a pod on a host.
 type Server struct {
 	InstanceID string `json:"instance_id"`
-	// Name and Away are known only for a server that is in the locality report.
-	Name string `json:"name,omitempty"`
-	Away bool   `json:"away,omitzero"`
+	Name       string `json:"name,omitempty"`
+	// Away says that it is away from a volume.
+	Away bool `json:"away,omitzero"`
 }
 
 // Volume has a copy on a host.
@@ -40,36 +40,52 @@ type Volume struct {
 	AttachedTo []string `json:"attached_to"`
 }
 
+// Sources are what [Contents] reads.
+type Sources struct {
+	State Viewer
+	Cloud rollout.Reader
+	// Names has at least those of a host's servers, by id. It and Locality may be nil.
+	Names    func(ctx context.Context, host string) (map[string]string, error)
+	Locality *locality.Monitor
+	// Reuse is how long a host's volumes and names are kept.
+	Reuse time.Duration
+}
+
 // Contents tells what is on a host, beyond the host state.
 type Contents struct {
-	state    Viewer
-	cloud    rollout.Reader
-	locality *locality.Monitor
-	reuse    time.Duration
-	volumes  *cache.Cache[[]Volume]
+	Sources
+	listings *cache.Cache[listing]
 }
 
-// NewContents returns contents that reuse a host's list of volumes for a time. The monitor may be nil.
-func NewContents(state Viewer, cloud rollout.Reader, monitor *locality.Monitor, reuse time.Duration) *Contents {
-	return &Contents{state: state, cloud: cloud, locality: monitor, reuse: reuse, volumes: cache.New[[]Volume](cachedHosts)}
+type listing struct {
+	names   map[string]string
+	volumes []Volume
 }
 
-// AddTo gives a host up to limit volumes, and tells more of its servers. An outage of the storage costs only the volumes.
+// NewContents returns contents that are safe for concurrent use.
+func NewContents(sources Sources) *Contents {
+	return &Contents{Sources: sources, listings: cache.New[listing](cachedHosts)}
+}
+
+// AddTo gives a host up to limit volumes, and tells more of its servers. In an outage of the cloud the host keeps the rest.
 func (c *Contents) AddTo(ctx context.Context, host *Host, limit int) {
-	ctx, cancel := context.WithTimeout(ctx, volumesWait)
+	ctx, cancel := context.WithTimeout(ctx, listingWait)
 	defer cancel()
-	c.describeServers(ctx, host)
-	volumes, err := c.volumes.Get(ctx, host.Name, func(ctx context.Context) ([]Volume, time.Duration, error) {
-		began := time.Now()
-		volumes, err := c.listVolumes(ctx, host.Name)
-		if c.reuse == 0 {
-			return volumes, 0, err
-		}
-		return volumes, time.Since(began) + c.reuse, err
+	var report *locality.Report
+	if c.Locality != nil {
+		report = c.Locality.Current(ctx)
+	}
+	listed, err := c.listings.Get(ctx, host.Name, func(ctx context.Context) (listing, time.Duration, error) {
+		return c.list(ctx, host.Name)
 	})
+	for i := range host.Servers {
+		server := &host.Servers[i]
+		known := report.Server(server.InstanceID)
+		server.Name, server.Away = listed.names[server.InstanceID], known != nil && known.Away && known.Host == host.Name
+	}
 	switch {
 	case err == nil:
-		host.VolumeCount, host.Volumes = len(volumes), volumes[:min(limit, len(volumes))]
+		host.VolumeCount, host.Volumes = len(listed.volumes), listed.volumes[:min(limit, len(listed.volumes))]
 	case ctx.Err() != nil:
 		host.VolumesError = "the volumes are still being listed"
 	default:
@@ -77,29 +93,27 @@ func (c *Contents) AddTo(ctx context.Context, host *Host, limit int) {
 	}
 }
 
-func (c *Contents) describeServers(ctx context.Context, host *Host) {
-	if c.locality == nil {
-		return
+func (c *Contents) list(ctx context.Context, host string) (listed listing, keep time.Duration, err error) {
+	ctx, cancel := context.WithTimeout(ctx, listingTimeout)
+	defer cancel()
+	began := time.Now()
+	if c.Names != nil {
+		listed.names, _ = c.Names(ctx, host) // Without names, servers go by their ids.
 	}
-	report := c.locality.Current(ctx)
-	for i := range host.Servers {
-		server := &host.Servers[i]
-		if known := report.Server(server.InstanceID); known != nil {
-			server.Name, server.Away = known.Name, known.Away && known.Host == host.Name
-		}
+	if listed.volumes, err = c.listVolumes(ctx, host); c.Reuse > 0 {
+		keep = time.Since(began) + c.Reuse
 	}
+	return listed, keep, err
 }
 
 func (c *Contents) listVolumes(ctx context.Context, host string) (volumes []Volume, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, listingTimeout)
-	defer cancel()
-	listed, err := c.cloud.Volumes(ctx, host)
+	listed, err := c.Cloud.Volumes(ctx, host)
 	if err != nil {
 		return nil, err
 	}
 	// Kubernetes lists all its volumes, and claims wait while the state is lent.
 	for some := range slices.Chunk(listed, 512) {
-		if err := c.state.View(func(snapshot *hoststate.Snapshot) {
+		if err := c.State.View(func(snapshot *hoststate.Snapshot) {
 			for i := range some {
 				v := &some[i]
 				if state, _ := volumestate.Of(snapshot, &v.Volume, host); state == volumestate.Local || v.On == host {
