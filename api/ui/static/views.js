@@ -5,6 +5,7 @@ export const views = (await Promise.all([
   import('./locality.js'),
   import('./decisions.js'),
   import('./ask.js'),
+  import('./rebalance.js'),
   import('./rollouts.js'),
   import('./attachments.js'),
 ])).map(file => file.view);
