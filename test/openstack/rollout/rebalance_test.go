@@ -25,7 +25,6 @@ func TestARebalanceMakesRoomForARefusedFlavor(t *testing.T) {
 	sized := func(name string, percent int) cloudtest.Boot {
 		return l.Boot(name).With("networks", "none").With("flavorRef", l.NewFlavor(t, name, whole*percent/100))
 	}
-	t.Cleanup(func() { l.DeleteServers(t) })
 	tied := sized("tied", 42).With("host", a.Name).With("block_device_mapping_v2", []object{
 		{"uuid": l.Image, "source_type": "image", "destination_type": "local", "boot_index": 0},
 		{"uuid": l.NewVolume(t, l.Admin, a), "source_type": "volume", "destination_type": "volume", "boot_index": -1},
