@@ -26,6 +26,8 @@ var settingOf = map[string]string{
 	"GET /v1/claims/{instance_id}":     "read",
 	"GET /v1/decisions":                "read",
 	"GET /v1/decisions/{id}":           "read",
+	"GET /v1/refusals":                 "read",
+	"GET /v1/shadow":                   "read",
 	"GET /v1/explain":                  "read",
 	"GET /v1/locality":                 "read",
 	"GET /v1/fleet":                    "read",
@@ -48,6 +50,7 @@ var settingOf = map[string]string{
 	"POST /v1/rollouts/{id}/cancel":   "admin",
 	"PUT /v1/rollouts/{id}/budget":    "admin",
 
+	"GET /v1/refusals/own":                "", // Any token of a project.
 	"GET /v1/openapi.yaml":                "",
 	"GET /v1/attachments/operations/{id}": "", // A member may poll the operations of its own project.
 }

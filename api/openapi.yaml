@@ -111,7 +111,7 @@ paths:
     get:
       operationId: listDecisions
       tags: [reports]
-      summary: This process's recent decisions
+      summary: The recent decisions of all replicas
       parameters:
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/marker"
@@ -119,6 +119,14 @@ paths:
         - $ref: "#/components/parameters/project_id"
         - $ref: "#/components/parameters/outcome"
         - $ref: "#/components/parameters/dry_run"
+        - $ref: "#/components/parameters/q"
+        - $ref: "#/components/parameters/sequence"
+        - $ref: "#/components/parameters/server_id"
+        - $ref: "#/components/parameters/server_name"
+        - $ref: "#/components/parameters/request_id"
+        - $ref: "#/components/parameters/cause"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
       responses:
         "200": {$ref: "#/components/responses/Decisions"}
         default: {$ref: "#/components/responses/Error"}
@@ -135,8 +143,63 @@ paths:
         - $ref: "#/components/parameters/project_id"
         - $ref: "#/components/parameters/outcome"
         - $ref: "#/components/parameters/dry_run"
+        - $ref: "#/components/parameters/q"
+        - $ref: "#/components/parameters/sequence"
+        - $ref: "#/components/parameters/server_id"
+        - $ref: "#/components/parameters/server_name"
+        - $ref: "#/components/parameters/request_id"
+        - $ref: "#/components/parameters/cause"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
       responses:
         "200": {$ref: "#/components/responses/Decisions"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/refusals:
+    get:
+      operationId: groupRefusals
+      tags: [reports]
+      summary: The requests that were not placed, grouped by cause; by default those of the last 24 hours
+      parameters:
+        - $ref: "#/components/parameters/project_id"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
+      responses:
+        "200":
+          description: At most 100 causes, the most frequent first
+          content: {application/json: {schema: {$ref: "#/components/schemas/Refusals"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/refusals/own:
+    get:
+      operationId: ownRefusals
+      tags: [reports]
+      summary: Why a server of the token's project was refused. It needs no role, and names no host or pool
+      parameters:
+        - name: of
+          in: query
+          required: true
+          description: A server's name, or the id of a server or a request
+          schema: {$ref: "#/components/schemas/Name"}
+      responses:
+        "200":
+          description: At most 20, newest first
+          content: {application/json: {schema: {$ref: "#/components/schemas/OwnRefusals"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/shadow:
+    get:
+      operationId: summarizeShadowMode
+      tags: [reports]
+      summary: How Berth's choices compare with Nova's in shadow mode; by default in the last 24 hours
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/marker"
+        - $ref: "#/components/parameters/project_id"
+        - $ref: "#/components/parameters/cause"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
+      responses:
+        "200":
+          description: The counts, and at most 100 servers on which Berth would have differed
+          content: {application/json: {schema: {$ref: "#/components/schemas/ShadowSummary"}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/explain:
     get:
@@ -446,6 +509,18 @@ components:
     project_id: {name: project_id, in: query, schema: {$ref: "#/components/schemas/Name"}}
     outcome: {name: outcome, in: query, description: "`placed`, or an error's code", schema: {type: string}}
     dry_run: {name: dry_run, in: query, schema: {type: boolean}}
+    q:
+      name: q
+      in: query
+      description: A decision's number, a chosen host, a project, or the start of a name or of a server's or request's id
+      schema: {$ref: "#/components/schemas/Name"}
+    sequence: {name: sequence, in: query, description: A decision's number, schema: {type: integer, format: int64, minimum: 1}}
+    server_id: {name: server_id, in: query, schema: {$ref: "#/components/schemas/Name"}}
+    server_name: {name: name, in: query, description: A server's or a pod's, schema: {$ref: "#/components/schemas/Name"}}
+    request_id: {name: request_id, in: query, schema: {$ref: "#/components/schemas/Name"}}
+    cause: {name: cause, in: query, description: As a summary names it, schema: {$ref: "#/components/schemas/Name"}}
+    since: {name: since, in: query, description: "A time of RFC 3339, or how long ago", schema: {type: string}, example: 12h}
+    until: {name: until, in: query, description: "A time of RFC 3339, or how long ago", schema: {type: string}, example: 7d}
     wait: {name: wait, in: query, description: How long to wait for the end; at most 60s, schema: {type: string}, example: 30s}
 
   requestBodies:
@@ -480,6 +555,7 @@ components:
             properties:
               decisions: {type: array, items: {$ref: "#/components/schemas/PastDecision"}}
               next_marker: {type: string}
+              warnings: {$ref: "#/components/schemas/Names"}
     Rollout:
       description: The rollout
       content: {application/json: {schema: {$ref: "#/components/schemas/Rollout"}}}
@@ -817,7 +893,18 @@ components:
       type: object
       required: [sequence, at, took_ms, outcome, request, placements, filters]
       properties:
-        sequence: {type: integer, format: int64, description: Starts at 1 with the process}
+        sequence: {type: integer, format: int64, description: "Ascends from 1, over all runs and replicas"}
+        unsaved: {type: boolean, description: "The store has not confirmed the number yet, so it may change"}
+        cause: {type: string, description: "The filter that refused, or the message without its ids and numbers"}
+        matched: {type: string, description: The id of the server that the search found}
+        shadow:
+          type: object
+          required: [outcome]
+          properties:
+            outcome: {type: string, enum: [same, tie, different, refused, failed]}
+            nova_host: {type: string}
+            cause: {type: string, description: The filter or weigher behind a difference}
+            why: {type: string}
         request_id: {type: string}
         at: {$ref: "#/components/schemas/Time"}
         took_ms: {type: number}
@@ -827,6 +914,7 @@ components:
           type: object
           required: [vcpus, memory_mb, root_gb, num_instances]
           properties:
+            name: {type: string, description: "The server's or pod's; a multi-create's are NAME-1 and up"}
             project_id: {type: string}
             flavor: {type: string}
             vcpus: {type: integer, format: int64}
@@ -852,6 +940,88 @@ components:
         strict: {type: boolean}
         replayed: {type: boolean}
         servers: {type: object, description: From Nova's ids to the provisional ones, additionalProperties: {type: string}}
+    Tallies:
+      type: array
+      items: {type: object, required: [name, count], properties: {name: {type: string}, count: {type: integer}}}
+    Refusals:
+      type: object
+      required: [since, total, causes]
+      properties:
+        since: {$ref: "#/components/schemas/Time"}
+        total: {type: integer}
+        causes:
+          type: array
+          items:
+            type: object
+            required: [cause, outcome, count, servers, first, last, projects, flavors, latest]
+            properties:
+              cause: {type: string}
+              outcome: {type: string}
+              count: {type: integer, description: Requests}
+              servers: {type: integer, description: The servers that they asked for}
+              first: {$ref: "#/components/schemas/Time"}
+              last: {$ref: "#/components/schemas/Time"}
+              projects: {$ref: "#/components/schemas/Tallies"}
+              flavors: {$ref: "#/components/schemas/Tallies"}
+              latest:
+                type: array
+                items:
+                  type: object
+                  required: [sequence, at, why]
+                  properties:
+                    sequence: {type: integer, format: int64}
+                    at: {$ref: "#/components/schemas/Time"}
+                    request_id: {type: string}
+                    server_id: {type: string}
+                    name: {type: string}
+                    project_id: {type: string}
+                    why: {type: string}
+        causes_omitted: {type: integer}
+        warnings: {$ref: "#/components/schemas/Names"}
+    OwnRefusal:
+      type: object
+      required: [at, outcome, reason]
+      properties:
+        at: {$ref: "#/components/schemas/Time"}
+        request_id: {type: string}
+        server_id: {type: string}
+        name: {type: string}
+        move: {type: boolean}
+        outcome: {type: string}
+        reason: {type: string}
+    OwnRefusals:
+      type: object
+      required: [refusals]
+      properties:
+        refusals: {type: array, items: {$ref: "#/components/schemas/OwnRefusal"}}
+        judged_now: {$ref: "#/components/schemas/OwnRefusal"}
+    ShadowSummary:
+      type: object
+      required: [since, compared, outcomes, causes, servers]
+      properties:
+        since: {$ref: "#/components/schemas/Time"}
+        compared: {type: integer}
+        outcomes: {type: object, additionalProperties: {type: integer}}
+        causes: {$ref: "#/components/schemas/Tallies"}
+        servers:
+          type: array
+          items:
+            type: object
+            required: [sequence, at, outcome, cause, why]
+            properties:
+              sequence: {type: integer, format: int64}
+              at: {$ref: "#/components/schemas/Time"}
+              request_id: {type: string}
+              server_id: {type: string}
+              name: {type: string}
+              project_id: {type: string}
+              outcome: {type: string, enum: [different, refused, failed]}
+              cause: {type: string}
+              why: {type: string}
+              nova_host: {type: string}
+              berth_host: {type: string}
+        next_marker: {type: string}
+        warnings: {$ref: "#/components/schemas/Names"}
     Explanation:
       type: object
       required: [decisions]

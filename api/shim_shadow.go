@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/berth/berth/internal/report/decisions"
 	"github.com/berth/berth/internal/scheduler"
 )
 
@@ -20,6 +21,7 @@ func (s Shim) compare(ctx context.Context, q *shimQuestion) (*shimAnswer, error)
 		return answer, nil
 	}
 	q.Request.DryRun, q.Request.Labels = true, map[string]text{scheduler.LabelNovaChoice: text(q.NovaChoice)}
+	q.Request.Focus = &scheduler.Focus{Best: decisions.ShadowBest, Hosts: []string{q.NovaChoice}}
 	own, decision, err := s.decide(ctx, q)
 	switch {
 	case err != nil:

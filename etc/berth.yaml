@@ -44,6 +44,12 @@ access:
 store:
   # data_dir: /var/lib/berth
 
+decisions:
+  # keep: 100000
+  # max_mb: 32
+  # max_age: 720h
+  # etcd_mb_per_hour: 32
+
 filter_scheduler:
   # The chain, in order. RAM, CPU, disk, zone and traits are checked first (required_filters).
   # enabled_filters:

@@ -1,10 +1,12 @@
 package nova
 
 import (
+	"context"
 	"net/http"
 	"time"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/boot"
 	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/report/decisions"
 	"github.com/berth/berth/internal/scheduler"
@@ -16,22 +18,44 @@ const maxFaultBytes = 8 << 10
 // with an error, whether that came before the scheduler was asked or after.
 func RecordingRefusals(next http.Handler, log *decisions.Log) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if route := routeOf(r); r.Method != http.MethodPost || !route.Is("servers") && !route.Is("os-volumes_boot") {
+		if route := offlineRoute(r); r.Method != http.MethodPost || !route.Is("servers") && !route.Is("os-volumes_boot") {
 			next.ServeHTTP(w, r)
 			return
 		}
 		began, answer := time.Now(), &watched{ResponseWriter: w}
-		next.ServeHTTP(answer, r)
+		asked := &askedBoot{}
+		next.ServeHTTP(answer, r.WithContext(context.WithValue(r.Context(), askedBootKey{}, asked)))
 		switch answer.status {
 		case http.StatusUnauthorized: // Strangers must not push decisions out of the log.
 		case http.StatusBadGateway, http.StatusGatewayTimeout: // The server may exist.
 		default:
 			if answer.status >= http.StatusBadRequest {
 				refusal := api.Errorf(answer.status, "%s", openstack.FaultMessage(answer.fault))
-				log.Fail(refusal.Outcome(r.Context(), began, &scheduler.Request{}))
+				outcome := refusal.Outcome(r.Context(), began, &asked.Request)
+				if !asked.namesHost { // An admin's answer may name that host, which the project's members must not read.
+					outcome.Err.Public = refusal.Message
+				}
+				log.Fail(outcome)
 			}
 		}
 	})
+}
+
+// askedBoot is as much as a handler has learnt of a boot.
+type askedBoot struct {
+	scheduler.Request
+	namesHost bool
+}
+
+type askedBootKey struct{}
+
+// noteBoot lets the record of a boot's refusal be found by its name and project. req may be nil.
+func noteBoot(r *http.Request, projectID string, req *boot.Request) {
+	if asked, recording := r.Context().Value(askedBootKey{}).(*askedBoot); recording {
+		if asked.ProjectID = projectID; req != nil {
+			asked.ServerName, asked.namesHost = req.Name, req.NamesHost
+		}
+	}
 }
 
 // watched is a writer that notes an answer's status, and the start of its body if it is an error.

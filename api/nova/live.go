@@ -113,7 +113,7 @@ func (l *Live) create(w http.ResponseWriter, r *http.Request, route Route) error
 		return faultf(http.StatusBadRequest, "Malformed request URL: its project is not the token's.")
 	}
 	req, err := readBoot(w, r)
-	if err != nil {
+	if noteBoot(r, caller.ProjectID, req); err != nil {
 		return err
 	}
 	links, err := l.relinker(r)

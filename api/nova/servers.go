@@ -19,7 +19,7 @@ const (
 
 func (e *exchange) createServer() error {
 	req, err := readBoot(e.w, e.r)
-	if err != nil {
+	if noteBoot(e.r, e.route.ProjectID, req); err != nil {
 		return err
 	}
 	created, err := e.Ledger.Boot(e.r.Context(), req, e.route.ProjectID)

@@ -71,7 +71,7 @@ func (l *Live) Boot(ctx context.Context, call *Call) (*Answer, error) {
 		return l.relay(ctx, call)
 	}
 	ask.AvailabilityZone = cmp.Or(ask.AvailabilityZone, l.DefaultZone)
-	ask.Chooser = scheduler.NovaUnlessPinned
+	ask.Chooser, ask.ServerName = scheduler.NovaUnlessPinned, call.Request.Name
 	if l.CinderAsks != nil && l.CinderAsks() {
 		l = l.leavingVolumesToNova(ctx, call.Request, ask)
 	}

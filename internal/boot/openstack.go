@@ -1,11 +1,13 @@
 package boot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
@@ -59,7 +61,7 @@ func (o OpenStack) Delete(ctx context.Context, call *Call, serverID string) erro
 }
 
 type sibling struct {
-	ID            string
+	ID, Name      string
 	ReservationID string `json:"OS-EXT-SRV-ATTR:reservation_id"`
 }
 
@@ -79,6 +81,8 @@ func (o OpenStack) Siblings(ctx context.Context, call *Call, created Created) (i
 	}
 	query := o.Session.Nova("servers").With("all_tenants", "1").With("project_id", call.ProjectID)
 	found, err := openstack.List[sibling](ctx, query.With("reservation_id", first.ReservationID), "servers")
+	// In the order of their names, NAME-1 and up, so that the nth server gets the nth placement.
+	slices.SortStableFunc(found, func(a, b sibling) int { return cmp.Or(len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name)) })
 	for _, server := range found {
 		ids = append(ids, server.ID)
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth/berth/internal/cli/client"
 	"github.com/berth/berth/internal/report/decisions"
 	"github.com/berth/berth/internal/report/explain"
 	"github.com/berth/berth/internal/scheduler"
@@ -25,21 +27,49 @@ func explainCommand() *cobra.Command {
 and each recent decision on it, oldest first. If there is none, or none that
 accounts for a failure, the server's request is judged now, as a dry run.
 
-Give a server's name, the id of a server, a volume or a claim, or an X-OpenStack-Request-ID.`,
+Give a server's name, the id of a server, a volume or a claim, or an X-OpenStack-Request-ID.
+
+A project's member, who may not read decisions, is told why their own server was refused.`,
 		Example: "  berth explain web-1 --os-cloud prod\n" +
 			"  berth explain req-5d1c0c0e-8f0b-4b53-8a3e-2c9f6f1d7a42 -o json",
 	}
 	berth, out := newRemote(cmd), newOutput(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var x explain.Explanation
-		if err := berth.call(cmd.Context(), http.MethodGet, "/v1/explain?of="+url.QueryEscape(args[0]), nil,
-			&x); err != nil {
+		var own explain.OwnRefusals
+		of := "?of=" + url.QueryEscape(args[0])
+		err := berth.call(cmd.Context(), http.MethodGet, "/v1/explain"+of, nil, &x)
+		if err == nil {
+			return out.print(x, func(w io.Writer) { printExplanation(w, &x) })
+		} else if client.Status(err) != http.StatusForbidden {
 			return err
 		}
-		return out.print(x, func(w io.Writer) { printExplanation(w, &x) })
+		if err := berth.call(cmd.Context(), http.MethodGet, "/v1/refusals/own"+of, nil, &own); err != nil {
+			return err
+		}
+		return out.print(own, func(w io.Writer) { printOwnRefusals(w, &own) })
 	}
 	return cmd
 }
+
+func printOwnRefusals(w io.Writer, own *explain.OwnRefusals) {
+	refusals := own.Refusals
+	if own.JudgedNow != nil {
+		fmt.Fprint(w, judgedNow)
+		refusals = []decisions.OwnRefusal{*own.JudgedNow}
+	}
+	for i, r := range slices.Backward(refusals) {
+		printFacts(w, [][2]string{
+			{"Server", r.ServerID}, {"Name", r.Name}, {"Request", r.RequestID}, {"Time", r.At.Format(time.RFC3339)},
+			{"Outcome", r.Outcome}, {"Why", r.Reason},
+		})
+		if i > 0 {
+			fmt.Fprintln(w)
+		}
+	}
+}
+
+const judgedNow = "Judged now, on the cloud as it is now. This is not what was decided then.\n\n"
 
 func printExplanation(w io.Writer, x *explain.Explanation) {
 	var between string
@@ -69,10 +99,10 @@ func printExplanation(w io.Writer, x *explain.Explanation) {
 		printRecord(w, record)
 	}
 	if len(x.Decisions) == 0 {
-		section("This Berth has no record of the server: it was not asked, another replica was, or the record is gone.\n")
+		section("Berth has no record of the server: it was not asked, or the record is gone.\n")
 	}
 	if x.JudgedNow != nil {
-		section("Judged now, on the cloud as it is now. This is not what was decided then.\n\n")
+		section(judgedNow)
 		printRecord(w, x.JudgedNow)
 	}
 }
@@ -98,12 +128,8 @@ func printRecord(w io.Writer, r *decisions.Record) {
 	}
 	decision := r.Decision
 	decision.Placements = slices.Clone(r.Placements)
-	for server, provisional := range r.Servers {
-		if at := slices.IndexFunc(r.Placements, func(p scheduler.Placement) bool {
-			return p.InstanceID == provisional
-		}); at >= 0 {
-			decision.Placements[at].InstanceID = server
-		}
+	for i, server := range r.Each()[:len(r.Placements)] {
+		decision.Placements[i].InstanceID = server.ID
 	}
 	fmt.Fprintln(w)
 	printDecision(w, &decision)
@@ -132,8 +158,22 @@ func factsOf(r *decisions.Record) [][2]string {
 		}
 		volumes = append(volumes, v.ID)
 	}
-	if len(r.Placements) > 0 {
-		weights = shares(r.Placements[0].Weights)
+	var placed, shadow string
+	if len(r.Placements) > 0 && asked.VolumeOperation == "" {
+		p := cmp.Or(r.PlacementOf(r.Matched), &r.Placements[0])
+		if weights = shares(p.Weights); len(p.Weights) == 0 && len(p.Alternates) == 0 && !r.Replayed {
+			weights = []string{"none ran, as only one host was left"}
+		}
+		if len(r.Placements) > 1 {
+			placed = fmt.Sprintf("%s on %s", cmp.Or(r.Matched, r.Each()[0].ID), p.Host)
+		}
+	}
+	if r.Shadow != nil {
+		shadow = strings.TrimSuffix(r.Shadow.Outcome+": "+r.Shadow.Why, ": ")
+	}
+	var number string
+	if r.Sequence > 0 {
+		number = fmt.Sprint(r.Sequence)
 	}
 	outcome := r.Outcome
 	if r.Replayed {
@@ -142,7 +182,9 @@ func factsOf(r *decisions.Record) [][2]string {
 		outcome = "would be placed"
 	}
 	return [][2]string{
+		{"Decision", number},
 		{"Request", r.RequestID},
+		{"Name", asked.Name},
 		{"Time", fmt.Sprintf("%s, in %.3f ms", r.At.Format(time.RFC3339), r.TookMS)},
 		{"Project", asked.ProjectID},
 		{"Asked", describeAsked(asked)},
@@ -152,6 +194,8 @@ func factsOf(r *decisions.Record) [][2]string {
 		{"Labels", pairs(asked.Labels)},
 		{"Outcome", outcome},
 		{"Why", r.Message},
+		{"Shadow mode", shadow},
+		{"Placed", placed},
 		{"Weighers", strings.Join(weights, " ")},
 	}
 }

@@ -231,8 +231,10 @@ type Claims struct {
 
 // Decisions bounds the record of recent decisions. Dry runs get as much again.
 type Decisions struct {
-	Keep  int `key:"keep" default:"10000" min:"0" max:"1000000" help:"Recent decisions kept in memory, and as many dry runs; 0 keeps none"`
-	MaxMB int `key:"max_mb" default:"32" min:"1" max:"2047" help:"Memory for those decisions, and as much for the dry runs"`
+	Keep          int           `key:"keep" default:"100000" min:"0" max:"1000000" help:"Recent decisions kept, and as many dry runs; 0 keeps none"`
+	MaxMB         int           `key:"max_mb" default:"32" min:"1" max:"2047" help:"Size of those decisions, in memory and in the store, and as much for the dry runs"`
+	MaxAge        time.Duration `key:"max_age" default:"720h" min:"1s" help:"Older decisions are deleted"`
+	EtcdMBPerHour int           `key:"etcd_mb_per_hour" default:"32" min:"1" max:"2047" help:"Most that all replicas write to etcd in an hour for decisions, and as much for dry runs"`
 }
 
 // BootAPI governs the Nova-compatible API.

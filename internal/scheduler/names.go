@@ -62,6 +62,8 @@ const (
 	ShadowFailed    = decide.ShadowFailed
 	// LabelNovaChoice labels a decision in shadow mode with the host that Nova chose.
 	LabelNovaChoice = "nova_choice"
+	// LabelNovaChoiceError says instead why that host could not be read.
+	LabelNovaChoiceError = "nova_choice_error"
 
 	ImageMetadataPrefilter = decide.ImageMetadataPrefilter
 	RoutedNetworks         = decide.RoutedNetworks

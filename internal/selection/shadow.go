@@ -26,7 +26,8 @@ func (s Shadow) Select(ctx context.Context, call *Call) (Answer, error) {
 	if search.request.DryRun { // Nova's choice would not show in Placement.
 		return nil, ErrAbandoned
 	}
-	search.request.DryRun, search.request.Verdicts, search.request.PassedOnly = true, true, true
+	// Nova's choice is not known yet, so every host needs its reason or its weighers' shares.
+	search.request.DryRun, search.request.Explain = true, true
 	instance, err := search.lookUp(ctx)
 	if errors.Is(err, ErrAbandoned) {
 		return nil, err
@@ -53,6 +54,9 @@ func (s Shadow) Select(ctx context.Context, call *Call) (Answer, error) {
 		outcome = scheduler.ShadowRefused
 	}
 	search.request.Labels = map[string]string{scheduler.LabelNovaChoice: choice}
+	if err != nil {
+		search.request.Labels[scheduler.LabelNovaChoiceError] = err.Error()
+	}
 	s.Scheduler.Conclude(ctx, search.began, &search.request, search.decision, failure)
 	s.Compared(outcome)
 	if outcome != scheduler.ShadowSame && outcome != scheduler.ShadowTie {

@@ -11,6 +11,7 @@ func (s *service) explainer() explain.Explainer {
 	switch {
 	case s.cloud != nil:
 		explainer.Servers = explain.Nova{Session: s.cloud, Source: s.openstack, Catalog: s.catalog}
+		explainer.Names = explain.NewNames(s.cloud)
 	case s.inventory != nil:
 		explainer.Servers = explain.Offline{Ledger: &boot.Ledger{Scheduler: s.scheduler, Catalog: s.catalog}}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/internal/report/decisions"
 	"github.com/berth/berth/internal/report/locality"
 )
 
@@ -47,15 +46,6 @@ func addPlacement(s *service) error {
 
 func addBackup(s *service) error {
 	api.Backup{Store: s.store}.Mount(s.routes)
-	return nil
-}
-
-// addDecisions records decisions and serves them. It goes before addNova.
-func addDecisions(s *service) error {
-	s.decisions = decisions.New(s.config.Decisions.Keep, s.config.Decisions.MaxMB<<20)
-	s.observe(s.decisions.Add)
-	api.Decisions{Log: s.decisions}.Mount(s.routes)
-	api.Explanations{Explainer: s.explainer()}.Mount(s.routes)
 	return nil
 }
 

@@ -18,7 +18,7 @@ import (
 // openStore keeps the demo in memory, unless it is given a place.
 func (s *service) openStore() (store.Store, error) {
 	cfg := s.config
-	if kindOf(cfg) == fromDemo && !cfg.IsSet("store.data_dir") && len(cfg.Store.EtcdEndpoints) == 0 {
+	if inMemory(cfg) {
 		s.log.Info("claims are kept in memory, and end with the process")
 		return store.NewMemory(), nil
 	}
@@ -31,6 +31,10 @@ func (s *service) openStore() (store.Store, error) {
 		return nil, errors.Join(err, opened.Close())
 	}
 	return opened, nil
+}
+
+func inMemory(cfg *config.Config) bool {
+	return kindOf(cfg) == fromDemo && !cfg.IsSet("store.data_dir") && len(cfg.Store.EtcdEndpoints) == 0
 }
 
 func storePlace(cfg *config.Config) string {

@@ -21,6 +21,7 @@ import (
 	"github.com/berth/berth/internal/attach"
 	"github.com/berth/berth/internal/planning/rebalance"
 	"github.com/berth/berth/internal/report/decisions"
+	"github.com/berth/berth/internal/report/explain"
 	"github.com/berth/berth/internal/report/fleet"
 	"github.com/berth/berth/internal/rollout"
 	"github.com/berth/berth/internal/scheduler"
@@ -88,6 +89,7 @@ func TestTheFileHasEveryField(t *testing.T) {
 	for name, value := range map[string]any{
 		"ScheduleRequest": api.ScheduleRequest{}, "Decision": scheduler.Decision{}, "Claim": scheduler.Claim{}, "Error": api.Error{},
 		"PastDecision": decisions.Record{}, "LocalityReport": api.LocalityPage{}, "Fleet": fleet.Overview{}, "Host": fleet.Host{},
+		"Refusals": decisions.Refusals{}, "ShadowSummary": decisions.ShadowSummary{}, "OwnRefusals": explain.OwnRefusals{},
 		"RolloutSpec": rollout.Spec{}, "Rollout": rollout.Status{}, "Plan": rollout.Plan{},
 		"RebalanceRequest": api.RebalanceRequest{}, "RebalancePlan": rebalance.Plan{},
 		"NodeOperation": api.NodeOperation{}, "Operation": attach.Operation{}, "Queue": attach.Status{}, "NodeVolume": api.NodeVolume{},

@@ -1,144 +1,232 @@
-// Package decisions remembers the scheduler's recent decisions, in memory.
+// Package decisions keeps the scheduler's recent decisions, and sums them up.
 //
-// Adding is on the path of every request and reading is rare, so there is no
-// index: a reader takes a copy of the list and searches that.
+// A request only puts its record in a queue. From there records are encoded, many at once, into
+// segments, which every replica holds in memory and [Log.Run] shares through a store. Reading is rare,
+// so there is no index: a search decodes the segments in whose bytes its text occurs.
 package decisions
 
 import (
 	"cmp"
-	"maps"
+	"log/slog"
 	"slices"
-	"strconv"
 	"sync"
+	"time"
 
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/store"
 )
 
-// Log is safe for concurrent use. Dry runs have limits of their own, so that a
-// flood of them pushes out no real decision.
+// maxQueued is how many placements and corrections may wait to be encoded.
+const maxQueued = 256
+
+// Options configure a [Log].
+type Options struct {
+	// Keep and MaxBytes bound each lane, and MaxAge does unless it is 0.
+	Keep, MaxBytes int
+	MaxAge         time.Duration
+	// Store may be nil, and then decisions end with the process.
+	Store store.Tables
+	// BytesPerHour, unless 0, bounds what all replicas together write to the store for each lane.
+	BytesPerHour int
+	// Recorded, unless nil, is told of each new record. It must be quick, and keep nothing.
+	Recorded func(*Record)
+	Logger   *slog.Logger
+}
+
+// Log is safe for concurrent use.
 type Log struct {
-	mu            sync.Mutex
-	sequence      uint64
-	real, dryRuns queue
+	options Options
+
+	queueMu sync.Mutex
+	queue   []event
+	queued  int
+	// added wakes Run, and turn is held while the store is called.
+	added, turn chan struct{}
+	revision    store.Revision
+
+	// mu is never held while the store is called.
+	mu sync.Mutex
+	// Dry runs have a lane of their own, so that a flood of them pushes out no real decision.
+	real, dryRuns lane
+	// next is the next record's number. Those below reserved are taken in the store, and never change.
+	next, reserved uint64
+	// dirty has the keys of the segments that the store lacks as they are, and stored of those that it may have.
+	dirty, stored map[string]bool
+	// dropped lists the keys to delete from the store.
+	dropped        []string
+	lost, failures uint64
 }
 
-// New returns a log that keeps, of each kind, at most count records and bytes bytes.
-func New(count, bytes int) *Log {
-	limits := queue{maxCount: count, maxBytes: size(bytes)}
-	return &Log{real: limits, dryRuns: limits}
+// event is a new record, or a correction to earlier ones.
+type event struct {
+	record *Record
+	*correction
 }
 
-type entry struct {
-	*Record
-	bytes size
+// lane holds segments in the order of their numbers.
+type lane struct {
+	segments     []*segment
+	count, bytes int
+	budget       budget
 }
 
-// queue holds entries from the oldest to the newest.
-type queue struct {
-	entries         []entry
-	maxCount        int
-	bytes, maxBytes size
-}
-
-func (q *queue) trim() {
-	for len(q.entries) > q.maxCount || q.bytes > q.maxBytes {
-		q.bytes -= q.entries[0].bytes
-		q.entries[0] = entry{}
-		q.entries = q.entries[1:]
+// New returns an empty log. One with a store needs [Log.Run].
+func New(options Options) *Log {
+	options.Logger = cmp.Or(options.Logger, slog.Default())
+	l := &Log{
+		options: options, added: make(chan struct{}, 1), turn: make(chan struct{}, 1),
+		next: 1, reserved: 1, dirty: map[string]bool{}, stored: map[string]bool{},
 	}
+	for _, lane := range l.lanes() {
+		lane.budget.perHour = float64(options.BytesPerHour)
+	}
+	return l
 }
 
-// Add records an outcome, and forgets the oldest if that takes room.
+func (l *Log) lanes() [2]*lane { return [...]*lane{&l.real, &l.dryRuns} }
+
+func (l *Log) laneOf(s *segment) *lane {
+	if s.dryRuns {
+		return &l.dryRuns
+	}
+	return &l.real
+}
+
+// whatIf says that the record belongs in the lane of dry runs. Shadow mode's are about real servers.
+func (r *Record) whatIf() bool { return r.Request.DryRun && r.Shadow == nil }
+
+// Add records an outcome. It never waits for the store.
 func (l *Log) Add(o scheduler.Outcome) {
-	q := &l.real
-	if o.Request.DryRun {
-		q = &l.dryRuns
-	}
-	if q.maxCount == 0 {
+	if l.options.Keep == 0 && o.Err == nil && !o.Request.DryRun { // Not even the metrics need it.
 		return
 	}
-	record, bytes := newRecord(o)
-	if bytes > q.maxBytes {
-		return
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.sequence++
-	record.Sequence = l.sequence
-	q.entries, q.bytes = append(q.entries, entry{record, bytes}), q.bytes+bytes
-	q.trim()
+	record := NewRecord(o)
+	l.announce(record)
+	l.enqueue(event{record: record}, max(len(record.Placements), 1))
 }
 
-// Name adds the ids that Nova gave to a request's newest record; see Record.Servers.
-func (l *Log) Name(requestID string, servers map[string]string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for i, e := range slices.Backward(l.real.entries) {
-		if e.RequestID != requestID || !e.placesAll(servers) {
+func (l *Log) announce(r *Record) {
+	if l.options.Recorded != nil {
+		l.options.Recorded(r)
+	}
+}
+
+func (l *Log) enqueue(e event, weight int) {
+	if l.options.Keep == 0 {
+		return
+	}
+	l.queueMu.Lock()
+	before := l.queued
+	l.queue, l.queued = append(l.queue, e), before+weight
+	l.queueMu.Unlock()
+	if before == 0 {
+		select {
+		case l.added <- struct{}{}:
+		default:
+		}
+	}
+	if before < maxQueued && before+weight >= maxQueued {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.absorb()
+	}
+}
+
+// absorb empties the queue into the lanes, and trims them. It needs l.mu.
+func (l *Log) absorb() {
+	l.queueMu.Lock()
+	events := l.queue
+	l.queue, l.queued = nil, 0
+	l.queueMu.Unlock()
+
+	var real, dryRuns []*Record
+	for _, e := range events {
+		if e.correction != nil {
+			if e.record = l.correct(e.correction, real); e.record == nil {
+				continue
+			}
+			l.announce(e.record)
+		}
+		e.record.Sequence = l.next
+		if l.next++; e.record.whatIf() {
+			dryRuns = append(dryRuns, e.record)
+		} else {
+			real = append(real, e.record)
+		}
+	}
+	for _, s := range slices.Concat(segments(real), segments(dryRuns)) {
+		if s.bytes() > l.options.MaxBytes { // It would push out all others, and then itself.
+			l.lost += uint64(s.count)
 			continue
 		}
-		named := *e.Record // A reader may hold the old one.
-		named.Servers = maps.Clone(servers)
-		maps.Copy(named.Servers, e.Servers)
-		added := 2 * mapSize(len(servers))
-		l.real.entries[i] = entry{&named, e.bytes + added}
-		l.real.bytes += added
-		l.real.trim()
-		return
+		l.laneOf(s).add(s)
+		l.markDirty(s)
+	}
+	if l.options.Store == nil {
+		l.reserved = l.next
+	}
+	l.trim()
+}
+
+func (l *Log) markDirty(s *segment) {
+	if l.options.Store != nil {
+		l.dirty[s.key] = true
 	}
 }
 
-// placesAll tells the boot API's record from the shim's, which may have the same request id.
-func (r *Record) placesAll(servers map[string]string) bool {
-	for _, provisional := range servers {
-		if provisional != "" && !r.places(provisional) {
-			return false
+func (n *lane) add(s *segment) {
+	n.segments, n.count, n.bytes = append(n.segments, s), n.count+s.count, n.bytes+s.bytes()
+}
+
+// cutoff is the time before which decisions are too old.
+func (l *Log) cutoff() time.Time {
+	if l.options.MaxAge == 0 {
+		return time.Time{}
+	}
+	return time.Now().Add(-l.options.MaxAge)
+}
+
+// trim drops whole segments, so the oldest may have records past the limits. Readers skip those.
+func (l *Log) trim() {
+	cutoff := l.cutoff()
+	for _, n := range l.lanes() {
+		for len(n.segments) > 0 {
+			s := n.segments[0]
+			if n.count-s.count < l.options.Keep && n.bytes <= l.options.MaxBytes && !s.newest.Before(cutoff) {
+				break
+			}
+			n.segments[0] = nil
+			n.segments, n.count, n.bytes = n.segments[1:], n.count-s.count, n.bytes-s.bytes()
+			if l.stored[s.key] {
+				l.dropped = append(l.dropped, s.key)
+			} else if l.dirty[s.key] {
+				l.lost += uint64(s.count)
+			}
+			delete(l.stored, s.key)
+			delete(l.dirty, s.key)
 		}
 	}
-	return true
 }
 
-// Query selects records. A field that is not set selects all.
-type Query struct {
-	// ID is a request's or an instance's.
-	ID        string
-	Outcome   string
-	ProjectID string
-	// Host is one that was chosen.
-	Host   string
-	DryRun *bool
-	// Before is a Sequence.
-	Before uint64
+// Stats are a log's figures, over both lanes.
+type Stats struct {
+	// Kept counts the decisions in memory, and Unsaved those of them that the store lacks.
+	Kept, Unsaved, Bytes int
+	// Lost counts the decisions that were dropped before they were stored, and Failures the failed attempts to store.
+	Lost, Failures uint64
 }
 
-func (q *Query) selects(r *Record) bool {
-	return (q.Before == 0 || r.Sequence < q.Before) &&
-		(q.Outcome == "" || r.Outcome == q.Outcome) &&
-		(q.ProjectID == "" || r.Request.ProjectID == q.ProjectID) &&
-		(q.DryRun == nil || r.Request.DryRun == *q.DryRun) &&
-		(q.ID == "" || r.concerns(q.ID)) &&
-		(q.Host == "" || slices.ContainsFunc(r.Placements, func(p scheduler.Placement) bool { return p.Host == q.Host }))
-}
-
-// Find returns up to limit records, newest first.
-func (l *Log) Find(query Query, limit int) []*Record {
+// Stats does not call the store.
+func (l *Log) Stats() Stats {
 	l.mu.Lock()
-	entries := slices.Concat(l.real.entries, l.dryRuns.entries)
-	l.mu.Unlock()
-	var found []*Record
-	for _, e := range entries {
-		if query.selects(e.Record) {
-			found = append(found, e.Record)
-		}
+	defer l.mu.Unlock()
+	l.absorb()
+	stats := Stats{Lost: l.lost, Failures: l.failures}
+	for _, n := range l.lanes() {
+		stats.Kept, stats.Bytes = stats.Kept+min(n.count, l.options.Keep), stats.Bytes+n.bytes
 	}
-	slices.SortFunc(found, func(a, b *Record) int { return cmp.Compare(b.Sequence, a.Sequence) })
-	return found[:min(len(found), limit)]
-}
-
-// Page is Find, with the marker of the next page if there are older records.
-func (l *Log) Page(query Query, limit int) (records []*Record, nextMarker string) {
-	if records = l.Find(query, limit+1); len(records) <= limit {
-		return records, ""
+	for s := range l.dirtySegments() {
+		stats.Unsaved += s.count
 	}
-	return records[:limit], strconv.FormatUint(records[limit-1].Sequence, 10)
+	return stats
 }

@@ -1,8 +1,11 @@
 package decisions
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"sort"
+	"strconv"
 	"strings"
 	"time"
 
@@ -27,16 +30,20 @@ const (
 	maxMessage  = 2048
 )
 
-// Record is one call to the scheduler. It is read-only.
+// Record is one call to the scheduler. Each reader of a [Log] gets a copy of its own.
 type Record struct {
-	// Sequence ascends from 1 in each run of the process.
-	Sequence  uint64    `json:"sequence"`
+	// Sequence is the decision's number. It ascends from 1, over all runs and replicas that share a store.
+	Sequence uint64 `json:"sequence"`
+	// Unsaved says that the store has not confirmed the number yet, so that it may change.
+	Unsaved   bool      `json:"unsaved,omitempty"`
 	RequestID string    `json:"request_id,omitempty"`
 	At        time.Time `json:"at"`
 	TookMS    float64   `json:"took_ms"`
 	// Outcome is Placed, Failed or the code of an error, which Message words for operators.
-	Outcome string  `json:"outcome"`
-	Message string  `json:"message,omitempty"`
+	Outcome string `json:"outcome"`
+	Message string `json:"message,omitempty"`
+	// Cause is what refusals of one kind have in common.
+	Cause   string  `json:"cause,omitempty"`
 	Request Summary `json:"request"`
 	// Decision has the verdicts that the request asked for, and the scheduler's Rejections.
 	scheduler.Decision
@@ -45,13 +52,22 @@ type Record struct {
 	// Servers maps the ids that Nova gave later to the provisional ids in
 	// Placements, or to "" for a boot that was refused.
 	Servers map[string]string `json:"servers,omitempty"`
+	// Shadow is set for a decision in shadow mode.
+	Shadow *Comparison `json:"shadow,omitempty"`
+	// Matched is the id of the server that a search found, if it named one.
+	Matched string `json:"matched,omitempty"`
 
 	// batch says that Nova places the server as one of a multi-create.
 	batch bool
+	// public is Message for tenants. told says that the boot API has answered its caller with it.
+	public string
+	told   bool
 }
 
 // Summary is what was asked.
 type Summary struct {
+	// Name is the server's, or the pod's. The servers of a multi-create are NAME-1 and up.
+	Name             string              `json:"name,omitempty"`
 	ProjectID        string              `json:"project_id,omitempty"`
 	Flavor           string              `json:"flavor,omitempty"`
 	VCPUs            int64               `json:"vcpus"`
@@ -75,26 +91,54 @@ type Volume struct {
 	SizeGB float64 `json:"size_gb,omitempty"`
 }
 
-// concerns reports whether id is the request's, or that of one of its instances.
-func (r *Record) concerns(id string) bool {
-	_, named := r.Servers[id]
-	return named || r.RequestID == id || slices.Contains(r.Request.InstanceIDs, id) || r.places(id)
+// Server is one of the servers of a decision.
+type Server struct {
+	// ID is Nova's, once it has given one. Name and Host may be empty.
+	ID, Name, Host string
+	// provisional is the id in Record.Placements, if that is another.
+	provisional string
 }
 
-func (r *Record) places(instanceID string) bool {
-	return slices.ContainsFunc(r.Placements, func(p scheduler.Placement) bool { return p.InstanceID == instanceID })
+// Each lists the servers of a decision, in the order of its placements. A refused boot may have none.
+func (r *Record) Each() []Server {
+	var servers []Server
+	named := make(map[string]string, len(r.Servers))
+	for id, provisional := range r.Servers {
+		named[provisional] = id
+	}
+	for _, p := range r.Placements {
+		server := Server{ID: p.InstanceID, Host: p.Host}
+		if id := named[p.InstanceID]; id != "" {
+			server.ID, server.provisional = id, p.InstanceID
+		}
+		servers = append(servers, server)
+	}
+	// A volume's decision also has the id of its server.
+	for _, id := range r.Request.InstanceIDs[min(len(servers), len(r.Request.InstanceIDs)):] {
+		servers = append(servers, Server{ID: id})
+	}
+	if named[""] != "" {
+		for _, id := range slices.Sorted(maps.Keys(r.Servers)) {
+			if r.Servers[id] == "" {
+				servers = append(servers, Server{ID: id})
+			}
+		}
+	}
+	for i := range servers {
+		if servers[i].Name = r.Request.Name; r.Request.Name != "" && r.Request.Instances > 1 {
+			servers[i].Name += "-" + strconv.Itoa(i+1)
+		}
+	}
+	return servers
 }
 
-// size is an estimate of the bytes that a record keeps alive. It errs high.
-type size int
-
-// Bytes of a struct, with its share of the slice or map that holds it.
-const (
-	recordBytes    = 768
-	placementBytes = 256
-	itemBytes      = 80
-	mapBytes       = 400
-)
+// firstServer has only a name if the boot was refused before its servers had ids.
+func (r *Record) firstServer() Server {
+	if servers := r.Each(); len(servers) > 0 {
+		return servers[0]
+	}
+	return Server{Name: r.Request.Name}
+}
 
 // OutcomeOf returns Placed, or the code of the error.
 func OutcomeOf(o scheduler.Outcome) string {
@@ -104,61 +148,51 @@ func OutcomeOf(o scheduler.Outcome) string {
 	return Placed
 }
 
-// NewRecord returns a record that is in no log.
+// NewRecord returns a record that is in no log. It shares the small parts of the decision, which nobody changes.
 func NewRecord(o scheduler.Outcome) *Record {
-	record, _ := newRecord(o)
-	return record
-}
-
-// newRecord shares the small parts of the decision, which nobody changes.
-func newRecord(o scheduler.Outcome) (*Record, size) {
-	s := size(recordBytes)
 	r := &Record{
 		RequestID: o.RequestID, At: o.At, TookMS: float64(o.Took.Microseconds()) / 1000,
-		Outcome: OutcomeOf(o), Request: s.summary(o.Request), batch: o.Request.Batch,
+		Outcome: OutcomeOf(o), Request: summarize(o.Request), Shadow: compare(o), batch: o.Request.Batch,
 	}
 	if r.Request.VolumeOperation = o.VolumeOperation; o.VolumeOperation != "" {
 		r.Request.Instances = 0
 	}
 	if o.Err != nil {
-		r.Message = s.text(o.Err.Message, maxMessage)
+		r.Message, r.public = clip(o.Err.Message, maxMessage), clip(o.Err.Public, maxMessage)
 	}
 	if o.Decision == nil {
-		return r, s
+		return r
 	}
 	r.Decision = *o.Decision
 	r.Allowed = nil // It may name every host.
-	r.Warnings = s.texts(r.Warnings, maxValues)
+	r.Warnings = clipAll(r.Warnings, maxValues)
 	judged := len(r.Hosts)
 	passed, rejected := splitVerdicts(r.Hosts)
 	if r.Rejections != nil {
 		judged, rejected, r.Rejections = r.Filters[0].In, r.Rejections, nil
 	}
-	r.Hosts = s.verdicts(passed, rejected)
-	r.HostsOmitted = judged - len(r.Hosts)
-	s += size(itemBytes * (cap(r.Filters) + 4*len(r.Delegated)))
-	for i := range r.Placements {
-		p := &r.Placements[i]
-		s += size(placementBytes+len(p.InstanceID)+itemBytes*(len(p.Alternates)+len(p.Held)+2*len(p.Pools))) +
-			mapSize(len(p.Weights))
+	if r.Shadow != nil && len(r.Filters) > 0 {
+		judged, passed, rejected = r.Filters[0].In, r.Shadow.notable(passed), r.Shadow.notable(rejected)
 	}
-	return r, s
+	r.Hosts = keepVerdicts(passed, rejected)
+	r.HostsOmitted = judged - len(r.Hosts)
+	return r
 }
 
-func (s *size) summary(req *scheduler.Request) Summary {
+func summarize(req *scheduler.Request) Summary {
 	summary := Summary{
-		ProjectID: s.text(req.ProjectID, maxText), AvailabilityZone: s.text(req.AvailabilityZone, maxText),
-		Flavor: s.text(flavorName(&req.Flavor), maxText), VCPUs: req.Flavor.VCPUs, MemoryMB: req.Flavor.MemoryMB,
+		Name:      clipText(cmp.Or(req.ServerName, req.Labels["server.name"], req.Labels["pod"])),
+		ProjectID: clipText(req.ProjectID), AvailabilityZone: clipText(req.AvailabilityZone),
+		Flavor: clipText(flavorName(&req.Flavor)), VCPUs: req.Flavor.VCPUs, MemoryMB: req.Flavor.MemoryMB,
 		RootGB:    req.Flavor.RootGB,
-		Instances: max(req.Count, len(req.InstanceIDs), 1), InstanceIDs: s.texts(req.InstanceIDs, scheduler.MaxInstances),
-		Hints:  copyMap(s, req.Hints, func(values []string) []string { return s.texts(values, maxValues) }),
-		Labels: copyMap(s, req.Labels, func(value string) string { return s.text(value, maxText) }),
+		Instances: max(req.Count, len(req.InstanceIDs), 1), InstanceIDs: clipAll(req.InstanceIDs, scheduler.MaxInstances),
+		Hints:  copyMap(req.Hints, func(values []string) []string { return clipAll(values, maxValues) }),
+		Labels: copyMap(req.Labels, clipText),
 		Move:   req.Move, DryRun: req.DryRun,
 	}
 	volumes := slices.Concat(req.Volumes, req.NewVolumes)
 	for _, v := range volumes[:min(len(volumes), scheduler.MaxVolumes)] {
-		summary.Volumes = append(summary.Volumes, Volume{ID: s.text(v.ID, maxText), SizeGB: v.SizeGB})
-		*s += itemBytes
+		summary.Volumes = append(summary.Volumes, Volume{ID: clipText(v.ID), SizeGB: v.SizeGB})
 	}
 	return summary
 }
@@ -175,8 +209,8 @@ func splitVerdicts(all []scheduler.Verdict) (passed, rejected []scheduler.Verdic
 	return all[:at], all[at:]
 }
 
-// verdicts keeps the best hosts, and up to half the room for rejected ones.
-func (s *size) verdicts(passed, rejected []scheduler.Verdict) []scheduler.Verdict {
+// keepVerdicts keeps the best hosts, and up to half the room for rejected ones.
+func keepVerdicts(passed, rejected []scheduler.Verdict) []scheduler.Verdict {
 	rejected = rejected[:min(len(rejected), max(maxVerdicts/2, maxVerdicts-len(passed)))]
 	kept := slices.Concat(passed[:min(len(passed), maxVerdicts-len(rejected))], rejected)
 	for i := range kept {
@@ -184,46 +218,34 @@ func (s *size) verdicts(passed, rejected []scheduler.Verdict) []scheduler.Verdic
 		if v.Weight != nil { // It points into the weights of every host.
 			v.Weight = new(*v.Weight)
 		}
-		v.Reason = s.text(v.Reason, maxText)
-		*s += 2*itemBytes + mapSize(len(v.Weights))
+		v.Reason = clipText(v.Reason)
 	}
 	return kept
 }
 
-// text returns a copy, because a part of a string keeps the whole alive.
-func (s *size) text(text string, most int) string {
-	text = strings.Clone(texts.Clip(text, most))
-	*s += size(len(text) + len(text)/4)
-	return text
-}
+// clip returns a copy, because a part of a string keeps the whole alive.
+func clip(text string, most int) string { return strings.Clone(texts.Clip(text, most)) }
 
-func (s *size) texts(all []string, most int) []string {
+func clipText(text string) string { return clip(text, maxText) }
+
+func clipAll(all []string, most int) []string {
 	if len(all) == 0 {
 		return nil
 	}
 	kept := make([]string, min(len(all), most))
 	for i := range kept {
-		kept[i] = s.text(all[i], maxText)
+		kept[i] = clipText(all[i])
 	}
-	*s += size(len(kept) * itemBytes / 2)
 	return kept
 }
 
-func copyMap[V any](s *size, from map[string]V, keep func(V) V) map[string]V {
+func copyMap[V any](from map[string]V, keep func(V) V) map[string]V {
 	if len(from) == 0 {
 		return nil
 	}
 	kept := make(map[string]V, len(from))
 	for key, value := range from {
-		kept[s.text(key, maxText)] = keep(value)
+		kept[clipText(key)] = keep(value)
 	}
-	*s += mapSize(len(kept))
 	return kept
-}
-
-func mapSize(entries int) size {
-	if entries == 0 {
-		return 0
-	}
-	return size(mapBytes + itemBytes*entries)
 }

@@ -66,20 +66,28 @@ type Scheduler interface {
 type Explainer struct {
 	Log *decisions.Log
 	// Servers is nil for a source that has none.
-	Servers   Servers
+	Servers Servers
+	// Names is nil unless the source is OpenStack.
+	Names     *Names
 	Scheduler Scheduler
 	Catalog   hoststate.Catalog
 }
 
 // Explain takes a server's name, or the id of a server, a volume, a claim or a request. Its errors are the scheduler's.
 func (e Explainer) Explain(ctx context.Context, of string) (*Explanation, error) {
-	x := &Explanation{}
-	x.read(e.Log, of)
+	log := e.Log.Read(ctx)
+	x := &Explanation{Warnings: log.Warnings}
+	x.read(log, decisions.Query{ID: of})
 	server, err := e.find(ctx, of, len(x.Decisions) > 0)
+	if server == nil && len(x.Decisions) == 0 && scheduler.CodeOf(err) != scheduler.BadRequest {
+		// It may be the name of a pod, or of a server that was deleted or never came to be.
+		ids, _ := e.Names.IDs(ctx, "", of) // If Nova fails, find has said so.
+		x.read(log, decisions.Query{Name: of, NamedIDs: ids})
+	}
 	switch {
 	case len(x.Decisions) > 0 && server == nil:
 		if err != nil {
-			x.Warnings = []string{err.Error()}
+			x.Warnings = append(x.Warnings, err.Error())
 		}
 		return x, nil
 	case err != nil:
@@ -88,10 +96,10 @@ func (e Explainer) Explain(ctx context.Context, of string) (*Explanation, error)
 		return nil, decide.Errorf(scheduler.BadRequest, "%q is neither an id nor the name of a server", of)
 	case server == nil:
 		return nil, decide.Errorf(scheduler.NotFound,
-			"no recent decision of this process concerns %s, and no server has that id or name", of)
+			"no recent decision concerns %s, and no server has that id or name", of)
 	}
 	x.Server = server
-	x.read(e.Log, server.ID)
+	x.read(log, decisions.Query{ID: server.ID})
 	if server.request == nil {
 		return x, nil
 	}
@@ -109,8 +117,8 @@ func (e Explainer) Explain(ctx context.Context, of string) (*Explanation, error)
 	return x, nil
 }
 
-func (x *Explanation) read(log *decisions.Log, id string) {
-	x.Decisions, x.NextMarker = log.Page(decisions.Query{ID: id}, maxDecisions)
+func (x *Explanation) read(log *decisions.View, query decisions.Query) {
+	x.Decisions, x.NextMarker = log.Page(query, maxDecisions)
 }
 
 // lacksReason reports whether there is no decision on the server itself, or it has failed and the newest was no refusal.

@@ -55,7 +55,7 @@ func newExplainer(t *testing.T) (Explainer, *oneServer) {
 	nova := &oneServer{server: Server{ID: "vm", Status: "ACTIVE", Host: "a", request: &scheduler.Request{
 		InstanceIDs: []string{"vm"}, Request: hoststate.Request{Move: true, Flavor: hoststate.Flavor{VCPUs: 1, MemoryMB: 1}},
 	}}}
-	return Explainer{Log: decisions.New(10, 1<<20), Servers: nova, Scheduler: s, Catalog: file}, nova
+	return Explainer{Log: decisions.New(decisions.Options{Keep: 10, MaxBytes: 1 << 20}), Servers: nova, Scheduler: s, Catalog: file}, nova
 }
 
 func TestAServerIsJudgedNowUnlessARecordAccountsForIt(t *testing.T) {
@@ -66,7 +66,7 @@ func TestAServerIsJudgedNowUnlessARecordAccountsForIt(t *testing.T) {
 		return x.JudgedNow
 	}
 	assert.Equal(t, "b", judged().Placements[0].Host)
-	assert.Empty(t, e.Log.Find(decisions.Query{}, 1), "judging leaves no record")
+	assert.Empty(t, e.Log.Read(t.Context()).Find(decisions.Query{}, 1), "judging leaves no record")
 
 	e.Log.Add(scheduler.Outcome{Request: nova.server.request})
 	assert.Nil(t, judged())
@@ -74,6 +74,18 @@ func TestAServerIsJudgedNowUnlessARecordAccountsForIt(t *testing.T) {
 	assert.NotNil(t, judged())
 	e.Log.Add(scheduler.Outcome{Request: nova.server.request, Err: &scheduler.Error{Code: scheduler.NoValidHost}})
 	assert.Nil(t, judged())
+}
+
+func TestOnlyItsOwnProjectHasAFailedServerJudged(t *testing.T) {
+	e, nova := newExplainer(t)
+	request := nova.server.request
+	nova.server.Status, nova.server.Host = statusError, ""
+	request.ProjectID, request.Move, request.Flavor.MemoryMB = "demo", false, 1<<30
+	own, err := e.Own(t.Context(), "demo", "vm")
+	require.NoError(t, err)
+	assert.Contains(t, own.JudgedNow.Reason, "the nearest host lacks")
+	_, err = e.Own(t.Context(), "other", "vm")
+	assert.Equal(t, scheduler.NotFound, scheduler.CodeOf(err))
 }
 
 func TestRecordsAreShownWhileNovaIsDown(t *testing.T) {

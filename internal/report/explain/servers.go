@@ -23,9 +23,17 @@ type Nova struct {
 	Catalog hoststate.Catalog
 }
 
-// Named quotes the name, which Nova takes for a regular expression and may match in any case.
-func (n Nova) Named(ctx context.Context, name string) (ids []string, _ error) {
-	query := n.Session.Nova("servers").With("all_tenants", "True").With("name", "^"+regexp.QuoteMeta(name)+"$")
+// Named is [Servers.Named].
+func (n Nova) Named(ctx context.Context, name string) ([]string, error) {
+	return named(ctx, n.Session, name, nil)
+}
+
+// named quotes the name, which Nova takes for a regular expression and may match in any case.
+func named(ctx context.Context, session *openstack.Session, name string, filters map[string]string) (ids []string, _ error) {
+	query := session.Nova("servers").With("all_tenants", "True").With("name", "^"+regexp.QuoteMeta(name)+"$")
+	for key, value := range filters {
+		query = query.With(key, value)
+	}
 	found, err := openstack.Get[[]struct{ ID, Name string }](ctx, query, "servers")
 	for _, server := range found {
 		if server.Name == name {

@@ -113,15 +113,15 @@ func (p *pass) describeObstacles(w *wording, culprit string) {
 		if h, amount, unit := p.nearest(o.step, &o.hosts); amount > 0 {
 			shortfall := fmt.Sprintf(" lacks %.10g %s", amount, unit)
 			lacks, publicLacks = append(lacks, h.Name+shortfall), append(publicLacks, "the nearest host"+shortfall)
-		} else if n := o.hosts.Len(); n == 1 {
-			without = append(without, fmt.Sprintf("without %s 1 host fits", p.constraintOf(o.step)))
 		} else {
-			without = append(without, fmt.Sprintf("without %s %d hosts fit", p.constraintOf(o.step), n))
+			without = append(without, fmt.Sprintf("without %s %s", p.constraintOf(o.step), hostsFit(o.hosts.Len())))
 		}
 	}
 	if len(obstacles) > 0 {
 		w.addEach("; "+strings.Join(append(lacks, without...), "; "),
 			"; "+strings.Join(append(publicLacks, without...), "; "))
+	} else {
+		p.describeSeveral(w)
 	}
 }
 

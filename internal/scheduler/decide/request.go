@@ -68,6 +68,8 @@ type Request struct {
 	Final *Final
 	// Labels are stored with each claim, for the caller's own use.
 	Labels map[string]string
+	// ServerName, if it is known, goes in the record of the decision.
+	ServerName string
 }
 
 // Chooser is whoever makes the last choice of host.

@@ -3,10 +3,12 @@
 package novarpc
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/berth/berth/internal/report/decisions"
 	"github.com/berth/berth/test/berthtest"
 )
 
@@ -48,6 +50,13 @@ func TestGoingBackAndShadowing(t *testing.T) {
 	await(t, "every call is compared", func() bool { return count("different")+count("same") == 3 })
 	assert.Positive(t, differed)
 	assert.Equal(t, differed, count("different"))
+	var summary decisions.ShadowSummary
+	r.berth.V1(r.Admin).Must(t, http.MethodGet, "/shadow", nil, &summary)
+	assert.Equal(t, []decisions.Tally{{Name: "VolumeAffinityFilter", Count: differed}}, summary.Causes)
+	for _, server := range summary.Servers {
+		assert.Equal(t, []string{r.AwaitActive(t, server.ServerID).Host, r.Hosts[0].Name}, []string{server.NovaHost, server.BerthHost})
+		assert.Contains(t, server.Why, "does not hold volume "+volume)
+	}
 
 	r.Act(t, id, "os-migrateLive", object{"host": nil, "block_migration": "auto"}, "ACTIVE")
 	r.settled(t, id, 512)

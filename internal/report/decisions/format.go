@@ -1,0 +1,206 @@
+package decisions
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/store"
+)
+
+// The table has one row for each segment, and the row "next" with the first number that is not taken.
+// A value is the format's version in one byte, the contents, and the CRC-32 of both.
+// Any change to a layout below needs a new version, which must go on reading testdata/format1.
+const (
+	formatVersion = 1
+	table         = "decisions"
+	nextKey       = "next"
+)
+
+const (
+	// segmentBytes is the size at which a segment ends. Correcting one record rewrites its whole segment.
+	segmentBytes = 64 << 10
+	// rowBytes allows for what a row costs beside its records, in memory or in the store.
+	rowBytes = 256
+)
+
+// segment holds records of one lane, in order, encoded. It never changes.
+type segment struct {
+	key string
+	// first is the number of the first record, and first+span that of the last.
+	first, span    uint64
+	count          int
+	oldest, newest time.Time
+	// dryRuns names the lane. refusals and shadow say that some record is one.
+	dryRuns, refusals, shadow bool
+	encoded                   string
+}
+
+func (s *segment) bytes() int { return len(s.encoded) + rowBytes }
+
+// segments encodes records that ascend and are of one lane.
+func segments(records []*Record) (all []*segment) {
+	for len(records) > 0 {
+		// Keys that ascend keep the store's writes close together.
+		s := encode(uuid.Must(uuid.NewV7()).String(), records, segmentBytes)
+		all, records = append(all, s), records[s.count:]
+	}
+	return all
+}
+
+// encode takes records until it has more than limit bytes.
+func encode(key string, records []*Record, limit int) *segment {
+	first := records[0]
+	s := &segment{key: key, first: first.Sequence, oldest: first.At, newest: first.At, dryRuns: first.whatIf()}
+	c := codec{out: make([]byte, 0, min(segmentBytes+4096, 512*(len(records)+1))), numbers: map[string]uint64{}}
+	for _, r := range records {
+		s.span, s.count = r.Sequence-s.first, s.count+1
+		s.refusals, s.shadow = s.refusals || r.Outcome != Placed, s.shadow || r.Shadow != nil
+		if r.At.Before(s.oldest) {
+			s.oldest = r.At
+		} else if r.At.After(s.newest) {
+			s.newest = r.At
+		}
+		c.uint(&s.span)
+		if c.record(r); len(c.out) > limit {
+			break
+		}
+	}
+	s.encoded = string(c.out)
+	return s
+}
+
+// records decodes the segment. Its checksum was right, so only a bug could cut the list short.
+func (s *segment) records() (records []*Record) {
+	c := codec{reading: true, in: s.encoded}
+	for range s.count {
+		r := &Record{}
+		c.uint(&r.Sequence)
+		if c.record(r); c.broken {
+			break
+		}
+		r.Sequence, r.Cause = r.Sequence+s.first, r.cause()
+		records = append(records, r)
+	}
+	return records
+}
+
+var errDamaged = errors.New("it is damaged")
+
+func encodeRow(contents func(*codec)) []byte {
+	c := codec{out: []byte{formatVersion}}
+	contents(&c)
+	return binary.BigEndian.AppendUint32(c.out, crc32.ChecksumIEEE(c.out))
+}
+
+func decodeRow(value []byte, contents func(*codec)) error {
+	end := len(value) - crc32.Size
+	if end < 1 || crc32.ChecksumIEEE(value[:end]) != binary.BigEndian.Uint32(value[end:]) {
+		return errDamaged
+	}
+	if value[0] > formatVersion {
+		return fmt.Errorf("%w: its decisions have format %d, and this release reads up to %d",
+			store.ErrNewerFormat, value[0], formatVersion)
+	}
+	c := codec{reading: true, in: string(value[1:end])}
+	if contents(&c); c.broken {
+		return errDamaged
+	}
+	return nil
+}
+
+func (s *segment) layout(c *codec) {
+	c.uint(&s.first)
+	c.uint(&s.span)
+	number(c, &s.count)
+	c.time(&s.oldest)
+	c.time(&s.newest)
+	c.flags(&s.dryRuns, &s.refusals, &s.shadow)
+	c.id(&s.encoded)
+}
+
+func (c *codec) record(r *Record) {
+	c.id(&r.RequestID)
+	c.time(&r.At)
+	c.float(&r.TookMS)
+	c.text(&r.Outcome)
+	c.text(&r.Message)
+	c.text(&r.public)
+	c.flags(&r.Strict, &r.Replayed, &r.batch, &r.told)
+	c.summary(&r.Request)
+	list(c, &r.Placements, (*codec).placement)
+	list(c, &r.Filters, func(c *codec, f *scheduler.FilterCount) {
+		c.text(&f.Name)
+		number(c, &f.In)
+		number(c, &f.Out)
+	})
+	list(c, &r.Hosts, (*codec).verdict)
+	number(c, &r.HostsOmitted)
+	c.textList(&r.Warnings)
+	list(c, &r.Delegated, func(c *codec, d *scheduler.Delegation) {
+		c.text(&d.Name)
+		c.text(&d.Why)
+	})
+	dictionary(c, &r.Servers, (*codec).id)
+	optional(c, &r.Shadow, func(c *codec, s *Comparison) {
+		c.text(&s.Outcome)
+		c.text(&s.NovaHost)
+		c.text(&s.Cause)
+		c.text(&s.Why)
+	})
+}
+
+func (c *codec) summary(s *Summary) {
+	c.text(&s.Name)
+	c.text(&s.ProjectID)
+	c.text(&s.Flavor)
+	number(c, &s.VCPUs)
+	number(c, &s.MemoryMB)
+	number(c, &s.RootGB)
+	c.text(&s.AvailabilityZone)
+	number(c, &s.Instances)
+	list(c, &s.InstanceIDs, (*codec).id)
+	dictionary(c, &s.Hints, (*codec).textList)
+	list(c, &s.Volumes, func(c *codec, v *Volume) {
+		c.id(&v.ID)
+		c.float(&v.SizeGB)
+	})
+	dictionary(c, &s.Labels, (*codec).text)
+	c.flags(&s.Move, &s.DryRun)
+	c.text(&s.VolumeOperation)
+}
+
+func (c *codec) placement(p *scheduler.Placement) {
+	c.id(&p.InstanceID)
+	c.text(&p.Host)
+	c.float(&p.Weight)
+	optional(c, &p.Local, (*codec).bool)
+	c.textList(&p.Alternates)
+	c.textList(&p.Held)
+	number(c, &p.Limits.MemoryMB)
+	number(c, &p.Limits.VCPUs)
+	number(c, &p.Limits.DiskGB)
+	list(c, &p.Pools, func(c *codec, pool *scheduler.PoolChoice) {
+		number(c, &pool.Volume)
+		c.text(&pool.Pool)
+		c.float(&pool.SizeGB)
+		c.id(&pool.VolumeID)
+		c.bool(&pool.Follows)
+	})
+	dictionary(c, &p.Weights, (*codec).float)
+}
+
+func (c *codec) verdict(v *scheduler.Verdict) {
+	c.text(&v.Name)
+	c.bool(&v.Passed)
+	optional(c, &v.Weight, (*codec).float)
+	dictionary(c, &v.Weights, (*codec).float)
+	c.text(&v.RejectedBy)
+	c.text(&v.Reason)
+	number(c, &v.Rank)
+}

@@ -1,0 +1,144 @@
+package decisions
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/internal/store"
+)
+
+// fill gives every field that the API shows a value of its own.
+func fill(v reflect.Value, n *int) {
+	switch *n++; v.Kind() {
+	case reflect.String:
+		v.SetString(fmt.Sprint("text", *n))
+	case reflect.Bool:
+		v.SetBool(true)
+	case reflect.Int, reflect.Int64:
+		v.SetInt(int64(*n * *n))
+	case reflect.Uint64:
+		v.SetUint(1)
+	case reflect.Float64:
+		v.SetFloat(-float64(*n) / 7)
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(v.Elem(), n)
+	case reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 2, 2))
+		fill(v.Index(0), n) // The second stays empty.
+	case reflect.Map:
+		value := reflect.New(v.Type().Elem()).Elem()
+		fill(value, n)
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(reflect.ValueOf("key"), value)
+	case reflect.Struct:
+		if v.Type() == reflect.TypeFor[time.Time]() {
+			v.Set(reflect.ValueOf(time.Unix(1_800_000_000, 123_456_789)))
+			return
+		}
+		for field, value := range v.Fields() {
+			if field.IsExported() && field.Tag.Get("json") != "-" {
+				fill(value, n)
+			}
+		}
+	default:
+		panic(v.Kind())
+	}
+}
+
+func everyField() *Record {
+	r := &Record{batch: true, public: "public", told: true}
+	fill(reflect.ValueOf(r).Elem(), new(0))
+	r.Unsaved, r.Matched, r.Cause = false, "", r.cause() // A reader works these out.
+	r.Placements[1].Local = new(false)
+	return r
+}
+
+func TestEveryFieldIsStored(t *testing.T) {
+	assert.Equal(t, []*Record{everyField()}, segments([]*Record{everyField()})[0].records(),
+		"a new field needs its place in format.go, under a new version")
+}
+
+func format1(t testing.TB) store.Store {
+	file, err := os.ReadFile("testdata/format1/export.jsonl")
+	require.NoError(t, err)
+	export, err := store.ReadExport(file)
+	require.NoError(t, err)
+	shared := store.NewMemory()
+	require.NoError(t, store.Import(t.Context(), shared, export))
+	return shared
+}
+
+func TestFormat1IsRead(t *testing.T) {
+	log := on(format1(t))
+	found := find(log, Query{})
+	for _, r := range found {
+		r.At = r.At.UTC()
+	}
+	got, err := json.Marshal(found)
+	require.NoError(t, err)
+	want, err := os.ReadFile("testdata/format1/decisions.json")
+	require.NoError(t, err)
+	assert.JSONEq(t, string(want), string(got))
+	assert.Equal(t, "the nearest host is full", found[0].ForTenant().Reason)
+
+	log.Add(placed(9))
+	assert.Equal(t, uint64(len(found)+1), find(log, Query{ID: "vm9"})[0].Sequence)
+}
+
+// rewrite changes the value of the fixture's oldest segment.
+func rewrite(t *testing.T, shared store.Store, change func(value []byte) []byte) {
+	delta, err := shared.Changes(t.Context(), table, 0)
+	require.NoError(t, err)
+	oldest := delta.Changes[0]
+	for _, row := range delta.Changes {
+		if row.Key < oldest.Key {
+			oldest = row
+		}
+	}
+	_, err = shared.Commit(t.Context(), table, delta.Revision, []store.Change{{Key: oldest.Key, Value: change(oldest.Value)}})
+	require.NoError(t, err)
+}
+
+func TestADamagedSegmentCostsOnlyItsOwnDecisions(t *testing.T) {
+	shared := format1(t)
+	all, before := len(find(on(shared), Query{})), storedBytes(t, shared)
+	rewrite(t, shared, func(value []byte) []byte { value[20]++; return value })
+	assert.Len(t, find(on(shared), Query{}), all-1)
+	assert.Less(t, storedBytes(t, shared), before)
+}
+
+func TestALaterFormatIsLeftAlone(t *testing.T) {
+	shared := format1(t)
+	rewrite(t, shared, func([]byte) []byte {
+		later := []byte{formatVersion + 1}
+		return binary.BigEndian.AppendUint32(later, crc32.ChecksumIEEE(later))
+	})
+	log, before := on(shared), storedBytes(t, shared)
+	log.Add(placed(0))
+	assert.ErrorIs(t, log.Save(t.Context()), store.ErrNewerFormat)
+	assert.Equal(t, before, storedBytes(t, shared))
+	assert.Len(t, find(log, Query{}), 1)
+}
+
+// FuzzRecords holds that no bytes make decoding panic, and that what it returns can be stored again.
+func FuzzRecords(f *testing.F) {
+	whole := segments([]*Record{everyField()})[0].encoded
+	for _, end := range []int{0, 1, len(whole) / 2, len(whole)} {
+		f.Add(whole[:end])
+	}
+	f.Fuzz(func(t *testing.T, encoded string) {
+		if records := (&segment{count: 1, encoded: encoded}).records(); records != nil {
+			require.Len(t, segments(records)[0].records(), 1)
+		}
+	})
+}

@@ -1,0 +1,256 @@
+package decisions
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/support/wait"
+)
+
+const (
+	// savePause lies between two writes, so that a busy scheduler's decisions are stored many at once.
+	savePause = 500 * time.Millisecond
+	// idlePause is how often a log to which nothing is added drops what is too old, and writes what had to wait.
+	idlePause = 10 * time.Second
+)
+
+// Run stores decisions as they come, until ctx ends. A store that fails is tried again.
+func (l *Log) Run(ctx context.Context) error {
+	for failures := 0; ; {
+		err := l.Save(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err != nil:
+			if failures++; failures == 1 {
+				l.options.Logger.Warn("decisions cannot be stored, and wait in memory", "error", err)
+			}
+			wait.Sleep(ctx, wait.Backoff(failures, savePause, idlePause))
+			continue
+		case failures > 0:
+			failures = 0
+			l.options.Logger.Info("decisions are stored again")
+		}
+		wait.Sleep(ctx, savePause)
+		select {
+		case <-l.added:
+		case <-time.After(idlePause):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Save takes in what other replicas have stored, and stores what this one has added.
+//
+// Numbers are taken by the compare-and-swap that stores their records. So no two replicas give out
+// the same, and a new record is above every number that a reader has seen: pages neither skip nor repeat.
+func (l *Log) Save(ctx context.Context) error {
+	if l.options.Store == nil {
+		return nil
+	}
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	err := l.exchange(ctx)
+	for errors.Is(err, store.ErrConflict) {
+		err = l.exchange(ctx)
+	}
+	if err != nil && !errors.Is(err, context.Canceled) {
+		l.mu.Lock()
+		l.failures++
+		l.mu.Unlock()
+	}
+	return err
+}
+
+func (l *Log) exchange(ctx context.Context) error {
+	delta, err := l.options.Store.Changes(ctx, table, l.revision)
+	if err != nil {
+		return err
+	}
+	news, err := l.decode(delta)
+	if err != nil {
+		return err
+	}
+	w := l.prepare(news)
+	l.revision = delta.Revision
+	if changes := w.changes(); changes != nil {
+		revision, err := l.options.Store.Commit(ctx, table, l.revision, changes)
+		if err != nil {
+			return err // If it went through after all, the next delta shows that.
+		}
+		l.revision = revision
+	}
+	l.confirm(w)
+	return nil
+}
+
+// news is a delta, decoded.
+type news struct {
+	full bool
+	next uint64
+	// segments has nil for a key that was deleted.
+	segments map[string]*segment
+	damaged  []string
+}
+
+func (l *Log) decode(delta store.Delta) (news, error) {
+	n := news{full: delta.Full, segments: map[string]*segment{}}
+	for _, change := range delta.Changes {
+		var err error
+		switch s := (&segment{key: change.Key}); {
+		case change.Key == nextKey:
+			err = decodeRow(change.Value, func(c *codec) { c.uint(&n.next) })
+		case change.Value == nil:
+			n.segments[change.Key] = nil
+		default:
+			if err = decodeRow(change.Value, s.layout); err == nil {
+				n.segments[change.Key], n.next = s, max(n.next, s.first+s.span+1)
+			} else {
+				n.damaged = append(n.damaged, change.Key)
+			}
+		}
+		if errors.Is(err, store.ErrNewerFormat) {
+			return n, err
+		} else if err != nil {
+			l.options.Logger.Error("some stored decisions are damaged, and are dropped", "key", change.Key)
+		}
+	}
+	return n, nil
+}
+
+// merge needs l.mu.
+func (l *Log) merge(n news) {
+	l.dropped = append(l.dropped, n.damaged...)
+	if !n.full && len(n.segments) == 0 && n.next <= l.reserved {
+		return
+	}
+	var numbered, unnumbered []*segment
+	for _, s := range slices.Concat(l.real.segments, l.dryRuns.segments) {
+		theirs, changed := n.segments[s.key]
+		switch {
+		case theirs != nil && l.dirty[s.key] && theirs.encoded != s.encoded: // A correction is yet to be stored.
+			corrected := *s
+			corrected.first, n.segments[s.key] = theirs.first, &corrected
+		case changed, n.full && !l.dirty[s.key]:
+			delete(l.dirty, s.key)
+			delete(l.stored, s.key)
+		case s.first < l.reserved:
+			numbered = append(numbered, s)
+		default:
+			unnumbered = append(unnumbered, s)
+		}
+	}
+	for key, s := range n.segments {
+		if s == nil {
+			continue
+		}
+		if numbered, l.stored[key] = append(numbered, s), true; !n.full {
+			l.laneOf(s).budget.spend(s.bytes())
+		}
+	}
+	l.reserved = max(l.reserved, n.next)
+	all := append(numbered, l.renumber(unnumbered)...)
+	slices.SortFunc(all, func(a, b *segment) int { return cmp.Compare(a.first, b.first) })
+	for _, lane := range l.lanes() {
+		lane.segments, lane.count, lane.bytes = nil, 0, 0
+	}
+	for _, s := range all {
+		l.laneOf(s).add(s)
+	}
+}
+
+// renumber moves segments to just after the numbers that are taken.
+func (l *Log) renumber(segments []*segment) []*segment {
+	lowest := l.next
+	for _, s := range segments {
+		lowest = min(lowest, s.first)
+	}
+	for i, s := range segments {
+		moved := *s
+		moved.first, segments[i] = s.first-lowest+l.reserved, &moved
+	}
+	l.next = l.next - lowest + l.reserved
+	return segments
+}
+
+// write is one commit.
+type write struct {
+	segments []*segment
+	dropped  []string
+	// next is 0 if no numbers are taken.
+	next uint64
+}
+
+// prepare stores the newest first, so that after a flood the budget goes to new decisions.
+// Those that must wait get their numbers all the same.
+func (l *Log) prepare(n news) (w write) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.merge(n)
+	l.absorb()
+	left := map[*lane]float64{&l.real: l.real.budget.left(), &l.dryRuns: l.dryRuns.budget.left()}
+	for s := range l.dirtySegments() {
+		if lane := l.laneOf(s); left[lane] > 0 {
+			left[lane] -= float64(s.bytes())
+			w.segments, l.stored[s.key] = append(w.segments, s), true
+		}
+	}
+	if w.dropped = slices.Clone(l.dropped); l.next > l.reserved {
+		w.next = l.next
+	}
+	return w
+}
+
+func (w write) changes() (changes []store.Change) {
+	for _, key := range w.dropped {
+		changes = append(changes, store.Change{Key: key})
+	}
+	for _, s := range w.segments {
+		changes = append(changes, store.Change{Key: s.key, Value: encodeRow(s.layout)})
+	}
+	if w.next > 0 {
+		changes = append(changes, store.Change{Key: nextKey, Value: encodeRow(func(c *codec) { c.uint(&w.next) })})
+	}
+	return changes
+}
+
+func (l *Log) confirm(w write) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.reserved, l.dropped = max(l.reserved, w.next), l.dropped[len(w.dropped):]
+	written := make(map[*segment]bool, len(w.segments))
+	for _, s := range w.segments {
+		written[s] = true
+		l.laneOf(s).budget.spend(s.bytes())
+	}
+	for _, s := range slices.Collect(l.dirtySegments()) {
+		if written[s] { // And it has not been corrected since.
+			delete(l.dirty, s.key)
+		}
+	}
+}
+
+// dirtySegments yields each lane's from the newest. It needs l.mu.
+func (l *Log) dirtySegments() iter.Seq[*segment] {
+	return func(yield func(*segment) bool) {
+		left := len(l.dirty)
+		for _, lane := range l.lanes() {
+			for i := len(lane.segments) - 1; i >= 0 && left > 0; i-- {
+				if s := lane.segments[i]; l.dirty[s.key] {
+					if left--; !yield(s) {
+						return
+					}
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package server
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/report/decisions"
+	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/store"
+)
+
+// lastSaveTimeout is how long shutdown waits for the last decisions to be stored.
+const lastSaveTimeout = 3 * time.Second
+
+// addDecisions records decisions and serves them. It goes before addNova.
+func addDecisions(s *service) error {
+	cfg := s.config.Decisions
+	options := decisions.Options{
+		Keep: cfg.Keep, MaxBytes: cfg.MaxMB << 20, MaxAge: cfg.MaxAge, Recorded: s.countCauses(), Logger: s.log,
+	}
+	if cfg.Keep > 0 && !inMemory(s.config) {
+		options.Store = s.openDecisionStore()
+	}
+	if len(s.config.Store.EtcdEndpoints) > 0 {
+		options.BytesPerHour = cfg.EtcdMBPerHour << 20
+	}
+	s.decisions = decisions.New(options)
+	if options.Store != nil {
+		s.background("decisions", s.decisions.Run)
+		s.onClose(s.saveLastDecisions)
+	}
+	s.observe(s.decisions.Add)
+	s.addDecisionGauges()
+	explainer := s.explainer()
+	api.Decisions{Log: s.decisions, Names: explainer.Names}.Mount(s.routes)
+	api.Explanations{Explainer: explainer}.Mount(s.routes)
+	return nil
+}
+
+// openDecisionStore opens a store beside that of the claims, so that writing decisions never holds up a
+// claim, and backups stay small. Berth can place without it, so a failure only shows in each answer.
+func (s *service) openDecisionStore() store.Tables {
+	cfg := *s.config
+	cfg.Store.DataDir = filepath.Join(cfg.Store.DataDir, "decisions")
+	cfg.Store.EtcdPrefix = strings.TrimSuffix(cfg.Store.EtcdPrefix, "/") + "/decision-log"
+	opened, err := OpenDurable(context.Background(), &cfg, true, s.log)
+	if err != nil {
+		s.log.Error("decisions are kept only in memory, as their store cannot be opened", "error", err)
+		return unopened{err}
+	}
+	s.onClose(opened.Close)
+	return opened
+}
+
+// unopened is a store whose every call fails as opening it did.
+type unopened struct{ err error }
+
+func (u unopened) Changes(context.Context, string, store.Revision) (store.Delta, error) {
+	return store.Delta{}, u.err
+}
+
+func (u unopened) Commit(context.Context, string, store.Revision, []store.Change) (store.Revision, error) {
+	return 0, u.err
+}
+
+func (s *service) saveLastDecisions() error {
+	if s.decisions.Stats().Unsaved == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lastSaveTimeout)
+	defer cancel()
+	err := s.decisions.Save(ctx)
+	if unsaved := s.decisions.Stats().Unsaved; unsaved > 0 {
+		s.log.Warn("some decisions were not stored, and are lost", "decisions", unsaved, "error", err)
+	}
+	return nil
+}
+
+// countCauses labels by plugin or error code, and never by message, so that there are few series.
+func (s *service) countCauses() func(*decisions.Record) {
+	byCause := func(name, help, usual string) *prometheus.CounterVec {
+		counter := promauto.With(s.metrics.Registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help},
+			[]string{"cause"})
+		counter.WithLabelValues(usual)
+		return counter
+	}
+	refusals := byCause("berth_refusals_total",
+		"Requests that were not placed, by the filter that removed the last host, or the error's code.",
+		string(scheduler.NoValidHost))
+	differences := byCause("berth_shadow_differences_total",
+		"Servers on which Berth would have differed from Nova, by the filter or weigher behind it.",
+		string(scheduler.NoValidHost))
+	return func(r *decisions.Record) {
+		switch {
+		case r.Shadow != nil && r.Shadow.Cause != "":
+			differences.WithLabelValues(r.Shadow.Cause).Inc()
+		case r.Outcome != decisions.Placed && !r.Request.DryRun:
+			refusals.WithLabelValues(r.Culprit()).Inc()
+		}
+	}
+}
+
+func (s *service) addDecisionGauges() {
+	stats := s.decisions.Stats
+	s.metrics.Gauge("berth_decision_log_records", "Decisions that are kept.",
+		func() float64 { return float64(stats().Kept) })
+	s.metrics.Gauge("berth_decision_log_bytes", "Size of the decisions that are kept.",
+		func() float64 { return float64(stats().Bytes) })
+	s.metrics.Gauge("berth_decision_log_unsaved", "Decisions that wait to be stored.",
+		func() float64 { return float64(stats().Unsaved) })
+	s.metrics.Counter("berth_decision_log_lost_total", "Decisions that were dropped before they were stored.",
+		func() uint64 { return stats().Lost })
+	s.metrics.Counter("berth_decision_log_failures_total", "Failed attempts to read or write the store of decisions.",
+		func() uint64 { return stats().Failures })
+}
