@@ -55,6 +55,12 @@ func trial(t *testing.T, c *k.Cluster, scheduler string, counts func(pod int, no
 	return count
 }
 
+func limitedTo(pod k.Object, nodes ...string) k.Object {
+	return pod.Set("spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms", []k.Map{
+		{"matchExpressions": []k.Map{{"key": hostname, "operator": "In", "values": nodes}}},
+	})
+}
+
 func resize(t *testing.T, c *k.Cluster, node string, disksGiB ...int) {
 	changed := k.LonghornNode(node, disksGiB...)
 	c.Patch(t, changed, changed)

@@ -97,9 +97,7 @@ func TestThePodsOwnRulesStand(t *testing.T) {
 				for _, node := range nodes {
 					values = append(values, nodeName(node))
 				}
-				return pod.Set("spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms", []k.Map{
-					{"matchExpressions": []k.Map{{"key": "kubernetes.io/hostname", "operator": "In", "values": values}}},
-				})
+				return limitedTo(pod, values...)
 			}
 			pods := []k.Object{
 				on(k.Pod("replica", k.WithBerth, "data"), 1, 2, 3), on(k.Pod("room", k.WithBerth, "data"), 2, 3),
