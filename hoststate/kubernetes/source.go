@@ -125,8 +125,9 @@ func (s *Source) Run(ctx context.Context, sink hoststate.Sink) error {
 	}
 }
 
+// current takes what is not installed to be so still: the reflector's pauses between looks grow to a minute.
 func (s *Source) current() bool {
-	return !slices.ContainsFunc(s.feeds, func(f *feed) bool { return !f.current.Load() })
+	return !slices.ContainsFunc(s.feeds, func(f *feed) bool { return !f.current.Load() && !f.absent.Load() })
 }
 
 func (s *Source) publishAll(sink hoststate.Sink) {

@@ -107,3 +107,16 @@ func TestConnectNamesWhatIsMissing(t *testing.T) {
 	_, err = Connect(InCluster)
 	assert.ErrorContains(t, err, "KUBERNETES_SERVICE_HOST")
 }
+
+func TestWhatIsNotInstalledDoesNotMakeTheStateOld(t *testing.T) {
+	r := newRig(t, nil)
+	for _, f := range r.feeds {
+		f.absent.Store(f.optional)
+		watcher := &eventStream{feed: f}
+		if f.current.Store(true); f.optional {
+			watcher.body, _ = notInstalledYet(time.Hour)
+			watcher.Close()
+		}
+	}
+	assert.True(t, r.current())
+}
