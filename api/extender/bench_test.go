@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/store"
 )
 
 // BenchmarkFilterAndPrioritize times both handlers on 5,000 nodes of two disks, with their
@@ -53,21 +54,36 @@ func BenchmarkFilterAndPrioritize(b *testing.B) {
 			all := byName(p, names...)
 			kept := r.filtered(all).NodeNames
 			require.Len(b, kept, c.kept)
-			b.Run("alone", func(b *testing.B) { timeBoth(b, r, all, byName(p, kept...)) })
+			b.Run("alone", func(b *testing.B) { timeBoth(b, r, calls{all, byName(p, kept...)}) })
 			for i := range 3 {
 				require.Len(b, r.filtered(byName(pod(fmt.Sprint(i), c.claims...), names...)).NodeNames, c.kept)
 			}
-			b.Run("burst", func(b *testing.B) { timeBoth(b, r, all, byName(p, kept...)) })
+			b.Run("burst", func(b *testing.B) { timeBoth(b, r, calls{all, byName(p, kept...)}) })
 		})
 	}
+	// Its hold is written before filter answers. The lone node changes, or there would be nothing to write.
+	b.Run("one node with room", func(b *testing.B) {
+		durable, err := store.OpenBolt(b.TempDir())
+		require.NoError(b, err)
+		b.Cleanup(func() { require.NoError(b, durable.Close()) })
+		huge := fresh(hoststate.StrictLocal, "huge")
+		huge.SizeGB = 5000
+		r := newRig(b, durable, map[string]hoststate.VolumeRequest{"huge": huge}, append(nodes, node("node-a", 5000), node("node-b", 5000))...)
+		with := func(name string) calls {
+			return calls{byName(pod("p", "huge"), append(names[1:], name)...), byName(pod("p", "huge"), name)}
+		}
+		timeBoth(b, r, with("node-a"), with("node-b"))
+	})
 }
 
-func timeBoth(b *testing.B, r *rig, toFilter, toPrioritize string) {
+type calls struct{ toFilter, toPrioritize string }
+
+func timeBoth(b *testing.B, r *rig, inTurn ...calls) {
 	var took []time.Duration
 	before := processorTime(b)
 	for b.Loop() {
-		began := time.Now()
-		filtered, prioritized := r.post("filter", toFilter), r.post("prioritize", toPrioritize)
+		next, began := inTurn[len(took)%len(inTurn)], time.Now()
+		filtered, prioritized := r.post("filter", next.toFilter), r.post("prioritize", next.toPrioritize)
 		took = append(took, time.Since(began))
 		if prioritized.Code != http.StatusOK || !bytes.Contains(filtered.Body.Bytes(), []byte(`"NodeNames":["node-`)) {
 			b.Fatal("a call failed")

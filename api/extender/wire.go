@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -40,13 +42,21 @@ type (
 	nodeItems []jsontext.Value
 )
 
+// UnmarshalJSONFrom keeps all the names in one string: allocating each took longer than the decision.
 func (l *nameList) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	var all strings.Builder
+	ahead := decoder.UnreadBuffer()
+	ahead = ahead[:min(len(ahead), 1<<20)]
+	all.Grow(len(ahead))
+	*l = slices.Grow(*l, min(bytes.Count(ahead, []byte{','}), maxNodes)+1)
 	return readList(decoder, func() error {
 		token, err := decoder.ReadToken()
 		if err == nil && token.Kind() != '"' {
 			return errors.New("a node's name must be a string")
 		} else if err == nil {
-			*l = append(*l, token.String())
+			from := all.Len()
+			all.WriteString(token.String())
+			*l = append(*l, all.String()[from:])
 		}
 		return err
 	})
@@ -174,7 +184,11 @@ func (c *call) keeping(names, some []string) filterAnswer {
 
 // writePriorities encodes by hand, as reflection would take longer than the decision.
 func writePriorities(w http.ResponseWriter, nodes []string, score func(i int) int64) {
-	body := append(make([]byte, 0, 64*len(nodes)+2), '[')
+	size := 2
+	for _, name := range nodes {
+		size += len(name) + len(`{"Host":"","Score":10},`)
+	}
+	body := append(make([]byte, 0, size), '[')
 	for i, name := range nodes {
 		if i > 0 {
 			body = append(body, ',')

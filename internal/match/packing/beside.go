@@ -23,13 +23,21 @@ func FitsBeside(h *hoststate.Host, needs []*Need, others Space) bool {
 	}
 	for _, need := range needs {
 		if !slices.ContainsFunc(need.PoolsOf(h), func(pool *hoststate.Pool) bool {
-			trial := *pool
-			trial.HeldGB += others.GB - need.SizeGB
-			trial.HeldDataGB += others.DataGB - need.dataGB
-			return need.FitsIn(&trial) && need.Suits(pool)
+			return need.fitsAmong(pool, others) && need.Suits(pool)
 		}) {
 			return false
 		}
 	}
 	return true
+}
+
+// fitsAmong is FitsIn once the rest of some space, which includes the volume's own, is taken.
+func (n *Need) fitsAmong(pool *hoststate.Pool, all Space) bool {
+	if all.DataGB == n.dataGB && n.Room(pool).GB >= all.GB { // This spares most pools the copy.
+		return true
+	}
+	trial := *pool
+	trial.HeldGB += all.GB - n.SizeGB
+	trial.HeldDataGB += all.DataGB - n.dataGB
+	return n.FitsIn(&trial)
 }
