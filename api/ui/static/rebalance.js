@@ -24,7 +24,7 @@ function fields() {
     only('consolidate', input('Hosts to empty', 'hosts', {placeholder: names}, 'With none, as many as possible.')),
     only('spread', input('Gap that is good enough, in points', 'tolerance', {type: 'number', min: 0, max: 100, step: 'any', value: 10, required: ''})),
     only('groups', select('Policies', 'policies', {'': 'hard ones', all: 'soft ones too'})),
-    el('div.row', input('Move only in the zone', 'within', {placeholder: 'any'}),
+    el('div.row', input('Move only in zone', 'within', {placeholder: 'any'}),
       input('Most moves', 'max_moves', {type: 'number', min: 1, max: 1000, value: 100, required: ''})),
     input('Leave these hosts alone', 'ignore', {placeholder: names}),
   ];

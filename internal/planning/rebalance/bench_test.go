@@ -32,18 +32,25 @@ func busyCloud(size int) *cloud {
 }
 
 func BenchmarkPlan(b *testing.B) {
-	planner := rebalance.New(busyCloud(1000).open(b))
+	c := busyCloud(1000)
+	busy := rebalance.New(c.open(b))
+	for i := range c.hosts {
+		c.hosts[i].gb = c.usedGB(c.hosts[i].name) + 1
+	}
+	full := rebalance.New(c.open(b))
 	for _, c := range []struct {
-		name string
-		req  rebalance.Request
+		name    string
+		planner *rebalance.Planner
+		req     rebalance.Request
 	}{
-		{"make_room", roomFor(1, 240, "")}, {"make_room_for_5", roomFor(5, 240, "")}, {"no_room", roomFor(1, 300, "")},
-		{"consolidate", goal(rebalance.Consolidate)}, {"spread", goal(rebalance.Spread)}, {"groups", goal(rebalance.Groups)},
+		{"make_room", busy, roomFor(1, 240, "")}, {"consolidate", busy, goal(rebalance.Consolidate)},
+		{"spread", busy, goal(rebalance.Spread)}, {"groups", busy, goal(rebalance.Groups)},
+		{"make_room_in_vain", full, roomFor(1, 32, "")}, {"consolidate_in_vain", full, goal(rebalance.Consolidate)},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				plan, err := planner.Plan(b.Context(), c.req)
+				plan, err := c.planner.Plan(b.Context(), c.req)
 				require.NoError(b, err)
 				require.NotContains(b, plan.Reason, "the search ended")
 				b.ReportMetric(float64(len(plan.Moves)), "moves")

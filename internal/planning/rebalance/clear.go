@@ -16,7 +16,7 @@ const (
 	maxSets, maxTrials = 20_000, 64
 	// hostsAfterFirst is how many more hosts are looked at for a cheaper answer, once there is one.
 	hostsAfterFirst = 200
-	// indirectHosts is how many hosts are looked at with indirect moves, which are costly to search.
+	// indirectHosts is how many hosts are tried with or for indirect moves, which are costly to search.
 	indirectHosts = 32
 	// unlikelyHosts is how many hosts are looked at whose servers seem too small to make the room.
 	unlikelyHosts = 32
@@ -64,7 +64,8 @@ func newAnswer(host string, moves []move) answer {
 }
 
 // clear makes the cheapest moves that it finds to meet a need on one of some hosts, and returns that host, or "".
-func (s *search) clear(hosts []*hoststate.Host, indirect bool, n need) string {
+// It gives up after so many hosts that would do if their servers could leave.
+func (s *search) clear(hosts []*hoststate.Host, tries int, indirect bool, n need) string {
 	var options []*clearing
 	for _, h := range hosts {
 		if s.ended() {
@@ -76,20 +77,17 @@ func (s *search) clear(hosts []*hoststate.Host, indirect bool, n need) string {
 	slices.SortStableFunc(options, func(a, b *clearing) int { return cmp.Compare(a.least, b.least) })
 	best, left := &answer{cost: math.Inf(1)}, len(options)
 	for _, c := range options {
-		if left == 0 || s.ended() || best.host != "" && c.least >= best.cost {
+		if left == 0 || tries == 0 || s.ended() || best.host != "" && c.least >= best.cost {
 			break
 		}
 		c.indirect, c.best = indirect, best
-		tried := c.run()
-		switch left--; {
-		case best.host != "":
+		if c.run() && best.host == "" {
+			tries--
+		}
+		if left--; best.host != "" {
 			left = min(left, hostsAfterFirst)
-		case math.IsInf(c.least, 1):
+		} else if math.IsInf(c.least, 1) {
 			left = min(left, unlikelyHosts)
-		case indirect && tried:
-			left = min(left, indirectHosts)
-		case indirect: // One that the chain rules out anyway does not count.
-			left++
 		}
 	}
 	s.replay(best.moves)

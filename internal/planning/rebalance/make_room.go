@@ -106,7 +106,7 @@ func (m *makeRoom) clearForAll(one need) {
 
 func (m *makeRoom) clearAny(n need) bool {
 	hosts := slices.Concat(m.zones...)
-	return m.clear(hosts, false, n) != "" || m.clear(hosts, true, n) != ""
+	return m.clear(hosts, len(hosts), false, n) != "" || m.clear(hosts, indirectHosts, true, n) != ""
 }
 
 func (m *makeRoom) shortfall() string {

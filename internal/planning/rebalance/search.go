@@ -44,6 +44,8 @@ type search struct {
 	movedTo map[string]string
 	// capped says that a move was not tried, as there were too many.
 	capped bool
+	// vainLooks counts towards maxVainLooks.
+	vainLooks int
 
 	byID map[string]*planning.Server
 	// namedBy lists, for a server's id, the others whose hints name it.

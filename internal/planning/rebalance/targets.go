@@ -9,8 +9,12 @@ import (
 	"github.com/berth/berth/internal/planning"
 )
 
-// targetsTried is how many hosts are tried for one server, when those after it find none.
-const targetsTried = 3
+const (
+	// targetsTried is how many hosts are tried for one server, when those after it find none.
+	targetsTried = 3
+	// maxVainLooks is how many hosts a plan may look at in vain for indirect moves, so that a full cloud is answered soon.
+	maxVainLooks = 20_000
+)
 
 // whyStays says why a server is not moved out of the way, or is empty.
 func (s *search) whyStays(server *planning.Server) string {
@@ -107,7 +111,7 @@ func (s *search) moveAway(servers []*planning.Server, indirect bool) bool {
 		}
 		server, start := rest[0], s.mark()
 		targets := s.bestTargets(server)
-		if targets == nil && indirect && s.whyStays(server) == "" {
+		if targets == nil && indirect && s.vainLooks <= maxVainLooks && s.whyStays(server) == "" {
 			tries -= targetsTried
 			if to := s.clearFor(server, s.openTo(server)); to != "" {
 				targets = []string{to}
@@ -143,10 +147,15 @@ func (s *search) openTo(server *planning.Server) (hosts []*hoststate.Host) {
 // clearFor makes room for a server on one of some hosts, and returns that, or "".
 func (s *search) clearFor(server *planning.Server, hosts []*hoststate.Host) string {
 	defer s.closing(server.Host)()
-	return s.clear(hosts, false, need{resources: server.Resources, group: s.groupOf[server.ID], fits: func(host string) bool {
+	fits := func(host string) bool {
 		_, choice := s.choice(server, host)
 		return choice != nil
-	}})
+	}
+	host := s.clear(hosts, indirectHosts, false, need{resources: server.Resources, group: s.groupOf[server.ID], fits: fits})
+	if host == "" {
+		s.vainLooks += len(hosts)
+	}
+	return host
 }
 
 // closing closes a host, until the result is called.

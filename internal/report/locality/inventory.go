@@ -73,6 +73,11 @@ func (s Inventory) attached() (map[string]*Workload, error) {
 			byID[id].use(volume)
 		}
 	}
+	for i := range s.File.Servers {
+		if w := byID[s.File.Servers[i].ID]; w != nil {
+			w.Name = s.File.Servers[i].Name
+		}
+	}
 	return byID, s.Scheduler.View(func(cloud *hoststate.Snapshot) {
 		for id, w := range byID {
 			for _, index := range cloud.ReportedOn(id) {
