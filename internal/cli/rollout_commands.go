@@ -55,7 +55,11 @@ func (c *rolloutClient) show(method, path string, body any) error {
 	if c.watch {
 		return c.follow(&status)
 	}
-	return c.out.print(status, func(w io.Writer) { printRollout(w, &status) })
+	return c.out.print(status, func(w io.Writer) {
+		if printRollout(w, &status); status.State == rollout.Running && len(status.Hosts) > 0 {
+			fmt.Fprintf(w, "\nTo see how each ends: berth rollout status %s --watch\n", status.ID)
+		}
+	})
 }
 
 func (c *rolloutClient) showPlan(spec rollout.Spec) error {

@@ -40,6 +40,9 @@ func printHeadline(w io.Writer, s *rollout.Status) {
 	}
 	fmt.Fprintf(w, "Rollout %s (%s) is %s. Done: %s. Slots: %d/%d.\n",
 		s.ID, s.Action, state, doneOf(s), len(s.Slots), s.Budget)
+	if s.Action == rollout.Repair && !s.Follows && len(s.Hosts) == 0 {
+		fmt.Fprintln(w, "Nothing that it covers is away from its data.")
+	}
 	if s.State == rollout.Unapproved {
 		fmt.Fprintf(w, "To begin it: berth rollout approve %s\n", s.ID)
 	} else if s.State == rollout.Paused {
