@@ -1201,7 +1201,11 @@ components:
           additionalProperties: {$ref: "#/components/schemas/Choice"}
         moves_per_host: {type: integer, minimum: 1, maximum: 64, default: 1}
         join: {type: boolean, description: Run rollout.join_hook as well}
-        servers: {$ref: "#/components/schemas/RolloutNames"}
+        servers:
+          type: array
+          maxItems: 1000
+          description: All that a repair looks at. A pod is namespace/name
+          items: {type: string, maxLength: 320, pattern: "^([A-Za-z0-9][A-Za-z0-9._:@-]{0,254}|[a-z0-9][a-z0-9-]*/[a-z0-9][a-z0-9.-]*)$"}
         moves: {$ref: "#/components/schemas/PlannedMoves"}
     Rollout:
       type: object

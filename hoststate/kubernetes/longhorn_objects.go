@@ -258,11 +258,14 @@ const (
 	settingLocality         = "default-data-locality"
 	settingFastRebuild      = "fast-replica-rebuild-enabled"
 	settingDrainPolicy      = "node-drain-policy"
+	settingRebuildLimit     = "concurrent-replica-rebuild-per-node-limit"
+	settingSharedNodes      = "replica-soft-anti-affinity"
 )
 
 var settingDefaults = map[string]string{
 	settingOverProvisioning: "100", settingMinimalAvailable: "25", settingAnyNode: "true", settingAnyDisk: "true",
 	settingLocality: "disabled", settingFastRebuild: "true", settingDrainPolicy: "block-if-contains-last-replica",
+	settingRebuildLimit: "5", settingSharedNodes: "false",
 }
 
 type settingJSON struct {

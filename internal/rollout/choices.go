@@ -87,7 +87,7 @@ func (s *Spec) forVolume(id string, users []string) Choice {
 func (c Choice) leaves() bool { return c == Shutdown || c == AcceptOutage }
 
 // oneOf words a list as "a, b or c".
-func oneOf(choices []Choice) string {
+func oneOf[T ~string](choices []T) string {
 	var words []string
 	for _, choice := range choices {
 		words = append(words, string(choice))

@@ -69,11 +69,6 @@ type Stopper interface {
 	SetRunning(ctx context.Context, id string, running bool) error
 }
 
-// Evictor asks a server to leave, and lets the cloud place its successor.
-type Evictor interface {
-	Evict(ctx context.Context, server Server) error
-}
-
 // Service takes new servers or new volumes for a host while it is enabled.
 type Service struct {
 	ID, Host string
@@ -115,6 +110,8 @@ type Volume struct {
 	Stuck, Busy string
 	// Migrating and MigrationFailed tell of its latest migration.
 	Migrating, MigrationFailed bool
+	// Longhorn is set by an [Evictor], which lists all volumes for any host.
+	Longhorn *Replicated
 }
 
 func (v *Volume) ref() Ref { return Ref{v.ID, v.Name, v.Project} }
@@ -140,6 +137,7 @@ type Server struct {
 	Unstoppable string
 	// Cold is its state, if that allows neither a live migration nor that of a volume.
 	Cold string
+	Pod  PodFacts
 }
 
 // onlyHints reports whether the server's hint names a volume that is not attached to it.

@@ -73,8 +73,6 @@ func (e *Engine) checkAbilities(spec *Spec) error {
 	_, movesVolumes := e.Cloud.(VolumeMover)
 	_, stops := e.Cloud.(Stopper)
 	switch {
-	case spec.Action == Repair && evicts:
-		return invalid("action", "repair is not for Kubernetes, where the storage follows the pod")
 	case spec.fieldWith(Migrate) != "" && !movesVolumes:
 		return invalid(spec.fieldWith(Migrate), "only OpenStack's volumes can be migrated")
 	case spec.Action == Rebalance && evicts:

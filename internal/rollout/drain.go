@@ -19,9 +19,13 @@ type drainer struct {
 	// volumes is the latest listing, which is costly. It is nil if the next look is to make one.
 	volumes  []Volume
 	setbacks map[string]setback
+	// mayReturn has, by controller, when a pod was last seen whose successor may come to the machine.
+	mayReturn map[string]time.Time
 }
 
-func newDrainer(w *worker) *drainer { return &drainer{worker: w, setbacks: map[string]setback{}} }
+func newDrainer(w *worker) *drainer {
+	return &drainer{worker: w, setbacks: map[string]setback{}, mayReturn: map[string]time.Time{}}
+}
 
 func (w *worker) drain(ctx context.Context) {
 	err := w.persist(ctx, w.MoveTimeout, newDrainer(w).attempt)
@@ -42,11 +46,20 @@ func (d *drainer) attempt(ctx context.Context) error {
 	if err := d.resumeMoves(ctx); err != nil && !refused(err) {
 		return err
 	}
+	cluster, evicts := d.Cloud.(Evictor)
+	if evicts {
+		if err := d.spareBerth(ctx, cluster); err != nil {
+			return err
+		}
+	}
 	if !d.disabled {
 		if err := d.disable(ctx, ReasonRollout); err != nil {
 			return err
 		}
 		d.disabled = true
+	}
+	if evicts {
+		return d.evictAll(ctx, cluster)
 	}
 	for {
 		if err := d.halted(ctx); err != nil {
@@ -134,13 +147,6 @@ func (d *drainer) look(ctx context.Context) (*tasks, error) {
 	if err != nil {
 		return nil, err
 	}
-	if d.volumes == nil {
-		sole, err := c.soleCopies(ctx, d.it.Hosts)
-		if err != nil {
-			return nil, err
-		}
-		d.volumes = append([]Volume{}, sole...)
-	}
 	for _, move := range d.it.Moves {
 		if move.Error != "" && !move.hasAlternates() {
 			d.setbacks[cmp.Or(move.Volume, move.Server)] = setback{why: move.Error}
@@ -150,6 +156,16 @@ func (d *drainer) look(ctx context.Context) (*tasks, error) {
 		if left.Setback != "" {
 			d.setbacks[left.ID] = setback{why: left.Setback}
 		}
+	}
+	if cluster, evicts := d.Cloud.(Evictor); evicts {
+		return d.lookAtNode(ctx, c, cluster, servers)
+	}
+	if d.volumes == nil {
+		sole, err := c.soleCopies(ctx, d.it.Hosts)
+		if err != nil {
+			return nil, err
+		}
+		d.volumes = append([]Volume{}, sole...)
 	}
 	return c.triage(ctx, contents{servers, d.volumes}, d.setbacks)
 }
@@ -212,9 +228,6 @@ func (d *drainer) remove(ctx context.Context, listed *Server, peers []Server) er
 	if listed.Busy != "" {
 		return fmt.Errorf("waiting for %s: %s", listed.Ref, listed.Busy)
 	}
-	if cloud, evicts := d.Cloud.(Evictor); evicts {
-		return d.evict(ctx, cloud, listed)
-	}
 	// Moving those before it may have taken long.
 	server, c, err := d.reread(ctx, listed.ID)
 	if err != nil || !slices.Contains(d.it.Hosts, server.Host) {
@@ -228,20 +241,6 @@ func (d *drainer) remove(ctx context.Context, listed *Server, peers []Server) er
 		return errSetback
 	}
 	return d.beginMove(ctx, move)
-}
-
-func (d *drainer) evict(ctx context.Context, cloud Evictor, server *Server) error {
-	if err := cloud.Evict(ctx, *server); refused(err) {
-		d.setbacks[server.ID] = setback{why: err.Error()}
-		return errSetback
-	} else if err != nil {
-		return err
-	}
-	d.record(ctx, func(now time.Time) {
-		d.it.Moves = append(d.it.Moves, Move{Server: server.ID, From: server.Host})
-		d.it.note(now, "evicted %s", server.ID)
-	})
-	return fmt.Errorf("waiting for %s to end", server.ID)
 }
 
 // reread returns a server that is at rest, with no host if it has been deleted.

@@ -46,6 +46,13 @@ type Engine struct {
 	// MoveTimeout bounds Draining, Returning and Moving; ResolveTimeout, Resolving.
 	MoveTimeout, ResolveTimeout time.Duration
 
+	// The next three are for an [Evictor]. StallTimeout bounds the wait for a pod or a copy that makes no progress.
+	StallTimeout time.Duration
+	// OwnPod is the one that this process runs in, if any.
+	OwnPod string
+	// StandsBy reports whether another pod has its [StandbyRole]. It is nil if the store is not shared.
+	StandsBy func(ctx context.Context, pod string) (bool, error)
+
 	// Locality returns the latest locality report, or nil. With it and a [VolumeReader], volumes can follow their servers.
 	Locality func() *locality.Report
 
@@ -70,6 +77,8 @@ type leader struct {
 	volumes  VolumeReader
 	follower *follower
 	wake     chan struct{}
+	// resign ends Run with a cause.
+	resign context.CancelCauseFunc
 	// planning lets one plan at a time hold its copy of the host state.
 	planning chan struct{}
 	// working holds the items that have a worker, under the journal's lock.
@@ -88,7 +97,7 @@ func (t *leader) pace(ctx context.Context) {
 	wait.Sleep(ctx, pause)
 }
 
-// Run resumes the stored rollouts, and carries them on until ctx ends.
+// Run resumes the stored rollouts, and carries them on until ctx ends, or until it hands them over.
 func (e *Engine) Run(ctx context.Context, tables store.Tables) error {
 	j, err := openJournal(ctx, tables, e.Log)
 	if err != nil {
@@ -97,6 +106,8 @@ func (e *Engine) Run(ctx context.Context, tables store.Tables) error {
 	t := &leader{
 		Engine: e, journal: j, wake: make(chan struct{}, 1), planning: make(chan struct{}, 1), working: map[*item]bool{},
 	}
+	ctx, t.resign = context.WithCancelCause(ctx)
+	defer t.resign(nil)
 	t.follower = newFollower(t, tables)
 	e.current.Store(t)
 	defer e.current.Store(nil)
@@ -113,7 +124,7 @@ func (e *Engine) Run(ctx context.Context, tables store.Tables) error {
 		}
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
+			return context.Cause(ctx)
 		case <-t.wake:
 		case <-time.After(e.Poll):
 		}

@@ -18,6 +18,8 @@ func (m *Move) ref() Ref { return Ref{cmp.Or(m.Volume, m.Server), m.Name, m.Proj
 
 func (m *Move) String() string {
 	switch {
+	case m.To == "" && m.Volume != "":
+		return fmt.Sprintf("volume %s off %s", m.Volume, m.From)
 	case m.To == "":
 		return fmt.Sprintf("pod %s off %s", m.Server, m.From)
 	case m.Unpinned && m.Pending:

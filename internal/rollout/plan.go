@@ -47,6 +47,11 @@ type dryRun struct {
 	plan  Plan
 	// unused has the ids in the choices that have not been met yet.
 	unused map[string]Choice
+	// The rest is for Kubernetes. checks counts the questions to the API server, others has
+	// the hosts of the other rollouts, and inVain is as from evictedInVain.
+	checks int
+	others chooser
+	inVain map[string]string
 }
 
 // Plan changes nothing, and goes on past a host that would fail.
@@ -83,6 +88,7 @@ func (p *dryRun) consult(all rollouts) {
 	if err := all.admits(p.r); err != nil {
 		p.warn("", "it cannot be started yet: %v", err)
 	}
+	p.others, p.inVain = p.Engine.chooser(all, &p.r.Spec), all.evictedInVain(p.r.CreatedAt)
 	for _, it := range p.r.items {
 		for _, other := range all.leftOut(it) {
 			it.inherit(other)
@@ -99,7 +105,7 @@ func (p *dryRun) run(ctx context.Context, f *facts) (err error) {
 		p.problem("", "rollout.hook, or for join rollout.join_hook, is not set in Berth's configuration")
 	}
 	if _, evicts := p.Cloud.(Evictor); evicts && firstStep[spec.Action] == Draining {
-		p.warn("", "kube-scheduler places evicted pods, so whether they fit is not checked")
+		p.warn("", "kube-scheduler places evicted pods, so whether they all fit is not checked")
 	}
 	f.hook, f.joinHook = true, true
 	p.r.State, spec.MaxFailures = Running, new(MaxNames+1)

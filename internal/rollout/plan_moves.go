@@ -10,6 +10,9 @@ import (
 
 // drain does as a drainer would, but goes on past each obstacle so as to name them all.
 func (p *dryRun) drain(ctx context.Context, it *item) (err error) {
+	if cluster, evicts := p.Cloud.(Evictor); evicts {
+		return p.drainNode(ctx, cluster, it)
+	}
 	c, setbacks := p.chooser(), map[string]setback{}
 	var on contents
 	if on.servers, err = serversOn(ctx, p.cloud, it.Hosts); err != nil {
@@ -59,10 +62,6 @@ func (p *dryRun) meet(on contents) {
 func (p *dryRun) remove(
 	ctx context.Context, c chooser, it *item, server *Server, on contents, setbacks map[string]setback,
 ) error {
-	if _, evicts := p.Cloud.(Evictor); evicts {
-		it.Moves = append(it.Moves, Move{Server: server.ID, From: server.Host})
-		return nil
-	}
 	move, failed, err := c.evacuate(ctx, server, on, it.Moves)
 	if failed != nil {
 		setbacks[server.ID] = *failed
@@ -104,7 +103,12 @@ func (p *dryRun) repair(ctx context.Context, it *item) error {
 	} else if err != nil {
 		return err
 	}
-	moves, err := p.chooser().repairMoves(ctx, &server)
+	var moves []Move
+	if cluster, evicts := p.Cloud.(Evictor); evicts {
+		err = p.repairPod(ctx, cluster, it, &server)
+	} else {
+		moves, err = p.chooser().repairMoves(ctx, &server)
+	}
 	if refused(err) {
 		p.plan.Fits = false
 		p.problem(it.Name, "%v", err)

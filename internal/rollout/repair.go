@@ -139,6 +139,9 @@ func (w *worker) repair(ctx context.Context) {
 		return
 	}
 	err := w.persist(ctx, w.MoveTimeout, func(ctx context.Context) error {
+		if cluster, evicts := w.Cloud.(Evictor); evicts {
+			return w.repairPod(ctx, cluster)
+		}
 		if err := w.resumeMoves(ctx); err != nil {
 			return err
 		}

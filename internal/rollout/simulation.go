@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -23,12 +24,14 @@ type simulation struct {
 	// serversTo and volumesTo list, by host, what has ever moved there.
 	serversTo map[string][]string
 	volumesTo map[string][]Volume
+	// replicated has the volumes that Longhorn has copied, by id.
+	replicated map[string]*Replicated
 }
 
 func (e *Engine) simulate(ctx context.Context, items int) (s *simulation, err error) {
 	s = &simulation{
 		base: e.Cloud, hostOf: map[string]string{}, poolOf: map[string]string{},
-		serversTo: map[string][]string{}, volumesTo: map[string][]Volume{},
+		serversTo: map[string][]string{}, volumesTo: map[string][]Volume{}, replicated: map[string]*Replicated{},
 	}
 	if cloud, can := e.Cloud.(BulkReader); can && items >= bulkItems {
 		if s.base, err = cloud.ReadAll(ctx); err != nil {
@@ -85,6 +88,9 @@ func (s *simulation) Servers(ctx context.Context, host string) (servers []Server
 func (s *simulation) Volumes(ctx context.Context, host string) ([]Volume, error) {
 	original, err := s.base.Volumes(ctx, host)
 	volumes := slices.DeleteFunc(slices.Clone(original), func(v Volume) bool { return s.poolOf[v.ID] != "" })
+	for i := range volumes {
+		volumes[i].Longhorn = cmp.Or(s.replicated[volumes[i].ID], volumes[i].Longhorn)
+	}
 	for _, v := range s.volumesTo[host] {
 		if s.poolOf[v.ID] == v.Host {
 			volumes = append(volumes, v)

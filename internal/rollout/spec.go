@@ -86,6 +86,7 @@ func invalid(field, format string, args ...any) error {
 // A name cannot pass for an option or a second word in a hook's command line.
 var (
 	namePattern  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@-]{0,254}$`)
+	podPattern   = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*/[a-z0-9][a-z0-9.-]*$`)
 	labelPattern = regexp.MustCompile(`^([a-z0-9][a-z0-9.-]{0,252}/)?[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?$`)
 )
 
@@ -100,6 +101,20 @@ func checkNames(field string, names []string) error {
 		}
 	}
 	return nil
+}
+
+// checkServers also takes a pod, as namespace/name.
+func checkServers(ids []string) error {
+	var names []string
+	for _, id := range ids {
+		if len(id) > maxIDBytes || !podPattern.MatchString(id) {
+			names = append(names, id)
+		}
+	}
+	if len(ids) > MaxNames {
+		names = ids
+	}
+	return checkNames("servers", names)
 }
 
 func checkLists(field string, lists map[string][]string, exclusive bool) error {
@@ -141,7 +156,7 @@ func (s *Spec) settle() error {
 	return cmp.Or(
 		checkChoice("action", s.Action, Add, Maintain, Drain, Restore, Repair, Rebalance),
 		checkNames("hosts", s.Hosts), checkLists("sets", s.Sets, true), checkNames("hosts", s.hosts()),
-		checkLists("quorum", s.Quorum, false), checkLists("machines", s.Machines, true), checkNames("servers", s.Servers),
+		checkLists("quorum", s.Quorum, false), checkLists("machines", s.Machines, true), checkServers(s.Servers),
 		checkCount("budget", s.Budget), checkCount("max_failures", s.MaxFailures),
 		s.settleChoices(), s.checkMoves(), s.checkRest(),
 	)

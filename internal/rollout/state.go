@@ -115,8 +115,9 @@ type item struct {
 	Groups     []string  `json:"groups,omitempty"`
 	Volumes    []string  `json:"volumes,omitempty"`
 
-	Hooks []HookRun `json:"hooks,omitempty"`
-	Moves []Move    `json:"moves,omitempty"`
+	Hooks     []HookRun `json:"hooks,omitempty"`
+	Moves     []Move    `json:"moves,omitempty"`
+	Evictions evictions `json:"evictions,omitzero"`
 	// Left is what stays on the machine, or depends on it, during the outage.
 	Left []Left `json:"left,omitempty"`
 	// Stopped lists the servers that Berth has stopped, and is yet to start.
@@ -180,7 +181,7 @@ type Move struct {
 	Name    string `json:"name,omitempty"`
 	Project string `json:"project,omitempty"`
 	From    string `json:"from"`
-	// To is empty for a pod, which Kubernetes places.
+	// To is empty for a pod, which Kubernetes places, and in a plan for a volume that Longhorn places.
 	To     string  `json:"to"`
 	CopyGB float64 `json:"copy_gb"`
 	// Homes lists the hosts that held the server's data.

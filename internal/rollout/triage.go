@@ -123,6 +123,14 @@ func whyNotMigrate(v *Volume, users []Server) string {
 	return ""
 }
 
+// soleCopySituation words what is at stake, and names the field of the request that chooses what to do about it.
+func soleCopySituation(v *Volume, users []string) (situation, field string) {
+	if len(users) == 0 {
+		return fmt.Sprintf("has the only copy of volume %s, which is detached", v.ref()), "detached"
+	}
+	return fmt.Sprintf("has the only copy of volume %s, which %s uses", v.ref(), strings.Join(users, ", ")), "sole_copy"
+}
+
 func (c chooser) triageVolume(t *tasks, v *Volume, users []Server, setback string) {
 	var names []string
 	var unstoppable string
@@ -131,11 +139,7 @@ func (c chooser) triageVolume(t *tasks, v *Volume, users []Server, setback strin
 			unstoppable = fmt.Sprintf("%s cannot be stopped: %s", users[i].Ref, users[i].Unstoppable)
 		}
 	}
-	situation, field := fmt.Sprintf("has the only copy of volume %s, which is detached", v.ref()), "detached"
-	if len(users) > 0 {
-		situation = fmt.Sprintf("has the only copy of volume %s, which %s uses", v.ref(), strings.Join(names, ", "))
-		field = "sole_copy"
-	}
+	situation, field := soleCopySituation(v, names)
 	stuck := cmp.Or(whyNotMigrate(v, users), setback)
 	choice := c.spec.forVolume(v.ID, v.AttachedTo)
 	t.stuck = t.stuck || choice == Migrate && stuck != ""

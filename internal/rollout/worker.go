@@ -20,10 +20,12 @@ type worker struct {
 	// moving counts the moves that are under way, each of which reports to moved.
 	moving int
 	moved  chan outcome
+	// waitingSince is kept by stalled.
+	waitingSince map[string]time.Time
 }
 
 func newWorker(t *leader, it *item) *worker {
-	return &worker{leader: t, it: it, moved: make(chan outcome)}
+	return &worker{leader: t, it: it, moved: make(chan outcome), waitingSince: map[string]time.Time{}}
 }
 
 func (w *worker) run(ctx context.Context) {

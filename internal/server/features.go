@@ -57,6 +57,8 @@ func addLocality(s *service) error {
 		monitor = locality.NewMonitor(locality.OpenStack{Cloud: s.openstack}, s.scheduler, s.config.Source.LocalityInterval)
 		monitor.ChangeInterval = s.config.Source.RefreshInterval
 		monitor.Modes = &locality.Modes{Chain: s.scheduler.Chain, Types: s.catalog}
+	case s.kubernetes != nil:
+		monitor = locality.Kubernetes{Cluster: s.kubernetes, Ready: s.scheduler.Ready}.Monitor(s.scheduler)
 	case s.inventory != nil:
 		monitor = locality.Inventory{File: s.inventory, Scheduler: s.scheduler}.Monitor()
 	default:

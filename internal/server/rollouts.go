@@ -6,9 +6,11 @@ import (
 	"fmt"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/hoststate/kubernetes"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/rollout"
 	"github.com/berth/berth/internal/rollout/driver"
+	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/store/replica"
 	"github.com/berth/berth/internal/support/cache"
 	"github.com/berth/berth/internal/support/hook"
@@ -41,7 +43,7 @@ func addRollouts(s *service) error {
 		}
 		engine.Locality = s.locality.Latest
 	case s.kubernetes != nil:
-		engine.Cloud = driver.Kubernetes{Source: s.kubernetes, Timeout: s.config.Source.Timeout}
+		s.rollOutOnKubernetes(engine)
 	case s.inventory != nil:
 		file := driver.NewInventory(s.overrides, s.scheduler)
 		engine.Cloud = file
@@ -71,6 +73,33 @@ func addRollouts(s *service) error {
 		return replica.Keep(ctx, s.store, rollout.Role, s.log, engine.Run)
 	})
 	return nil
+}
+
+// rollOutOnKubernetes also has a replica that knows its pod stand by, for a leader that must leave its node.
+func (s *service) rollOutOnKubernetes(engine *rollout.Engine) {
+	cfg := s.config
+	engine.StallTimeout, engine.OwnPod = cfg.Rollout.StallTimeout, cfg.Source.OwnPod
+	engine.Cloud = driver.Kubernetes{
+		Source: s.kubernetes, Timeout: cfg.Source.Timeout, Overdue: cfg.Rollout.StallTimeout,
+		Schedulers: cfg.Locality.SchedulerNames,
+	}
+	if engine.OwnPod == "" && cfg.Source.Kubeconfig == kubernetes.InCluster {
+		s.log.Warn("source.own_pod is not set, so a rollout may evict this Berth")
+	}
+	if engine.OwnPod == "" || len(cfg.Store.EtcdEndpoints) == 0 {
+		return
+	}
+	engine.StandsBy = func(ctx context.Context, pod string) (bool, error) {
+		owner, err := s.store.Owner(ctx, rollout.StandbyRole(pod))
+		return owner != "", err
+	}
+	s.background("standing by for rollouts", func(ctx context.Context) error {
+		if err := s.scheduler.WaitReady(ctx); err != nil {
+			return err
+		}
+		return replica.Keep(ctx, s.store, rollout.StandbyRole(engine.OwnPod), s.log,
+			func(ctx context.Context, _ store.Tables) error { <-ctx.Done(); return ctx.Err() })
+	})
 }
 
 // processEnded is true for any other process, unless replicas share the store: this one has it to itself.

@@ -52,7 +52,6 @@ type service struct {
 	// overrides is the inventory with the hosts that rollouts have enabled or disabled.
 	overrides *driver.HostOverrides
 
-	// locality is nil unless the source is OpenStack or a file.
 	locality *locality.Monitor
 	rollouts *rollout.Engine
 	planner  *planning.Planner

@@ -33,6 +33,8 @@ type Workload struct {
 	OnlyHinted []string
 	Hints      hoststate.Hints
 	ExtraSpecs map[string]string
+	// On Kubernetes, Shared has the ids of the volumes that a share manager serves, and Disabled of those in that mode.
+	Shared, Disabled []string
 }
 
 // Source lists a cloud's workloads, each once. The feed is nil if it cannot tell what changes.

@@ -138,8 +138,11 @@ func locate(snapshot *hoststate.Snapshot, w *Workload) Server {
 	server := Server{InstanceID: w.ID, Name: w.Name, ProjectID: w.ProjectID, Host: w.Host, Status: w.Status}
 	for _, v := range w.Volumes {
 		volume := Volume{ID: v.ID, SizeGB: v.SizeGB, Pool: v.Host, OnlyHinted: slices.Contains(w.OnlyHinted, v.ID)}
-		if volume.State, volume.Hosts = volumestate.Of(snapshot, v, w.Host); volume.State == volumestate.Away {
+		if slices.Contains(w.Shared, v.ID) {
+			volume.State = volumestate.Shared
+		} else if volume.State, volume.Hosts = volumestate.Of(snapshot, v, w.Host); volume.State == volumestate.Away {
 			server.Away, server.AwayGB = true, server.AwayGB+v.SizeGB
+			volume.LocalityDisabled = slices.Contains(w.Disabled, v.ID)
 		}
 		server.Volumes = append(server.Volumes, volume)
 	}

@@ -2,10 +2,6 @@ package driver
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/v1"
@@ -23,6 +19,10 @@ type Kubernetes struct {
 	Source *kubernetes.Source
 	// Timeout bounds each call.
 	Timeout time.Duration
+	// Overdue, unless 0, is how long past its grace period a terminating pod is waited for.
+	Overdue time.Duration
+	// Schedulers names the kube-schedulers that call Berth.
+	Schedulers []string
 }
 
 var _ rollout.Evictor = Kubernetes{}
@@ -32,26 +32,39 @@ const coreAPI = "/api/v1"
 // reasonAnnotation tells Berth's cordon from an operator's.
 const reasonAnnotation = "berth/cordon-reason"
 
-// Services has the node.
-func (d Kubernetes) Services(ctx context.Context, host string) ([]rollout.Service, error) {
+type node struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     struct {
+		Unschedulable bool    `json:"unschedulable"`
+		Taints        []taint `json:"taints"`
+	} `json:"spec"`
+	Status struct {
+		Allocatable amounts `json:"allocatable"`
+	} `json:"status"`
+}
+
+// node returns nil if there is none. It asks for a listing, as Berth's role may not get a single node.
+func (d Kubernetes) node(ctx context.Context, name string) (*node, error) {
 	var nodes struct {
-		Items []struct {
-			Metadata metav1.ObjectMeta `json:"metadata"`
-			Spec     struct {
-				Unschedulable bool `json:"unschedulable"`
-			} `json:"spec"`
-		} `json:"items"`
+		Items []node `json:"items"`
 	}
-	// A listing, as Berth's role may not get a single node.
 	body, err := d.Source.Client().Get().AbsPath(coreAPI).Resource("nodes").
-		Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", host).String()).Timeout(d.Timeout).DoRaw(ctx)
+		Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", name).String()).Timeout(d.Timeout).DoRaw(ctx)
 	if err == nil {
 		err = json.Unmarshal(body, &nodes)
 	}
 	if err != nil || len(nodes.Items) == 0 {
 		return nil, err
 	}
-	node := &nodes.Items[0]
+	return &nodes.Items[0], nil
+}
+
+// Services has the node.
+func (d Kubernetes) Services(ctx context.Context, host string) ([]rollout.Service, error) {
+	node, err := d.node(ctx, host)
+	if node == nil {
+		return nil, err
+	}
 	heartbeat, err := d.heartbeat(ctx, host)
 	return []rollout.Service{{
 		ID: host, Host: host, Enabled: !node.Spec.Unschedulable, Reason: node.Metadata.Annotations[reasonAnnotation],
@@ -101,75 +114,6 @@ func (d Kubernetes) heartbeat(ctx context.Context, host string) (string, error) 
 	return lease.Spec.RenewTime, err
 }
 
-// Servers leaves out the pods that belong to their node.
-func (d Kubernetes) Servers(ctx context.Context, host string) (servers []rollout.Server, _ error) {
-	pods, err := d.pods(ctx, host, "")
-	for i := range pods {
-		p := &pods[i]
-		owner := metav1.GetControllerOf(&p.Metadata)
-		if p.Spec.NodeName == "" || p.Metadata.Annotations["kubernetes.io/config.mirror"] != "" ||
-			owner != nil && owner.Kind == "DaemonSet" {
-			continue
-		}
-		server := rollout.Server{Ref: rollout.Ref{ID: p.id()}, UID: string(p.Metadata.UID), Host: p.Spec.NodeName}
-		if p.Metadata.DeletionTimestamp != nil {
-			server.Busy = "it is terminating"
-		} else if owner == nil {
-			server.Stuck = "it has no controller that would replace it"
-		}
-		servers = append(servers, server)
-	}
-	slices.SortFunc(servers, byID)
-	return servers, err
-}
-
-// Evict fails, to be tried again, while a disruption budget forbids it.
-func (d Kubernetes) Evict(ctx context.Context, server rollout.Server) error {
-	namespace, name, _ := strings.Cut(server.ID, "/")
-	body, err := json.Marshal(object{
-		"apiVersion": "policy/v1", "kind": "Eviction", "metadata": object{"namespace": namespace, "name": name},
-		// A successor of the same name may be running elsewhere by now.
-		"deleteOptions": object{"preconditions": object{"uid": server.UID}},
-	})
-	if err != nil {
-		return err
-	}
-	err = d.Source.Client().Post().AbsPath(coreAPI).Namespace(namespace).Resource("pods").Name(name).SubResource("eviction").
-		SetHeader("Content-Type", "application/json").Body(body).MaxRetries(0).Timeout(d.Timeout).Do(ctx).Error()
-	if err == nil || apierrors.IsNotFound(err) {
-		return nil
-	}
-	if cause, found := apierrors.StatusCause(err, "DisruptionBudget"); found {
-		err = errors.New(cause.Message)
-	}
-	return fmt.Errorf("%s cannot be evicted now: %w", server.ID, err)
-}
-
-// Server knows nothing more of a pod than its name: none is moved or stopped.
-func (Kubernetes) Server(_ context.Context, id string) (rollout.Server, error) {
-	return rollout.Server{Ref: rollout.Ref{ID: id}}, nil
-}
-
-// Volumes lists Longhorn's, wherever they are.
-func (d Kubernetes) Volumes(ctx context.Context, _ string) (volumes []rollout.Volume, _ error) {
-	all := d.Source.LonghornVolumes()
-	if len(all) == 0 {
-		return nil, nil
-	}
-	pods, err := d.pods(ctx, "", "")
-	users := map[string][]string{}
-	for i := range pods {
-		for _, name := range d.Source.LonghornVolumesOf(&pods[i].claims) {
-			users[name] = append(users[name], pods[i].id())
-		}
-	}
-	for _, v := range all {
-		v.AttachedTo = users[v.ID]
-		volumes = append(volumes, rollout.Volume{Volume: v})
-	}
-	return volumes, err
-}
-
 // ReadAll lists the pods twice, whatever the number of nodes.
 func (d Kubernetes) ReadAll(ctx context.Context) (rollout.Reader, error) {
 	servers, err := d.Servers(ctx, "")
@@ -182,9 +126,9 @@ func (d Kubernetes) ReadAll(ctx context.Context) (rollout.Reader, error) {
 
 // Redundancy makes a group of each namespace's pods that share a label's value.
 func (d Kubernetes) Redundancy(ctx context.Context, quorumLabels []string) (rollout.Redundancy, error) {
-	redundancy, at := rollout.Redundancy{Replicated: d.Source.LonghornVolumes()}, map[string]int{}
+	redundancy, at := rollout.Redundancy{Replicated: d.replicated()}, map[string]int{}
 	for _, label := range quorumLabels {
-		pods, err := d.pods(ctx, "", label)
+		pods, err := d.pods(ctx, podQuery{labels: label})
 		if err != nil {
 			return redundancy, err
 		}
@@ -204,56 +148,4 @@ func (d Kubernetes) Redundancy(ctx context.Context, quorumLabels []string) (roll
 		}
 	}
 	return redundancy, nil
-}
-
-type pod struct {
-	Metadata metav1.ObjectMeta `json:"metadata"`
-	Spec     struct {
-		NodeName string `json:"nodeName"`
-	} `json:"spec"`
-	Status struct {
-		Conditions []metav1.Condition `json:"conditions"`
-	} `json:"status"`
-
-	claims kubernetes.Pod
-}
-
-func (p *pod) UnmarshalJSON(data []byte) error {
-	type plain pod
-	return errors.Join(json.Unmarshal(data, (*plain)(p)), p.claims.UnmarshalJSON(data))
-}
-
-func (p *pod) id() string { return p.Metadata.Namespace + "/" + p.Metadata.Name }
-
-func (p *pod) ready() bool {
-	return p.Metadata.DeletionTimestamp == nil &&
-		slices.ContainsFunc(p.Status.Conditions, func(c metav1.Condition) bool {
-			return c.Type == "Ready" && c.Status == metav1.ConditionTrue
-		})
-}
-
-// pods reads afresh those that have not finished. node and label may be empty.
-func (d Kubernetes) pods(ctx context.Context, node, label string) (all []pod, _ error) {
-	selector := "status.phase!=Succeeded,status.phase!=Failed"
-	if node != "" {
-		selector += ",spec.nodeName=" + node
-	}
-	for next := ""; ; {
-		var page struct {
-			Metadata metav1.ListMeta `json:"metadata"`
-			Items    []pod           `json:"items"`
-		}
-		body, err := d.Source.Client().Get().AbsPath(coreAPI).Resource("pods").
-			Param("fieldSelector", selector).Param("labelSelector", label).
-			Param("limit", "500").Param("continue", next).Timeout(d.Timeout).DoRaw(ctx)
-		if err == nil {
-			err = json.Unmarshal(body, &page)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("listing pods: %w", err)
-		}
-		if all, next = append(all, page.Items...), page.Metadata.Continue; next == "" {
-			return all, nil
-		}
-	}
 }

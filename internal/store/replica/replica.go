@@ -17,7 +17,14 @@ import (
 	"github.com/berth/berth/internal/support/wait"
 )
 
-const retryPause = time.Second
+const (
+	retryPause = time.Second
+	// handOverPause is many times as long as another replica takes to see that a role is free.
+	handOverPause = 3 * time.Second
+)
+
+// ErrHandOver, from work, gives the other replicas the first turn at the role.
+var ErrHandOver = errors.New("the role is handed over")
 
 // Keep runs work whenever this replica has the role, until ctx ends. Work that
 // fails or loses leadership starts afresh, with new tables, when the role is next won.
@@ -29,8 +36,14 @@ func Keep(
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		log.Warn("lost leadership; rejoining the election", "role", role, "cause", err)
-		if !wait.Sleep(ctx, retryPause) {
+		pause := retryPause
+		if errors.Is(err, ErrHandOver) {
+			pause = handOverPause
+			log.Info("handed leadership over to another replica", "role", role)
+		} else {
+			log.Warn("lost leadership; rejoining the election", "role", role, "cause", err)
+		}
+		if !wait.Sleep(ctx, pause) {
 			return ctx.Err()
 		}
 	}

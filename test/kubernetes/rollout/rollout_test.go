@@ -35,11 +35,19 @@ func open(t *testing.T) cluster {
 	return c
 }
 
-func (c cluster) berth(t *testing.T) berthtest.Client {
+// server is not started yet.
+func (c cluster) server(t *testing.T) *kubetest.Berth {
 	berth := c.NewBerth(t)
 	berth.Config["rollout.hook"], berth.Config["rollout.poll_interval"] = c.hook.Path, "100ms"
+	return berth
+}
+
+func v1Of(berth *kubetest.Berth) berthtest.Client { return berth.API.At(berth.API.Base + "/v1") }
+
+func (c cluster) berth(t *testing.T) berthtest.Client {
+	berth := c.server(t)
 	berth.Start(t)
-	return berth.API.At(berth.API.Base + "/v1")
+	return v1Of(berth)
 }
 
 func (c cluster) maintain(t *testing.T, document object) rollouttest.Rollout {

@@ -1,0 +1,76 @@
+package kubernetes
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/hoststate"
+)
+
+// LonghornVolume is what a drain must know of a volume.
+type LonghornVolume struct {
+	ID     string
+	SizeGB float64
+	// Locality is Longhorn's own setting, whatever an annotation says.
+	Locality hoststate.Locality
+	// Type picks the pools that can take a replica.
+	Type *hoststate.VolumeType
+	// Wanted is how many replicas it should have.
+	Wanted int
+	// Replicas is in the order of their pools.
+	Replicas []LonghornReplica
+	// AttachedOn is empty while it is detached.
+	AttachedOn string
+}
+
+// LonghornReplica is one that has a node. If it is neither Healthy nor Failed, it is empty or being built.
+type LonghornReplica struct {
+	Host, Pool      string
+	Healthy, Failed bool
+	// Unusable says that Longhorn is not ready on its node, or is removing it. It may still be the only copy.
+	Unusable bool
+}
+
+// LonghornReplicas returns every Longhorn volume, in id order, with its replicas in any state.
+func (s *Source) LonghornReplicas() []LonghornVolume {
+	c := s.cluster
+	c.mu.RLock()
+	volumes := make([]LonghornVolume, 0, len(c.volumes.rows))
+	types := map[[2]any]*hoststate.VolumeType{}
+	for name, v := range c.volumes.rows {
+		kind := [2]any{v.wants, v.backingImage}
+		if types[kind] == nil {
+			types[kind] = c.typeOf(v)
+		}
+		found := LonghornVolume{
+			ID: name, SizeGB: inGB(v.bytes), Locality: v.locality, Type: types[kind],
+			Wanted: cmp.Or(v.replicaCount, len(c.replicasOf[name])), AttachedOn: v.attachedTo,
+		}
+		for _, r := range c.replicasOf[name] {
+			node := r.node.Value()
+			found.Replicas = append(found.Replicas, LonghornReplica{
+				Host: node, Pool: diskName(node, r.disk.Value()), Healthy: r.filled && !r.failed, Failed: r.failed,
+				Unusable: r.leaving || !orZero(c.storageNodes.rows[node]).ready,
+			})
+		}
+		slices.SortFunc(found.Replicas, func(a, b LonghornReplica) int { return strings.Compare(a.Pool, b.Pool) })
+		volumes = append(volumes, found)
+	}
+	c.mu.RUnlock()
+	slices.SortFunc(volumes, func(a, b LonghornVolume) int { return strings.Compare(a.ID, b.ID) })
+	return volumes
+}
+
+// NodeLabel returns a label's value by node, for the nodes on which it is not empty.
+func (s *Source) NodeLabel(key string) map[string]string {
+	s.cluster.mu.RLock()
+	defer s.cluster.mu.RUnlock()
+	values := map[string]string{}
+	for name, n := range s.cluster.nodes.rows {
+		if value := n.label(key); value != "" {
+			values[name] = value
+		}
+	}
+	return values
+}
