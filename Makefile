@@ -101,6 +101,7 @@ bench: bench-binary bench-nova
 
 bench-binary:
 	$(BENCH) -bench . -benchtime 3s ./test/bench
+	$(BENCH) -bench . -benchtime 3x ./internal/planning
 
 # Needs the lab's Zed to be installed.
 bench-nova:

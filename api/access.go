@@ -25,7 +25,8 @@ var defaultAccess = &Access{Schedule: adminOrService, Read: adminOrService, Admi
 func (a *Access) ruleFor(r *http.Request) (setting string, entries []string) {
 	switch path := r.URL.Path; {
 	case path == "/v1/store/export":
-	case r.Method == http.MethodGet, path == "/v1/rollouts/plan", path == "/v1/rebalance/plan":
+	case r.Method == http.MethodGet, path == "/v1/rollouts/plan", path == "/v1/rebalance/plan",
+		path == "/v1/capacity", path == "/v1/headroom":
 		return "access.read", a.Read
 	case path == "/v1/schedule", path == "/v1/nova/select", path == "/v1/cinder/select", path == operationsPath,
 		strings.HasPrefix(path, "/extender/"):

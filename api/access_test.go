@@ -38,6 +38,9 @@ var settingOf = map[string]string{
 	"GET /v1/attachments/nodes/{node}": "read",
 	"GET /v1/rollouts":                 "read",
 	"GET /v1/rollouts/{id}":            "read",
+	"GET /v1/capacity":                 "read",
+	"POST /v1/capacity":                "read",
+	"POST /v1/headroom":                "read",
 	"POST /v1/rollouts/plan":           "read",
 	"POST /v1/rebalance/plan":          "read",
 
@@ -75,7 +78,7 @@ func assertAdmits(t *testing.T, access *Access, settingsOf map[string]string) {
 	router := newRouter(func(o *Options) { o.Auth = Auth{Keystone: roleKeystone{}, Access: access} })
 	for _, feature := range []interface{ Mount(*Router) }{
 		Placer{}, Shim{}, Attachments{}, Decisions{}, Explanations{}, Locality{}, Fleet{}, Rollouts{}, Backup{},
-		Rebalancer{},
+		Rebalancer{}, Planning{},
 	} {
 		feature.Mount(router)
 	}

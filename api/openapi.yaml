@@ -305,6 +305,47 @@ paths:
           description: The plan
           content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/capacity:
+    get:
+      operationId: listCapacity
+      tags: [planning]
+      summary: How many more of each flavor fit, and the stranded room
+      responses:
+        "200":
+          description: The table
+          content: {application/json: {schema: {$ref: "#/components/schemas/CapacityTable"}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: countCapacity
+      tags: [planning]
+      summary: How many more of a request fit; changes nothing
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/CapacityRequest"}
+            example: {request: {flavor: {name: large}}}
+      responses:
+        "200":
+          description: The count
+          content: {application/json: {schema: {$ref: "#/components/schemas/Capacity"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/headroom:
+    post:
+      operationId: checkHeadroom
+      tags: [planning]
+      summary: What losing hosts would do; changes nothing
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Loss"}
+            example: {lose_any: host}
+      responses:
+        "200":
+          description: The cases, whether or not the cloud survives
+          content: {application/json: {schema: {$ref: "#/components/schemas/Headroom"}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/rebalance/plan:
     post:
       operationId: planRebalance
@@ -586,7 +627,7 @@ components:
       type: object
       required: [flavor]
       additionalProperties: false
-      properties:
+      properties: &requestFields
         flavor:
           type: object
           description: With no size at all, it is looked up by id or name
@@ -785,6 +826,8 @@ components:
           type: object
           description: What else a later move must obey. Kept only on an inventory
           properties:
+            zone: {type: string, description: The availability zone that was asked for}
+            volume_locality: {type: object, additionalProperties: {$ref: "#/components/schemas/Locality"}}
             flavor: {type: string}
             extra_specs: {$ref: "#/components/schemas/Strings"}
             image: {type: string}
@@ -1337,6 +1380,128 @@ components:
         warnings: {$ref: "#/components/schemas/Remarks"}
 
     RebalanceGoal: {type: string, enum: [make_room, consolidate, spread, groups]}
+    CapacityRequest:
+      type: object
+      required: [request]
+      additionalProperties: false
+      properties:
+        request:
+          type: object
+          description: A ScheduleRequest, counted singly. With volumes it may lack a flavor; they are then strict-local unless it says otherwise
+          additionalProperties: false
+          properties: *requestFields
+    Room:
+      type: object
+      description: After allocation ratios
+      required: [vcpus, memory_mb, disk_gb]
+      properties: &roomFields {vcpus: {type: integer}, memory_mb: {type: integer}, disk_gb: {type: integer}}
+    Capacity:
+      type: object
+      required: [fits, exact, zones, limited_by, limits, left_over]
+      properties: &capacityFields
+        fits: {type: integer}
+        exact: {type: boolean, description: "Placing that many succeeds, and one more fails"}
+        zones: {type: object, additionalProperties: {type: integer}}
+        limited_by: {type: string, description: The filter of the first limit}
+        limits:
+          type: array
+          description: Each filter, and the hosts on which it refuses the next instance
+          items:
+            type: object
+            required: [filter, hosts, fits, example]
+            properties:
+              filter: {type: string}
+              runs_out: {type: string, description: Absent for hosts that do not suit the request at all}
+              hosts: {type: integer}
+              fits: {type: integer}
+              example: {type: string}
+        fits_local: {type: integer, description: The count if all volumes must be on the host}
+        left_over: {$ref: "#/components/schemas/Room"}
+        delegated: {$ref: "#/components/schemas/Delegations"}
+        warnings: {$ref: "#/components/schemas/Names"}
+    CapacityTable:
+      type: object
+      required: [flavors, free, stranded_hosts, pools]
+      properties:
+        flavors:
+          type: array
+          maxItems: 1000
+          items:
+            type: object
+            required: [id, name, size, fits, exact, zones, limited_by, limits, left_over]
+            properties:
+              <<: *capacityFields
+              id: {type: string}
+              name: {type: string}
+              size: {$ref: "#/components/schemas/Room"}
+        free: {$ref: "#/components/schemas/Room"}
+        stranded: {$ref: "#/components/schemas/Room"}
+        stranded_hosts:
+          type: array
+          maxItems: 20
+          items:
+            type: object
+            required: [host]
+            properties: {<<: *roomFields, host: {type: string}}
+        pools:
+          type: object
+          required: [room_gb, largest_volume_gb]
+          properties: {room_gb: {type: number}, largest_volume_gb: {type: number}}
+        warnings: {$ref: "#/components/schemas/Names"}
+    Loss:
+      type: object
+      description: One of the two
+      additionalProperties: false
+      properties:
+        lose: {type: array, maxItems: 100000, items: {$ref: "#/components/schemas/Name"}, description: Hosts that fail together}
+        lose_any: {type: string, maxLength: 255, description: "`host`, `zone`, or a key of aggregates' metadata"}
+    Evacuees:
+      type: array
+      items:
+        type: object
+        required: [instance_id, from]
+        properties: {instance_id: {type: string}, name: {type: string}, from: {type: string}, to: {type: string}, reason: {type: string}}
+    Headroom:
+      type: object
+      required: [survives, exact, cases, total_cases, failing_cases]
+      properties:
+        survives: {type: boolean}
+        exact: {type: boolean}
+        cases:
+          type: array
+          description: The worst first. Their lists have at most 20,000 entries of each kind in all
+          maxItems: 1000
+          items:
+            type: object
+            required: [lost, survives, exact, counts, placed, stranded, unsized, data_lost, volumes]
+            properties:
+              name: {type: string, description: The failure domain}
+              lost: {$ref: "#/components/schemas/Names"}
+              survives: {type: boolean, description: "No server is stranded, and no volume lost"}
+              exact: {type: boolean, description: "All servers were judged by all rules, and no placement strands fewer"}
+              needs_named_hosts: {type: boolean, description: The scheduler's own choices would strand more}
+              counts:
+                type: object
+                properties: {placed: {type: integer}, stranded: {type: integer}, unsized: {type: integer}, data_lost: {type: integer}}
+              placed: {$ref: "#/components/schemas/Evacuees"}
+              stranded: {$ref: "#/components/schemas/Evacuees"}
+              unsized: {$ref: "#/components/schemas/Names"}
+              data_lost: {$ref: "#/components/schemas/Names"}
+              volumes:
+                type: array
+                description: Those of data_lost
+                items:
+                  type: object
+                  required: [id, size_gb, servers]
+                  properties:
+                    id: {type: string}
+                    size_gb: {type: number}
+                    project_id: {type: string}
+                    servers: {$ref: "#/components/schemas/Names"}
+        total_cases: {type: integer}
+        failing_cases: {type: integer}
+        delegated: {$ref: "#/components/schemas/Delegations"}
+        warnings: {$ref: "#/components/schemas/Names"}
     RebalanceRequest:
       type: object
       required: [goal]

@@ -87,6 +87,12 @@ locality:
   # On Kubernetes, a repair evicts only the pods of these schedulers, which must call Berth.
   scheduler_names: [berth-scheduler]
 
+planning:
+  # What HeadroomFilter, if it is enabled, keeps room to lose: host, zone, or a key of aggregates' metadata.
+  failure_domain: host
+  # How long the gauges of capacity and headroom are reused on a live cloud; 0 turns them off.
+  gauge_interval: 5m
+
 log:
   level: info
   format: text

@@ -117,6 +117,8 @@ type Options struct {
 	EnforceDefaultZone bool
 	// PackNUMACells fills a host's fullest NUMA cell first.
 	PackNUMACells bool
+	// FailureDomain is the kind, as for [hoststate.Host.FailureDomains], for whose loss HeadroomFilter keeps room.
+	FailureDomain string
 	// Plugin holds the plugin_options section, for filters from other modules.
 	Plugin map[string]string
 }

@@ -51,7 +51,7 @@ func TestNarrowAgreesWithPasses(t *testing.T) {
 // hostByHost lists the filters that have no Narrow.
 var hostByHost = []string{
 	Capacity, "AllHostsFilter", "JsonFilter", "MetricsFilter", "NUMATopologyFilter", "PciPassthroughFilter",
-	"SimpleCIDRAffinityFilter",
+	"SimpleCIDRAffinityFilter", Headroom,
 }
 
 type dice struct{ *rand.Rand }

@@ -13,6 +13,7 @@ const (
 	PlacementStatus         = "PlacementStatusFilter"
 	VolumeZone              = "VolumeZoneFilter"
 	Capacity                = "CapacityFilter"
+	Headroom                = "HeadroomFilter"
 	NUMATopology            = "NUMATopologyFilter"
 	PCIPassthrough          = "PciPassthroughFilter"
 	ServerGroupAffinity     = "ServerGroupAffinityFilter"
@@ -24,6 +25,7 @@ func Builtin() []Definition {
 	return []Definition{
 		{Name: VolumeAffinity, New: newVolumeAffinity},
 		{Name: Capacity, New: newCapacity},
+		{Name: Headroom, New: newHeadroom},
 		{Name: VolumeZone, New: fixed(volumeZone)},
 
 		// What Placement does for Nova.

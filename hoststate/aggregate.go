@@ -63,3 +63,21 @@ func (m *Membership) Override(key string) (float64, bool) {
 	}
 	return least, !math.IsInf(least, 1)
 }
+
+// The kinds of failure domain that are no key of an aggregate's metadata.
+const (
+	DomainHost = "host"
+	DomainZone = "zone"
+)
+
+// FailureDomains names the failure domains of one kind that the host is in: itself, its zone, or
+// its aggregates' values for a metadata key, such as rack.
+func (h *Host) FailureDomains(kind string) []string {
+	switch kind {
+	case DomainHost:
+		return []string{h.ServiceHost()}
+	case DomainZone:
+		return h.Zones
+	}
+	return h.Metadata[kind]
+}

@@ -89,6 +89,8 @@ type Host struct {
 	Traits    []string
 	// Instances lists the ids of the consumers whose usage Used counts.
 	Instances []string
+	// Sizes counts those of Instances whose size is known. In a Snapshot it includes claims.
+	Sizes Sizes
 	// Arriving lists those of Instances that the compute node has not taken in yet,
 	// so that Topology and NumIOOps leave them out.
 	Arriving []string

@@ -41,6 +41,7 @@ func (e *Editor) count(h *Host, usage Usage, sign int64) {
 	h.VCPUs.Used += sign * standard.VCPUs
 	h.MemoryMB.Used += sign * standard.MemoryMB
 	h.DiskGB.Used += sign * standard.DiskGB
+	h.Sizes = h.Sizes.With(standard, sign)
 	if others {
 		for class, amount := range usage.Resources {
 			if resource, has := h.Resources[class]; has && h.standard(class) == nil {

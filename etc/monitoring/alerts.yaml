@@ -109,6 +109,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} drops lines of its log, as nothing reads them."
 
+      - alert: BerthNoHeadroom
+        expr: max by (job) (berth_headroom_stranded_servers) > 0
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "One failure would leave {{ $value }} servers without a host. Run berth headroom."
+
       - alert: BerthServersAwayFromData
         expr: max by (job) (berth_locality_servers_away / berth_locality_servers) > 0.1
         for: 6h

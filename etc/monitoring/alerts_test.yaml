@@ -142,6 +142,18 @@ tests:
             exp_annotations:
               summary: 3 claims are on hosts or pools that are not listed, so room may be booked twice.
 
+  - name: a failure would strand servers; a short spell, as in a rollout, is fine
+    interval: 1m
+    input_series:
+      - {series: 'berth_headroom_stranded_servers{job="berth"}', values: 4x70}
+      - {series: 'berth_headroom_stranded_servers{job="quiet"}', values: 0x30 4x40}
+    alert_rule_test:
+      - alertname: BerthNoHeadroom
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: info, job: berth}
+            exp_annotations: {summary: One failure would leave 4 servers without a host. Run berth headroom.}
+
   - name: servers stay away from their data; a cloud without volumes is fine
     interval: 1m
     input_series:

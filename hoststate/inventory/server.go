@@ -22,6 +22,7 @@ type server struct {
 	ID             string                `json:"id"`
 	Name           string                `json:"name,omitzero"`
 	ProjectID      string                `json:"project_id,omitzero"`
+	Zone           string                `json:"availability_zone,omitzero"`
 	Flavor         string                `json:"flavor,omitzero"`
 	VCPUs          count                 `json:"vcpus,omitzero"`
 	MemoryMB       count                 `json:"memory_mb,omitzero"`
@@ -53,7 +54,7 @@ func (b *builder) server(i int, s *server) (Server, error) {
 			EphemeralGB: int64(s.EphemeralGB), SwapMB: int64(s.SwapMB), ExtraSpecs: table(s.ExtraSpecs),
 		},
 		Image: hoststate.Image{ID: s.Image}, ProjectID: s.ProjectID, BootFromVolume: bool(s.BootFromVolume),
-		Locality: s.Locality,
+		Locality: s.Locality, AvailabilityZone: s.Zone,
 	}
 	for key, values := range s.Hints {
 		if req.Hints == nil {
@@ -89,14 +90,15 @@ func (b *builder) resolveServers() error {
 		} else if req.Image.ID != "" {
 			return within(faultAt("image", "images does not list %.80q", req.Image.ID), "servers", i)
 		}
-		if req.Flavor.VCPUs > 0 {
-			continue
+		if req.Flavor.VCPUs == 0 {
+			at, listed := b.flavors[req.Flavor.Name]
+			if !listed {
+				return within(faultAt("flavor", "flavors does not list %.80q", req.Flavor.Name), "servers", i)
+			}
+			req.Flavor = b.Flavors[at]
 		}
-		at, listed := b.flavors[req.Flavor.Name]
-		if !listed {
-			return within(faultAt("flavor", "flavors does not list %.80q", req.Flavor.Name), "servers", i)
-		}
-		req.Flavor = b.Flavors[at]
+		h := &b.Cloud.Hosts[b.instances[id]]
+		h.Sizes = h.Sizes.With(req.Size(), 1)
 	}
 	return nil
 }
@@ -106,7 +108,7 @@ func writtenServer(s *Server) server {
 	req, f := &s.Request, &s.Request.Flavor
 	written := server{
 		ID: s.ID, Name: s.Name, ProjectID: req.ProjectID, Flavor: cmp.Or(f.ID, f.Name), Image: req.Image.ID,
-		BootFromVolume: flag(req.BootFromVolume), Locality: req.Locality, Hints: map[string]hintValues{},
+		BootFromVolume: flag(req.BootFromVolume), Locality: req.Locality, Zone: req.AvailabilityZone, Hints: map[string]hintValues{},
 	}
 	if f.ID == "" {
 		written.VCPUs, written.MemoryMB, written.RootGB = count(f.VCPUs), count(f.MemoryMB), count(f.RootGB)

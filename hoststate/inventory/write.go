@@ -15,7 +15,7 @@ import (
 // up to the order of a host's instances while some are moving.
 //
 // It leaves out what only a live source knows: Cloud's Live, ObservedAt and Gone,
-// a host's cell and providers, a pool's ReportedAt and Volumes, and a volume's HostHidden. A pool with no
+// a host's cell, providers and sizes, a pool's ReportedAt and Volumes, and a volume's HostHidden. A pool with no
 // total gets 0, which likewise takes no volume. A pool's figure that is out of
 // range, as some drivers report, gets the nearest that a file may have. The name
 // of a volume type that is not listed is dropped, since it would not be found.

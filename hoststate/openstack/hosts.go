@@ -45,6 +45,9 @@ func supply(host *hoststate.Host, tree, sharers []*provider) {
 	slices.SortFunc(from[len(tree):], byPlace)
 	parts := map[string][]hoststate.Resource{}
 	for i, p := range from {
+		if p.ID == host.ProviderID {
+			host.Sizes = p.sizes
+		}
 		host.Providers = append(host.Providers, p.model(i >= len(tree)))
 		host.Traits = append(host.Traits, p.traits...)
 		for class, inventory := range p.inventories {

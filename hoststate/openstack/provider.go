@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/support/texts"
 )
@@ -86,6 +87,7 @@ type provider struct {
 	// used is summed from the same answer as consumers, so the two always agree.
 	used      map[string]int64
 	consumers []string
+	sizes     hoststate.Sizes
 	// inferred says that the generation has moved since the rest was read, by as much as new consumers explain.
 	inferred bool
 }
@@ -134,7 +136,10 @@ func (p *provider) readAllocations(ctx context.Context, api *openstack.Session) 
 		return nil, call.Unusable("the allocations are incomplete")
 	}
 	p.consumers, p.used = slices.Sorted(maps.Keys(answer.All)), map[string]int64{}
+	p.sizes = nil
 	for _, allocation := range answer.All {
+		size, _ := hoststate.Standard(allocation.Resources)
+		p.sizes = p.sizes.With(size, 1)
 		for class, amount := range allocation.Resources {
 			p.used[class] += amount
 		}

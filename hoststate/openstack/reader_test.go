@@ -34,6 +34,7 @@ func TestAHostJoinsNovaAndPlacement(t *testing.T) {
 		MemoryMB: hoststate.Resource{Total: 8192, Reserved: 512, Used: 1024, AllocationRatio: 1, MaxUnit: 8192},
 		DiskGB:   hoststate.Resource{Total: 100, AllocationRatio: 1, MaxUnit: 100},
 		Traits:   []string{"HW_CPU_X86_AVX2"}, Instances: []string{id(100)},
+		Sizes:  hoststate.Sizes{{Size: hoststate.Used{VCPUs: 2, MemoryMB: 1024}, Count: 1}},
 		HostIP: "192.0.2.1", HypervisorType: "QEMU", HypervisorVersion: 7002000, CPUInfo: object{"arch": "x86_64"},
 	}}, read.Hosts)
 	assert.True(t, read.Live)

@@ -27,6 +27,8 @@ type Server struct {
 	// TaskState is empty unless Nova is working on the server.
 	TaskState        string
 	AvailabilityZone string
+	// PinnedZone is the zone that it must stay in, or "". It is nil if Nova does not tell.
+	PinnedZone *string
 	// Flavor is the copy that the server was built from. It has no ID.
 	Flavor hoststate.Flavor
 	// ImageID is empty for a server that boots from a volume.
@@ -37,14 +39,15 @@ type Server struct {
 }
 
 type server struct {
-	ID        string `json:"id"`
-	Name      string `json:"name"`
-	ProjectID string `json:"tenant_id"`
-	Host      string `json:"OS-EXT-SRV-ATTR:host"`
-	Status    string `json:"status"`
-	TaskState string `json:"OS-EXT-STS:task_state"`
-	Zone      string `json:"OS-EXT-AZ:availability_zone"`
-	Flavor    struct {
+	ID         string `json:"id"`
+	Name       string `json:"name"`
+	ProjectID  string `json:"tenant_id"`
+	Host       string `json:"OS-EXT-SRV-ATTR:host"`
+	Status     string `json:"status"`
+	TaskState  string `json:"OS-EXT-STS:task_state"`
+	Zone       string `json:"OS-EXT-AZ:availability_zone"`
+	PinnedZone string `json:"pinned_availability_zone"`
+	Flavor     struct {
 		Name        string            `json:"original_name"`
 		VCPUs       int64             `json:"vcpus"`
 		MemoryMB    int64             `json:"ram"`
@@ -75,9 +78,13 @@ func (s server) Marker() string { return s.ID }
 
 func (s server) model() Server {
 	f := s.Flavor
+	var pinned *string
+	if s.Hints != nil { // Both are asked for with the same microversion.
+		pinned = &s.PinnedZone
+	}
 	return Server{
 		ID: s.ID, Name: s.Name, ProjectID: s.ProjectID, Host: s.Host,
-		Status: s.Status, TaskState: s.TaskState, AvailabilityZone: s.Zone,
+		Status: s.Status, TaskState: s.TaskState, AvailabilityZone: s.Zone, PinnedZone: pinned,
 		Flavor: hoststate.Flavor{
 			Name: f.Name, VCPUs: f.VCPUs, MemoryMB: f.MemoryMB,
 			RootGB: f.RootGB, EphemeralGB: f.EphemeralGB, SwapMB: int64(f.Swap), ExtraSpecs: f.ExtraSpecs,

@@ -126,6 +126,8 @@ func commands(build Build) []*cobra.Command {
 		generateCommand(),
 		checkConfigCommand(build),
 		doctorCommand(build),
+		capacityCommand(build),
+		headroomCommand(build),
 		claimsCommand(),
 		storeCommand(),
 		explainCommand(),

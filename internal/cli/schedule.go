@@ -126,12 +126,7 @@ func printStages(w io.Writer, d *scheduler.Decision, judged string) {
 			return []any{v.Name, "", v.RejectedBy, v.Reason}
 		})
 	}
-	for _, left := range d.Delegated {
-		fmt.Fprintf(w, "\nLeft to Nova: %s: %s\n", cell(left.Name), cell(left.Why))
-	}
-	for _, warning := range d.Warnings {
-		fmt.Fprintln(w, "\nWarning:", cell(warning))
-	}
+	printCaveats(w, d.Delegated, d.Warnings)
 }
 
 // shares lists the weighers that added to a weight or took from it.

@@ -69,6 +69,7 @@ type Config struct {
 	BootAPI         BootAPI         `key:"boot_api"`
 	Attach          Attach          `key:"attach"`
 	Rollout         Rollout         `key:"rollout"`
+	Planning        Planning        `key:"planning"`
 	Extender        Extender        `key:"extender"`
 	Log             Log             `key:"log"`
 
@@ -254,6 +255,12 @@ type Rollout struct {
 	MoveTimeout    time.Duration `key:"move_timeout" default:"4h" min:"1ms" help:"Longest time to drain a host, to bring its servers back, or to repair one server"`
 	StallTimeout   time.Duration `key:"stall_timeout" default:"10m" min:"1ms" help:"On Kubernetes, how long to wait for a pod or a copy that makes no progress"`
 	PollInterval   time.Duration `key:"poll_interval" default:"2s" min:"1ms" help:"Pause between looks at the cloud while a rollout runs"`
+}
+
+// Planning governs capacity and failure headroom.
+type Planning struct {
+	FailureDomain string        `key:"failure_domain" default:"host" form:"word" help:"What HeadroomFilter, the gauges and a rollout's plan expect to lose: host, zone, or a key of aggregates' metadata"`
+	GaugeInterval time.Duration `key:"gauge_interval" default:"5m" min:"0s" help:"How long the gauges of capacity and headroom are reused on a live cloud; 0 turns them off anywhere"`
 }
 
 // Attach governs the queues of volume attaches and detaches.

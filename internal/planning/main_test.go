@@ -2,10 +2,10 @@ package planning_test
 
 import (
 	"context"
+	"fmt"
 	"testing"
 
-	_ "pgregory.net/rapid" // It defines the flag for the seed.
-
+	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/inventory"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/planning"
@@ -34,15 +34,42 @@ func load(t testingT, text string, configure ...func(*config.Config)) *planning.
 }
 
 func open(t testingT, file *inventory.Inventory, configure ...func(*config.Config)) *planning.Planner {
-	cfg := config.Default()
-	for _, change := range configure {
-		change(cfg)
-	}
-	chain, _, err := policy.Build(cfg, nil, nil)
-	s := scheduler.New(scheduler.Options{Chain: must(chain, err), Catalog: file, Settings: policy.Settings(cfg)})
+	s := scheduler.New(options(file, configure...))
 	stopped := make(chan struct{})
 	ctx, stop := context.WithCancel(context.Background())
 	go func() { _ = s.Run(ctx); close(stopped) }()
 	t.Cleanup(func() { stop(); <-stopped })
 	return must(planning.OfFile(file, s), file.Run(ctx, s))
+}
+
+func options(file *inventory.Inventory, configure ...func(*config.Config)) scheduler.Options {
+	cfg := config.Default()
+	for _, change := range configure {
+		change(cfg)
+	}
+	chain, _, err := policy.Build(cfg, nil, nil)
+	return scheduler.Options{Chain: must(chain, err), Catalog: file, Settings: policy.Settings(cfg)}
+}
+
+func withFilters(names ...string) func(*config.Config) {
+	return func(cfg *config.Config) { cfg.FilterScheduler.ExtraFilters = names }
+}
+
+func sized(vcpus, memoryMB int64) *scheduler.Request {
+	return &scheduler.Request{Request: hoststate.Request{Flavor: hoststate.Flavor{VCPUs: vcpus, MemoryMB: memoryMB}}}
+}
+
+// hosts writes an inventory's first list: h0, h1 and so on, with this much memory and plenty of the rest.
+func hosts(memoryMB ...int) string {
+	text := "hosts:\n"
+	for i, total := range memoryMB {
+		text += fmt.Sprintf("  - {name: h%d, vcpus: {total: 64}, memory_mb: {total: %d}, disk_gb: {total: 1000}}\n", i, total)
+	}
+	return text
+}
+
+// boot claims a server on a host.
+func boot(t testingT, p *planning.Planner, id, host string, req *scheduler.Request) {
+	req.InstanceIDs, req.Hosts = []string{id}, []string{host}
+	must(p.Scheduler.Schedule(t.Context(), req))
 }

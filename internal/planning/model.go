@@ -31,8 +31,17 @@ type Model struct {
 }
 
 // Model reads the servers afresh, and then copies the host state.
-func (p *Planner) Model(ctx context.Context) (*Model, error) {
-	servers, err := p.servers(ctx)
+func (p *Planner) Model(ctx context.Context) (*Model, error) { return p.modelOf(ctx, nil) }
+
+// fewHosts is how many are quicker to ask about one by one than a whole cloud is to list.
+const fewHosts = 10
+
+// modelOf may lack the servers of hosts other than these, if any are named.
+func (p *Planner) modelOf(ctx context.Context, hosts []string) (*Model, error) {
+	if len(hosts) == 0 || len(hosts) > fewHosts || p.File != nil {
+		hosts = []string{""}
+	}
+	servers, err := p.servers(ctx, hosts)
 	if err != nil {
 		return nil, err
 	}
@@ -44,13 +53,17 @@ func (p *Planner) Model(ctx context.Context) (*Model, error) {
 }
 
 // servers leaves out those that have no size.
-func (p *Planner) servers(ctx context.Context) ([]*Server, error) {
+func (p *Planner) servers(ctx context.Context, hosts []string) ([]*Server, error) {
 	if p.Cloud == nil {
 		return nil, nil
 	}
-	listed, err := p.Cloud.Servers(ctx, "")
-	if err != nil && scheduler.CodeOf(err) == "" {
-		return nil, scheduler.Failure(scheduler.Unavailable, "the servers could not be listed", err)
+	var listed []rollout.Server
+	for _, host := range hosts {
+		found, err := p.Cloud.Servers(ctx, host)
+		if err != nil {
+			return nil, scheduler.Failure(scheduler.Unavailable, "the servers could not be listed", err)
+		}
+		listed = append(listed, found...)
 	}
 	servers := make([]*Server, 0, len(listed))
 	for i := range listed {
@@ -59,7 +72,7 @@ func (p *Planner) servers(ctx context.Context) ([]*Server, error) {
 			servers = append(servers, server)
 		}
 	}
-	return servers, err
+	return servers, nil
 }
 
 // newModel takes the host state's word on where a server is, and drops one that it does not count.
@@ -68,7 +81,7 @@ func newModel(trial *scheduler.Trial, servers []*Server) *Model {
 	cloud, groupOf, sized := trial.Snapshot(), trial.Groups(), make(map[string]bool, len(servers))
 	var hosts []int
 	for _, server := range servers {
-		if hosts = cloud.HostsOf(hosts[:0], server.ID); len(hosts) == 0 {
+		if hosts = cloud.HostsOf(hosts[:0], server.ID); len(hosts) == 0 || sized[server.ID] {
 			continue
 		}
 		if h := cloud.Host(server.Host); h == nil || !slices.Contains(hosts, h.Index) {

@@ -67,6 +67,9 @@ func (c chooser) request(server *Server, t terms) (*scheduler.Request, error) {
 	req.Hosts, req.IgnoreHosts = t.hosts, slices.Concat([]string{server.Host}, c.closed, t.ignore)
 	if t.relaxed {
 		req.Locality = hoststate.BestEffort
+		for i := range req.Volumes {
+			req.Volumes[i].Locality = ""
+		}
 	}
 	return req, c.scheduler.View(func(s *hoststate.Snapshot) {
 		if h := s.Host(server.Host); h != nil && len(h.Zones) == 1 {

@@ -126,6 +126,10 @@ type Server struct {
 	Request hoststate.Request
 	// Volumes has those that are attached, and those that same_host_volume_id names.
 	Volumes []hoststate.Volume
+	// Modes has, by id, the locality of each volume that has its own.
+	Modes map[string]hoststate.Locality
+	// PinnedZone is the zone that it was booted for, or "" for none. It is nil if that is not known.
+	PinnedZone *string
 	// Unseen lists what bears on its host, and the cloud does not show.
 	Unseen []scheduler.Delegation
 	// Stuck says why it cannot move, and Busy why not just now.
@@ -153,7 +157,7 @@ func (s *Server) MoveRequest() *scheduler.Request {
 	req.Move = true
 	for i := range s.Volumes[:min(len(s.Volumes), scheduler.MaxVolumes)] {
 		if v := &s.Volumes[i]; !s.onlyHints(v) {
-			req.Volumes = append(req.Volumes, hoststate.VolumeRequest{ID: v.ID, Existing: v})
+			req.Volumes = append(req.Volumes, hoststate.VolumeRequest{ID: v.ID, Existing: v, Locality: s.Modes[v.ID]})
 		}
 	}
 	return req

@@ -56,6 +56,9 @@ type Engine struct {
 	// Locality returns the latest locality report, or nil. With it and a [VolumeReader], volumes can follow their servers.
 	Locality func() *locality.Report
 
+	// CheckOutages, unless nil, takes the sets of hosts that would be out of service together. It returns a warning, or "".
+	CheckOutages func(ctx context.Context, outages [][]string) (string, error)
+
 	Log *slog.Logger
 
 	// These count the moves of rebalances.

@@ -84,10 +84,14 @@ func (t *Trial) Groups() map[string]*hoststate.Group {
 
 // Prepare does the lookups for a request of one instance. The job can be tried any number of times.
 func (t *Trial) Prepare(ctx context.Context, req *Request) (*Job, error) {
+	return prepare(ctx, req, t.chain, t.catalog)
+}
+
+func prepare(ctx context.Context, req *Request, chain *Chain, catalog hoststate.Catalog) (*Job, error) {
 	if err := decide.Validate(req); err != nil {
 		return nil, err
 	}
-	job, err := decide.Resolve(ctx, req, t.chain, t.catalog)
+	job, err := decide.Resolve(ctx, req, chain, catalog)
 	return job, decide.OrNil(err)
 }
 
@@ -114,11 +118,28 @@ func (t *Trial) On(job *Job, host string) *Choice {
 func (t *Trial) Place(job *Job, choice *Choice) {
 	id, h := job.IDs()[0], t.editor.Host(choice.Host)
 	t.remember(h)
-	usage := hoststate.Usage{
-		Resources: job.Terms.Resources, Topology: choice.Holding.Topology, ImageProperties: job.Terms.ImageProperties,
-	}
-	t.editor.Take(h, usage)
+	t.editor.Take(h, usageOf(job, choice, ""))
 	t.report(h, append(slices.Clip(h.Instances), id))
+	t.join(job, choice, id)
+}
+
+// Hold is a quicker Place, for an instance of any id. Until it is undone, its host must not be changed by Place, Vacate or Fail.
+func (t *Trial) Hold(job *Job, choice *Choice, id string) {
+	h, usage := t.editor.Host(choice.Host), usageOf(job, choice, id)
+	t.editor.Take(h, usage)
+	t.undo = append(t.undo, func() { t.editor.Return(h, usage) })
+	t.join(job, choice, id)
+}
+
+func usageOf(job *Job, choice *Choice, id string) hoststate.Usage {
+	return hoststate.Usage{
+		InstanceID: id, Resources: job.Terms.Resources, Topology: choice.Holding.Topology,
+		ImageProperties: job.Terms.ImageProperties,
+	}
+}
+
+// join counts an instance in its pools and its group.
+func (t *Trial) join(job *Job, choice *Choice, id string) {
 	for _, hold := range choice.Pools {
 		t.HoldPool(hold.Pool, hold.SizeGB, hold.DataGB)
 	}
@@ -144,7 +165,7 @@ func (t *Trial) Fail(host string) {
 	if h := t.editor.Host(host); h != nil {
 		t.remember(h)
 		down := *h
-		down.Up, down.Enabled, down.Instances = false, false, nil
+		down.Up, down.Enabled, down.Instances, down.Sizes = false, false, nil, nil
 		t.editor.Put(hoststate.HostUpdate{Host: down, KeepPools: true})
 	}
 }

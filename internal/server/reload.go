@@ -16,7 +16,7 @@ var reloadable = []string{
 	"scheduler", "filter_scheduler", "metrics", "cinder", "pci", "compute", "workarounds", "locality",
 	"expression_filters", "expression_weighers", "plugin_options",
 	"volume_affinity.early_exit", "volume_affinity.host_map", "volume_affinity.shared_backends",
-	"rollout.hook", "rollout.join_hook", "rollout.hook_timeout", "log.level",
+	"rollout.hook", "rollout.join_hook", "rollout.hook_timeout", "planning.failure_domain", "log.level",
 }
 
 func (s *service) reloadOn(

@@ -2,6 +2,7 @@
 package monitoring
 
 import (
+	"errors"
 	"net/http"
 	"os"
 	"regexp"
@@ -70,6 +71,13 @@ func existing(t *testing.T) catalog {
 
 	known := catalog{"up": nil}
 	attach.New(attach.Options{Registry: known})
+	berthtest.Eventually(t, "the gauges that take a while are there", func() error {
+		if !strings.Contains(scraped, `berth_planning_age_seconds{report="headroom"}`) {
+			scraped += string(server.Client().Call(t, http.MethodGet, "/metrics", nil).Body)
+			return errors.New("not yet")
+		}
+		return nil
+	})
 	for _, match := range sample.FindAllStringSubmatch(scraped, -1) {
 		known[match[1]] = labelsIn(match[2])
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/attach"
+	"github.com/berth/berth/internal/planning"
 	"github.com/berth/berth/internal/planning/rebalance"
 	"github.com/berth/berth/internal/report/decisions"
 	"github.com/berth/berth/internal/report/explain"
@@ -91,6 +92,8 @@ func TestTheFileHasEveryField(t *testing.T) {
 		"PastDecision": decisions.Record{}, "LocalityReport": api.LocalityPage{}, "Fleet": fleet.Overview{}, "Host": fleet.Host{},
 		"Refusals": decisions.Refusals{}, "ShadowSummary": decisions.ShadowSummary{}, "OwnRefusals": explain.OwnRefusals{},
 		"RolloutSpec": rollout.Spec{}, "Rollout": rollout.Status{}, "Plan": rollout.Plan{},
+		"CapacityRequest": api.CapacityRequest{}, "Capacity": planning.Capacity{}, "CapacityTable": planning.Table{},
+		"Loss": planning.Loss{}, "Headroom": planning.Headroom{},
 		"RebalanceRequest": api.RebalanceRequest{}, "RebalancePlan": rebalance.Plan{},
 		"NodeOperation": api.NodeOperation{}, "Operation": attach.Operation{}, "Queue": attach.Status{}, "NodeVolume": api.NodeVolume{},
 	} {

@@ -5,6 +5,8 @@ export const views = (await Promise.all([
   import('./locality.js'),
   import('./decisions.js'),
   import('./ask.js'),
+  import('./capacity.js'),
+  import('./headroom.js'),
   import('./rebalance.js'),
   import('./rollouts.js'),
   import('./attachments.js'),

@@ -115,6 +115,8 @@ func (f *fileServers) apply(moved map[string]string) map[string]*hoststate.Host 
 		from, to := edit(f.listedOn[id]), edit(moved[id])
 		from.Instances = slices.DeleteFunc(from.Instances, func(other string) bool { return other == id })
 		to.Instances = append(to.Instances, id)
+		size := f.sized[id].Request.Size()
+		from.Sizes, to.Sizes = from.Sizes.With(size, -1), to.Sizes.With(size, 1)
 		for class, amount := range scheduler.Resources(&f.sized[id].Request) {
 			addUse(from, class, -amount)
 			addUse(to, class, amount)
@@ -144,6 +146,7 @@ func (f *fileServers) describe(ctx context.Context, id, host string) rollout.Ser
 	} else if server.Name, server.Project, server.Request = sized.Name, sized.Request.ProjectID, sized.Request; needsHardware(sized) {
 		server.Stuck = "the inventory file does not say which CPUs, pages or devices it has"
 	}
+	server.PinnedZone = new(server.Request.AvailabilityZone)
 	f.addVolumes(ctx, &server, server.Request.Hints[hoststate.HintVolume])
 	return server
 }

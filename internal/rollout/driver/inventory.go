@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"github.com/berth/berth/hoststate"
@@ -132,9 +133,11 @@ func (d *Inventory) server(ctx context.Context, c *scheduler.Claim) rollout.Serv
 		server.Caveat = d.recall(ctx, c, req)
 	case needs.TooLarge:
 		server.Stuck = "its extra specs and image properties were too large to keep, so Berth cannot tell which hosts suit it"
+		server.Caveat = server.Stuck
 	default:
 		req.Flavor, req.Locality = hoststate.Flavor{Name: needs.Flavor, ExtraSpecs: needs.ExtraSpecs}, needs.Locality
 		req.Image = hoststate.Image{ID: needs.Image, Properties: needs.Properties, DiskFormat: needs.DiskFormat}
+		server.PinnedZone = needs.Zone
 	}
 	req.ProjectID, req.Hints = c.ProjectID, c.Hints
 	askFor(req, c.Resources)
@@ -144,6 +147,12 @@ func (d *Inventory) server(ctx context.Context, c *scheduler.Claim) rollout.Serv
 	}
 	d.servers.addVolumes(ctx, &server, c.Volumes)
 	server.Volumes = append(server.Volumes, heldVolumes(c)...)
+	if c.Needs != nil && c.Needs.Modes != nil {
+		server.Modes = map[string]hoststate.Locality{}
+		for _, v := range server.Volumes {
+			server.Modes[v.ID] = c.Needs.Modes[strings.ToLower(strings.TrimPrefix(v.ID, c.InstanceID+"."))]
+		}
+	}
 	return server
 }
 

@@ -68,7 +68,8 @@ func (d OpenStack) Server(ctx context.Context, id string) (rollout.Server, error
 func (d OpenStack) describe(ctx context.Context, s *openstacksource.Server, lookUp volumeLookup) (rollout.Server, error) {
 	server := rollout.Server{
 		Ref: rollout.Ref{ID: s.ID, Name: s.Name, Project: d.projectName(ctx, s.ProjectID)}, Host: s.Host,
-		Request: hoststate.Request{Flavor: s.Flavor, ProjectID: s.ProjectID, BootFromVolume: s.ImageID == "", Hints: s.Hints},
+		Request:    hoststate.Request{Flavor: s.Flavor, ProjectID: s.ProjectID, BootFromVolume: s.ImageID == "", Hints: s.Hints},
+		PinnedZone: s.PinnedZone,
 	}
 	if s.Hints == nil {
 		server.Unseen = []scheduler.Delegation{{Name: "scheduler hints", Why: "Nova shows them only from microversion 2.100"}}

@@ -47,6 +47,8 @@ type Chain struct {
 	// means best-effort.
 	Locality           hoststate.Locality
 	MaxThinFillPercent float64
+	// FailureDomain is the kind whose loss the operator plans for, as for [hoststate.Host.FailureDomains].
+	FailureDomain string
 }
 
 // ChainFilter is an enabled filter.

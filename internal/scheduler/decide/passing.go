@@ -25,5 +25,8 @@ func (j *Job) On(s *hoststate.Snapshot, instance Instance, host string) *Choice 
 	return j.Recheck(s, instance, &Choice{Host: host})
 }
 
+// Warnings lists what the request has that is ignored.
+func (j *Job) Warnings() []string { return j.warnings }
+
 // Delegated lists what only Nova can judge, as far as the job's passes so far have found.
 func (j *Job) Delegated() []Delegation { return j.delegated }

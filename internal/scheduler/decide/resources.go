@@ -11,11 +11,7 @@ import (
 
 // Resources works out what one instance takes, as Nova does for Placement.
 func Resources(req *hoststate.Request) (amounts map[string]int64, warnings []string) {
-	flavor := &req.Flavor
-	disk := flavor.EphemeralGB + (flavor.SwapMB+1023)/1024
-	if !req.BootFromVolume {
-		disk += flavor.RootGB
-	}
+	flavor, size := &req.Flavor, req.Size()
 	amounts = map[string]int64{}
 	set := func(class string, amount int64) {
 		if amount == 0 {
@@ -24,9 +20,9 @@ func Resources(req *hoststate.Request) (amounts map[string]int64, warnings []str
 			amounts[class] = amount
 		}
 	}
-	set(hoststate.ClassVCPU, flavor.VCPUs)
-	set(hoststate.ClassMemoryMB, flavor.MemoryMB)
-	set(hoststate.ClassDiskGB, disk)
+	set(hoststate.ClassVCPU, size.VCPUs)
+	set(hoststate.ClassMemoryMB, size.MemoryMB)
+	set(hoststate.ClassDiskGB, size.DiskGB)
 	for key, value := range flavor.ExtraSpecs {
 		class, isResource := strings.CutPrefix(key, "resources:")
 		if !isResource {

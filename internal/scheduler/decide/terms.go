@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
@@ -46,6 +47,10 @@ type Needs struct {
 	DiskFormat string             `json:"disk_format,omitempty"`
 	Properties map[string]string  `json:"image_properties,omitempty"`
 	Locality   hoststate.Locality `json:"locality,omitempty"`
+	// Zone is the one that was asked for, or "". It is nil in an older claim, and in that of a move.
+	Zone *string `json:"zone,omitempty"`
+	// Modes has those of the volumes that named their own, by id, or else by position.
+	Modes map[string]hoststate.Locality `json:"volume_locality,omitempty"`
 	// TooLarge says that the rest was not kept.
 	TooLarge bool `json:"too_large,omitempty"`
 }
@@ -59,6 +64,18 @@ func (j *Job) Needs() *Needs {
 	j.Terms.needs = &Needs{
 		Flavor: req.Flavor.Name, ExtraSpecs: req.Flavor.ExtraSpecs, Locality: req.Locality,
 		Image: req.Image.ID, DiskFormat: req.Image.DiskFormat, Properties: req.Image.Properties,
+	}
+	if !req.Move {
+		j.Terms.needs.Zone = new(req.AvailabilityZone)
+	}
+	for at, v := range req.Volumes {
+		if v.Locality == "" {
+			continue
+		}
+		if j.Terms.needs.Modes == nil {
+			j.Terms.needs.Modes = map[string]hoststate.Locality{}
+		}
+		j.Terms.needs.Modes[strings.ToLower(cmp.Or(v.ID, v.NewID, strconv.Itoa(at)))] = v.Locality
 	}
 	size := 0
 	for _, pairs := range []map[string]string{req.Flavor.ExtraSpecs, req.Image.Properties} {

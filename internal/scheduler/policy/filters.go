@@ -103,6 +103,7 @@ func filterOptions(cfg *config.Config) filters.Options {
 		TenantAggregateRequired: cfg.Scheduler.PlacementAggregateRequiredForTenants,
 		VolumeAffinityEarlyExit: cfg.VolumeAffinity.EarlyExit,
 		MaxThinFillPercent:      cfg.Locality.MaxThinFillPercent,
+		FailureDomain:           cfg.Planning.FailureDomain,
 		PackNUMACells:           cfg.Compute.PackingHostNUMACellsAllocationStrategy,
 		EnforceDefaultZone: slices.Contains(slices.Concat(fs.EnabledFilters, fs.ExtraFilters),
 			"AvailabilityZoneFilter"),

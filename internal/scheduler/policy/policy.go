@@ -47,6 +47,7 @@ func Build(
 		MaxAttempts:        cfg.Scheduler.MaxAttempts,
 		Locality:           hoststate.Locality(cfg.Locality.Mode),
 		MaxThinFillPercent: cfg.Locality.MaxThinFillPercent,
+		FailureDomain:      cfg.Planning.FailureDomain,
 	}, b.warnings, nil
 }
 
