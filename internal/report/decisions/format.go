@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -53,11 +54,18 @@ func segments(records []*Record) (all []*segment) {
 	return all
 }
 
+var writers = sync.Pool{New: func() any { return &codec{numbers: map[string]uint64{}} }}
+
 // encode takes records until it has more than limit bytes.
 func encode(key string, records []*Record, limit int) *segment {
 	first := records[0]
 	s := &segment{key: key, first: first.Sequence, oldest: first.At, newest: first.At, dryRuns: first.whatIf()}
-	c := codec{out: make([]byte, 0, min(segmentBytes+4096, 512*(len(records)+1))), numbers: map[string]uint64{}}
+	c := writers.Get().(*codec)
+	defer func() {
+		clear(c.numbers)
+		c.out = c.out[:0]
+		writers.Put(c)
+	}()
 	for _, r := range records {
 		s.span, s.count = r.Sequence-s.first, s.count+1
 		s.refusals, s.shadow = s.refusals || r.Outcome != Placed, s.shadow || r.Shadow != nil

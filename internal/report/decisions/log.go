@@ -95,12 +95,15 @@ func (l *Log) laneOf(s *segment) *lane {
 // whatIf says that the record belongs in the lane of dry runs. Shadow mode's are about real servers.
 func (r *Record) whatIf() bool { return r.Request.DryRun && r.Shadow == nil }
 
+// spareRecords has those that have been encoded. Garbage is most of what a decision would cost to keep.
+var spareRecords = sync.Pool{New: func() any { return new(Record) }}
+
 // Add records an outcome. It never waits for the store.
 func (l *Log) Add(o scheduler.Outcome) {
 	if l.options.Keep == 0 && o.Err == nil && !o.Request.DryRun { // Not even the metrics need it.
 		return
 	}
-	record := NewRecord(o)
+	record := spareRecords.Get().(*Record).set(o)
 	l.announce(record)
 	l.enqueue(event{record: record}, max(len(record.Placements), 1))
 }
@@ -136,10 +139,10 @@ func (l *Log) enqueue(e event, weight int) {
 func (l *Log) absorb() {
 	l.queueMu.Lock()
 	events := l.queue
-	l.queue, l.queued = nil, 0
+	l.queue, l.queued = make([]event, 0, len(events)), 0
 	l.queueMu.Unlock()
 
-	var real, dryRuns []*Record
+	real, dryRuns := make([]*Record, 0, len(events)), []*Record(nil)
 	for _, e := range events {
 		if e.correction != nil {
 			if e.record = l.correct(e.correction, real); e.record == nil {
@@ -161,6 +164,10 @@ func (l *Log) absorb() {
 		}
 		l.laneOf(s).add(s)
 		l.markDirty(s)
+	}
+	for _, r := range append(real, dryRuns...) {
+		*r = Record{}
+		spareRecords.Put(r)
 	}
 	if l.options.Store == nil {
 		l.reserved = l.next

@@ -202,16 +202,16 @@ func TestTheHeapStaysWithinTheLimit(t *testing.T) {
 func TestConcurrentUse(t *testing.T) {
 	shared := store.NewMemory()
 	logs := [...]*Log{on(shared), on(shared)}
-	var writers sync.WaitGroup
+	var callers sync.WaitGroup
 	for n := range 100 {
-		writers.Go(func() {
+		callers.Go(func() {
 			server := fmt.Sprint("server", n)
 			logs[n%2].Add(placed(n))
 			logs[n%2].Name(fmt.Sprint("req-", n), map[string]string{server: fmt.Sprint("vm", n)})
 			assert.Len(t, find(logs[n%2], Query{ID: server}), 1)
 		})
 	}
-	writers.Wait()
+	callers.Wait()
 	for _, log := range logs {
 		require.NoError(t, log.Save(t.Context()))
 	}

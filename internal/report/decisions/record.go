@@ -149,8 +149,10 @@ func OutcomeOf(o scheduler.Outcome) string {
 }
 
 // NewRecord returns a record that is in no log. It shares the small parts of the decision, which nobody changes.
-func NewRecord(o scheduler.Outcome) *Record {
-	r := &Record{
+func NewRecord(o scheduler.Outcome) *Record { return new(Record).set(o) }
+
+func (r *Record) set(o scheduler.Outcome) *Record {
+	*r = Record{
 		RequestID: o.RequestID, At: o.At, TookMS: float64(o.Took.Microseconds()) / 1000,
 		Outcome: OutcomeOf(o), Request: summarize(o.Request), Shadow: compare(o), batch: o.Request.Batch,
 	}
