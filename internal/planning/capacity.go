@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler"
@@ -193,12 +195,22 @@ func (t *tally) add(job *scheduler.Job, room *scheduler.Room) {
 	if at < 0 {
 		limit := Limit{Filter: filter, Example: h.Name + " " + cmp.Or(reason(), "is ruled out for this request")}
 		if !room.Excluded {
-			limit.RunsOut = cmp.Or(scheduler.Consumable(filter), "what "+filter+" allows")
+			limit.RunsOut = runsOut(job, filter)
 		}
 		at, t.Limits = len(t.Limits), append(t.Limits, limit)
 	}
 	t.Limits[at].Hosts++
 	t.Limits[at].Fits += fits
+}
+
+func runsOut(job *scheduler.Job, filter string) string {
+	if filter != "TraitsFilter" {
+		return cmp.Or(scheduler.Consumable(filter), "what "+filter+" allows")
+	}
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(job.Terms.Resources)), func(class string) bool {
+		return class == hoststate.ClassVCPU || class == hoststate.ClassMemoryMB || class == hoststate.ClassDiskGB
+	})
+	return strings.Join(others, " or ")
 }
 
 func (t *tally) result(job *scheduler.Job, chain *scheduler.Chain) *Capacity {

@@ -58,6 +58,17 @@ func TestCapacitySaysWhatRunsOut(t *testing.T) {
 	assert.Equal(t, scheduler.BadRequest, scheduler.CodeOf(err))
 }
 
+func TestAResourceClassThatIsUsedUpHasRunOut(t *testing.T) {
+	p := load(t, hosts(4096, 4096)+`  - {name: gpu, vcpus: {total: 8}, memory_mb: {total: 4096}, disk_gb: {total: 9},
+     resources: {VGPU: {total: 2, used: 2}}}`)
+	req := sized(1, 1024)
+	req.Flavor.ExtraSpecs = map[string]string{"resources:VGPU": "1"}
+	assert.Equal(t, []planning.Limit{
+		{Filter: "TraitsFilter", RunsOut: "VGPU", Hosts: 1, Example: "gpu needs 1 VGPU, has 0 usable"},
+		{Filter: "TraitsFilter", Hosts: 2, Example: "h0 needs 1 VGPU, has 0 usable"},
+	}, must(p.Capacity(t.Context(), req)).Limits)
+}
+
 func TestCapacityThatIsNotExactSaysWhy(t *testing.T) {
 	p := load(t, uneven)
 	c := must(p.Capacity(t.Context(), sized(0, 0)))

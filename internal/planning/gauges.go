@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/scheduler/decide"
 )
@@ -19,6 +20,8 @@ const (
 	surveyTimeout = 5 * time.Minute
 	// restFactor keeps that to a few percent of a core, however often Berth is scraped.
 	restFactor = 20
+	// maxSurveyed is the most servers that are held in memory for a gauge.
+	maxSurveyed = 100_000
 )
 
 var gauges []*prometheus.Desc
@@ -173,6 +176,14 @@ func (g *Gauges) capacity(ctx context.Context, r *report) error {
 }
 
 func (g *Gauges) headroom(ctx context.Context, r *report) error {
+	servers := 0
+	if err := g.planner.Scheduler.View(func(s *hoststate.Snapshot) {
+		for h := range s.Hosts() {
+			servers += len(h.Instances)
+		}
+	}); err != nil || servers > maxSurveyed {
+		return err
+	}
 	answer, err := g.planner.Headroom(ctx, Loss{Any: g.planner.Scheduler.Chain().FailureDomain})
 	if err != nil {
 		return err

@@ -86,7 +86,11 @@ func (p *Planner) Headroom(ctx context.Context, loss Loss) (*Headroom, error) {
 	if err := p.Scheduler.View(func(s *hoststate.Snapshot) { invalid = p.listCases(answer, s, loss) }); err != nil || invalid != nil {
 		return nil, cmp.Or(err, invalid)
 	}
-	m, err := p.modelOf(ctx, loss.Hosts)
+	hosts := loss.Hosts
+	if p.File != nil { // Any claim may hold or use a volume.
+		hosts = nil
+	}
+	m, err := p.modelOf(ctx, hosts)
 	if err != nil {
 		return nil, err
 	}

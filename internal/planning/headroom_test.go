@@ -131,6 +131,10 @@ func TestAnOutageWarnsOnlyOfWhatItAdds(t *testing.T) {
 	assert.Equal(t, "it uses up the failure headroom: with h1, h2 out of service, losing host h0 would strand 2 more server(s)",
 		must(p.CheckOutages(t.Context(), [][]string{{"h0"}, {"h1", "h2"}})))
 
+	spare := load(t, hosts(4096, 4096))
+	boot(t, spare, "only", "h0", sized(1, 2048))
+	assert.Contains(t, must(spare.CheckOutages(t.Context(), [][]string{{"h0"}})), "losing host h1", "it is empty only until the drain")
+
 	short := load(t, hosts(4096, 4096, 8192))
 	boot(t, short, "huge", "h2", sized(1, 8192))
 	assert.Empty(t, must(short.CheckOutages(t.Context(), [][]string{{"h0"}})), "nothing could take it before either")

@@ -38,7 +38,7 @@ const fewHosts = 10
 
 // modelOf may lack the servers of hosts other than these, if any are named.
 func (p *Planner) modelOf(ctx context.Context, hosts []string) (*Model, error) {
-	if len(hosts) == 0 || len(hosts) > fewHosts || p.File != nil {
+	if len(hosts) == 0 || len(hosts) > fewHosts {
 		hosts = []string{""}
 	}
 	servers, err := p.servers(ctx, hosts)

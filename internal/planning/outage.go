@@ -12,11 +12,15 @@ import (
 	"github.com/berth/berth/internal/support/texts"
 )
 
-// maxOutageServers bounds the placements that checking one rollout may cost.
-const maxOutageServers = 20_000
+const (
+	// maxOutageServers bounds the placements that checking one rollout may cost.
+	maxOutageServers = 20_000
+	// A cloud with more than manyDomains gets only its largestTried for each outage.
+	manyDomains, largestTried = 100, 5
+)
 
 // CheckOutages takes the sets of hosts that a rollout has out of service together. It returns a warning about
-// the first that leaves too little room for a failure, or "". A large cloud gets only its fullest domains tried.
+// the first that leaves too little room for a failure, or "". A large cloud gets only its largest domains tried.
 func (p *Planner) CheckOutages(ctx context.Context, outages [][]string) (string, error) {
 	kind := p.Scheduler.Chain().FailureDomain
 	var failures [][]Case
@@ -65,12 +69,13 @@ func outageWarning(out []string, kind, name string, servers int) string {
 		named, kind, name, servers)
 }
 
-// likelyWorst picks, for as many outages as the limit allows, the fullest failure domains in their zones.
+// likelyWorst picks, for as many outages as the limit allows, the largest failure domains in their zones.
+// Size counts rather than use, since a domain takes its free room with it.
 func (p *Planner) likelyWorst(s *hoststate.Snapshot, kind string, outages [][]string) (failures [][]Case) {
 	measure := func(hosts []string) (servers int, memoryMB int64, zones []string) {
 		for _, name := range hosts {
 			if h := s.Host(name); h != nil {
-				servers, memoryMB, zones = servers+len(h.Instances), memoryMB+h.MemoryMB.Used, append(zones, h.Zones...)
+				servers, memoryMB, zones = servers+len(h.Instances), memoryMB+min(h.MemoryMB.Capacity(), maxRoom), append(zones, h.Zones...)
 			}
 		}
 		return servers, memoryMB, texts.Set(zones)
@@ -85,11 +90,12 @@ func (p *Planner) likelyWorst(s *hoststate.Snapshot, kind string, outages [][]st
 	hostsOf, _ := p.failureDomains(s, kind)
 	for _, name := range slices.Sorted(maps.Keys(hostsOf)) {
 		d := domain{name: name, hosts: hostsOf[name]}
-		if d.servers, d.memoryMB, d.zones = measure(d.hosts); d.servers > 0 {
-			domains = append(domains, d)
-		}
+		d.servers, d.memoryMB, d.zones = measure(d.hosts)
+		domains = append(domains, d)
 	}
-	slices.SortStableFunc(domains, func(a, b domain) int { return cmp.Compare(b.memoryMB, a.memoryMB) })
+	slices.SortStableFunc(domains, func(a, b domain) int {
+		return cmp.Or(cmp.Compare(b.memoryMB, a.memoryMB), b.servers-a.servers)
+	})
 	for left := maxOutageServers; len(failures) < len(outages) && left > 0; {
 		out := outages[len(failures)]
 		servers, _, zones := measure(out)
@@ -101,7 +107,8 @@ func (p *Planner) likelyWorst(s *hoststate.Snapshot, kind string, outages [][]st
 				continue
 			}
 			cases = append(cases, Case{Name: d.name, Lost: d.hosts})
-			if share, left = share-servers-d.servers, left-servers-d.servers; share <= 0 {
+			cost := servers + d.servers + 1
+			if share, left = share-cost, left-cost; share <= 0 || len(domains) > manyDomains && len(cases) == largestTried {
 				break
 			}
 		}

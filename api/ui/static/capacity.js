@@ -9,7 +9,7 @@ import {adjustRequest, requestFields, requestOf} from './request.js';
 
 const room = ({vcpus, memory_mb, disk_gb}) => `${count(vcpus, 'vCPU')}, ${megabytes(memory_mb)} RAM, ${gigabytes(disk_gb)} disk`;
 const fits = capacity => `${capacity.exact ? '' : 'about '}${number(capacity.fits)}`;
-const byZone = zones => joined(Object.keys(zones).sort().map(zone => [name(zone), `\u00a0${number(zones[zone])}`]));
+const byZone = zones => joined(Object.keys(zones).sort().map(zone => [name(zone), `:\u00a0${number(zones[zone])}`]));
 const runsOut = ({limits: [first]}) => first ? first.runs_out ?? ['no host passes ', name(first.filter)] : '–';
 
 function allFlavors(answer) {

@@ -16,7 +16,7 @@ type counter struct {
 	bisects, holdsPools bool
 	// checks has the steps that apply, and failers those of them that can fail.
 	checks, failers []*step
-	// excluding has the checks with those that are not about room first.
+	// excluding has those that are not about room, and cannot fail.
 	excluding []*step
 
 	standard hoststate.Used
@@ -38,7 +38,6 @@ type counter struct {
 func newCounter(p *pass) *counter {
 	c := &counter{pass: p, bisects: p.CountsByBisection()}
 	c.standard, c.others = hoststate.Standard(p.req.Resources)
-	var aboutRoom []*step
 	for i := range p.bound {
 		st := &p.bound[i]
 		_, canFail := st.check.(filters.Failer)
@@ -47,14 +46,11 @@ func newCounter(p *pass) *counter {
 			continue
 		case canFail:
 			c.failers = append(c.failers, st)
-		case Consumables[st.name] != "":
-			aboutRoom = append(aboutRoom, st)
-		default:
+		case Consumables[st.name] == "":
 			c.excluding = append(c.excluding, st)
 		}
 		c.checks = append(c.checks, st)
 	}
-	c.excluding = append(c.excluding, aboutRoom...)
 	if p.storage = p.planStorage(); c.bisects && p.applies(filters.Capacity) {
 		if at := slices.IndexFunc(p.storage.volumes, func(v plannedVolume) bool { return v.isNew() && v.strict() }); at >= 0 {
 			c.volume = p.storage.volumes[at].Need
@@ -67,11 +63,27 @@ func newCounter(p *pass) *counter {
 // obstacle returns what keeps the first instance off a host. A plugin that can fail is
 // asked only as a boot would ask it.
 func (c *counter) obstacle(h *hoststate.Host) (_ *step, excluded bool) {
-	st := firstRefusal(c.excluding, h)
-	if st == nil {
-		st = firstRefusal(c.failers, h)
+	for _, st := range c.excluding {
+		if st.refusal != nil || !st.check.Passes(h) && !st.check.Passes(c.emptied(h)) {
+			return st, true
+		}
 	}
-	return st, st != nil && Consumables[st.name] == ""
+	st := firstRefusal(c.checks, h)
+	return st, slices.Contains(c.failers, st)
+}
+
+// emptied returns a copy of a host with nothing on it.
+func (c *counter) emptied(h *hoststate.Host) *hoststate.Host {
+	c.host = *h
+	c.host.VCPUs.Used, c.host.MemoryMB.Used, c.host.DiskGB.Used, c.host.Instances = 0, 0, 0, nil
+	if c.others {
+		c.host.Resources = maps.Clone(h.Resources)
+		for class, r := range c.host.Resources {
+			r.Used = 0
+			c.host.Resources[class] = r
+		}
+	}
+	return &c.host
 }
 
 func firstRefusal(steps []*step, h *hoststate.Host) *step {
