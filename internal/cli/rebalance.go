@@ -12,11 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/internal/planning"
 	"github.com/berth/berth/internal/planning/rebalance"
 	"github.com/berth/berth/internal/rollout"
-	"github.com/berth/berth/internal/scheduler"
-	"github.com/berth/berth/internal/scheduler/policy"
 	"github.com/berth/berth/internal/server"
 )
 
@@ -157,31 +154,20 @@ func (r *rebalancer) finish(plan *rebalance.Plan) error {
 
 func (r *rebalancer) planOffline(body any) (*rebalance.Plan, error) {
 	ctx := r.cmd.Context()
-	loaded, err := r.loader.load()
+	cloud, err := offlinePlanner(ctx, r.loader)
 	if err != nil {
 		return nil, err
 	}
-	printWarnings(r.cmd, loaded.Warnings)
-	file, err := server.OfflineInventory(loaded.Config)
-	if err != nil {
-		return nil, err
-	}
-	s := scheduler.New(scheduler.Options{
-		Chain: loaded.Chain, Catalog: file, Settings: policy.Settings(loaded.Config), Ephemeral: true,
-	})
 	// Going through JSON applies the API's rules.
 	var text bytes.Buffer
 	var request api.RebalanceRequest
-	if err := errors.Join(file.Run(ctx, s), api.Encode(&text, body)); err != nil {
+	if err := api.Encode(&text, body); err != nil {
 		return nil, server.BadInput(err)
 	}
 	if err := api.DecodeFrom(&text, &request); err != nil {
 		return nil, server.BadInput(err)
 	}
-	route := api.Rebalancer{Placer: api.Placer{Scheduler: s, Catalog: file}, Planner: rebalance.New(planning.OfFile(file, s))}
+	route := api.Rebalancer{Placer: api.Placer{Catalog: cloud.File}, Planner: rebalance.New(cloud)}
 	plan, err := route.Plan(ctx, &request)
-	if err != nil && api.AsError(err).Status == http.StatusBadRequest {
-		return nil, server.BadInput(err)
-	}
-	return plan, err
+	return plan, asBadInput(err)
 }
