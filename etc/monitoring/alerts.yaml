@@ -31,6 +31,19 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} takes no calls from Nova's broker. Its log gives the cause."
 
+      - alert: BerthEtcdFull
+        expr: max by (job) (berth_etcd_full) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: etcd's quota is full, so nothing can be placed. Compact and defragment it, and disarm its alarm.
+
+      - alert: BerthEtcdFilling
+        expr: max by (job) (berth_etcd_size_bytes / berth_etcd_quota_bytes) > 0.7
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "etcd is at {{ $value | humanizePercentage }} of its quota. Shorten its retention, and defragment it."
+
       # Half of the default source.max_age, at which Berth stops placing.
       - alert: BerthHostStateAging
         expr: berth_host_state_age_seconds > 60

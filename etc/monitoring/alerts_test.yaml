@@ -33,6 +33,29 @@ tests:
           - exp_labels: {severity: critical, instance: a}
             exp_annotations: {summary: a takes no calls from Nova's broker. Its log gives the cause.}
 
+  - name: etcd fills its quota; a small one is fine
+    interval: 1m
+    input_series:
+      - {series: 'berth_etcd_size_bytes{job="berth"}', values: 80x10 100x10}
+      - {series: 'berth_etcd_quota_bytes{job="berth"}', values: 100x20}
+      - {series: 'berth_etcd_full{job="berth"}', values: 0x10 1x10}
+      - {series: 'berth_etcd_size_bytes{job="quiet"}', values: 60x20}
+      - {series: 'berth_etcd_quota_bytes{job="quiet"}', values: 100x20}
+      - {series: 'berth_etcd_full{job="quiet"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: BerthEtcdFull, eval_time: 8m}
+      - alertname: BerthEtcdFilling
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: berth}
+            exp_annotations: {summary: "etcd is at 80% of its quota. Shorten its retention, and defragment it."}
+      - alertname: BerthEtcdFull
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: berth}
+            exp_annotations:
+              summary: etcd's quota is full, so nothing can be placed. Compact and defragment it, and disarm its alarm.
+
   - name: one replica loses the cloud
     interval: 1m
     input_series:

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,6 +53,7 @@ func newCluster(options EtcdOptions) *cluster {
 			Logger:          zap.NewNop(),
 			DialOptions: []grpc.DialOption{
 				grpc.WithChainUnaryInterceptor(failFast, detectStuckLogin),
+				grpc.WithStreamInterceptor(keepLogin),
 				grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: electionTime}),
 			},
 		},
@@ -66,6 +68,15 @@ func failFast(
 	invoke grpc.UnaryInvoker, options ...grpc.CallOption,
 ) error {
 	return invoke(ctx, method, request, reply, conn, append(options, grpc.WaitForReady(false))...)
+}
+
+// keepLogin replaces the client's own interceptor, which logs in before each stream. A renewal of
+// a lease is a stream, and a login costs etcd a password hash and an entry in its log.
+func keepLogin(
+	ctx context.Context, stream *grpc.StreamDesc, conn *grpc.ClientConn, method string,
+	open grpc.Streamer, options ...grpc.CallOption,
+) (grpc.ClientStream, error) {
+	return open(ctx, stream, conn, method, options...)
 }
 
 var errStuckLogin = errors.New("the member has forgotten the login")
@@ -92,6 +103,9 @@ func (c *cluster) call(ctx context.Context, do func(context.Context, *clientv3.C
 		if err == nil {
 			c.down.Store(false)
 			return nil
+		}
+		if errors.Is(err, rpctypes.ErrNoSpace) {
+			err = fmt.Errorf("its quota is full; compact and defragment it, and disarm its alarm: %w", err)
 		}
 		err = fmt.Errorf("etcd at %s: %w", c.config.Endpoints[member], err)
 		if ctx.Err() != nil || c.closed.Load() || !transient(err) {
@@ -164,6 +178,9 @@ func (c *cluster) txn(
 // get makes linearizable reads, all at one moment.
 func (c *cluster) get(ctx context.Context, reads ...clientv3.Op) ([]pairs, error) {
 	response, err := c.txn(ctx, nil, reads, nil)
+	if errors.Is(err, rpctypes.ErrNoSpace) {
+		return c.getEach(ctx, reads)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -172,6 +189,23 @@ func (c *cluster) get(ctx context.Context, reads ...clientv3.Op) ([]pairs, error
 		found[i] = response.Responses[i].GetResponseRange().GetKvs()
 	}
 	return found, nil
+}
+
+// getEach is get without a transaction. Past its quota, an etcd as old as 3.4.16 refuses even one that only reads.
+func (c *cluster) getEach(ctx context.Context, reads []clientv3.Op) ([]pairs, error) {
+	found := make([]pairs, len(reads))
+	return found, c.call(ctx, func(ctx context.Context, client *clientv3.Client) error {
+		var moment int64
+		for i, read := range reads {
+			clientv3.WithRev(moment)(&read)
+			response, err := client.Do(ctx, read)
+			if err != nil {
+				return err
+			}
+			found[i], moment = response.Get().Kvs, cmp.Or(moment, response.Get().Header.Revision)
+		}
+		return nil
+	})
 }
 
 func (c *cluster) write(ctx context.Context, writes ...clientv3.Op) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -119,7 +120,7 @@ func (t *leadership) renew(expiry *time.Timer) {
 	for wait.Sleep(t.term, t.options.LeaseTTL/5) {
 		err := t.cluster.call(t.term, func(ctx context.Context, client *clientv3.Client) error {
 			asked := time.Now()
-			lease, err := client.KeepAliveOnce(ctx, t.lease)
+			lease, err := t.keepAlive(ctx, client)
 			if err != nil {
 				return err
 			}
@@ -136,6 +137,18 @@ func (t *leadership) renew(expiry *time.Timer) {
 			t.stepDown()
 		}
 	}
+}
+
+// keepAlive renews the lease. Newer etcds want a valid login for that, which a read restores.
+func (t *leadership) keepAlive(ctx context.Context, client *clientv3.Client) (*clientv3.LeaseKeepAliveResponse, error) {
+	lease, err := client.KeepAliveOnce(ctx, t.lease)
+	if !slices.Contains([]error{rpctypes.ErrInvalidAuthToken, rpctypes.ErrAuthOldRevision, rpctypes.ErrUserEmpty}, err) {
+		return lease, err
+	}
+	if _, err := client.Get(ctx, t.key); err != nil {
+		return nil, err
+	}
+	return client.KeepAliveOnce(ctx, t.lease)
 }
 
 // resign spares the next owner the wait for the lease to expire.

@@ -18,6 +18,7 @@ import (
 	"github.com/berth/berth/internal/attach"
 	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/report/metrics"
+	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/test/berthtest"
 )
 
@@ -67,6 +68,7 @@ func existing(t *testing.T) catalog {
 	live.CloudCall(openstack.Cinder, openstack.OutcomeOK, 0)
 	live.Refresh(0, nil)
 	live.Broker(func() bool { return true })
+	live.EtcdSpace(func() *store.Space { return &store.Space{Bytes: 1} })
 	scraped += assert.HTTPBody(live.Handler().ServeHTTP, http.MethodGet, "/metrics", nil)
 
 	known := catalog{"up": nil}
