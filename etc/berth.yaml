@@ -31,6 +31,7 @@ nova_rpc:
 server:
   # Any address but loopback needs Keystone or a token (BERTH_SERVER_TOKEN).
   listen: 127.0.0.1:8780
+  # advertise_host: berth1.example.org   # Where other replicas reach this one.
   # tls_cert_file: /etc/berth/tls.crt
   # tls_key_file: /etc/berth/tls.key
 
@@ -92,6 +93,10 @@ planning:
   failure_domain: host
   # How long the gauges of capacity and headroom are reused on a live cloud; 0 turns them off.
   gauge_interval: 5m
+
+# On Kubernetes: the scheduler to give pods whose volumes Berth follows.
+webhook:
+  # scheduler_name: berth-scheduler
 
 log:
   level: info

@@ -18,6 +18,7 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/kubernetes"
+	"github.com/berth/berth/internal/report/doctor"
 	"github.com/berth/berth/internal/scheduler"
 )
 
@@ -135,7 +136,9 @@ func (e *Extender) preempt(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return api.Errorf(http.StatusServiceUnavailable, "%v", err)
 	}
-	if request != nil {
+	if doctor.IsProbe(pod.Name) {
+		clear(victims)
+	} else if request != nil {
 		if e.leftToLeader(w, r) {
 			return nil
 		}

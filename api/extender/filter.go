@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/report/doctor"
 	"github.com/berth/berth/internal/scheduler"
 )
 
@@ -34,10 +35,13 @@ func (e *Extender) filter(w http.ResponseWriter, r *http.Request) error {
 	}
 	answer := c.keepingAll()
 	request, err := e.request(r.Context(), c.Pod, names)
-	if request != nil {
-		if e.leftToLeader(w, r) {
-			return nil
-		}
+	switch probe := doctor.IsProbe(c.Pod.Name); {
+	case request == nil && !probe:
+	case e.leftToLeader(w, r):
+		return nil
+	case probe:
+		answer, err = e.refuseProbe(c, names)
+	default:
 		answer, err = e.narrow(r.Context(), c, request)
 	}
 	if err != nil {

@@ -4,7 +4,7 @@ kind: Role
 metadata: {name: berth, namespace: longhorn-system}
 rules:
   - apiGroups: [longhorn.io]
-    resources: [nodes, volumes, replicas, settings]
+    resources: [nodes, volumes, replicas, settings, backingimages]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

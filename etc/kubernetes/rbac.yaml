@@ -14,7 +14,10 @@ rules:
     resources: [nodes, pods, persistentvolumeclaims, persistentvolumes]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
-    resources: [storageclasses, csistoragecapacities]
+    resources: [storageclasses, csistoragecapacities, csidrivers]
+    verbs: [list, watch]
+  - apiGroups: [snapshot.storage.k8s.io]
+    resources: [volumesnapshots]
     verbs: [list, watch]
   # To wake a waiting pod with an annotation. This subresource cannot change a pod's spec.
   - apiGroups: [""]

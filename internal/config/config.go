@@ -71,6 +71,7 @@ type Config struct {
 	Rollout         Rollout         `key:"rollout"`
 	Planning        Planning        `key:"planning"`
 	Extender        Extender        `key:"extender"`
+	Webhook         Webhook         `key:"webhook"`
 	Log             Log             `key:"log"`
 
 	ExpressionFilters  map[string]string `key:"expression_filters" help:"Filters written in CEL, by name"`
@@ -180,6 +181,7 @@ const OnAttachMove = "move"
 type Server struct {
 	Listen                string        `key:"listen" flag:"listen" form:"address" default:"127.0.0.1:8780" help:"Address to serve on"`
 	AdvertiseURL          string        `key:"advertise_url" form:"url" help:"Where other replicas reach this one; made from the listen address unless set"`
+	AdvertiseHost         string        `key:"advertise_host" form:"word" help:"Name or IP address to put in that URL, in place of the listen address's"`
 	Token                 string        `key:"token" secret:"true" help:"Token that callers must present when there is no Keystone"`
 	TLSCertFile           string        `key:"tls_cert_file" help:"PEM certificate chain; turns TLS on"`
 	TLSKeyFile            string        `key:"tls_key_file" help:"PEM private key"`
@@ -279,6 +281,11 @@ type Attach struct {
 type Extender struct {
 	ClientCAFile string   `key:"client_ca_file" help:"PEM authorities; callers of /extender then need a client certificate, not a token"`
 	ClientNames  []string `key:"client_names" help:"Common names of the certificates that are admitted; any unless set"`
+}
+
+// Webhook governs the admission webhook for Kubernetes.
+type Webhook struct {
+	SchedulerName string `key:"scheduler_name" form:"name" help:"Scheduler to give pods whose volumes Berth follows; turns the webhook on"`
 }
 
 // Log governs the service's log.

@@ -12,6 +12,7 @@ import (
 var features = []func(*service) error{
 	addPlacement,
 	addBackup,
+	addEtcdSpace,
 	addDecisions,
 	addLocality,
 	addRollouts,
@@ -22,6 +23,7 @@ var features = []func(*service) error{
 	addAttachments,
 	addNova,
 	addExtender,
+	addWebhook,
 	addShim,
 	addNovaRPC,
 	addCinder,

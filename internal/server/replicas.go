@@ -3,7 +3,9 @@ package server
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/pem"
 	"net/http"
+	"net/url"
 	"os"
 
 	"github.com/berth/berth/internal/store/replica"
@@ -24,7 +26,27 @@ func (s *service) forwarder() (replica.Forwarder, error) {
 			authorities = x509.NewCertPool()
 		}
 		authorities.AppendCertsFromPEM(chain)
-		transport.TLSClientConfig = &tls.Config{RootCAs: authorities, MinVersion: tls.VersionTLS12}
+		transport.TLSClientConfig = &tls.Config{
+			RootCAs: authorities, MinVersion: tls.VersionTLS12, ServerName: sharedName(chain, advertisedURL(s.config.Server)),
+		}
 	}
 	return replica.Forwarder{Store: s.store, Transport: transport}, nil
+}
+
+// sharedName returns the name by which replicas know each other if their certificate cannot
+// hold their addresses, as with pods: its first DNS name. It is "" if it holds this one's.
+func sharedName(chain []byte, advertised string) string {
+	block, rest := pem.Decode(chain)
+	for block != nil && block.Type != "CERTIFICATE" {
+		block, rest = pem.Decode(rest)
+	}
+	own, err := url.Parse(advertised)
+	if block == nil || err != nil {
+		return ""
+	}
+	leaf, err := x509.ParseCertificate(block.Bytes)
+	if err != nil || len(leaf.DNSNames) == 0 || leaf.VerifyHostname(own.Hostname()) == nil {
+		return ""
+	}
+	return leaf.DNSNames[0]
 }

@@ -101,7 +101,9 @@ func advertisedURL(server config.Server) string {
 		return strings.TrimSuffix(server.AdvertiseURL, "/")
 	}
 	host, port, _ := net.SplitHostPort(server.Listen) // Checked when it was loaded.
-	if name, err := os.Hostname(); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+	if server.AdvertiseHost != "" {
+		host = server.AdvertiseHost
+	} else if name, err := os.Hostname(); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
 		host = name
 	}
 	if server.TLSCertFile != "" {

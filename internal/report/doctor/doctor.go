@@ -1,4 +1,5 @@
-// Package doctor checks that a live OpenStack is set up for Berth. It changes nothing.
+// Package doctor checks that a live OpenStack or Kubernetes is set up for Berth. It changes nothing,
+// but for one pod that it makes and deletes if it is given a scheduler to test.
 package doctor
 
 import (

@@ -1,0 +1,24 @@
+package extender
+
+import (
+	"errors"
+
+	"github.com/berth/berth/internal/report/doctor"
+)
+
+// refuseProbe answers for the pod of `berth doctor`, whose status then shows that the scheduler
+// heeds Berth. A Berth that could not hold room for a pod fails the probe too.
+func (e *Extender) refuseProbe(c *call, names []string) (filterAnswer, error) {
+	if err := e.scheduler.Ready(); err != nil {
+		return filterAnswer{}, err
+	}
+	if !e.leads() {
+		return filterAnswer{}, errors.New("there is no leader, or it cannot be reached; check etcd and server.advertise_url")
+	}
+	answer := c.keeping(names, nil)
+	answer.FailedAndUnresolvableNodes = make(map[string]string, len(names))
+	for _, name := range names {
+		answer.FailedAndUnresolvableNodes[name] = doctor.ProbeReason
+	}
+	return answer, nil
+}
