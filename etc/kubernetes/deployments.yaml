@@ -1,4 +1,5 @@
-# docs/kubernetes.md says how to make the image and the three secrets.
+# One Berth, whose store ends with its pod. The chart in this folder has replicas and a durable store.
+# docs/kubernetes-install.md says how to make the image and the three secrets.
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: berth, namespace: berth-system}
@@ -11,6 +12,7 @@ spec:
     metadata: {labels: {app: berth}}
     spec:
       serviceAccountName: berth
+      enableServiceLinks: false # Berth would warn of BERTH_PORT and the like.
       priorityClassName: system-cluster-critical
       securityContext: {runAsNonRoot: true, runAsUser: 65532, fsGroup: 65532, seccompProfile: {type: RuntimeDefault}}
       containers:
@@ -20,6 +22,9 @@ spec:
           env:
             - name: BERTH_SERVER_TOKEN
               valueFrom: {secretKeyRef: {name: berth-token, key: token}}
+            - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+            - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+            - {name: BERTH_SOURCE_OWN_POD, value: $(POD_NAMESPACE)/$(POD_NAME)}
             - {name: GOMEMLIMIT, value: 900MiB}
           ports: [{name: https, containerPort: 8780}]
           livenessProbe: {httpGet: {scheme: HTTPS, port: https, path: /healthz}}

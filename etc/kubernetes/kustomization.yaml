@@ -1,6 +1,6 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [rbac.yaml, rbac-longhorn.yaml, deployments.yaml]
+resources: [rbac.yaml, rbac-longhorn.yaml, quota.yaml, deployments.yaml]
 configMapGenerator:
   - {name: berth, namespace: berth-system, files: [berth-config.yaml]}
   - {name: berth-scheduler, namespace: berth-system, files: [scheduler-config.yaml]}

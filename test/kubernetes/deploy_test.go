@@ -25,6 +25,7 @@ func TestTheManifestsAreAccepted(t *testing.T) {
 	out, err := exec.Command("kubectl", "apply", "--server-side", "--force-conflicts", "--dry-run=server", "--validate=strict", "-k", dir).CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	assert.Contains(t, string(out), "deployment.apps/berth-scheduler")
+	assert.Contains(t, string(out), "resourcequota/berth-critical-pods")
 }
 
 func TestTheExtenderAdmitsOnlyTheSchedulersCertificate(t *testing.T) {
