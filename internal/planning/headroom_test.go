@@ -1,6 +1,7 @@
 package planning_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/berth/berth/filters"
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/planning"
+	"github.com/berth/berth/internal/rollout"
 	"github.com/berth/berth/internal/scheduler"
 )
 
@@ -86,6 +88,34 @@ volumes:
 		assert.Equal(t, scheduler.BadRequest, scheduler.CodeOf(err))
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+// silentOnZones is a cloud that does not tell which zone a server was booted for.
+type silentOnZones struct{ rollout.Reader }
+
+func (c silentOnZones) Servers(ctx context.Context, host string) ([]rollout.Server, error) {
+	servers, err := c.Reader.Servers(ctx, host)
+	for i := range servers {
+		servers[i].PinnedZone = nil
+	}
+	return servers, err
+}
+
+func TestAServerLeavesItsZoneOnlyIfItIsKnownToBeFreeTo(t *testing.T) {
+	p := load(t, hosts(4096, 4096)+"aggregates: [{name: a, hosts: [h0], metadata: {availability_zone: a}}]")
+	pinned := sized(1, 1024)
+	pinned.AvailabilityZone = "a"
+	boot(t, p, "pinned", "h0", pinned)
+	boot(t, p, "free", "h0", sized(1, 1024))
+	_, c := lose(t, p, "h0")
+	assert.Equal(t, []planning.Evacuee{{InstanceID: "free", From: "h0", To: "h1"}}, c.Placed)
+	assert.True(t, c.Exact)
+
+	p.Cloud = silentOnZones{p.Cloud}
+	answer, c := lose(t, p, "h0")
+	assert.Len(t, c.Stranded, 2)
+	assert.False(t, c.Exact)
+	assert.Contains(t, answer.Warnings[0], "2 stranded server(s) are held to their present zone")
 }
 
 func TestHeadroomKeepsServersWithThoseTheyFollow(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/internal/planning"
+	"github.com/berth/berth/test/berthtest"
 	k "github.com/berth/berth/test/kubernetes/kubetest"
 )
 
@@ -39,7 +40,21 @@ func TestAsManyVolumesFitAsBerthCounts(t *testing.T) {
 	assert.Equal(t, "CapacityFilter", capacity.LimitedBy)
 
 	c.Create(t, pods[:4]...)
-	assert.ElementsMatch(t, []string{"a", "a", "a", "b"}, c.Placed(t, pods[:4]...))
+	var nodes []string
+	// With no provisioner, a pod gets as far as having a node selected for its claim.
+	berthtest.Eventually(t, "four claims have nodes", func() error {
+		nodes = nil
+		for _, claim := range c.List(t, k.Claim("", "", 0)) {
+			if node := claim.Text("metadata", "annotations", "volume.kubernetes.io/selected-node"); node != "" {
+				nodes = append(nodes, node)
+			}
+		}
+		if len(nodes) < 4 {
+			return fmt.Errorf("only %v", nodes)
+		}
+		return nil
+	})
+	assert.ElementsMatch(t, []string{"a", "a", "a", "b"}, nodes)
 	assert.Zero(t, count().Fits)
 	c.Create(t, pods[4])
 	assert.NotEmpty(t, c.Refused(t, pods[4]))
