@@ -117,6 +117,11 @@ bench-scheduler: build
 bench-locality:
 	test/bench/locality
 
+# The table of docs/simulation.md, from the trace in TRACE. Takes about 20 seconds.
+.PHONY: bench-packing
+bench-packing: build
+	test/bench/packing bin/berth '$(TRACE)'
+
 # The figures of docs/attachments.md. Takes about 6 minutes, so CI leaves it out.
 .PHONY: bench-attach
 bench-attach:

@@ -7,22 +7,28 @@ import (
 	"github.com/berth/berth/hoststate"
 )
 
-// The parts of a packing score, in vCPUs. docs/simulation.md says what they achieve.
+// The parts of a packing score, counted in instances of the demand's mean size. They were tuned
+// together; docs/simulation.md says how, and what they achieve.
 const (
-	// strandingCost is for each vCPU that the typical instance can no longer use.
-	strandingCost = 3
-	// skewCost is for each vCPU's worth by which the resources drift apart.
-	skewCost = 0.5
-	// slackCost is for a wholly empty host, and so mostly breaks ties.
-	slackCost = 1
+	// churnDiscount is how much less holes count on a host of 1-vCPU instances, where
+	// the next departure reshapes them anyway.
+	churnDiscount = 0.8
+	// alignedGain is for room that the largest common size would use up, and fullGain for none.
+	alignedGain, fullGain = 0.3, 0.3
+	// highMemoryWeight is for each vCPU that stays open to large high-memory instances.
+	highMemoryWeight = 0.25
 	// likenessGain is for a host whose instances are as large as the request.
-	likenessGain = 64
+	likenessGain = 0.9
 	// emptyLikeness puts an empty host before one with instances of half or twice the size.
-	emptyLikeness = 2.0 / 3
+	emptyLikeness = 0.85
+	// skewCost is for each instance's worth by which the resources drift apart.
+	skewCost = 0.1
+	// slackCost is for a wholly empty host, and so mostly breaks ties.
+	slackCost = 0.02
 )
 
-// newPacking scores a host by how usable its room stays once it has the
-// instance. It reads only the request and the present state.
+// newPacking scores a host by the sizes in demand that it could still take once it has the
+// instance. It reads only the request and the present state, and remembers nothing.
 func newPacking(options Options) (Weigher, error) {
 	return func(_ context.Context, req *hoststate.Request) (Scorer, error) {
 		p := &packer{
@@ -39,24 +45,11 @@ func newPacking(options Options) (Weigher, error) {
 	}, nil
 }
 
-type amounts struct{ vcpus, memory, disk float64 }
-
-// shape is the vCPUs that go with one unit of memory, and of disk if that counts.
-type shape struct{ perMemory, perDisk float64 }
-
-// usable is how many vCPUs of this shape fit in the room.
-func (s shape) usable(room amounts) float64 {
-	vcpus := lesser(room.vcpus, room.memory*s.perMemory)
-	if s.perDisk > 0 {
-		return lesser(vcpus, room.disk*s.perDisk)
-	}
-	return vcpus
-}
-
 type packer struct {
-	ask amounts
-	// own is the request's shape, and typical that of all that the cloud runs.
-	own, typical shape
+	ask    amounts
+	demand demand
+	// own is the request's shape.
+	own shape
 	// pools is nil unless a volume needs room.
 	pools *poolScorer
 }
@@ -65,23 +58,12 @@ func (p *packer) asksForCompute() bool { return p.ask.vcpus > 0 && p.ask.memory 
 
 func (p *packer) Bind(s *hoststate.Snapshot) error {
 	if p.asksForCompute() {
-		used := s.Used()
-		p.own = p.shapeOf(p.ask)
-		p.typical = p.shapeOf(amounts{
-			float64(used.VCPUs) + p.ask.vcpus, float64(used.MemoryMB) + p.ask.memory, float64(used.DiskGB) + p.ask.disk,
-		})
+		p.demand, p.own = demandOf(s, p.ask), shapeOf(p.ask)
 	}
 	if p.pools != nil {
 		return p.pools.Bind(s)
 	}
 	return nil
-}
-
-func (p *packer) shapeOf(a amounts) shape {
-	if p.ask.disk == 0 {
-		return shape{perMemory: a.vcpus / a.memory}
-	}
-	return shape{a.vcpus / a.memory, a.vcpus / a.disk}
 }
 
 func (p *packer) ByLoad() bool { return p.pools == nil }
@@ -105,12 +87,21 @@ func (p *packer) Score(h *hoststate.Host) float64 {
 	}
 	after := amounts{before.vcpus - p.ask.vcpus, before.memory - p.ask.memory, before.disk - p.ask.disk}
 
-	score := strandingCost*(p.typical.usable(after)-p.typical.usable(before)) -
-		skewCost*size.vcpus*free.drift() - slackCost*free.mean()
-	if p.typical.usable(size) < size.vcpus { // The host will not run out of vCPUs first.
-		return score + holes(p.own.usable(after)) - holes(p.own.usable(before))
+	d := &p.demand
+	common := d.common
+	if common.usable(size) < int64(size.vcpus) {
+		// RAM or disk runs out first. Holes in those are exact only in the request's own shape.
+		common = p.own
 	}
-	return score + holes(p.typical.usable(after)) - holes(p.typical.usable(before)) + likenessGain*p.likeness(h)
+	left := common.usable(after)
+	vcpus := (d.holes(left)-d.holes(common.usable(before))+p.ask.vcpus)*(1-churnDiscount*churn(h)) +
+		highMemoryWeight*float64(d.inLargest(d.highMemory.usable(after))-d.inLargest(d.highMemory.usable(before))) -
+		skewCost*size.vcpus*free.drift()
+	score := vcpus/d.meanVCPUs + likenessGain*p.likeness(h) - slackCost*free.mean()
+	if left == 0 {
+		score += fullGain
+	}
+	return score
 }
 
 // addPool counts the pool that the volume would get: the roomiest that suits it.
@@ -127,21 +118,23 @@ func (p *packer) addPool(free *balance, h *hoststate.Host) {
 	}
 }
 
-// holes values room by the vCPUs that it holds in whole instances of 1, 2, 4 … 32.
-// So a small instance costs little in an odd corner, and much where it breaks a large hole.
-func holes(vcpus float64) float64 {
-	n := int64(vcpus + 1e-6) // A shape times its own amounts may fall just short.
-	return float64(n+n&^1+n&^3+n&^7) + float64(n&^15+n&^31)/4
+// churn is a host's instances per vCPU in use, at most 1.
+func churn(h *hoststate.Host) float64 {
+	instances := float64(len(h.Instances))
+	return instances / greater(greater(instances, 1), float64(h.VCPUs.Used))
 }
 
-// likeness is from 0 to 1. An instance that leaves a host of its like frees a
-// hole that the next of that size can use, and no odd remainder.
+// likeness is from 0 to 1, and falls slowly at first. An instance that leaves a host of
+// its like frees a hole that the next of that size can use, and no odd remainder.
 func (p *packer) likeness(h *hoststate.Host) float64 {
-	if len(h.Instances) == 0 {
-		return emptyLikeness
+	alike := emptyLikeness
+	if instances := float64(len(h.Instances)); instances > 0 {
+		ratio := func(used int64, ask float64) float64 {
+			return lesser(float64(used), ask*instances) / greater(float64(used), ask*instances)
+		}
+		alike = (ratio(h.VCPUs.Used, p.ask.vcpus) + ratio(h.MemoryMB.Used, p.ask.memory)) / 2
 	}
-	used, alike := float64(h.VCPUs.Used), p.ask.vcpus*float64(len(h.Instances))
-	return lesser(used, alike) / greater(used, alike)
+	return alike * (2 - alike)
 }
 
 // balance compares the free shares of the resources that a request takes.
