@@ -42,6 +42,8 @@ type Created struct {
 	ID            string
 	AdminPass     string
 	ReservationID string
+	// Count is how many servers were asked for, or 0 if that is not known.
+	Count int
 }
 
 func (a *Answer) accepted() bool { return a.Status/100 == 2 }

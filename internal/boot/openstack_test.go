@@ -97,6 +97,15 @@ func TestSiblingsAreListedInPages(t *testing.T) {
 	}
 }
 
+func TestSiblingsOnOnePageNeedNoSecondAndAreInTheOrderOfTheirNames(t *testing.T) {
+	cloud, _ := cloudWith(t, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"servers": [{"id": "a", "name": "web-10"}, {"id": "b", "name": "web-9"}]}`)
+	})
+	ids, err := cloud.Siblings(t.Context(), &Call{}, Created{ReservationID: "r-1", Count: 2})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"b", "a"}, ids)
+}
+
 func TestALimitOfZeroIsLeftToNova(t *testing.T) {
 	cloud, _ := cloudWith(t, func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, `{"limits": {"absolute": {"maxTotalInstances": 10, "totalInstancesUsed": 4,

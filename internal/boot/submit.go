@@ -81,6 +81,7 @@ func (l *Live) handOver(ctx context.Context, call *Call, placements []scheduler.
 	ids := []string{created.ID}
 	if len(placements) > 1 || created.ID == "" {
 		var err error
+		created.Count = len(placements)
 		if ids, err = l.Cloud.Siblings(ctx, call, created); err != nil {
 			l.log(ctx).WarnContext(ctx, "the servers of a boot could not be listed, so its claims will expire", "error", err)
 			return
