@@ -208,11 +208,10 @@ func TestTheChart(t *testing.T) {
 			return all
 		}
 		before := secrets()
-		out, err := helm(t, "upgrade", "berth", chart(t), "-n", r.namespace, "--reuse-values", "--set", "etcd.initialClusterState=existing")
-		require.NoError(t, err, out)
+		r.install(t, values...)
 		assert.True(t, assert.ObjectsAreEqual(before, secrets()))
 		assert.Equal(t, k.WithBerth, admitted(t, r, k.Pod("p", "", "data")), "the API server still trusts Berth")
-		out, _ = r.tryInstall(t, append(values, "etcd.replicas=5")...)
+		out, _ := r.tryInstall(t, append(values, "etcd.replicas=5")...)
 		assert.Contains(t, out, "etcd.replicas must stay 3")
 	})
 
@@ -272,6 +271,8 @@ func (in *installation) replaceEtcdMember(t *testing.T) {
 	const lost = "berth-etcd-2"
 	in.etcd[2].stop()
 	require.NoError(t, os.RemoveAll(filepath.Join(in.claims, "data-"+lost)))
+	said, err := helm(t, "upgrade", "berth", chart(t), "-n", in.namespace, "--reuse-values", "--set", "etcd.initialClusterState=existing")
+	require.NoError(t, err, said)
 	etcdctl := func(args ...string) (out []byte) {
 		berthtest.Eventually(t, "etcdctl "+strings.Join(args, " "), func() (err error) {
 			cmd := exec.Command("etcdctl", args...)
