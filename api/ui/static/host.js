@@ -36,7 +36,8 @@ function details(host) {
   const names = list => joined(list.map(name)), link = (text, view, values) => el('a', {href: address(view, values), 'data-key': view}, text);
   return [
     el('div.row', el('h2', name(host.name)), host.up ? badge('good', 'up') : badge('bad', 'down'), !host.enabled && badge('warn', 'disabled')),
-    el('div.row.spread', link('Why not here?', 'ask', {why: host.name}), link('Placed here', 'decisions', {host: host.name, show: 'real'})),
+    el('div.row.spread', link('Why not here?', 'ask', {why: host.name}), link('Placed here', 'decisions', {host: host.name, show: 'real'}),
+      link('If it dies', 'headroom', {lose: host.name})),
     use('RAM', host.memory_mb, megabytes), use('vCPUs', host.vcpus, number), use('Disk', host.disk_gb, gigabytes),
     host.pools.map(pool => use(name(pool.name), pool.gb, gigabytes,
       (pool.thin || !pool.gb || pool.closed) && [pool.thin && 'Thin. ', `Free space: ${pool.free}. `, pool.closed])),
