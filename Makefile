@@ -138,13 +138,16 @@ bench-kubernetes:
 	GOMEMLIMIT=900MiB $(BENCH) -bench . ./hoststate/kubernetes
 
 # The web page, in Debian's chromium and chromium-driver; the second on the lab.
-.PHONY: test-browser test-browser-openstack test-alerts
+.PHONY: test-browser test-browser-openstack test-browser-kubernetes test-alerts
 test-browser:
 	$(GOTEST) -tags browser -count=1 $(TESTFLAGS) ./test/browser
 
 test-browser-openstack:
 	$(if $(BERTH_TEST_CLOUDS_YAML),,test/lab/openstack with) \
 		$(GOTEST) -tags browser,openstack -count=1 -run OpenStack $(TESTFLAGS) ./test/browser
+
+test-browser-kubernetes:
+	test/lab/kubernetes with $(GOTEST) -tags browser,kubernetes -count=1 -run Kubernetes $(TESTFLAGS) ./test/browser
 
 # Needs promtool (Debian: prometheus).
 test-alerts:

@@ -20,7 +20,7 @@ func addUI(s *service) error {
 	case s.openstack != nil:
 		routes.Source, sources.Names = "openstack", s.namesInNova
 	case s.kubernetes != nil:
-		routes.Source = "kubernetes"
+		routes.Source, sources.Names = "kubernetes", s.namesOfPods
 	case s.inventory != nil:
 		routes.Source, sources.Names, sources.Reuse = "inventory", s.namesInFile(), 0
 	}
@@ -41,6 +41,17 @@ func (s *service) namesInNova(ctx context.Context, host string) (map[string]stri
 		names[servers[i].ID] = servers[i].Name
 	}
 	return names, err
+}
+
+// namesOfPods goes by UID, as the host state does.
+func (s *service) namesOfPods(_ context.Context, node string) (map[string]string, error) {
+	names := map[string]string{}
+	for _, pod := range s.kubernetes.Placed() {
+		if pod.Node == node {
+			names[pod.UID] = pod.Namespace + "/" + pod.Name
+		}
+	}
+	return names, nil
 }
 
 func (s *service) namesInFile() func(context.Context, string) (map[string]string, error) {

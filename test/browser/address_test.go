@@ -77,6 +77,14 @@ func TestWhatIfIsInTheAddress(t *testing.T) {
 	}
 }
 
+func TestAnOutdatedPlanCannotBeStarted(t *testing.T) {
+	p := open(t, berthtest.NewServer(t), "rebalance?goal=groups")
+	p.until("document.querySelector('section button.primary:enabled')")
+	p.tabTo("[name=within]")
+	p.press("b")
+	p.until("document.querySelector('section button.primary:disabled')")
+}
+
 func TestPagesAreInTheAddress(t *testing.T) {
 	berth := berthtest.NewServer(t)
 	berth.Start(t)

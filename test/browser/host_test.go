@@ -32,6 +32,9 @@ func TestAHostListsItsServersAndVolumes(t *testing.T) {
 	}
 	p.visit("fleet?host=node07")
 	p.sees("aside", "3 volumes", "200 GB, not attached")
+	p.follow("If it dies")
+	p.sees("main", "3 volumes lost")
+	p.back()
 	p.follow("a-real-one")
 	p.sees("[aria-label='Chosen decision']", "a-real-one", "node07")
 	p.back()

@@ -70,6 +70,8 @@ func TestNarrowScreen(t *testing.T) {
 		{"locality?repair=plan", "can be repaired"},
 		{"decisions", "RAMWeigher"},
 		{"ask?flavor=large&zone=a&why=node02,node14&new_gb=40", "It would land on"},
+		{"capacity", "Most stranded room"},
+		{"headroom", "Cases, the worst first"},
 		{"rollouts", "Nothing happens until"},
 	} {
 		p.visit(view.address)

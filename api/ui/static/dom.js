@@ -43,7 +43,11 @@ export function reveal(panel) {
 }
 
 // name keeps a name's direction marks from reordering the text around it, and a line from ending at its hyphens.
-export const name = text => el(/[-/]/.test(text) && !/\s/.test(text) ? 'bdi.word' : 'bdi', text);
+export function name(text) {
+  const hyphenated = /^\S*[-/]\S*$/.test(text);
+  return el(!hyphenated ? 'bdi' : text.length > 24 ? 'bdi.word' : 'bdi.word.short', text);
+}
+
 export const joined = items => items.map((item, i) => [i > 0 && ', ', item]);
 export const hostLink = (host, place = '') => el('a', {href: address('fleet', {host}), 'data-key': `${place}/${host}`}, name(host));
 // serverLink leads to the decisions on a server or a volume.

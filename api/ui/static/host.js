@@ -22,10 +22,11 @@ function listing(noun, total, items) {
 }
 
 function contents(host) {
+  const names = new Map(host.servers.map(s => [s.instance_id, s.name]));
   const server = s => el('li', {'data-key': s.instance_id}, serverLink(s.instance_id, s.name),
     s.away && [' ', el('a.badge.bad', {href: address('locality', {host: host.name})}, 'away from its data')]);
   const volume = v => el('li', {'data-key': v.id}, v.id ? serverLink(v.id, v.name) : 'not made yet', el('div', el('small', `${gigabytes(v.size_gb)}, `,
-    v.attached_to.length > 0 ? ['used by ', joined(v.attached_to.map(id => serverLink(id)))] : 'not attached')));
+    v.attached_to.length > 0 ? ['used by ', joined(v.attached_to.map(id => serverLink(id, names.get(id))))] : 'not attached')));
   return [
     listing(nouns.server, host.instances, host.servers.map(server)),
     host.volumes_error ? notice('warn', `No volumes are shown: ${host.volumes_error}.`) : listing('volume', host.volume_count, host.volumes.map(volume)),

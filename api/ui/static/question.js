@@ -13,7 +13,7 @@ export const commaList = text => [...new Set(text.split(',').map(item => item.tr
 // if eager is set. answer(values, signal) resolves to the content, and what it throws is shown; a disabled control's
 // value is ''. intro stands until then. adjust(form) runs after each edit, to disable or hide what does not apply.
 export function question({state, signal, fields, button, intro, answer, adjust, eager}) {
-  const outdated = el('div.status'), content = el('div.stack', intro), result = card(null, outdated, content);
+  const outdated = el('div.status'), content = el('fieldset.stack', intro), result = card(null, outdated, content);
   const form = el('form.card', {onsubmit, oninput: edited}, fields, el('button.primary', button));
   const controls = [...form.elements].filter(control => control.name), begin = latestOnly(signal);
   let asked, unanswered;
@@ -27,7 +27,8 @@ export function question({state, signal, fields, button, intro, answer, adjust, 
     adjust?.(form);
     const differs = asked !== undefined && JSON.stringify(asked) !== JSON.stringify(values());
     if (differs !== outdated.hasChildNodes()) fill(outdated, differs && notice('warn', 'The form has changed since this answer. Ask again.'));
-    content.classList.toggle('outdated', differs);
+    // This greys the answer, and keeps an old plan from being started.
+    content.disabled = differs;
   }
 
   async function ask() {

@@ -1,10 +1,10 @@
 // The repair of servers that are away from their volumes: its plan, and then its rollout.
-import {address} from './address.js';
 import {call, latestOnly} from './api.js';
 import {el, empty, fill, name, notice, part, reveal, serverLink, table} from './dom.js';
 import {count, gigabytes} from './format.js';
 import {moveTable} from './moves.js';
 import {nouns} from './source.js';
+import {startRollout} from './start.js';
 
 // One server that fails does not stop the others, as in "berth locality repair".
 const mostFailures = 1000;
@@ -26,17 +26,7 @@ export function repairPanel({state, signal}) {
   const node = el('section.card', {'aria-label': 'Repair', hidden: ''}), begin = latestOnly(signal);
   const spec = {action: 'repair', hosts: state.get('host') ? [state.get('host')] : [], max_failures: mostFailures};
   const failure = el('div.status');
-
-  async function start({currentTarget: button}) {
-    button.disabled = true;
-    try {
-      const {id} = await call('rollouts', {body: {...spec, approved: true}, signal});
-      location.hash = address('rollouts', {id});
-    } catch (error) {
-      button.disabled = false;
-      fill(failure, notice('bad', error.message, !error.status && [' It may have begun all the same: see ', el('a', {href: '#rollouts'}, 'Rollouts'), '.']));
-    }
-  }
+  const start = event => startRollout({...spec, approved: true}, {buttons: [event.currentTarget], failure, signal});
 
   function close() {
     begin();

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -80,8 +81,10 @@ func (c *Contents) AddTo(ctx context.Context, host *Host, limit int) {
 	})
 	for i := range host.Servers {
 		server := &host.Servers[i]
-		known := report.Server(server.InstanceID)
-		server.Name, server.Away = listed.names[server.InstanceID], known != nil && known.Away && known.Host == host.Name
+		server.Name = listed.names[server.InstanceID]
+		// The report knows a pod by its name.
+		known := cmp.Or(report.Server(server.InstanceID), report.Server(server.Name))
+		server.Away = known != nil && known.Away && known.Host == host.Name
 	}
 	switch {
 	case err == nil:
