@@ -68,7 +68,7 @@ func BenchmarkFleet(b *testing.B) {
 	}
 }
 
-// storage lists the same volumes for every host, as Kubernetes does.
+// storage lists the same volumes for every host, as a [rollout.Reader] may.
 type storage struct {
 	rollout.Reader
 	volumes []rollout.Volume
@@ -93,7 +93,7 @@ hosts:
 	synctest.Test(t, func(t *testing.T) {
 		state, router := stillState{hoststate.NewEditor(&file.Cloud, hoststate.Settings{DefaultZone: "nova"})}, newRouter()
 		cloud := &storage{err: errors.New("no route"), volumes: []rollout.Volume{
-			{Volume: hoststate.Volume{ID: "v3", Host: "a@lvm#p"}},
+			{Volume: hoststate.Volume{ID: "v3"}, Longhorn: &rollout.Replicated{Replicas: []rollout.Replica{{Host: "a"}}}},
 			{Volume: hoststate.Volume{ID: "v0", Host: "b@lvm#p"}},
 			{Volume: hoststate.Volume{ID: "v2", Host: "b@lvm#p", Replicas: []string{"a@lvm#p"}, SizeGB: 2}},
 			{Volume: hoststate.Volume{ID: "v1", Host: "a@lvm#p", AttachedTo: []string{"x"}}, Name: "data"},

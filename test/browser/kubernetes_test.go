@@ -30,6 +30,8 @@ func TestKubernetesPodsAndTheirVolumes(t *testing.T) {
 
 	p.visit("fleet?host=a")
 	p.sees("aside", "2 pods", "default/db away from its data", "0 volumes")
+	p.sees("main", "a · Pool 2%")
+	p.lacks("main", "RAM")
 	p.screenshot("kubernetes-host")
 	p.visit("fleet?host=b")
 	p.sees("aside", "2 volumes", "far 2 GB, used by default/db")

@@ -5,9 +5,8 @@ import {count, gigabytes, megabytes, number, percent} from './format.js';
 import {Heatmap} from './heatmap.js';
 import {hostPanel} from './host.js';
 import {legend, meter} from './pictures.js';
-import {nouns} from './source.js';
+import {measures, nouns} from './source.js';
 
-const measures = {ram: 'RAM', cpu: 'CPU', pool: 'Pool'};
 const steps = [20, 40, 60, 75, 90, 100, Infinity];
 const tones = [
   ...steps.map((below, i) => [`heat${i}`, below === Infinity ? 'full' : `${steps[i - 1] ?? 0}–${below - 1}%`]),
@@ -25,7 +24,7 @@ function totals({names, down, disabled, totals}) {
     el('small', amount.capacity > 0 ? `${unit(amount.used)} of ${unit(amount.capacity)}` : 'None reported'));
   return [
     stat('Hosts', number(names.length), el('small', `${count(totals.instances, nouns.server)} · ${number(down.length)} down · ${number(disabled.length)} disabled`)),
-    use('RAM', totals.memory_mb, megabytes), use('vCPUs', totals.vcpus, number), use('Local pools', totals.pool_gb, gigabytes),
+    measures.ram && [use('RAM', totals.memory_mb, megabytes), use('vCPUs', totals.vcpus, number)], use('Local pools', totals.pool_gb, gigabytes),
   ];
 }
 

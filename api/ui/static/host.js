@@ -3,7 +3,7 @@ import {call, latestOnly, live} from './api.js';
 import {badge, el, empty, facts, fill, joined, name, notice, part, refill, serverLink} from './dom.js';
 import {count, gigabytes, megabytes, number} from './format.js';
 import {meter} from './pictures.js';
-import {nouns} from './source.js';
+import {measures, nouns} from './source.js';
 
 // Of a host's servers and volumes, so many are listed, and so many of those without a click.
 const mostListed = 500, mostUnfolded = 8;
@@ -39,7 +39,7 @@ function details(host) {
     el('div.row', el('h2', name(host.name)), host.up ? badge('good', 'up') : badge('bad', 'down'), !host.enabled && badge('warn', 'disabled')),
     el('div.row.spread', link('Why not here?', 'ask', {why: host.name}), link('Placed here', 'decisions', {host: host.name, show: 'real'}),
       link('If it dies', 'headroom', {lose: host.name})),
-    use('RAM', host.memory_mb, megabytes), use('vCPUs', host.vcpus, number), use('Disk', host.disk_gb, gigabytes),
+    measures.ram && [use('RAM', host.memory_mb, megabytes), use('vCPUs', host.vcpus, number), use('Disk', host.disk_gb, gigabytes)],
     host.pools.map(pool => use(name(pool.name), pool.gb, gigabytes,
       (pool.thin || !pool.gb || pool.closed) && [pool.thin && 'Thin. ', `Free space: ${pool.free}. `, pool.closed])),
     facts({Zone: names(host.zones), Aggregates: names(host.aggregates), Traits: host.traits.length > 0 && el('small', names(host.traits))}),

@@ -118,8 +118,7 @@ func (c *Contents) listVolumes(ctx context.Context, host string) (volumes []Volu
 	for some := range slices.Chunk(listed, 512) {
 		if err := c.State.View(func(snapshot *hoststate.Snapshot) {
 			for i := range some {
-				v := &some[i]
-				if state, _ := volumestate.Of(snapshot, &v.Volume, host); state == volumestate.Local || v.On == host {
+				if v := &some[i]; hasCopyOn(snapshot, v, host) {
 					volumes = append(volumes, Volume{ID: v.ID, Name: v.Name, SizeGB: v.SizeGB, AttachedTo: v.AttachedTo})
 				}
 			}
@@ -129,4 +128,12 @@ func (c *Contents) listVolumes(ctx context.Context, host string) (volumes []Volu
 	}
 	slices.SortFunc(volumes, func(a, b Volume) int { return strings.Compare(a.ID, b.ID) })
 	return volumes, nil
+}
+
+func hasCopyOn(snapshot *hoststate.Snapshot, v *rollout.Volume, host string) bool {
+	if v.Longhorn != nil {
+		return slices.ContainsFunc(v.Longhorn.Replicas, func(r rollout.Replica) bool { return r.Host == host })
+	}
+	state, _ := volumestate.Of(snapshot, &v.Volume, host)
+	return state == volumestate.Local || v.On == host
 }
