@@ -88,6 +88,27 @@ func TestAMoveHoldsBothHosts(t *testing.T) {
 	assert.Equal(t, []int64{1000, 0}, []int64{r.usedMB("a"), r.usedMB("b")})
 }
 
+func TestAFinishedMoveHoldsTheCPUsOfItsNewHost(t *testing.T) {
+	host := func(name, cpus string) string {
+		return "- {name: " + name + ", vcpus: {total: 8}, memory_mb: {total: 8192}, disk_gb: {total: 10}, " +
+			"resources: {PCPU: {total: 8}}, numa_cells: [{memory_mb: 8192, dedicated_cpus: " + cpus + "}]}\n"
+	}
+	r := start(t, "hosts:\n"+host("a", "0-1")+host("b", "4-5"), setup{})
+	pinned := func(on string, move bool) *scheduler.Request {
+		return with(ask(1024, "vm"), func(q *scheduler.Request) {
+			q.Flavor.VCPUs, q.Flavor.ExtraSpecs = 2, map[string]string{"hw:cpu_policy": "dedicated"}
+			q.Hosts, q.Move = []string{on}, move
+		})
+	}
+	r.place(pinned("a", false))
+	r.place(pinned("b", true))
+	require.NoError(t, r.FinishMove(t.Context(), "vm"))
+	claim, err := r.Claim(t.Context(), "vm")
+	require.NoError(t, err)
+	require.NotNil(t, claim.Topology)
+	assert.Equal(t, []int{4, 5}, claim.Topology.Cells[0].PinnedCPUs)
+}
+
 func TestShortlistSparesGroupsAndTheLastRoom(t *testing.T) {
 	shortlist := func(q *scheduler.Request) { q.Shortlist = true }
 	r := start(t, hosts(4000, 3000, 1500)+volumeCloud, setup{})

@@ -154,7 +154,7 @@ func (l *Ledger) FinishMove(ctx context.Context, instanceID string) error {
 		}
 		next := boot.revised()
 		next.Host, next.Weight, next.Local = move.Host, move.Weight, move.Local
-		next.AlsoHeld, next.Alternates = nil, move.Alternates
+		next.AlsoHeld, next.Alternates, next.Holding = nil, move.Alternates, move.Holding
 		tx.delete(move.key())
 		tx.Put(next)
 		return nil
