@@ -26,6 +26,9 @@ type attribute struct {
 	facts      facts
 }
 
+// mayBeLoad is false for one that stays as it is when a host takes an instance.
+func (a *attribute) mayBeLoad() bool { return a.number != nil }
+
 func fromColumn(column hoststate.Column, needs ...hoststate.Fact) attribute {
 	return attribute{number: column.Of, column: &column, facts: needs}
 }

@@ -109,6 +109,11 @@ func (c *capabilitiesCheck) unmet(h *hoststate.Host) *capability {
 
 func (c *capabilitiesCheck) Passes(h *hoststate.Host) bool { return c.unmet(h) == nil }
 
+// ReadsLoad tells a count whether it must ask about each instance.
+func (c *capabilitiesCheck) ReadsLoad() bool {
+	return slices.ContainsFunc(c.wanted, func(wanted capability) bool { return wanted.mayBeLoad() })
+}
+
 func (c *capabilitiesCheck) Narrow(s *hoststate.Snapshot, set *hoststate.Set) {
 	for i := range c.wanted {
 		c.wanted[i].narrow(s, set)

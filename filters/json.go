@@ -147,6 +147,11 @@ func (c *queryCheck) Passes(h *hoststate.Host) bool {
 	return result.isTrue()
 }
 
+// ReadsLoad tells a count whether it must ask about each instance.
+func (c *queryCheck) ReadsLoad() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(c.variables)), func(a attribute) bool { return a.mayBeLoad() })
+}
+
 func (c *queryCheck) Reason(h *hoststate.Host) string {
 	reason := "does not satisfy the query"
 	for _, name := range slices.Sorted(maps.Keys(c.variables)) {

@@ -14,21 +14,30 @@ type CPUSet []uint64
 func (s CPUSet) With(cpus ...int) CPUSet {
 	s = append(CPUSet(nil), s...)
 	for _, cpu := range cpus {
-		if cpu < 0 || cpu > MaxCPU {
-			continue
+		if cpu >= 0 && cpu <= MaxCPU {
+			s.add(cpu)
 		}
-		for len(s) <= cpu/64 {
-			s = append(s, 0)
-		}
-		s[cpu/64] |= 1 << (cpu % 64)
 	}
 	return s
 }
 
+// add is for a set that is still being made.
+func (s *CPUSet) add(cpu int) {
+	for len(*s) <= cpu/64 {
+		*s = append(*s, 0)
+	}
+	(*s)[cpu/64] |= 1 << (cpu % 64)
+}
+
 // Has reports whether the CPU is in the set.
-func (s CPUSet) Has(cpu int) bool {
-	word := uint(cpu) / 64
-	return word < uint(len(s)) && s[word]>>(uint(cpu)%64)&1 != 0
+func (s CPUSet) Has(cpu int) bool { return s.bit(cpu) != 0 }
+
+// bit is Has as a number, which can be added up without a branch.
+func (s CPUSet) bit(cpu int) int {
+	if word := uint(cpu) / 64; word < uint(len(s)) {
+		return int(s[word] >> (uint(cpu) % 64) & 1)
+	}
+	return 0
 }
 
 // Len counts the CPUs.

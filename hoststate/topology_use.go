@@ -35,17 +35,11 @@ func (t *Topology) With(use *TopologyUse) *Topology {
 	if len(use.Cells) > 0 {
 		next.Cells = slices.Clone(t.Cells)
 	}
-	for _, u := range use.Cells {
-		i := slices.IndexFunc(next.Cells, func(c NUMACell) bool { return c.ID == u.ID })
-		if i < 0 {
-			continue
+	for i := range use.Cells {
+		if cell := next.cellFor(&use.Cells[i]); cell != nil {
+			cell.Pages, cell.Pinned = slices.Clone(cell.Pages), slices.Clone(cell.Pinned)
+			cell.take(&use.Cells[i])
 		}
-		if !u.hasRoomIn(next.Cells[i]) {
-			if other := slices.IndexFunc(next.Cells, u.hasRoomIn); other >= 0 {
-				i = other
-			}
-		}
-		next.Cells[i].take(u)
 	}
 	if len(use.Devices) > 0 {
 		next.Pools = slices.Clone(t.Pools)
@@ -57,8 +51,52 @@ func (t *Topology) With(use *TopologyUse) *Topology {
 	return &next
 }
 
+// TopologyDraft is a private copy of a topology, on which one use after another is counted without allocating.
+type TopologyDraft struct{ own Topology }
+
+// Reset makes the draft a copy of a topology, and returns that copy. It changes with the draft.
+func (d *TopologyDraft) Reset(t *Topology) *Topology {
+	d.own.Pools = append(d.own.Pools[:0], t.Pools...)
+	d.own.Cells = slices.Grow(d.own.Cells[:0], len(t.Cells))[:len(t.Cells)]
+	for i := range t.Cells {
+		cell := &d.own.Cells[i]
+		pages, pinned := cell.Pages[:0], cell.Pinned[:0]
+		*cell = t.Cells[i]
+		cell.Pages, cell.Pinned = append(pages, cell.Pages...), append(pinned, cell.Pinned...)
+	}
+	return &d.own
+}
+
+// Take counts the cells of a use as [Topology.With] does.
+func (d *TopologyDraft) Take(cells []CellUse) {
+	for i := range cells {
+		if cell := d.own.cellFor(&cells[i]); cell != nil {
+			cell.take(&cells[i])
+		}
+	}
+}
+
+// cellFor returns the cell that a use names, or another if only that has the room. It is nil for an unknown id.
+func (t *Topology) cellFor(u *CellUse) *NUMACell {
+	for i := range t.Cells {
+		named := &t.Cells[i]
+		if named.ID != u.ID {
+			continue
+		}
+		if !u.hasRoomIn(named) {
+			for other := range t.Cells {
+				if u.hasRoomIn(&t.Cells[other]) {
+					return &t.Cells[other]
+				}
+			}
+		}
+		return named
+	}
+	return nil
+}
+
 // hasRoomIn judges only what cannot be overcommitted: dedicated CPUs and huge pages.
-func (u CellUse) hasRoomIn(c NUMACell) bool {
+func (u *CellUse) hasRoomIn(c *NUMACell) bool {
 	huge, free := false, int64(0)
 	for _, pages := range c.Pages {
 		huge = huge || pages.SizeKB < u.PageSizeKB
@@ -69,20 +107,27 @@ func (u CellUse) hasRoomIn(c NUMACell) bool {
 	return c.FreeCPUs() >= len(u.PinnedCPUs) && (!huge || free >= u.MemoryMB*1024)
 }
 
-func (c *NUMACell) take(u CellUse) {
+// take needs a cell whose Pages and Pinned are its own.
+func (c *NUMACell) take(u *CellUse) {
 	c.MemoryUsedMB += u.MemoryMB
 	c.SharedUsed += u.SharedCPUs
-	c.Pages = slices.Clone(c.Pages)
 	for i, pages := range c.Pages {
 		if pages.SizeKB == u.PageSizeKB && pages.SizeKB > 0 {
 			c.Pages[i].Used += u.MemoryMB * 1024 / pages.SizeKB
 		}
 	}
-	free := slices.DeleteFunc(slices.Clone(u.PinnedCPUs), func(cpu int) bool { return !c.IsFree(cpu) })
-	c.Pinned = c.Pinned.With(free...)
-	if lacking := len(u.PinnedCPUs) - len(free); lacking > 0 {
-		free = slices.DeleteFunc(slices.Concat(c.Siblings...), func(cpu int) bool { return !c.IsFree(cpu) })
-		c.Pinned = c.Pinned.With(free[:min(lacking, len(free))]...)
+	lacking := len(u.PinnedCPUs)
+	pin := func(cpus []int) {
+		for _, cpu := range cpus {
+			if lacking > 0 && c.IsFree(cpu) {
+				c.Pinned.add(cpu)
+				lacking--
+			}
+		}
+	}
+	pin(u.PinnedCPUs)
+	for i := 0; lacking > 0 && i < len(c.Siblings); i++ {
+		pin(c.Siblings[i])
 	}
 }
 

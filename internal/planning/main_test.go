@@ -55,6 +55,10 @@ func withFilters(names ...string) func(*config.Config) {
 	return func(cfg *config.Config) { cfg.FilterScheduler.ExtraFilters = names }
 }
 
+func withGPUs(cfg *config.Config) {
+	cfg.PCI.Alias = []string{`{"name": "gpu", "vendor_id": "10de", "product_id": "20b5", "device_type": "type-PCI"}`}
+}
+
 func sized(vcpus, memoryMB int64) *scheduler.Request {
 	return &scheduler.Request{Request: hoststate.Request{Flavor: hoststate.Flavor{VCPUs: vcpus, MemoryMB: memoryMB}}}
 }

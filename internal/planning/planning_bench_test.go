@@ -3,6 +3,7 @@ package planning_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,9 +38,8 @@ func fleet(size, spareMB int) *inventory.Inventory {
 			}
 		}
 		add("hosts", `{"name": "h%d", "vcpus": {"total": 128, "used": %d}, "memory_mb": {"total": %d, "used": %d},
-			"disk_gb": {"total": 4000, "used": 400}, "instances": [%s], "numa_cells": [
-			{"memory_mb": 65536, "dedicated_cpus": "0-15"}, {"memory_mb": 65536, "dedicated_cpus": "16-31"}]}`,
-			h, vcpus, vcpus*2048+random.IntN(spareMB), vcpus*2048, strings.Join(ids, ","))
+			"disk_gb": {"total": 4000, "used": 400}, "instances": [%s], %s}`,
+			h, vcpus, vcpus*2048+random.IntN(spareMB), vcpus*2048, strings.Join(ids, ","), hardware(h))
 		add("pools", `{"name": "h%d@lvm#0", "total_capacity_gb": 2000, "free_capacity_gb": %d}`, h, random.IntN(2000))
 		add(fmt.Sprint("z", h%3), `"h%d"`, h)
 	}
@@ -54,9 +54,48 @@ func fleet(size, spareMB int) *inventory.Inventory {
 	return must(inventory.Parse("fleet.json", []byte("{"+strings.Join(parts, ",")+"}")))
 }
 
+// hardware is two NUMA cells, each with 24 dedicated and 8 shared cores of two threads, huge pages and up to four GPUs.
+// Each host has its own share of them in use, from none to all, and its own scatter of pinned CPUs.
+func hardware(host int) string {
+	random := rand.New(rand.NewPCG(3, uint64(host)))
+	var cells, devices []string
+	allPinned := 0
+	for cell := range 2 {
+		first, use := cell*64, random.Float64()
+		var pinned, cores []string
+		for cpu := first; cpu < first+48; cpu++ {
+			if random.Float64() < use {
+				pinned = append(pinned, fmt.Sprint(cpu))
+			}
+			if cpu%2 == 0 {
+				cores = append(cores, fmt.Sprintf(`"%d-%d"`, cpu, cpu+1))
+			}
+		}
+		smallMB, hugeMB := random.IntN(128<<10), random.IntN(64<<10)
+		cells = append(cells, fmt.Sprintf(`{"memory_mb": 196608, "memory_used_mb": %d, "dedicated_cpus": "%d-%d", "pinned_cpus": %q,
+			"siblings": [%s], "shared_cpus": "%d-%d", "vcpus_used": %d, "pages": [
+			{"size_kb": 4, "total": 33554432, "used": %d}, {"size_kb": 2048, "total": 32768, "used": %d}]}`,
+			smallMB+hugeMB, first, first+47, strings.Join(pinned, ","), strings.Join(cores, ","), first+48, first+63,
+			random.IntN(64), smallMB*256, hugeMB/2))
+		devices = append(devices, fmt.Sprintf(`{"count": %d, "numa_node": %d,
+			"tags": {"vendor_id": "10de", "product_id": "20b5", "dev_type": "type-PCI"}}`, random.IntN(5), cell))
+		allPinned += len(pinned)
+	}
+	return fmt.Sprintf(`"numa_cells": [%s], "pci_pools": [%s], "resources": {"PCPU": {"total": 96, "used": %d}}`,
+		strings.Join(cells, ","), strings.Join(devices, ","), allPinned)
+}
+
 func BenchmarkCapacity(b *testing.B) {
 	file := fleet(10_000, 256<<10)
-	p := open(b, file, withFilters(filters.NUMATopology))
+	p := open(b, file, withFilters(filters.NUMATopology, filters.PCIPassthrough), withGPUs)
+	specs := func(pairs ...string) func(*scheduler.Request) {
+		return func(req *scheduler.Request) {
+			req.Flavor.ExtraSpecs = map[string]string{}
+			for pair := range slices.Chunk(pairs, 2) {
+				req.Flavor.ExtraSpecs[pair[0]] = pair[1]
+			}
+		}
+	}
 	for _, kind := range []struct {
 		name   string
 		change func(*scheduler.Request)
@@ -66,7 +105,16 @@ func BenchmarkCapacity(b *testing.B) {
 		{"volume", func(req *scheduler.Request) {
 			req.Volumes = []hoststate.VolumeRequest{{SizeGB: 40, Locality: hoststate.StrictLocal}}
 		}},
-		{"pinned", func(req *scheduler.Request) { req.Flavor.ExtraSpecs = map[string]string{"hw:cpu_policy": "dedicated"} }},
+		{"two volumes", func(req *scheduler.Request) {
+			req.Locality, req.Volumes = hoststate.StrictLocal, []hoststate.VolumeRequest{{SizeGB: 10}, {SizeGB: 30}}
+		}},
+		{"capability", specs("capabilities:free_ram_mb", ">= 8192")},
+		{"one cell", specs("hw:numa_nodes", "1")},
+		{"pinned", specs("hw:cpu_policy", "dedicated")},
+		{"two cells of huge pages", specs("hw:cpu_policy", "dedicated", "hw:numa_nodes", "2", "hw:mem_page_size", "large")},
+		{"whole cores", specs("hw:cpu_policy", "dedicated", "hw:cpu_thread_policy", "require")},
+		{"GPU", specs("pci_passthrough:alias", "gpu:1")},
+		{"pinned beside a GPU", specs("hw:cpu_policy", "dedicated", "pci_passthrough:alias", "gpu:1")},
 	} {
 		b.Run(kind.name, func(b *testing.B) {
 			req := sized(4, 4096)

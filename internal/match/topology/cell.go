@@ -29,10 +29,11 @@ func (m *Matcher) fitCell(cell *hoststate.NUMACell, guest int, state *guestState
 		return lacks("has %d shared CPUs, and needs %d", cell.Shared.Len(), want.Shared)
 	}
 	if m.pins() {
-		if !m.hasPlainRoom(cell, guest) {
-			if _, why = m.chooseCores(cell, guest); why.met() {
+		if state.coresOf = nil; !m.hasPlainRoom(cell, guest) {
+			if state.cores, why = m.chooseCores(cell, guest); why.met() {
 				return why
 			}
+			state.coresOf = cell
 		}
 		state.id = cell.ID
 	}
@@ -56,6 +57,12 @@ func smallestPages(cell *hoststate.NUMACell) (smallest hoststate.Pages) {
 	return smallest
 }
 
+// allows reports whether a choice of page size covers some pages. small are their cell's smallest.
+func allows(choice int64, pages, small hoststate.Pages) bool {
+	return choice == hoststate.PagesAny || choice == pages.SizeKB ||
+		choice == hoststate.PagesSmall && pages == small || choice == hoststate.PagesLarge && pages != small
+}
+
 func (m *Matcher) fitMemory(cell *hoststate.NUMACell, needMB, choice int64) (int64, obstacle) {
 	small := smallestPages(cell)
 	if choice == 0 {
@@ -76,9 +83,7 @@ func (m *Matcher) fitMemory(cell *hoststate.NUMACell, needMB, choice int64) (int
 	}
 	var largest, mostKB int64
 	for _, pages := range cell.Pages {
-		allowed := choice == hoststate.PagesAny || choice == pages.SizeKB ||
-			choice == hoststate.PagesSmall && pages == small || choice == hoststate.PagesLarge && pages != small
-		if freeKB := pages.Free() * pages.SizeKB; allowed && needMB*1024%pages.SizeKB == 0 {
+		if freeKB := pages.Free() * pages.SizeKB; allows(choice, pages, small) && needMB*1024%pages.SizeKB == 0 {
 			if mostKB = max(mostKB, freeKB); freeKB >= needMB*1024 {
 				largest = max(largest, pages.SizeKB)
 			}
@@ -102,11 +107,10 @@ func (m *Matcher) fitRatios(cell *hoststate.NUMACell, want *hoststate.GuestCell)
 	return obstacle{}
 }
 
-// cellUse is what a guest cell takes of the cell that was chosen for it.
-func (m *Matcher) cellUse(guest int) hoststate.CellUse {
-	cell, want := m.chosen[guest], m.want.Cells[guest]
-	use := hoststate.CellUse{
-		ID: cell.ID, MemoryMB: want.MemoryMB, SharedCPUs: want.Shared, PageSizeKB: m.guests[guest].pageSizeKB}
+// cellUse sets what a guest cell takes of the cell that was chosen for it.
+func (m *Matcher) cellUse(guest int, use *hoststate.CellUse) {
+	cell, want := m.chosen[guest], &m.want.Cells[guest]
+	use.ID, use.MemoryMB, use.SharedCPUs, use.PageSizeKB = cell.ID, want.MemoryMB, want.Shared, m.guests[guest].pageSizeKB
 	if use.PageSizeKB < 0 { // It went by another guest cell's verdict.
 		use.PageSizeKB, _ = m.fitMemory(cell, want.MemoryMB, use.PageSizeKB)
 	}
@@ -114,13 +118,16 @@ func (m *Matcher) cellUse(guest int) hoststate.CellUse {
 		use.PageSizeKB = smallestPages(cell).SizeKB
 	}
 	if m.pins() {
-		choice, why := m.chooseCores(cell, guest)
-		if why.met() { // Likewise.
-			choice = coreChoice{1, math.MaxInt}
+		choice := coreChoice{free: 1, each: math.MaxInt}
+		if state := &m.guests[guest]; state.coresOf == cell {
+			choice = state.cores
+		} else if !m.anyCPUs {
+			if best, why := m.chooseCores(cell, guest); !why.met() { // It may not be, likewise.
+				choice = best
+			}
 		}
-		use.PinnedCPUs = m.pin(cell, choice, want.Dedicated, nil)
-		use.PinnedCPUs = m.pin(cell, coreChoice{1, 1}, m.emulatorCPUs(guest), use.PinnedCPUs)
+		use.PinnedCPUs = m.pin(cell, choice, want.Dedicated, use.PinnedCPUs[:0])
+		use.PinnedCPUs = m.pin(cell, coreChoice{free: 1, each: 1}, m.emulatorCPUs(guest), use.PinnedCPUs)
 		slices.Sort(use.PinnedCPUs)
 	}
-	return use
 }

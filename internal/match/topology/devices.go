@@ -29,6 +29,8 @@ type deviceRequest struct {
 	live string
 	// tooFew and tooFar are formats for an obstacle.
 	tooFew, tooFar string
+	// kinds goes with the pools of the host that is being judged.
+	kinds []poolKind
 }
 
 var notInClassName = regexp.MustCompile(`[^0-9A-Z]+`)
@@ -105,7 +107,7 @@ func (m *Matcher) takeDevices(pools []hoststate.PCIPool, cells []*hoststate.NUMA
 					return true
 				}
 			}
-			return m.left[at] < share || !d.mayTake(pools[at].Tags)
+			return m.left[at] < share || !m.kindOf(d, pools, at).mayTake
 		})
 		if free := m.count(func(int) bool { return true }); free < d.Count || len(m.pools) == 0 {
 			return lacks(format, free, d.Count)
@@ -137,7 +139,7 @@ func (m *Matcher) matchPools(d *deviceRequest, pools []hoststate.PCIPool, left [
 		if left != nil {
 			count = left[at]
 		}
-		if (count > 0 || d.Count == 0) && d.matches(pools[at].Tags) && m.hasClass(d, pools[at].Tags) {
+		if (count > 0 || d.Count == 0) && m.kindOf(d, pools, at).matches {
 			m.pools, free = append(m.pools, at), free+count
 		}
 	}
@@ -145,6 +147,22 @@ func (m *Matcher) matchPools(d *deviceRequest, pools []hoststate.PCIPool, left [
 		return lacks(d.tooFew, free, d.Count)
 	}
 	return obstacle{}
+}
+
+// poolKind is what a request makes of a pool's tags.
+type poolKind struct{ known, matches, mayTake bool }
+
+// kindOf remembers its answers until d.kinds is emptied.
+func (m *Matcher) kindOf(d *deviceRequest, pools []hoststate.PCIPool, at int) poolKind {
+	if len(d.kinds) == 0 {
+		d.kinds = slices.Grow(d.kinds, len(pools))[:len(pools)]
+		clear(d.kinds)
+	}
+	if tags := pools[at].Tags; !d.kinds[at].known {
+		matches := d.matches(tags) && m.hasClass(d, tags)
+		d.kinds[at] = poolKind{true, matches, matches && d.mayTake(tags)}
+	}
+	return d.kinds[at]
 }
 
 // hasClass stands in for an allocation: without one, an alias that names only a resource class would match any pool.

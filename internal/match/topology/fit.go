@@ -48,8 +48,9 @@ func Fit(
 		return nil, false
 	}
 	use := &hoststate.TopologyUse{}
-	for i := range want.Cells {
-		use.Cells = append(use.Cells, m.cellUse(i))
+	use.Cells = slices.Grow(use.Cells, len(want.Cells))[:len(want.Cells)]
+	for i := range use.Cells {
+		m.cellUse(i, &use.Cells[i])
 	}
 	for i, pool := range m.host.Topology.Pools {
 		if len(want.PCI) > 0 && pool.Count > m.left[i] {
@@ -70,6 +71,8 @@ type Matcher struct {
 	host *hoststate.Host
 	// undecided leaves to later requests the devices that Placement may not give to an earlier one.
 	undecided bool
+	// anyCPUs spares the choice of cores, where only their number matters.
+	anyCPUs bool
 	// why is the last obstacle that was met, short of a single cell's.
 	why obstacle
 	search
@@ -117,6 +120,14 @@ func (m *Matcher) Fits(h *hoststate.Host) bool {
 }
 
 func (m *Matcher) find(h *hoststate.Host) bool {
+	for i := range m.devices {
+		m.devices[i].kinds = m.devices[i].kinds[:0]
+	}
+	return m.findAgain(h)
+}
+
+// findAgain is find on a host that has the same PCI pools as the last, but for their counts.
+func (m *Matcher) findAgain(h *hoststate.Host) bool {
 	m.host, m.why = h, obstacle{}
 	var t hoststate.Topology
 	if h.Topology != nil {

@@ -15,12 +15,7 @@ func (m *Matcher) hasPlainRoom(cell *hoststate.NUMACell, guest int) bool {
 		return false
 	}
 	for _, core := range slices.Backward(cell.Siblings) { // Cores are taken from the front.
-		for _, cpu := range core {
-			if cell.IsFree(cpu) {
-				need--
-			}
-		}
-		if need <= 0 {
+		if need -= cell.FreeAmong(core); need <= 0 {
 			return true
 		}
 	}
@@ -28,7 +23,8 @@ func (m *Matcher) hasPlainRoom(cell *hoststate.NUMACell, guest int) bool {
 }
 
 // coreChoice says that vCPUs go to the cores with at least free idle threads, and take up to each of them.
-type coreChoice struct{ free, each int }
+// cpus is how many could be had so, if that has been counted.
+type coreChoice struct{ free, each, cpus int }
 
 // chooseCores fills whole cores if it can, and otherwise takes as many threads of each core as it can.
 func (m *Matcher) chooseCores(cell *hoststate.NUMACell, guest int) (coreChoice, obstacle) {
@@ -46,14 +42,12 @@ func (m *Matcher) chooseCores(cell *hoststate.NUMACell, guest int) (coreChoice, 
 		for len(atLeast) <= len(core) {
 			atLeast = append(atLeast, 0)
 		}
-		free := 0
-		for _, cpu := range core {
-			if cell.IsFree(cpu) {
-				free++
-				atLeast[free]++
-			}
-		}
+		free := cell.FreeAmong(core)
+		atLeast[free]++
 		total += free
+	}
+	for n := len(atLeast) - 2; n > 0; n-- {
+		atLeast[n] += atLeast[n+1]
 	}
 	m.freeThreads = atLeast
 	threads := len(atLeast) - 1
@@ -67,35 +61,44 @@ func (m *Matcher) chooseCores(cell *hoststate.NUMACell, guest int) (coreChoice, 
 	case atLeast[threads] < need || atLeast[1] < need+extra:
 		return coreChoice{}, lacks("has %d idle cores, and needs %d", atLeast[threads], need+extra)
 	default:
-		return coreChoice{threads, 1}, obstacle{}
+		return coreChoice{free: threads, each: 1}, obstacle{}
 	}
 	most := 0
 	for n := threads; n > 1 || n == 1 && m.want.ThreadPolicy != requireThreads; n-- {
 		if most = max(most, n*atLeast[n]); atLeast[n] > 0 && n*atLeast[n] >= need {
-			return coreChoice{n, n}, obstacle{}
+			return coreChoice{n, n, n * atLeast[n]}, obstacle{}
 		}
 	}
 	if m.want.ThreadPolicy == requireThreads {
 		return coreChoice{}, lacks("has %d free CPUs that are sibling threads, and needs %d", most, need)
 	}
-	return coreChoice{1, math.MaxInt}, obstacle{}
+	return coreChoice{free: 1, each: math.MaxInt}, obstacle{}
 }
 
 // pin adds to pinned the CPUs for that many threads.
 func (m *Matcher) pin(cell *hoststate.NUMACell, choice coreChoice, count int, pinned []int) []int {
+	earlier := len(pinned)
 	for _, core := range cell.Siblings {
 		if count == 0 {
 			break
 		}
-		free := slices.DeleteFunc(slices.Clone(core), func(cpu int) bool {
-			return !cell.IsFree(cpu) || slices.Contains(pinned, cpu)
-		})
-		if len(free) >= choice.free {
-			taken := min(count, choice.each, len(free))
-			if count -= taken; m.want.ThreadPolicy != isolate {
-				free = free[:taken]
+		if cell.FreeAmong(core) < choice.free {
+			continue
+		}
+		before := len(pinned)
+		for _, cpu := range core {
+			if cell.IsFree(cpu) && !slices.Contains(pinned[:earlier], cpu) {
+				pinned = append(pinned, cpu)
 			}
-			pinned = append(pinned, free...)
+		}
+		free := len(pinned) - before
+		if free < choice.free {
+			pinned = pinned[:before]
+			continue
+		}
+		taken := min(count, choice.each, free)
+		if count -= taken; m.want.ThreadPolicy != isolate {
+			pinned = pinned[:before+taken]
 		}
 	}
 	return pinned

@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/berth/berth/hoststate"
@@ -40,6 +39,9 @@ type rankedCell struct {
 type guestState struct {
 	id         int
 	pageSizeKB int64
+	// cores is the last choice that was made, in the cell coresOf.
+	cores   coreChoice
+	coresOf *hoststate.NUMACell
 }
 
 type verdict struct {
@@ -50,12 +52,14 @@ type verdict struct {
 func (m *Matcher) findCells() bool {
 	m.rankCells()
 	m.order, m.guests, m.verdicts = m.order[:0], m.guests[:0], m.verdicts[:0]
-	clear(m.remote)
+	if len(m.remote) > 0 {
+		clear(m.remote)
+	}
 	for i := range m.ranked {
 		m.order = append(m.order, i)
 	}
 	for _, cell := range m.want.Cells {
-		m.guests = append(m.guests, guestState{cell.ID, cell.PageSizeKB})
+		m.guests = append(m.guests, guestState{id: cell.ID, pageSizeKB: cell.PageSizeKB})
 	}
 	for tries := range maxTries {
 		placed, renamed := m.place()
@@ -110,7 +114,7 @@ func (m *Matcher) rankCells() {
 		cell.rank = [...]int64{devices, cpus, memory}
 	}
 	slices.SortStableFunc(m.ranked, func(a, b rankedCell) int {
-		return cmp.Or(cmp.Compare(a.rank[0], b.rank[0]), cmp.Compare(a.rank[1], b.rank[1]), cmp.Compare(a.rank[2], b.rank[2]))
+		return slices.Compare(a.rank[:], b.rank[:])
 	})
 }
 
@@ -155,7 +159,9 @@ func (m *Matcher) areNear() bool {
 		}
 		m.why = obstacle{format: "has room only in NUMA cells that the instance's networks are not attached to"}
 	}
-	if m.remote == nil {
+	if len(m.chosen) == 1 { // No other order has the same cell.
+		return false
+	} else if m.remote == nil {
 		m.remote = map[uint64]bool{}
 	}
 	m.remote[set] = true

@@ -32,23 +32,37 @@ var Consumables = map[string]string{
 	"NumInstancesFilter": "instances per host", "AggregateNumInstancesFilter": "instances per host",
 }
 
-// monotonic has the filters that never accept a host again once it is too full for them.
-var monotonic = func() map[string]bool {
+var builtin = func() map[string]bool {
 	names := map[string]bool{StagePlacement: true}
 	for _, d := range filters.Builtin() {
-		names[d.Name] = d.Name != "JsonFilter" && d.Name != "ComputeCapabilitiesFilter"
+		names[d.Name] = true
 	}
 	return names
 }()
 
-// CountsByBisection reports whether [Job.Count] can skip ahead, and so takes about as long however
-// many fit. Otherwise it adds one instance at a time.
+// monotonic reports whether a step never accepts a host again once it is too full for it.
+func (st *step) monotonic() bool {
+	reader, may := st.check.(interface{ ReadsLoad() bool })
+	return st.check == nil || builtin[st.name] && (!may || !reader.ReadsLoad())
+}
+
+func (st *step) judgesTopology() bool {
+	return st.refusal == nil && (st.name == filters.NUMATopology || st.name == filters.PCIPassthrough)
+}
+
+// AsksPlugins reports whether a filter applies that is not Berth's own, and so may read anything of a host.
+func (j *Job) AsksPlugins() bool {
+	return slices.ContainsFunc(j.steps, func(st step) bool { return st.check != nil && !builtin[st.name] })
+}
+
+// CountsByBisection reports whether [Job.Count] can skip ahead on every host, and so takes about
+// as long however many fit. Otherwise it may add one instance at a time.
 func (j *Job) CountsByBisection() bool {
 	newVolumes := slices.DeleteFunc(slices.Clone(j.req.Volumes), func(v hoststate.VolumeRequest) bool {
 		return v.Locality == hoststate.LocalityDisabled || v.Existing != nil && v.Locality == hoststate.StrictLocal
 	})
 	return j.req.Topology.Empty() && (len(newVolumes) < 2 || !j.applies(filters.Capacity)) &&
-		!slices.ContainsFunc(j.steps, func(st step) bool { return st.check != nil && !monotonic[st.name] })
+		!slices.ContainsFunc(j.steps, func(st step) bool { return !st.monotonic() })
 }
 
 // KeepsHeadroom reports whether the filter of that name applies, which [Job.Count] leaves out.
@@ -68,6 +82,7 @@ func (j *Job) Count(ctx context.Context, s *hoststate.Snapshot, instance Instanc
 	defer p.release()
 	defer func(all []step) { j.steps = all }(j.steps)
 	j.steps = slices.DeleteFunc(slices.Clone(j.steps), func(st step) bool { return st.name == filters.Headroom })
+	p.sparesTopology = !j.AsksPlugins()
 	if err := p.applyFilters(ctx, nil); err != nil {
 		return err
 	}

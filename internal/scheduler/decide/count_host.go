@@ -7,57 +7,81 @@ import (
 
 	"github.com/berth/berth/filters"
 	"github.com/berth/berth/hoststate"
-	"github.com/berth/berth/internal/match/packing"
+	"github.com/berth/berth/internal/match/topology"
 )
 
 // counter fills a copy of one host after another.
 type counter struct {
 	*pass
-	bisects, holdsPools bool
 	// checks has the steps that apply, and failers those of them that can fail.
 	checks, failers []*step
 	// excluding has those that are not about room, and cannot fail.
 	excluding []*step
+	// Each check is in one of these. For bisected it is enough to know how many instances a host has. stepwise
+	// are asked after each instance, forPools too where pools are chosen for each, and forCells only for
+	// the first, and once cells or devices have run out.
+	bisected, stepwise, forPools, forCells []*step
+	// readsLoad says that some of stepwise need the host's usage.
+	readsLoad bool
 
 	standard hoststate.Used
-	others   bool
-	// volume is the one that takes pool space, if a bisection has to count any.
-	volume *packing.Need
+	// others has the amounts of the other classes.
+	others []classAmount
+	// cells is nil for a request without NUMA cells and devices.
+	cells *topology.Filler
+	pools poolFiller
 
 	// host is the copy of base. members is how many of the job's group base has.
-	base    *hoststate.Host
-	host    hoststate.Host
-	members int
-	ids     []string
-	pools   []hoststate.Pool
-	poolRef []*hoststate.Pool
-	// perPool is how often each pool takes the volume.
-	perPool []int
+	base      *hoststate.Host
+	host      hoststate.Host
+	resources map[string]hoststate.Resource
+	members   int
+	ids       []string
+}
+
+type classAmount struct {
+	class  string
+	amount int64
 }
 
 func newCounter(p *pass) *counter {
-	c := &counter{pass: p, bisects: p.CountsByBisection()}
-	c.standard, c.others = hoststate.Standard(p.req.Resources)
+	c := &counter{pass: p, resources: map[string]hoststate.Resource{}, pools: newPoolFiller(p)}
+	c.standard, _ = hoststate.Standard(p.req.Resources)
+	for class, amount := range p.req.Resources {
+		if class != hoststate.ClassVCPU && class != hoststate.ClassMemoryMB && class != hoststate.ClassDiskGB {
+			c.others = append(c.others, classAmount{class, amount})
+		}
+	}
+	if !p.req.Topology.Empty() {
+		c.cells = topology.NewFiller(p.req.Topology, p.chain.Topology)
+	}
 	for i := range p.bound {
-		st := &p.bound[i]
-		_, canFail := st.check.(filters.Failer)
-		switch {
-		case !st.applies():
-			continue
-		case canFail:
-			c.failers = append(c.failers, st)
-		case Consumables[st.name] == "":
-			c.excluding = append(c.excluding, st)
-		}
-		c.checks = append(c.checks, st)
-	}
-	if p.storage = p.planStorage(); c.bisects && p.applies(filters.Capacity) {
-		if at := slices.IndexFunc(p.storage.volumes, func(v plannedVolume) bool { return v.isNew() && v.strict() }); at >= 0 {
-			c.volume = p.storage.volumes[at].Need
+		if st := &p.bound[i]; st.applies() {
+			c.enlist(st)
 		}
 	}
-	c.holdsPools = c.volume != nil || !c.bisects && len(p.storage.volumes) > 0
 	return c
+}
+
+func (c *counter) enlist(st *step) {
+	c.checks = append(c.checks, st)
+	if _, canFail := st.check.(filters.Failer); canFail {
+		c.failers = append(c.failers, st)
+	} else if Consumables[st.name] == "" {
+		c.excluding = append(c.excluding, st)
+	}
+	switch {
+	case st.name == filters.Capacity:
+		c.forPools = append(c.forPools, st)
+	case st.name == filters.NUMATopology, st.name == filters.PCIPassthrough && c.cells != nil && len(c.req.Topology.PCI) == 1:
+		c.forCells = append(c.forCells, st)
+	case st.name == filters.PCIPassthrough:
+		c.stepwise = append(c.stepwise, st)
+	case st.monotonic():
+		c.bisected = append(c.bisected, st)
+	default:
+		c.stepwise, c.readsLoad = append(c.stepwise, st), true
+	}
 }
 
 // obstacle returns what keeps the first instance off a host. A plugin that can fail is
@@ -76,7 +100,7 @@ func (c *counter) obstacle(h *hoststate.Host) (_ *step, excluded bool) {
 func (c *counter) emptied(h *hoststate.Host) *hoststate.Host {
 	c.host = *h
 	c.host.VCPUs.Used, c.host.MemoryMB.Used, c.host.DiskGB.Used, c.host.Instances = 0, 0, 0, nil
-	if c.others {
+	if c.others != nil {
 		c.host.Resources = maps.Clone(h.Resources)
 		for class, r := range c.host.Resources {
 			r.Used = 0
@@ -104,16 +128,33 @@ func (c *counter) failure() *Error {
 	return c.ended()
 }
 
-// count takes a host that passes. It leaves c.host as it is with that many on it, and returns the step that then refuses it.
+// count takes a host that passes, unless for its cells and devices. It leaves c.host
+// as it is with that many on it, and returns the step that then refuses it.
 func (c *counter) count(h *hoststate.Host) (int, *step) {
 	c.start(h)
-	if !c.bisects {
-		return c.oneByOne()
+	n, refuser := c.bisect()
+	if c.cells != nil || c.stepwise != nil || c.pools.choosing {
+		n, refuser = c.oneByOne(n, refuser)
+		c.fill(n)
+	} else if c.forPools == nil {
+		return n, refuser
 	}
+	for _, st := range c.checks { // One that is earlier in the chain may refuse it too.
+		if st == refuser || !st.check.Passes(&c.host) {
+			return n, st
+		}
+	}
+	return n, nil
+}
+
+// bisect counts by the checks that need no instance to be placed.
+func (c *counter) bisect() (int, *step) {
 	refusedWith := func(n int) *step {
 		c.fill(n)
-		c.fillPools(n)
-		return firstRefusal(c.checks, &c.host)
+		if st := firstRefusal(c.bisected, &c.host); st != nil || c.pools.choosing {
+			return st
+		}
+		return firstRefusal(c.forPools, &c.host)
 	}
 	// The guess is nearly always right, but the filters have the last word.
 	passes, guess := 0, c.guess()
@@ -129,54 +170,31 @@ func (c *counter) count(h *hoststate.Host) (int, *step) {
 
 func (c *counter) start(h *hoststate.Host) {
 	c.base, c.host, c.members = h, *h, c.req.GroupHosts[h.Index]
-	if c.others {
-		c.host.Resources = maps.Clone(h.Resources)
+	if c.others != nil {
+		clear(c.resources)
+		maps.Copy(c.resources, h.Resources)
+		c.host.Resources = c.resources
 	}
 	clear(c.ids) // The new instances have empty ids.
 	c.ids = append(c.ids[:0], h.Instances...)
-	if c.holdsPools {
-		c.pools, c.poolRef = resized(c.pools, len(h.Pools)), resized(c.poolRef, len(h.Pools))
-		for i, pool := range h.Pools {
-			c.pools[i], c.poolRef[i] = *pool, &c.pools[i]
-		}
-		c.host.Pools = c.poolRef
-	}
+	c.pools.start(&c.host)
 }
 
 // guess is the count by the amounts alone, from 1 to MaxPerHost.
 func (c *counter) guess() int {
-	n := min(c.base.Unused().Holds(c.standard), MaxPerHost)
+	n := min(c.base.Unused().Holds(c.standard), c.pools.guess, MaxPerHost)
+	for _, other := range c.others {
+		if r := c.base.Resources[other.class]; other.amount > 0 {
+			n = min(n, (r.Capacity()-r.Used)/other.amount)
+		}
+	}
 	if group := c.req.Group; group != nil && group.Policy == hoststate.AntiAffinity {
 		n = min(n, int64(max(group.MaxServersPerHost, 1)-c.members))
-	}
-	if c.volume != nil {
-		n = min(n, c.countPools())
 	}
 	return int(max(n, 1))
 }
 
-// countPools sets c.perPool, and returns its sum.
-func (c *counter) countPools() (sum int64) {
-	c.perPool = resized(c.perPool, len(c.pools))
-	usable := c.volume.PoolsOf(&c.host)
-	for i, pool := range c.poolRef {
-		if c.perPool[i] = 0; !slices.Contains(usable, pool) || !c.volume.Suits(pool) {
-			continue
-		}
-		full := func(n int) bool {
-			pool.HeldGB = c.base.Pools[i].HeldGB + float64(n)*c.volume.SizeGB
-			return !c.volume.FitsIn(pool)
-		}
-		n := int(max(0, min(c.volume.Room(pool).GB/c.volume.SizeGB, MaxPerHost)))
-		if !full(n) || n > 0 && full(n-1) {
-			n = sort.Search(MaxPerHost, full)
-		}
-		c.perPool[i], sum = n, sum+int64(n)
-	}
-	return sum
-}
-
-// fill counts n instances on the copy, but for their volumes, cells and devices.
+// fill counts n instances on the copy, but for their cells and devices, and pools that have to be chosen.
 func (c *counter) fill(n int) {
 	h, base, times := &c.host, c.base, int64(n)
 	h.VCPUs.Used = base.VCPUs.Used + times*c.standard.VCPUs
@@ -184,41 +202,50 @@ func (c *counter) fill(n int) {
 	h.DiskGB.Used = base.DiskGB.Used + times*c.standard.DiskGB
 	c.ids = slices.Grow(c.ids, n)
 	h.Instances = c.ids[:len(base.Instances)+n]
-	if c.others {
-		for class, amount := range c.req.Resources {
-			if r, has := base.Resources[class]; has {
-				r.Used += times * amount
-				h.Resources[class] = r
-			}
+	for _, other := range c.others {
+		if r, has := base.Resources[other.class]; has {
+			r.Used += times * other.amount
+			h.Resources[other.class] = r
 		}
 	}
 	if c.req.Group != nil {
 		c.req.GroupHosts[h.Index] = c.members + n
 	}
+	c.pools.fill(n)
 }
 
-// fillPools fills one pool after another, since with one volume each the order does not matter.
-func (c *counter) fillPools(n int) {
-	for i, fits := range c.perPool {
-		c.pools[i].HeldGB = c.base.Pools[i].HeldGB + float64(min(n, fits))*c.volume.SizeGB
-		n -= min(n, fits)
-	}
-}
-
-// oneByOne gives each instance the cells, devices and pools that its claim would hold.
-func (c *counter) oneByOne() (int, *step) {
-	for n := 1; ; n++ {
-		c.host.Topology = c.host.Topology.With(c.HoldingOn(&c.host).Topology)
-		if c.holdsPools {
-			holds, _ := c.storage.holdsOn(&c.host)
-			for _, hold := range holds {
-				pool := &c.pools[slices.IndexFunc(c.poolRef, func(p *hoststate.Pool) bool { return p.Name == hold.Pool })]
-				pool.HeldGB, pool.HeldDataGB = pool.HeldGB+hold.SizeGB, pool.HeldDataGB+hold.DataGB
-			}
-		}
-		c.fill(n)
-		if st := firstRefusal(c.checks, &c.host); st != nil || n == MaxPerHost || c.ctx.Err() != nil {
+// oneByOne gives instances the cells, devices and pools that their claims would hold. last refuses the one after most.
+func (c *counter) oneByOne(most int, last *step) (int, *step) {
+	hasCells := c.cells == nil || c.cells.Start(&c.host)
+	for n, added := 0, 1; n < most; n += added {
+		if st := c.refusalOfNext(n, hasCells); st != nil || n%64 == 63 && c.ctx.Err() != nil {
 			return n, st
 		}
+		if c.pools.choosing {
+			c.pools.choose(&c.host)
+		}
+		if c.cells != nil && (c.stepwise != nil || c.pools.choosing) {
+			added, hasCells = c.cells.Add(1)
+		} else if c.cells != nil {
+			added, hasCells = c.cells.Add(most - n)
+		}
 	}
+	return most, last
+}
+
+// refusalOfNext asks the checks that bisect has left out about a copy with n instances.
+func (c *counter) refusalOfNext(n int, hasCells bool) (st *step) {
+	if c.readsLoad {
+		c.fill(n)
+	}
+	if n == 0 || !hasCells {
+		st = firstRefusal(c.forCells, &c.host)
+	}
+	if st == nil && c.pools.choosing {
+		st = firstRefusal(c.forPools, &c.host)
+	}
+	if st == nil {
+		st = firstRefusal(c.stepwise, &c.host)
+	}
+	return st
 }

@@ -24,6 +24,8 @@ type pass struct {
 	top []ranked
 	// rechecking says that the pass only looks at the hosts of an earlier choice.
 	rechecking bool
+	// sparesTopology leaves the filters of NUMA cells and devices to a count.
+	sparesTopology bool
 	// scored counts the terms whose scores are in the scratch.
 	scored int
 }
@@ -76,7 +78,7 @@ func (p *pass) applyFilters(ctx context.Context, only []string) *Error {
 	p.candidates.CopyFrom(&p.left)
 	for i := range p.bound {
 		st := &p.bound[i]
-		if !st.applies() {
+		if !st.applies() || p.sparesTopology && st.judgesTopology() {
 			p.stage(st.name, nil, nil)
 			continue
 		}
