@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/planning"
@@ -78,6 +79,8 @@ func (p Planning) Capacity(ctx context.Context, body *CapacityRequest) (*plannin
 	capacity, err := p.Planner.Capacity(ctx, request)
 	if err == nil {
 		capacity.Warnings = slices.Concat(warnings, capacity.Warnings)
+	} else if bad := AsError(err); bad.Field != "" && !strings.HasPrefix(bad.Field, "request.") {
+		return nil, &Error{Status: bad.Status, Code: bad.Code, Field: "request." + bad.Field, Message: "request." + bad.Message}
 	}
 	return capacity, err
 }

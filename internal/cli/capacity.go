@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -16,6 +17,7 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/planning"
+	"github.com/berth/berth/internal/server"
 )
 
 func capacityCommand(build Build) *cobra.Command {
@@ -59,7 +61,9 @@ It asks a running Berth, or works offline with --inventory. Nothing is claimed.`
 			request["volumes"] = []any{map[string]any{"size_gb": *volumeGB, "volume_type": *volumeType}}
 			request["locality"] = hoststate.StrictLocal
 		}
-		if len(request) > 0 {
+		if len(request) == 1 && flags.Changed("zone") {
+			return server.BadInput(errors.New("--zone needs --flavor or --volume-gb; the table of all flavors has each zone"))
+		} else if len(request) > 0 {
 			return showCapacity(cmd.Context(), planner, out, request)
 		}
 		table, err := ask(cmd.Context(), planner, http.MethodGet, "/v1/capacity", nil,

@@ -20,7 +20,7 @@ func snapshotCommand(build Build) *cobra.Command {
 		Use:   "snapshot [FILE]",
 		Short: "Write a live cloud as an inventory file",
 		Long: `Read OpenStack or Kubernetes once, and write it as an inventory in JSON, for
-'berth schedule' and 'berth simulate'. FILE is replaced only by a whole snapshot
+the commands that take --inventory. FILE is replaced only by a whole snapshot
 that loads again. Without it, the snapshot goes to standard output.`,
 		Example: `  berth snapshot --os-cloud prod cloud.json
   berth schedule --inventory cloud.json --config nova.conf --request boot.json --explain`,
@@ -76,8 +76,8 @@ func saveSnapshot(cmd *cobra.Command, live *inventory.Contents, write func(func(
 		return err
 	}
 	printWarnings(cmd, losses(live, &saved.Contents))
-	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %d hosts, %d pools and %d volumes.\n",
-		len(live.Cloud.Hosts), len(live.Cloud.Pools), len(live.Volumes))
+	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %d hosts, %d servers, %d pools and %d volumes.\n",
+		len(live.Cloud.Hosts), len(live.Servers), len(live.Cloud.Pools), len(live.Volumes))
 	return nil
 }
 

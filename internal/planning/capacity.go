@@ -89,6 +89,10 @@ func (p *Planner) Capacity(ctx context.Context, asked *scheduler.Request) (*Capa
 	req.Count, req.InstanceIDs, req.DryRun = 0, nil, true
 	req.Explain, req.Verdicts, req.Focus, req.Shortlist = false, false, nil, false
 	capacity, err := p.count(ctx, &req)
+	if err == nil && asked.Shortlist {
+		capacity.Exact = false
+		capacity.Warnings = append(capacity.Warnings, "a shortlist also holds room on its alternates, so fewer fit until they are freed")
+	}
 	if err != nil || len(req.Volumes) == 0 {
 		return capacity, err
 	}

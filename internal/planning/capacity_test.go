@@ -82,6 +82,12 @@ func TestCapacityThatIsNotExactSaysWhy(t *testing.T) {
 	assert.False(t, c.Exact)
 	assert.NotEmpty(t, c.Delegated)
 
+	shortlisted := sized(1, 2048)
+	shortlisted.Shortlist = true
+	c = must(p.Capacity(t.Context(), shortlisted))
+	assert.False(t, c.Exact)
+	assert.Contains(t, c.Warnings[0], "shortlist")
+
 	large := load(t, hosts(slices.Repeat([]int{65536}, 200)...), withFilters(filters.Headroom))
 	c = must(large.Capacity(t.Context(), sized(1, 1024)))
 	assert.Equal(t, 199*64, c.Fits)
@@ -108,6 +114,14 @@ func TestCapacityAsksAnExpressionAboutEachInstance(t *testing.T) {
 	c := must(p.Capacity(t.Context(), sized(1, 1024)))
 	assert.Equal(t, 6, c.Fits)
 	assert.Equal(t, "NotThree", c.LimitedBy)
+}
+
+// Four million steps are more than a count may take while claims wait, so it starts again on a copy.
+func TestALongCountCountsNoHostTwice(t *testing.T) {
+	req := sized(0, 0)
+	req.Hints = hoststate.Hints{"query": {`["<", "$num_instances", 80000]`}}
+	c := must(load(t, hosts(slices.Repeat([]int{1024}, 50)...), withFilters("JsonFilter")).Capacity(t.Context(), req))
+	assert.Equal(t, []int{50 * 80_000, 50}, []int{c.Fits, c.Limits[0].Hosts})
 }
 
 func TestTableHasEveryFlavorAndTheStrandedRoom(t *testing.T) {

@@ -89,16 +89,17 @@ func TestCapacityIsWhatCanBePlaced(t *testing.T) {
 	for _, filter := range []string{"AllHostsFilter", "NumInstancesFilter", "JsonFilter", filters.Headroom} {
 		t.Run(filter, rapid.MakeCheck(func(t *rapid.T) {
 			file := drawCloud(t)
-			p := open(t, file, withFilters(filter, filters.NUMATopology, filters.PCIPassthrough), func(cfg *config.Config) {
+			p := open(t, file, withFilters(filter, filters.NUMATopology, filters.PCIPassthrough), withGPUs, func(cfg *config.Config) {
 				cfg.FilterScheduler.MaxInstancesPerHost = 3
-				cfg.PCI.Alias = []string{`{"name": "gpu", "vendor_id": "10de", "product_id": "20b5", "device_type": "type-PCI"}`}
 			})
 			for i := range rapid.IntRange(0, 3).Draw(t, "earlier") {
 				place(t, p.Scheduler, *drawRequest(t), fmt.Sprint("earlier-", i))
 			}
 			req := drawRequest(t, map[string]string{"hw:cpu_policy": "dedicated"}, map[string]string{"hw:numa_nodes": "1"},
-				map[string]string{"pci_passthrough:alias": "gpu:1"})
-			for range oneOf(t, "new volumes", 0, 0, 1, 1, 2) {
+				map[string]string{"pci_passthrough:alias": "gpu:1"}, map[string]string{"pci_passthrough:alias": "gpu:1,gpu:1"},
+				map[string]string{"pci_passthrough:alias": "gpu:1", "hw:numa_nodes": "1"},
+				map[string]string{"capabilities:free_ram_mb": ">= 3000", "hw:numa_nodes": "1"})
+			for range oneOf(t, "new volumes", 0, 0, 1, 1, 2, 3) {
 				req.Volumes = append(req.Volumes,
 					hoststate.VolumeRequest{SizeGB: oneOf[float64](t, "size", 20, 7, 45), Locality: drawLocality(t)})
 			}
@@ -125,9 +126,21 @@ func TestCapacityIsWhatCanBePlaced(t *testing.T) {
 			}
 			require.Equal(t, placed, capacity.Fits)
 			require.Equal(t, zones, capacity.Zones)
-			require.Zero(t, must(p.Capacity(t.Context(), req)).Fits)
+			full := must(p.Capacity(t.Context(), req))
+			require.Zero(t, full.Fits)
+			if filter != filters.Headroom && req.Hints[hoststate.HintGroup] == nil {
+				require.Equal(t, refusing(full), refusing(capacity), "the filters that were to run out have")
+			}
 		}))
 	}
+}
+
+func refusing(c *planning.Capacity) map[string]int {
+	hosts := map[string]int{}
+	for _, limit := range c.Limits {
+		hosts[limit.Filter] += limit.Hosts
+	}
+	return hosts
 }
 
 type claimed struct {

@@ -29,6 +29,7 @@ func (s *service) readOpenStack(ctx context.Context) (*inventory.Contents, error
 		return nil, err
 	}
 	var c inventory.Contents
+	whole := ctx
 	reads, ctx := errgroup.WithContext(ctx)
 	reads.Go(func() (err error) { c.Volumes, err = s.openstack.Volumes(ctx); return err })
 	reads.Go(func() (err error) { c.VolumeTypes, err = s.openstack.VolumeTypes(ctx); return err })
@@ -48,7 +49,10 @@ func (s *service) readOpenStack(ctx context.Context) (*inventory.Contents, error
 		}
 		return err
 	})
-	return &c, reads.Wait()
+	if err := reads.Wait(); err != nil {
+		return nil, err
+	}
+	return &c, readServers(whole, s.openstack, &c, s.log)
 }
 
 func (s *service) readKubernetes(ctx context.Context) (*inventory.Contents, error) {

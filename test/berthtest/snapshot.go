@@ -15,8 +15,10 @@ import (
 // AssertSnapshotReplays runs `berth snapshot` with these variables and this flag for the
 // source. Each request must be placed on that file, and with the very answer
 // that live, a client for /v1 of a Berth on the same source, gives. flags go
-// to `berth schedule`.
-func AssertSnapshotReplays(t testing.TB, env []string, source string, live Client, requests map[string]map[string]any, flags ...string) {
+// to `berth schedule`. It returns the file.
+func AssertSnapshotReplays(
+	t testing.TB, env []string, source string, live Client, requests map[string]map[string]any, flags ...string,
+) string {
 	t.Helper()
 	berth := func(stdin []byte, args ...string) string {
 		var stderr bytes.Buffer
@@ -35,4 +37,5 @@ func AssertSnapshotReplays(t testing.TB, env []string, source string, live Clien
 		offline := berth(body, append([]string{"schedule", "--inventory", file, "--request", "-", "-o", "json"}, flags...)...)
 		assert.JSONEq(t, string(live.Call(t, http.MethodPost, "/schedule", request).Body), offline, name)
 	}
+	return file
 }

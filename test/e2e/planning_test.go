@@ -38,7 +38,8 @@ func TestCapacityAndHeadroomOfflineAndServed(t *testing.T) {
 		{0, "capacity --volume-gb 20", "Instances that fit: 2. What runs out first: pool space."},
 		{0, "capacity -o json --request " + request, `"fits": 1,`},
 		{2, "capacity --flavor huge", `request.flavor: there is no flavor "huge"`},
-		{2, "capacity --volume-type fast", "size_gb"},
+		{2, "capacity --volume-type fast", "request.volumes[0].size_gb"},
+		{2, "capacity --zone a", "--zone needs --flavor"},
 		{0, "headroom", "Cases that fail: 1 of 3."},
 		{0, "headroom --lose a", "The cloud survives that loss: yes."},
 		{0, "headroom --lose a,b", "(stranded)  no valid host: RamFilter"},
@@ -54,7 +55,7 @@ func TestCapacityAndHeadroomOfflineAndServed(t *testing.T) {
 	}
 
 	plan := server.Client().Call(t, http.MethodPost, "/v1/rollouts/plan", `{"action": "maintain", "hosts": ["a"], "budget": 1}`)
-	assert.Contains(t, string(plan.Body), "it uses up the failure headroom: with a out of service, losing host b would strand 1 more")
+	assert.Contains(t, string(plan.Body), "it uses up the failure headroom: with a out of service, losing host c would strand 1 more")
 
 	awaitGauges := func(lines ...string) {
 		berthtest.Eventually(t, "the gauges are current", func() error {

@@ -148,6 +148,11 @@ func (f *fileServers) describe(ctx context.Context, id, host string) rollout.Ser
 	}
 	server.PinnedZone = new(server.Request.AvailabilityZone)
 	f.addVolumes(ctx, &server, server.Request.Hints[hoststate.HintVolume])
+	if req := &server.Request; req.BootFromVolume && req.Image.ID == "" { // As on a live cloud, its volume tells of its image.
+		if at := slices.IndexFunc(f.attached[id], func(v *hoststate.Volume) bool { return v.ImageProperties != nil }); at >= 0 {
+			req.Image.Properties = f.attached[id][at].ImageProperties
+		}
+	}
 	return server
 }
 
