@@ -15,7 +15,7 @@ import (
 // clock and in whole seconds. A deleted one has the status DELETED. An attach or a detach updates no server.
 func (s *Source) ServersChangedSince(ctx context.Context, since time.Time) ([]Server, error) {
 	query := s.api.Nova("servers", "detail").With("all_tenants", "True").With("changes-since", wholeSeconds(since))
-	found, err := openstack.List[server](ctx, s.showingHints(ctx, query), "servers")
+	found, err := openstack.ListServers[server](ctx, s.showingHints(ctx, query), 0)
 	return convert(found, server.model), err
 }
 

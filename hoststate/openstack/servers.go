@@ -178,6 +178,6 @@ func (s *Source) Servers(ctx context.Context, host string) ([]Server, error) {
 	if host != "" {
 		query = query.With("host", host)
 	}
-	found, err := openstack.List[server](ctx, s.showingHints(ctx, query), "servers")
+	found, err := openstack.ListServers[server](ctx, s.showingHints(ctx, query), 0)
 	return convert(found, server.model), err
 }

@@ -80,18 +80,13 @@ func (o OpenStack) Siblings(ctx context.Context, call *Call, created Created) (i
 		return nil, errors.New("the answer names no reservation")
 	}
 	query := o.Session.Nova("servers").With("all_tenants", "1").With("project_id", call.ProjectID)
-	query = query.With("reservation_id", first.ReservationID)
-	// Nova's order changes as new servers reach their cells, so a second page may repeat the first.
-	found, err := openstack.Get[openstack.Items[sibling]](ctx, query, "servers")
-	if err == nil && len(found) != created.Count {
-		found, err = openstack.List[sibling](ctx, query, "servers")
-	}
+	found, err := openstack.ListServers[sibling](ctx, query.With("reservation_id", first.ReservationID), created.Count)
 	// In the order of their names, NAME-1 and up, so that the nth server gets the nth placement.
 	slices.SortStableFunc(found, func(a, b sibling) int { return cmp.Or(len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name)) })
 	for _, server := range found {
 		ids = append(ids, server.ID)
 	}
-	return slices.Compact(ids), err
+	return ids, err
 }
 
 // Headroom reads the caller's limits. A limit of 0 is left for Nova to judge: with

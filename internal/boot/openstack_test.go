@@ -5,6 +5,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -142,4 +144,70 @@ func TestARefusalOfAnAccountWithoutAProjectSaysSo(t *testing.T) {
 	err = cloud.Delete(t.Context(), &Call{Token: "member"}, "a")
 	require.Equal(t, http.StatusForbidden, openstack.Status(err))
 	assert.NotErrorIs(t, err, openstack.ErrNoProject, "the caller's own token was refused")
+}
+
+// buildingNova lists servers as Nova does: first the build requests, and then the cells. A marker that is
+// found among the build requests is dropped, so the cells are then listed from their start.
+type buildingNova struct {
+	// Both lists have the newest first. A server is in both while nova-conductor works on it.
+	requests, cell []string
+	limit          int
+	// step runs after each answer.
+	step func(*buildingNova)
+}
+
+func (n *buildingNova) serve(w http.ResponseWriter, r *http.Request) {
+	requests, cell, marker := n.requests, n.cell, r.URL.Query().Get("marker")
+	if at := slices.Index(requests, marker); at >= 0 || marker == "" {
+		requests = requests[at+1:]
+	} else {
+		requests, cell = nil, cell[slices.Index(cell, marker)+1:]
+	}
+	var items []string
+	for all := slices.Concat(requests, cell); len(all) > 0 && len(items) < n.limit; all = all[1:] {
+		items = append(items, fmt.Sprintf(`{"id": %q, "name": %[1]q}`, all[0]))
+	}
+	for i := len(items) - 1; i >= 0; i-- {
+		if slices.Index(items, items[i]) < i {
+			items = slices.Delete(items, i, i+1)
+		}
+	}
+	var links string
+	if len(items) == n.limit {
+		links = `, "servers_links": [{"rel": "next"}]`
+	}
+	fmt.Fprintf(w, `{"servers": [%s]%s}`, strings.Join(items, ","), links)
+	if n.step != nil {
+		n.step(n)
+	}
+}
+
+func TestServersAreListedOnceEachWhileTheyReachTheirCells(t *testing.T) {
+	all := []string{"e", "d", "c", "b", "a"}
+	reachCell := func(n *buildingNova) { n.cell = all }
+	leaveRequests := func(n *buildingNova) { n.requests = n.requests[:max(len(n.requests)-1, 0)] }
+	for name, nova := range map[string]buildingNova{
+		"one page":                 {requests: all, limit: 1000, step: reachCell},
+		"several pages":            {requests: all, limit: 2, step: reachCell},
+		"in both":                  {requests: all, cell: all, limit: 2},
+		"leaving the requests":     {requests: all, cell: all, limit: 2, step: leaveRequests},
+		"older ones are in a cell": {requests: all[:2], cell: all, limit: 2},
+	} {
+		// With Count 0 the listing is read to its end, as all other listings of servers are.
+		for _, count := range []int{5, 0} {
+			t.Run(fmt.Sprint(name, count), func(t *testing.T) {
+				t.Parallel()
+				nova, answers := nova, 0
+				cloud, _ := cloudWith(t, func(w http.ResponseWriter, r *http.Request) {
+					if answers++; answers == 8 {
+						nova.requests, nova.cell = nil, all
+					}
+					nova.serve(w, r)
+				})
+				ids, err := cloud.Siblings(t.Context(), &Call{}, Created{ReservationID: "r-1", Count: count})
+				require.NoError(t, err)
+				assert.Equal(t, []string{"a", "b", "c", "d", "e"}, ids)
+			})
+		}
+	}
 }

@@ -24,6 +24,10 @@ func Get[T any](ctx context.Context, c Call, key string) (value T, err error) {
 	if err := c.Do(ctx, http.MethodGet, nil, &answer); err != nil {
 		return value, err
 	}
+	return valueOf[T](c, answer, key)
+}
+
+func valueOf[T any](c Call, answer map[string]json.RawMessage, key string) (value T, err error) {
 	raw := answer[key]
 	if raw == nil || string(raw) == "null" {
 		return value, c.Unusable("no %q", key)
