@@ -122,6 +122,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} drops lines of its log, as nothing reads them."
 
+      - alert: BerthDecisionsLost
+        expr: increase(berth_decision_log_lost_total[30m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} drops decisions unstored. Look at the store, and at decisions.etcd_mb_per_hour."
+
       - alert: BerthNoHeadroom
         expr: max by (job) (berth_headroom_stranded_servers) > 0
         for: 1h

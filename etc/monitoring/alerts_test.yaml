@@ -152,6 +152,20 @@ tests:
             exp_annotations: {summary: "b drops lines of its log, as nothing reads them."}
       - {alertname: BerthLogLinesDropped, eval_time: 40m}
 
+  - name: a replica loses decisions for a while; one that lost some long ago is fine
+    interval: 1m
+    input_series:
+      - {series: 'berth_decision_log_lost_total{instance="a"}', values: 7x45}
+      - {series: 'berth_decision_log_lost_total{instance="b"}', values: 0x4 256x40}
+    alert_rule_test:
+      - alertname: BerthDecisionsLost
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: b}
+            exp_annotations:
+              summary: b drops decisions unstored. Look at the store, and at decisions.etcd_mb_per_hour.
+      - {alertname: BerthDecisionsLost, eval_time: 40m}
+
   - name: claims stay on a host that was renamed; those that expire are fine
     interval: 1m
     input_series:
