@@ -11,6 +11,10 @@ import (
 	"github.com/berth/berth/internal/support/wait"
 )
 
+// maxExplained is the largest cloud in which each call explains every host. In a larger one that would take
+// too much time and memory, so only Nova's host is explained, once it is known.
+const maxExplained = 1000
+
 // Shadow decides copies of nova-scheduler's calls as dry runs, and compares its own choice with Nova's.
 type Shadow struct {
 	*Selector
@@ -26,8 +30,11 @@ func (s Shadow) Select(ctx context.Context, call *Call) (Answer, error) {
 	if search.request.DryRun { // Nova's choice would not show in Placement.
 		return nil, ErrAbandoned
 	}
-	// Nova's choice is not known yet, so every host needs its reason or its weighers' shares.
-	search.request.DryRun, search.request.Explain = true, true
+	// Nova's choice is not known yet, so every host needs its verdict.
+	search.request.DryRun, search.request.Verdicts = true, true
+	_ = s.Scheduler.View(func(cloud *hoststate.Snapshot) { // The search meets the same failure.
+		search.request.Explain = cloud.All().Len() <= maxExplained
+	})
 	instance, err := search.lookUp(ctx)
 	if errors.Is(err, ErrAbandoned) {
 		return nil, err
@@ -53,6 +60,9 @@ func (s Shadow) Select(ctx context.Context, call *Call) (Answer, error) {
 	case refused:
 		outcome = scheduler.ShadowRefused
 	}
+	if !search.request.Explain && (outcome == scheduler.ShadowDifferent || outcome == scheduler.ShadowRefused) {
+		search.explainHost(ctx, decisionOf(search.decision, failure), choice)
+	}
 	search.request.Labels = map[string]string{scheduler.LabelNovaChoice: choice}
 	if err != nil {
 		search.request.Labels[scheduler.LabelNovaChoiceError] = err.Error()
@@ -75,6 +85,32 @@ func (s Shadow) Select(ctx context.Context, call *Call) (Answer, error) {
 		_ = s.Source.RefreshHosts(ctx, choice) // The next call is judged on a state that has this one, or else soon will.
 	}
 	return nil, ErrAbandoned
+}
+
+func decisionOf(decision *scheduler.Decision, failure *scheduler.Error) *scheduler.Decision {
+	if failure != nil {
+		return failure.Decision
+	}
+	return decision
+}
+
+// explainHost adds the reason or the weighers' shares to a host's verdict, by judging it once more.
+// It adds nothing if the host state has come to count the server there, or now gives another verdict.
+func (s *search) explainHost(ctx context.Context, decision *scheduler.Decision, host string) {
+	verdict, counted := decision.VerdictOn(host), true
+	_ = s.Scheduler.View(func(cloud *hoststate.Snapshot) { // If it fails, counted stays true.
+		h := cloud.Host(host)
+		counted = h == nil || !s.request.Move && h.HasInstance(s.call.InstanceIDs[0])
+	})
+	if verdict == nil || counted {
+		return
+	}
+	request := s.request
+	request.Verdicts, request.Focus = false, &scheduler.Focus{Hosts: []string{host}}
+	again := decisionOf(s.Scheduler.Attempt(ctx, &request)).VerdictOn(host)
+	if again != nil && again.RejectedBy == verdict.RejectedBy {
+		verdict.Reason, verdict.Weights = again.Reason, again.Weights
+	}
 }
 
 // novaChoice waits for the first instance's allocation, and returns its host. It returns "" if Nova found none.

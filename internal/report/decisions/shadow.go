@@ -46,7 +46,7 @@ func compare(o scheduler.Outcome) *Comparison {
 		c.Outcome = scheduler.ShadowSame
 	case refused:
 		c.Outcome, c.Cause, c.Why = scheduler.ShadowRefused, string(o.Err.Code), o.Err.Message
-		if v := verdictOn(o.Decision, novaHost); v != nil && !v.Passed {
+		if v := o.Decision.VerdictOn(novaHost); v != nil && !v.Passed {
 			c.Cause, c.Why = v.RejectedBy, rejection(v)+"; "+c.Why
 		}
 	case o.Err != nil:
@@ -60,21 +60,12 @@ func compare(o scheduler.Outcome) *Comparison {
 	return c
 }
 
-func verdictOn(d *scheduler.Decision, host string) *scheduler.Verdict {
-	for i := 0; d != nil && i < len(d.Hosts); i++ {
-		if d.Hosts[i].Name == host {
-			return &d.Hosts[i]
-		}
-	}
-	return nil
-}
-
 func rejection(v *scheduler.Verdict) string {
 	return fmt.Sprintf("%s rejects %s, which %s", v.RejectedBy, v.Name, cmp.Or(v.Reason, "does not pass"))
 }
 
 func difference(d *scheduler.Decision, novaHost string) (cause, why string) {
-	own, nova := &d.Placements[0], verdictOn(d, novaHost)
+	own, nova := &d.Placements[0], d.VerdictOn(novaHost)
 	switch {
 	case novaHost == "":
 		return causeNovaRefused, "Nova found no host, and Berth did"
@@ -84,7 +75,7 @@ func difference(d *scheduler.Decision, novaHost string) (cause, why string) {
 		return nova.RejectedBy, rejection(nova)
 	}
 	why = fmt.Sprintf("%s weighs %.3f, and %s %.3f", own.Host, own.Weight, novaHost, *nova.Weight)
-	if len(own.Weights) == 0 {
+	if len(own.Weights) == 0 || len(nova.Weights) == 0 {
 		return "weight", why
 	}
 	lead := func(weigher string) float64 { return own.Weights[weigher] - nova.Weights[weigher] }

@@ -89,7 +89,7 @@ func TestShadowModeSaysWhyBerthDiffers(t *testing.T) {
 		"CPUWeigher: node0 weighs 3.000, and node198 2.510; CPUWeigher gives it the largest lead, 0.490",
 	}, whys)
 	assert.Len(t, view.Shadow(Query{Cause: "RamFilter"}, 4).Servers, 1)
-	assert.Equal(t, 100, verdictOn(&view.Find(Query{ID: "vm4"}, 1)[0].Decision, "node198").Rank)
+	assert.Equal(t, 100, view.Find(Query{ID: "vm4"}, 1)[0].VerdictOn("node198").Rank)
 	assert.Zero(t, view.Refusals(Query{}).Total, "Nova's choice stood")
 }
 

@@ -24,3 +24,13 @@ func (d *Decision) Likeness(novaChoice string) string {
 	}
 	return ShadowDifferent
 }
+
+// VerdictOn returns nil if there is no decision, or it has no verdict on that host.
+func (d *Decision) VerdictOn(host string) *Verdict {
+	for i := 0; d != nil && i < len(d.Hosts); i++ {
+		if d.Hosts[i].Name == host {
+			return &d.Hosts[i]
+		}
+	}
+	return nil
+}
