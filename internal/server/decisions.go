@@ -43,30 +43,15 @@ func addDecisions(s *service) error {
 	return nil
 }
 
-// openDecisionStore opens a store beside that of the claims, so that writing decisions never holds up a
+// openDecisionStore returns a store beside that of the claims, so that writing decisions never holds up a
 // claim, and backups stay small. Berth can place without it, so a failure only shows in each answer.
 func (s *service) openDecisionStore() store.Tables {
 	cfg := *s.config
 	cfg.Store.DataDir = filepath.Join(cfg.Store.DataDir, "decisions")
 	cfg.Store.EtcdPrefix = strings.TrimSuffix(cfg.Store.EtcdPrefix, "/") + "/decision-log"
-	opened, err := OpenDurable(context.Background(), &cfg, true, s.log)
-	if err != nil {
-		s.log.Error("decisions are kept only in memory, as their store cannot be opened", "error", err)
-		return unopened{err}
-	}
-	s.onClose(opened.Close)
-	return opened
-}
-
-// unopened is a store whose every call fails as opening it did.
-type unopened struct{ err error }
-
-func (u unopened) Changes(context.Context, string, store.Revision) (store.Delta, error) {
-	return store.Delta{}, u.err
-}
-
-func (u unopened) Commit(context.Context, string, store.Revision, []store.Change) (store.Revision, error) {
-	return 0, u.err
+	lazy := &lazyStore{open: func(ctx context.Context) (store.Store, error) { return OpenDurable(ctx, &cfg, true, s.log) }}
+	s.onClose(lazy.close)
+	return lazy
 }
 
 func (s *service) saveLastDecisions() error {

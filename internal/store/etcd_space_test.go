@@ -67,6 +67,10 @@ func TestEtcdPastItsQuotaIsReadReportedAndRecovered(t *testing.T) {
 	writer.commit(t, put("k", "again"))
 	assert.False(t, spaceOf(t, s).Full)
 	server.Client().Must(t, http.MethodPost, "/v1/schedule", `{"flavor": {"name": "small"}}`, nil)
+	// Their store could not be created when the replica started.
+	decisions := server.Client().Call(t, http.MethodGet, "/v1/decisions", nil).String()
+	assert.Contains(t, decisions, `"placed"`)
+	assert.NotContains(t, decisions, "unsaved")
 }
 
 // BenchmarkEtcdGrowth reports what a claim that is made and then freed leaves in etcd's history.

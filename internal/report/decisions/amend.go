@@ -10,8 +10,14 @@ import (
 	"github.com/berth/berth/internal/scheduler"
 )
 
-// longestRequest is how far back the earlier records of a request are looked for.
-const longestRequest = time.Hour
+const (
+	// longestRequest is how far back the earlier records of a request are looked for.
+	longestRequest = time.Hour
+	// The last maxStanding corrections of multi-creates wait for other replicas' records, for standFor.
+	maxStanding, standFor = 100, time.Minute
+	// clockSkew is how far another replica's clock may be ahead.
+	clockSkew = 2 * time.Second
+)
 
 // correction changes the records of one request, with what became known after they were made.
 type correction struct {
@@ -23,6 +29,8 @@ type correction struct {
 	newestOnly bool
 	// otherwise, unless nil, is added if there is none.
 	otherwise *Record
+	// standsUntil is set if other replicas may have records that are meant, and may not have stored them yet.
+	standsUntil time.Time
 }
 
 // Fail records that a request which began at o.At failed outside the scheduler. If the scheduler
@@ -34,6 +42,10 @@ func (l *Log) Fail(o scheduler.Outcome) {
 	l.enqueue(event{correction: &correction{
 		requestID: o.RequestID, since: o.At, otherwise: failure,
 		apply: func(r *Record) bool {
+			// A caller may give one request id to several boots at once.
+			if differ(r.Request.ProjectID, failure.Request.ProjectID) || differ(r.Request.Name, failure.Request.Name) {
+				return false
+			}
 			if r.Outcome == Placed {
 				r.Outcome, r.Message = Failed, failure.Message
 			}
@@ -45,14 +57,17 @@ func (l *Log) Fail(o scheduler.Outcome) {
 	}}, 1)
 }
 
+// differ is false if either is not known.
+func differ(a, b string) bool { return a != "" && b != "" && a != b }
+
 // FailBatch corrects the records of a multi-create's earlier servers. Nova fails them all if one is refused.
 func (l *Log) FailBatch(requestID, projectID, refusedID, why string) {
 	public := clip("Nova failed the whole multi-create, since server "+refusedID+" was refused", maxMessage)
-	message := clip(public+": "+why, maxMessage)
+	message, now := clip(public+": "+why, maxMessage), time.Now()
 	l.enqueue(event{correction: &correction{
-		requestID: requestID, since: time.Now().Add(-longestRequest),
+		requestID: requestID, since: now.Add(-longestRequest), standsUntil: now.Add(standFor),
 		apply: func(r *Record) bool {
-			meant := r.batch && r.Request.ProjectID == projectID && r.Outcome == Placed
+			meant := r.batch && r.Request.ProjectID == projectID && r.Outcome == Placed && r.At.Before(now.Add(clockSkew))
 			if meant {
 				r.Outcome, r.Message, r.public = Failed, message, public
 			}
@@ -126,6 +141,26 @@ func (l *Log) correct(c *correction, fresh []*Record) *Record {
 		return nil
 	}
 	return c.otherwise
+}
+
+// letStand needs l.mu.
+func (l *Log) letStand(c *correction) {
+	if !c.standsUntil.IsZero() && l.options.Store != nil {
+		l.standing = append(l.standing[max(len(l.standing)+1-maxStanding, 0):], c)
+	}
+}
+
+// applyStanding corrects what has just come from other replicas. It needs l.mu.
+func (l *Log) applyStanding(n news) {
+	l.standing = slices.DeleteFunc(l.standing, func(c *correction) bool { return time.Now().After(c.standsUntil) })
+	for _, c := range l.standing {
+		for _, s := range n.segments {
+			if s != nil && strings.Contains(s.encoded, c.requestID) {
+				l.correct(c, nil)
+				break
+			}
+		}
+	}
 }
 
 func (c *correction) applyTo(records []*Record) (found bool) {

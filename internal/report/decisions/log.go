@@ -43,6 +43,8 @@ type Log struct {
 	// added wakes Run, and turn is held while the store is called.
 	added, turn chan struct{}
 	revision    store.Revision
+	// wary says that a commit has failed, and that what has waited since is not all stored yet.
+	wary bool
 
 	// mu is never held while the store is called.
 	mu sync.Mutex
@@ -50,8 +52,11 @@ type Log struct {
 	real, dryRuns lane
 	// next is the next record's number. Those below reserved are taken in the store, and never change.
 	next, reserved uint64
-	// dirty has the keys of the segments that the store lacks as they are, and stored of those that it may have.
-	dirty, stored map[string]bool
+	// dirty has the keys of the segments that the store lacks as they are, stored of those that it has in some
+	// version, and writing of those in the commit that is under way.
+	dirty, stored, writing map[string]bool
+	// standing has the corrections that also apply to what other replicas have yet to store, oldest first.
+	standing []*correction
 	// dropped lists the keys to delete from the store.
 	dropped        []string
 	lost, failures uint64
@@ -75,7 +80,7 @@ func New(options Options) *Log {
 	options.Logger = cmp.Or(options.Logger, slog.Default())
 	l := &Log{
 		options: options, added: make(chan struct{}, 1), turn: make(chan struct{}, 1),
-		next: 1, reserved: 1, dirty: map[string]bool{}, stored: map[string]bool{},
+		next: 1, reserved: 1, dirty: map[string]bool{}, stored: map[string]bool{}, writing: map[string]bool{},
 	}
 	for _, lane := range l.lanes() {
 		lane.budget.perHour = float64(options.BytesPerHour)
@@ -145,6 +150,7 @@ func (l *Log) absorb() {
 	real, dryRuns := make([]*Record, 0, len(events)), []*Record(nil)
 	for _, e := range events {
 		if e.correction != nil {
+			l.letStand(e.correction)
 			if e.record = l.correct(e.correction, real); e.record == nil {
 				continue
 			}
@@ -206,7 +212,7 @@ func (l *Log) trim() {
 			n.segments, n.count, n.bytes = n.segments[1:], n.count-s.count, n.bytes-s.bytes()
 			if l.stored[s.key] {
 				l.dropped = append(l.dropped, s.key)
-			} else if l.dirty[s.key] {
+			} else if l.dirty[s.key] && !l.writing[s.key] {
 				l.lost += uint64(s.count)
 			}
 			delete(l.stored, s.key)

@@ -17,6 +17,9 @@ const (
 	savePause = 500 * time.Millisecond
 	// idlePause is how often a log to which nothing is added drops what is too old, and writes what had to wait.
 	idlePause = 10 * time.Second
+	// After a commit has failed, each has at most about so many bytes and deletions, which etcd takes in one request.
+	// It keeps the parts of a larger one that is given up, so a backlog that failed again and again would fill it.
+	waryBytes, waryDeletions = 96 << 10, 1000
 )
 
 // Run stores decisions as they come, until ctx ends. A store that fails is tried again.
@@ -60,7 +63,7 @@ func (l *Log) Save(ctx context.Context) error {
 		return ctx.Err()
 	}
 	err := l.exchange(ctx)
-	for errors.Is(err, store.ErrConflict) {
+	for errors.Is(err, store.ErrConflict) || err == nil && l.wary {
 		err = l.exchange(ctx)
 	}
 	if err != nil && !errors.Is(err, context.Canceled) {
@@ -85,10 +88,13 @@ func (l *Log) exchange(ctx context.Context) error {
 	if changes := w.changes(); changes != nil {
 		revision, err := l.options.Store.Commit(ctx, table, l.revision, changes)
 		if err != nil {
+			l.wary = l.wary || !errors.Is(err, store.ErrConflict)
+			l.abandon(w)
 			return err // If it went through after all, the next delta shows that.
 		}
 		l.revision = revision
 	}
+	l.wary = w.partial
 	l.confirm(w)
 	return nil
 }
@@ -188,6 +194,8 @@ type write struct {
 	dropped  []string
 	// next is 0 if no numbers are taken.
 	next uint64
+	// partial says that more is left for the next commit.
+	partial bool
 }
 
 // prepare stores the newest first, so that after a flood the budget goes to new decisions.
@@ -196,15 +204,22 @@ func (l *Log) prepare(n news) (w write) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.merge(n)
+	l.applyStanding(n)
 	l.absorb()
 	left := map[*lane]float64{&l.real: l.real.budget.left(), &l.dryRuns: l.dryRuns.budget.left()}
+	bytes := 0
 	for s := range l.dirtySegments() {
-		if lane := l.laneOf(s); left[lane] > 0 {
-			left[lane] -= float64(s.bytes())
-			w.segments, l.stored[s.key] = append(w.segments, s), true
+		if w.partial = l.wary && bytes > waryBytes; w.partial {
+			break
+		} else if lane := l.laneOf(s); left[lane] > 0 {
+			left[lane], bytes = left[lane]-float64(s.bytes()), bytes+s.bytes()
+			w.segments, l.writing[s.key] = append(w.segments, s), true
 		}
 	}
-	if w.dropped = slices.Clone(l.dropped); l.next > l.reserved {
+	if w.dropped = slices.Clone(l.dropped); l.wary && len(w.dropped) > waryDeletions {
+		w.dropped, w.partial = w.dropped[:waryDeletions], true
+	}
+	if l.next > l.reserved {
 		w.next = l.next
 	}
 	return w
@@ -229,14 +244,31 @@ func (l *Log) confirm(w write) {
 	l.reserved, l.dropped = max(l.reserved, w.next), l.dropped[len(w.dropped):]
 	written := make(map[*segment]bool, len(w.segments))
 	for _, s := range w.segments {
-		written[s] = true
 		l.laneOf(s).budget.spend(s.bytes())
+		if written[s] = true; l.dirty[s.key] {
+			l.stored[s.key] = true
+		} else { // It was pushed out meanwhile.
+			l.dropped = append(l.dropped, s.key)
+		}
 	}
+	clear(l.writing)
 	for _, s := range slices.Collect(l.dirtySegments()) {
 		if written[s] { // And it has not been corrected since.
 			delete(l.dirty, s.key)
 		}
 	}
+}
+
+// abandon counts what was pushed out during a commit that has failed.
+func (l *Log) abandon(w write) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, s := range w.segments {
+		if !l.dirty[s.key] {
+			l.lost += uint64(s.count)
+		}
+	}
+	clear(l.writing)
 }
 
 // dirtySegments yields each lane's from the newest. It needs l.mu.

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/test/seed"
 )
@@ -203,4 +204,101 @@ func TestAFloodIsWrittenOnlyWithinTheBudget(t *testing.T) {
 	logs[0].dryRuns.budget.spent = budget - 1
 	assert.Equal(t, flood[0], find(logs[0], Query{DryRun: new(true)})[0])
 	assert.Equal(t, flood[0], find(logs[1], Query{DryRun: new(true)})[0], "the newest go first")
+}
+
+// full is a store that can be read, and that refuses each commit after it has taken its bytes.
+type full struct {
+	store.Tables
+	refusing bool
+	offered  int
+	// meanwhile, unless nil, runs during the next commit.
+	meanwhile func()
+}
+
+func (f *full) Commit(ctx context.Context, table string, base store.Revision, changes []store.Change) (store.Revision, error) {
+	for _, change := range changes {
+		f.offered += len(change.Key) + len(change.Value)
+	}
+	if during := f.meanwhile; during != nil {
+		f.meanwhile = nil
+		during()
+	}
+	if f.refusing {
+		return 0, errDown
+	}
+	return f.Tables.Commit(ctx, table, base, changes)
+}
+
+func TestWhatAFullStoreNeverTookCountsAsLost(t *testing.T) {
+	log := on(&full{Tables: store.NewMemory(), refusing: true}, func(o *Options) { o.Keep = 10 })
+	for n := range 50 {
+		log.Add(placed(n))
+		require.Error(t, log.Save(t.Context()))
+	}
+	assert.Equal(t, uint64(40), log.Stats().Lost)
+	assert.Empty(t, log.dropped, "nothing waits to be deleted that was never stored")
+}
+
+func TestADecisionThatIsPushedOutWhileItIsWritten(t *testing.T) {
+	for refusing, lost := range map[bool]uint64{false: 0, true: 1} {
+		link := &full{Tables: store.NewMemory(), refusing: refusing}
+		log := on(link, func(o *Options) { o.Keep = 1 })
+		log.Add(placed(0))
+		link.meanwhile = func() { log.Add(placed(1)); log.Stats() }
+		require.Equal(t, refusing, log.Save(t.Context()) != nil)
+		link.refusing = false
+		require.NoError(t, log.Save(t.Context()))
+		assert.Equal(t, lost, log.Stats().Lost)
+		assert.Equal(t, []string{"req-1"}, requestIDs(find(on(link), Query{})))
+	}
+}
+
+// etcd keeps the parts of a large commit that is given up, so offering it again and again would fill the quota.
+func TestABacklogIsNotOfferedWholeAgainAndAgain(t *testing.T) {
+	link := &full{Tables: store.NewMemory(), refusing: true}
+	roomy := func(o *Options) { o.MaxBytes = 32 << 20 }
+	log := on(link, roomy)
+	for n := range 8000 {
+		log.Add(usual(n))
+	}
+	require.Error(t, log.Save(t.Context()))
+	require.Greater(t, link.offered, 1<<20)
+	link.offered = 0
+	require.Error(t, log.Save(t.Context()))
+	assert.Less(t, link.offered, 256<<10, "it fits in one request to etcd")
+
+	link.refusing = false
+	require.NoError(t, log.Save(t.Context()))
+	assert.Len(t, find(on(link, roomy), Query{}), 8000)
+}
+
+func TestAFailedMultiCreateIsCorrectedWhereItWasNotStoredYet(t *testing.T) {
+	shared := store.NewMemory()
+	first, second, o := on(shared), on(shared), placed(0)
+	o.Request.Batch = true
+	first.Add(o)
+	second.FailBatch("req-0", "demo", "vm9", "node1 is full")
+	require.NoError(t, second.Save(t.Context()))
+	o.At = o.At.Add(30 * time.Second) // Another multi-create, with the same request id.
+	first.Add(o)
+	require.NoError(t, first.Save(t.Context()))
+	require.NoError(t, second.Save(t.Context()))
+	found := find(first, Query{})
+	require.Len(t, found, 2)
+	assert.Equal(t, []string{Placed, Failed}, []string{found[0].Outcome, found[1].Outcome})
+}
+
+// A caller may give one request id to boots that run side by side.
+func TestAFailureLeavesOtherBootsOfItsRequestAlone(t *testing.T) {
+	for _, other := range []struct{ project, name string }{{"demo", "db"}, {"alt", "web"}} {
+		log, failed, good := inMemory(10), placed(0), placed(0)
+		good.Request.ServerName = "web"
+		log.Add(good)
+		failed.Request.ProjectID, failed.Request.ServerName, failed.Decision = other.project, other.name, nil
+		failed.Err = scheduler.Errorf(scheduler.BadRequest, "Quota exceeded")
+		log.Fail(failed)
+		found := find(log, Query{})
+		require.Len(t, found, 2)
+		assert.Equal(t, []string{"bad_request", Placed}, []string{found[0].Outcome, found[1].Outcome})
+	}
 }
