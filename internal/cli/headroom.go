@@ -50,11 +50,15 @@ It asks a running Berth, or works offline with --inventory. Nothing is changed.`
 }
 
 func printHeadroom(w io.Writer, loss planning.Loss, a *planning.Headroom) {
+	verdict := cell(a.Survives)
+	if a.Survives && !a.Exact {
+		verdict += ", as far as Berth can tell"
+	}
 	if loss.Any == "" {
-		fmt.Fprintf(w, "The cloud survives that loss: %s.\n", cell(a.Survives))
+		fmt.Fprintf(w, "The cloud survives that loss: %s.\n", verdict)
 	} else {
 		fmt.Fprintf(w, "The cloud survives losing any one %s: %s. Cases that fail: %d of %d.\n\n",
-			cell(loss.Any), cell(a.Survives), a.FailingCases, a.TotalCases)
+			cell(loss.Any), verdict, a.FailingCases, a.TotalCases)
 		printTable(w, "LOST\tHOSTS\tPLACED\tSTRANDED\tVOLUMES LOST", a.Cases[:min(len(a.Cases), shownCases)],
 			func(c planning.Case) []any {
 				return []any{c.Name, len(c.Lost), c.Counts.Placed, c.Counts.Stranded, c.Counts.DataLost}

@@ -34,6 +34,26 @@ func TestHeadroomFindsWhatTheSchedulersOwnChoicesMiss(t *testing.T) {
 	}, c.Placed)
 }
 
+// busyCloud has something happen just after its servers are listed.
+type busyCloud struct {
+	rollout.Reader
+	after func()
+}
+
+func (c busyCloud) Servers(ctx context.Context, host string) ([]rollout.Server, error) {
+	defer c.after()
+	return c.Reader.Servers(ctx, host)
+}
+
+func TestAClaimThatIsMadeMeanwhileHasItsSize(t *testing.T) {
+	p := load(t, hosts(8192, 2048))
+	boot(t, p, "old", "h0", sized(1, 1024))
+	p.Cloud = busyCloud{p.Cloud, func() { boot(t, p, "new", "h0", sized(1, 4096)) }}
+	answer, c := lose(t, p, "h0")
+	assert.Equal(t, planning.CaseCounts{Placed: 1, Stranded: 1}, c.Counts)
+	assert.True(t, answer.Exact, answer.Warnings)
+}
+
 func TestHeadroomSaysWhenItsSearchStopsEarly(t *testing.T) {
 	// The sums would fit, but no host with an odd amount can be filled with even sizes.
 	p := load(t, hosts(append([]int{1 << 20}, slices.Repeat([]int{3069}, 10)...)...))

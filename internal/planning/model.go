@@ -1,7 +1,9 @@
 package planning
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -41,7 +43,7 @@ func (p *Planner) modelOf(ctx context.Context, hosts []string) (*Model, error) {
 	if len(hosts) == 0 || len(hosts) > fewHosts {
 		hosts = []string{""}
 	}
-	servers, err := p.servers(ctx, hosts)
+	listed, err := p.servers(ctx, hosts)
 	if err != nil {
 		return nil, err
 	}
@@ -49,15 +51,18 @@ func (p *Planner) modelOf(ctx context.Context, hosts []string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newModel(trial, servers), nil
+	if p.File != nil && hosts[0] == "" {
+		if listed, err = p.withLaterClaims(ctx, listed, trial.Snapshot()); err != nil {
+			return nil, err
+		}
+	}
+	return newModel(trial, sizedOnly(listed)), nil
 }
 
-// servers leaves out those that have no size.
-func (p *Planner) servers(ctx context.Context, hosts []string) ([]*Server, error) {
+func (p *Planner) servers(ctx context.Context, hosts []string) (listed []rollout.Server, _ error) {
 	if p.Cloud == nil {
 		return nil, nil
 	}
-	var listed []rollout.Server
 	for _, host := range hosts {
 		found, err := p.Cloud.Servers(ctx, host)
 		if err != nil {
@@ -65,6 +70,35 @@ func (p *Planner) servers(ctx context.Context, hosts []string) ([]*Server, error
 		}
 		listed = append(listed, found...)
 	}
+	return listed, nil
+}
+
+// withLaterClaims adds to all of a file's servers, in id order, those that were claimed before the host state was copied.
+func (p *Planner) withLaterClaims(ctx context.Context, listed []rollout.Server, cloud *hoststate.Snapshot) ([]rollout.Server, error) {
+	known := make(map[string]bool, len(listed))
+	for i := range listed {
+		known[listed[i].ID] = true
+	}
+	earlier := len(listed)
+	for h := range cloud.Hosts() {
+		for _, id := range h.Instances {
+			if known[id] {
+				continue
+			}
+			if server, err := p.Cloud.Server(ctx, id); err == nil {
+				listed, known[id] = append(listed, server), true
+			} else if !errors.Is(err, hoststate.ErrNotFound) {
+				return nil, scheduler.Failure(scheduler.Unavailable, "the servers could not be listed", err)
+			}
+		}
+	}
+	if len(listed) > earlier {
+		slices.SortFunc(listed, func(a, b rollout.Server) int { return cmp.Compare(a.ID, b.ID) })
+	}
+	return listed, nil
+}
+
+func sizedOnly(listed []rollout.Server) []*Server {
 	servers := make([]*Server, 0, len(listed))
 	for i := range listed {
 		server := &Server{Server: listed[i]}
@@ -72,7 +106,7 @@ func (p *Planner) servers(ctx context.Context, hosts []string) ([]*Server, error
 			servers = append(servers, server)
 		}
 	}
-	return servers, nil
+	return servers
 }
 
 // newModel takes the host state's word on where a server is, and drops one that it does not count.

@@ -238,6 +238,8 @@ func TestHeadroomStrandsAsFewAsBruteForce(t *testing.T) {
 }
 
 func TestWithHeadroomFilterNoFailureStrandsAServer(t *testing.T) {
+	evacuated := 0
+	defer func() { require.Positive(t, evacuated, "a filter that refuses all would pass too") }()
 	rapid.Check(t, func(t *rapid.T) {
 		kind := oneOf(t, "kind", "host", "rack", "zone")
 		p := open(t, drawCloud(t), withFilters(filters.Headroom), func(cfg *config.Config) { cfg.Planning.FailureDomain = kind })
@@ -248,6 +250,7 @@ func TestWithHeadroomFilterNoFailureStrandsAServer(t *testing.T) {
 		}
 		for _, c := range must(p.Headroom(t.Context(), planning.Loss{Any: kind})).Cases {
 			require.Empty(t, c.Stranded)
+			evacuated += len(c.Placed)
 		}
 	})
 }

@@ -23,6 +23,13 @@ pools: [{name: a@lvm, total_capacity_gb: 50, free_capacity_gb: 50}]
 volumes: [{id: tables, host: b@lvm, size_gb: 5, project_id: shop, attached_to: [db]}]
 `
 
+func TestHeadroomGivesNoPlainYesForServersItCannotJudge(t *testing.T) {
+	file := writeFile(t, "cloud.yaml", strings.Replace(halfFull, "{id: web, flavor: small}, ", "", 1))
+	said := berth(t, 0, "headroom", "--lose", "a", "--inventory", file).stdout
+	assert.Contains(t, said, "The cloud survives that loss: yes, as far as Berth can tell.")
+	assert.Contains(t, said, "1 server(s) are left out")
+}
+
 func TestCapacityAndHeadroomOfflineAndServed(t *testing.T) {
 	file := writeFile(t, "cloud.yaml", halfFull)
 	server := berthtest.NewServer(t, "--inventory", file)

@@ -69,7 +69,7 @@ func (f *Filler) Add(most int) (added int, more bool) {
 	return added, f.found
 }
 
-// takeDevices drops the pools that it empties, and reports whether there are any.
+// takeDevices drops the pools that it empties, and reports whether there were any.
 func (f *Filler) takeDevices() (dropped bool) {
 	t := f.host.Topology
 	for i := len(t.Pools) - 1; i >= 0 && len(f.matcher.devices) > 0; i-- {

@@ -12,7 +12,7 @@ import (
 // poolFiller counts the volumes of many instances in copies of a host's pools.
 type poolFiller struct {
 	storage *storagePlan
-	// needs has the volumes that take room, if some filter may mind. It is each for one instance.
+	// needs has the volumes that take room, if some filter may mind. each is their sum for one instance.
 	needs []*packing.Need
 	each  packing.Space
 	// foreseen says that all of needs are sure to be put on the host, and that only CapacityFilter looks at pools.
