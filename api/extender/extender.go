@@ -42,15 +42,15 @@ type Extender struct {
 	cluster   Cluster
 	log       *slog.Logger
 	leading   atomic.Bool
-	// unreachableSince is when forwarding began to fail, in Unix nanoseconds, or 0.
-	unreachableSince atomic.Int64
+	// unreachableSince is when forwarding began to fail, in Unix nanoseconds, or 0. askedAt is when it was last tried.
+	unreachableSince, askedAt atomic.Int64
 	// turn has offers made one after another, so that each counts the one before.
 	turn    sync.Mutex
 	offers  openOffers
 	waiting waitingPods
 }
 
-// New returns an extender. Until Run is called, it gives no room to any pod.
+// New returns an extender. Until some replica calls Lead, it gives no room to any pod.
 func New(s *scheduler.Scheduler, cluster Cluster, log *slog.Logger) *Extender {
 	return &Extender{scheduler: s, cluster: cluster, log: log, waiting: waitingPods{pods: map[string]*waitingPod{}}}
 }
@@ -136,7 +136,7 @@ func (e *Extender) preempt(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return api.Errorf(http.StatusServiceUnavailable, "%v", err)
 	}
-	if doctor.IsProbe(pod.Name) {
+	if doctor.IsProbe(pod.Name) || e.waiting.isPutOff(pod.UID) {
 		clear(victims)
 	} else if request != nil {
 		if e.leftToLeader(w, r) {

@@ -23,10 +23,11 @@ const (
 	patience = 2 * time.Second
 )
 
-var (
-	errNoLeader  = errors.New("no replica is in charge of holding room at the moment")
-	errContested = errors.New("the room that is left may be taken by pods that are still being bound")
-)
+// putOff is why a pod that has room cannot be given it now. It is answered as a refusal, since
+// a scheduler for which Berth is ignorable would take an error as leave to place the pod anywhere.
+type putOff string
+
+func (p putOff) Error() string { return string(p) }
 
 func (e *Extender) filter(w http.ResponseWriter, r *http.Request) error {
 	c, names, err := readCall(r)
@@ -78,6 +79,10 @@ func (e *Extender) narrow(ctx context.Context, c *call, request *scheduler.Reque
 	}
 	if err := e.stand(ctx, made); err != nil {
 		e.offers.close(made)
+		if reason, brief := errors.AsType[putOff](err); brief {
+			e.waiting.putOff(c.Pod, names)
+			return c.refusingAll(names, string(reason)), nil
+		}
 		return filterAnswer{}, err
 	}
 	kept := made.plan.Hosts
@@ -127,16 +132,16 @@ func (e *Extender) tryOffer(
 func (e *Extender) stand(ctx context.Context, o *offer) error {
 	switch nodes := o.plan.Hosts; {
 	case len(nodes) == 0:
-		return errContested
+		return putOff(reasonContested)
 	case o.plan.Space.GB > 0 && !e.leads() && !e.cutOff():
-		return errNoLeader
+		return putOff(reasonNoLeader)
 	case o.plan.Space.GB > 0 && !e.leads():
-		e.log.Warn("the leader cannot be reached, so a pod is given a single node; check server.advertise_url")
+		e.log.Warn("the leader cannot be reached, so a pod is given a single node; check server.advertise_url and server.token")
 		best := slices.Index(o.plan.Preference, slices.Max(o.plan.Preference))
 		o.plan.Hosts, o.plan.Preference = nodes[best:best+1], []float64{1}
 		return e.settle(ctx, o, nodes[best])
 	case o.plan.Space.GB > 0 && !o.remembered:
-		return errTooManyOffers
+		return putOff(reasonTooManyOffers)
 	case len(nodes) == 1:
 		return e.settle(ctx, o, nodes[0])
 	}

@@ -1,10 +1,11 @@
 package extender
 
 import (
+	"bytes"
 	"context"
+	"fmt"
 	"log/slog"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/berth/berth/api"
@@ -19,22 +20,25 @@ const (
 	forwardTimeout = patience + time.Second
 	// longestElection is how long a leader may be out of reach before that is taken to last.
 	longestElection = 30 * time.Second
+	// askAgain is how often a leader is tried after that.
+	askAgain = 10 * time.Second
 )
 
 // Forward sends a call to the leader. It returns false if no other replica leads.
 type Forward func(w http.ResponseWriter, r *http.Request) (bool, error)
 
-// Run does the leader's work until ctx ends: it holds room for pods, and wakes those that wait for some.
-func (e *Extender) Run(ctx context.Context) error {
+// Lead does the leader's work until ctx ends: it holds room for pods.
+func (e *Extender) Lead(ctx context.Context) error {
 	if e.scheduler.WaitReady(ctx) != nil {
 		return nil //nolint:nilerr // ctx has ended.
 	}
-	var waking sync.WaitGroup
-	waking.Go(func() { e.wakePods(ctx) })
-	e.followArrivals(ctx, func() { e.leading.Store(true) })
+	e.adoptRefused()
+	e.followArrivals(ctx, func() {
+		e.leading.Store(true)
+		e.unreachableSince.Store(0)
+	})
 	e.leading.Store(false)
 	e.offers.closeOlder(time.Now())
-	waking.Wait()
 	return nil
 }
 
@@ -48,28 +52,53 @@ func (e *Extender) cutOff() bool {
 
 // leftToLeader reports whether another replica has answered. If none can, this one does what needs no room.
 func (e *Extender) leftToLeader(w http.ResponseWriter, r *http.Request) bool {
-	if e.leads() {
-		e.unreachableSince.Store(0)
+	if e.leads() || e.cutOff() && time.Since(time.Unix(0, e.askedAt.Load())) < askAgain {
 		return false
 	}
+	e.askedAt.Store(time.Now().UnixNano())
 	ctx, cancel := context.WithTimeout(r.Context(), forwardTimeout)
 	defer cancel()
-	if e.Forward != nil {
-		forwarded, err := e.Forward(w, r.WithContext(ctx))
-		if err != nil {
-			api.Note(ctx, slog.Any("forwarding", err))
-			e.unreachableSince.CompareAndSwap(0, time.Now().UnixNano())
-			return false
-		}
-		if e.unreachableSince.Store(0); forwarded {
-			return true
-		}
+	forwarded, err := e.relay(w, r.WithContext(ctx))
+	if err != nil {
+		api.Note(ctx, slog.Any("forwarding", err))
+	} else if forwarded {
+		e.unreachableSince.Store(0)
+		return true
 	}
-	// This replica is starting, or is about to be elected.
-	for began := time.Now(); !e.leads() && e.scheduler.Ready() == nil && time.Since(began) < time.Second; {
+	// This replica is starting, or is about to be elected. Or the leader advertises this one's address, which may last.
+	for began := time.Now(); err == nil && !e.leads() && e.scheduler.Ready() == nil && time.Since(began) < time.Second; {
 		if !wait.Sleep(ctx, 5*time.Millisecond) {
 			break
 		}
 	}
+	if !e.leads() {
+		e.unreachableSince.CompareAndSwap(0, time.Now().UnixNano())
+	}
 	return false
 }
+
+// relay passes on only an answer that kube-scheduler can use. A leader may turn this replica away, for want of a token.
+func (e *Extender) relay(w http.ResponseWriter, r *http.Request) (bool, error) {
+	if e.Forward == nil {
+		return false, nil
+	}
+	answer := &leadersAnswer{header: http.Header{}, status: http.StatusOK}
+	if forwarded, err := e.Forward(answer, r); err != nil || !forwarded {
+		return false, err
+	} else if answer.status != http.StatusOK {
+		return false, fmt.Errorf("the leader answered %d: %.200s", answer.status, answer.Bytes())
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = answer.WriteTo(w) // A caller that has left cannot be told.
+	return true, nil
+}
+
+// leadersAnswer is an [http.ResponseWriter] that keeps what it is given.
+type leadersAnswer struct {
+	bytes.Buffer
+	header http.Header
+	status int
+}
+
+func (a *leadersAnswer) Header() http.Header    { return a.header }
+func (a *leadersAnswer) WriteHeader(status int) { a.status = status }

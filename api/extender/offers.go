@@ -2,7 +2,6 @@ package extender
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -18,8 +17,6 @@ const (
 	// maxOffers bounds memory, as each names its nodes.
 	maxOffers = 500
 )
-
-var errTooManyOffers = fmt.Errorf("%d pods are still being bound, which is the limit", maxOffers)
 
 // offer is an answer of filter, kept until the scheduler's choice is seen.
 type offer struct {

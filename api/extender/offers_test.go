@@ -1,8 +1,10 @@
 package extender
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"sync"
@@ -15,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/berth/berth/hoststate"
+	k "github.com/berth/berth/test/kubernetes/kubetest"
 )
 
 func TestRoomIsHeldWhereThePodLandsAndRecordedSo(t *testing.T) {
@@ -71,13 +74,54 @@ func TestAPodWaitsToSeeWhoTakesTheLastRoom(t *testing.T) {
 	})
 }
 
+// refusal has no error, at which a scheduler would skip an ignorable extender.
+func refusal(reason string, nodes ...string) filtered {
+	answer := filtered{NodeNames: []string{}, FailedAndUnresolvableNodes: map[string]string{}}
+	for _, name := range nodes {
+		answer.FailedAndUnresolvableNodes[name] = reason
+	}
+	return answer
+}
+
+func TestAPodPastTheLimitOfOffersPreemptsNothingAndIsSoonTriedAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := threeNodes(t)
+		for i := range maxOffers {
+			r.filtered(byName(pod(fmt.Sprint(i), "replicated"), "one", "small"))
+		}
+		assert.Equal(t, refusal(reasonTooManyOffers, "one", "two"), r.filtered(byName(pod("p", "new"), "one", "two")))
+		victims := k.Map{"one": k.Map{"Pods": []k.Map{{"UID": "uid-victim"}}}}
+		assert.JSONEq(t, `{"NodeNameToMetaVictims": {}}`,
+			r.post("preempt", toJSON(k.Map{"Pod": pod("p", "new"), "NodeNameToMetaVictims": victims})).Body.String())
+
+		r.wakeWhatFits(t.Context())
+		assert.Empty(t, r.woken)
+		time.Sleep(putOffFor)
+		r.wakeWhatFits(t.Context())
+		assert.Equal(t, []string{"p"}, r.woken)
+	})
+}
+
+func TestAFollowerWakesThePodsThatItRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := threeNodes(t)
+		r.leading.Store(false)
+		ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+		defer stop()
+		r.filtered(byName(pod("p", "new"), "small"))
+		time.AfterFunc(time.Second, func() { r.scheduler.Update(hoststate.Change{Hosts: []hoststate.HostUpdate{node("small", 40)}}) })
+		require.NoError(t, r.Run(ctx))
+		assert.Equal(t, []string{"p"}, r.woken)
+	})
+}
+
 func TestAnOfferThatIsNeverTakenUpBlocksOnlyItsOwnNodesForAWhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil, map[string]hoststate.VolumeRequest{"new": fresh(hoststate.StrictLocal, "new")},
 			node("a", 50), node("b", 50), node("apart", 50), node("large", 500))
 		r.follow()
 		r.filtered(byName(pod("stuck", "new"), "a", "b", "large"))
-		assert.Equal(t, "Berth: "+errContested.Error(), r.filtered(byName(pod("p", "new"), "a", "b")).Error)
+		assert.Equal(t, refusal(reasonContested, "a", "b"), r.filtered(byName(pod("p", "new"), "a", "b")))
 
 		began := time.Now()
 		answer := r.filtered(byName(pod("p", "new"), "a", "apart", "large"))
@@ -133,7 +177,7 @@ func TestNoOrderOfCallsAndBindingsOverbooksADiskOrWastesOne(t *testing.T) {
 			for i := 0; i < len(plans); i++ {
 				answer := r.filtered(byName(pod(fmt.Sprint(i), fmt.Sprint("v", i)), names...))
 				switch kept := answer.NodeNames; {
-				case answer.Error != "":
+				case r.waiting.isPutOff("uid-" + fmt.Sprint(i)):
 					time.Sleep(time.Second)
 					i--
 				case len(kept) == 0:
@@ -164,10 +208,46 @@ func TestAFollowerGivesNoRoomUntilTheLeaderIsLongOutOfReach(t *testing.T) {
 		r.leading.Store(false)
 		r.Forward = func(http.ResponseWriter, *http.Request) (bool, error) { return false, errors.New("unreachable") }
 		assert.Equal(t, []string{"one", "small"}, r.filtered(byName(pod("local", "replicated"), "one", "small")).NodeNames)
-		assert.Equal(t, "Berth: "+errNoLeader.Error(), r.filtered(byName(pod("p", "new"), "one", "two")).Error)
+		assert.Equal(t, refusal(reasonNoLeader, "one", "two"), r.filtered(byName(pod("p", "new"), "one", "two")))
 
 		time.Sleep(longestElection + time.Second)
 		assert.Equal(t, []string{"one"}, r.filtered(byName(pod("p", "new"), "one", "two")).NodeNames)
 		assert.Equal(t, "one", r.scheduler.Known("uid-p").Host)
 	})
+}
+
+// Replicas that advertise one address, such as loopback, find no other leader. One without the leader's token is turned away.
+func TestAFollowerThatGetsNoAnswerForAnyReasonDecidesInTheEnd(t *testing.T) {
+	for name, forward := range map[string]Forward{
+		"no other leader": func(http.ResponseWriter, *http.Request) (bool, error) { return false, nil },
+		"turned away": func(w http.ResponseWriter, _ *http.Request) (bool, error) {
+			http.Error(w, "a client certificate is required", http.StatusUnauthorized)
+			return true, nil
+		},
+		"silence": func(_ http.ResponseWriter, r *http.Request) (bool, error) {
+			<-r.Context().Done()
+			return false, r.Context().Err()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				r := threeNodes(t)
+				r.leading.Store(false)
+				r.Forward = forward
+				assert.Empty(t, r.filtered(byName(pod("p", "new"), "one", "two")).NodeNames)
+				time.Sleep(longestElection + time.Second)
+				assert.Equal(t, []string{"one"}, r.filtered(byName(pod("p", "new"), "one", "two")).NodeNames)
+				began := time.Now()
+				assert.Equal(t, []string{"two"}, r.filtered(byName(pod("q", "other"), "one", "two")).NodeNames)
+				assert.Zero(t, time.Since(began), "not every call waits for the leader")
+
+				r.Forward = func(w http.ResponseWriter, _ *http.Request) (bool, error) {
+					_, err := io.WriteString(w, `{"NodeNames": ["the leader's"]}`)
+					return true, err
+				}
+				time.Sleep(longestElection)
+				assert.Equal(t, []string{"the leader's"}, r.filtered(byName(pod("r", "new"), "one", "two")).NodeNames)
+			})
+		})
+	}
 }

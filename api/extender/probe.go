@@ -15,10 +15,5 @@ func (e *Extender) refuseProbe(c *call, names []string) (filterAnswer, error) {
 	if !e.leads() {
 		return filterAnswer{}, errors.New("there is no leader, or it cannot be reached; check etcd and server.advertise_url")
 	}
-	answer := c.keeping(names, nil)
-	answer.FailedAndUnresolvableNodes = make(map[string]string, len(names))
-	for _, name := range names {
-		answer.FailedAndUnresolvableNodes[name] = doctor.ProbeReason
-	}
-	return answer, nil
+	return c.refusingAll(names, doctor.ProbeReason), nil
 }

@@ -10,8 +10,10 @@ const signature = " (Berth)"
 
 // A reason names no node and no size, so that the scheduler counts equal ones together.
 const (
-	reasonUnknown   = "node(s) were not known yet" + signature
-	reasonContested = "node(s) had room that another pod may be about to take" + signature
+	reasonUnknown       = "node(s) were not known yet" + signature
+	reasonContested     = "node(s) had room that another pod may be about to take" + signature
+	reasonNoLeader      = "node(s) could not be offered until a replica is in charge of holding room" + signature
+	reasonTooManyOffers = "node(s) could not be offered until fewer pods are being bound" + signature
 )
 
 var reasonByStage = map[string]string{

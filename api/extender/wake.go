@@ -19,6 +19,8 @@ const (
 	// grows with the time a look takes, to leave the scheduler to others.
 	lookInterval = 200 * time.Millisecond
 	pausePerLook = 4
+	// putOffFor is how long a pod that has room, but could not be given it, is left waiting.
+	putOffFor = time.Second
 	// maxWait outlasts the five minutes after which kube-scheduler asks again by itself.
 	maxWait = 6 * time.Minute
 	// maxWaiting bounds memory. Further pods wait those five minutes.
@@ -32,6 +34,8 @@ type waitingPod struct {
 	// nodes are those on which room would help; nil stands for all.
 	nodes []string
 	since time.Time
+	// putOff says that it was refused though it had room.
+	putOff bool
 }
 
 // waitingPods holds the pods that were refused for their volumes, by uid.
@@ -44,7 +48,20 @@ type waitingPods struct {
 func (w *waitingPods) enter(pod *kubernetes.Pod, nodes []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.put(pod, nodes)
+	w.put(&waitingPod{pod: *pod, nodes: nodes})
+}
+
+func (w *waitingPods) putOff(pod *kubernetes.Pod, nodes []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.put(&waitingPod{pod: *pod, nodes: nodes, putOff: true})
+}
+
+// isPutOff reports whether a pod will soon be tried again, and so needs nothing evicted.
+func (w *waitingPods) isPutOff(uid string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.pods[uid] != nil && w.pods[uid].putOff
 }
 
 // widen adds the nodes on which the pod could preempt to those that filter was just offered.
@@ -54,17 +71,17 @@ func (w *waitingPods) widen(pod *kubernetes.Pod, nodes []string) {
 	if old := w.pods[pod.UID]; old != nil {
 		nodes = slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.nodes, nodes))))
 	}
-	w.put(pod, nodes)
+	w.put(&waitingPod{pod: *pod, nodes: nodes})
 }
 
-func (w *waitingPods) put(pod *kubernetes.Pod, nodes []string) {
-	w.remove(pod.UID)
-	if w.remembered+len(nodes) > maxRemembered {
-		nodes = nil
+func (w *waitingPods) put(p *waitingPod) {
+	w.remove(p.pod.UID)
+	if w.remembered+len(p.nodes) > maxRemembered {
+		p.nodes = nil
 	}
 	if len(w.pods) < maxWaiting {
-		w.pods[pod.UID] = &waitingPod{pod: *pod, nodes: nodes, since: time.Now()}
-		w.remembered += len(nodes)
+		w.pods[p.pod.UID], p.since = p, time.Now()
+		w.remembered += len(p.nodes)
 	}
 }
 
@@ -90,23 +107,33 @@ func (w *waitingPods) oldestFirst() []*waitingPod {
 	return slices.SortedFunc(maps.Values(w.pods), func(a, b *waitingPod) int { return a.since.Compare(b.since) })
 }
 
-// wakePods wakes refused pods once there is room for them, until ctx ends. Room also
-// comes from holds that end, which no watch shows, so it polls its own state.
-func (e *Extender) wakePods(ctx context.Context) {
-	for _, pod := range e.cluster.Refused(signature) {
-		e.waiting.enter(&pod, nil)
+// Run wakes refused pods once there is room for them, until ctx ends. Every replica does, as
+// any may refuse one. Room also comes from holds that end, which no watch shows, so it polls its own state.
+func (e *Extender) Run(ctx context.Context) error {
+	if e.scheduler.WaitReady(ctx) != nil {
+		return nil //nolint:nilerr // ctx has ended.
 	}
-	for {
+	for e.adoptRefused(); ; {
 		began := time.Now()
 		e.wakeWhatFits(ctx)
 		if !wait.Sleep(ctx, max(lookInterval, pausePerLook*time.Since(began))) {
-			return
+			return nil
 		}
+	}
+}
+
+// adoptRefused takes over the pods that an earlier process or leader refused.
+func (e *Extender) adoptRefused() {
+	for _, pod := range e.cluster.Refused(signature) {
+		e.waiting.enter(&pod, nil)
 	}
 }
 
 func (e *Extender) wakeWhatFits(ctx context.Context) {
 	for _, w := range e.waiting.oldestFirst() {
+		if w.putOff && time.Since(w.since) < putOffFor {
+			continue
+		}
 		fits, err := e.fits(ctx, w)
 		if fits {
 			if err = e.cluster.Wake(ctx, &w.pod); err != nil && ctx.Err() == nil {
@@ -120,6 +147,9 @@ func (e *Extender) wakeWhatFits(ctx context.Context) {
 }
 
 func (e *Extender) fits(ctx context.Context, w *waitingPod) (bool, error) {
+	if w.putOff { // Filter says anew what it waits for.
+		return true, nil
+	}
 	request, err := e.requestNow(ctx, &w.pod, w.nodes)
 	if request == nil {
 		return err == nil, err

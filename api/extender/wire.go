@@ -158,6 +158,16 @@ func (c *call) keepingAll() filterAnswer {
 	return filterAnswer{Nodes: c.Nodes, NodeNames: (*[]string)(c.NodeNames)}
 }
 
+// refusingAll gives every node the same reason.
+func (c *call) refusingAll(names []string, reason string) filterAnswer {
+	answer := c.keeping(names, nil)
+	answer.FailedAndUnresolvableNodes = make(map[string]string, len(names))
+	for _, name := range names {
+		answer.FailedAndUnresolvableNodes[name] = reason
+	}
+	return answer
+}
+
 // keeping answers in the form of the call: in the other, every node would count as rejected.
 func (c *call) keeping(names, some []string) filterAnswer {
 	if c.Nodes == nil && len(some) > alwaysExplained { // Their order is not worth the time.

@@ -47,9 +47,10 @@ func addExtender(s *service) error {
 	}
 	s.background("holding room for pods", func(ctx context.Context) error {
 		return replica.Keep(ctx, s.store, extender.Role, s.log, func(ctx context.Context, _ store.Tables) error {
-			return e.Run(ctx)
+			return e.Lead(ctx)
 		})
 	})
+	s.background("waking pods", e.Run)
 	if s.config.Extender.ClientCAFile == "" {
 		if s.config.Server.Token != "" {
 			s.log.Warn("kube-scheduler cannot send server.token: set extender.client_ca_file")

@@ -5,6 +5,7 @@ package kubernetes
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"os/exec"
 	"strings"
 	"testing"
@@ -58,6 +59,31 @@ func TestARefusedPodSaysWhyAndIsWoken(t *testing.T) {
 	awaitClaims(t, b, 1)
 	c.Delete(t, first)
 	assert.Equal(t, nodeName(1), awaitSelected(t, c, "second"))
+}
+
+// With ignorable, the scheduler answers an error by placing the pod unchecked. The test makes an
+// offer that is never taken up by calling filter itself, for a pod of a scheduler that does not run.
+func TestAPodWaitsForContestedRoomEvenIfBerthIsIgnorable(t *testing.T) {
+	c := longhornCluster(t, 2, each(50))
+	stuck, next := k.Pod("stuck", "nobody", "first"), k.Pod("next", k.WithBerth, "second")
+	c.Create(t, k.Claim("first", strictLocal, 40), k.Claim("second", strictLocal, 40), stuck)
+	b := c.NewBerth(t)
+	b.Start(t)
+	c.StartScheduler(t, b, k.Map{"ignorable": true})
+	asScheduler := berthtest.Client{Base: b.API.Base, Transport: b.Authority.Transport(k.NewIdentity(t, k.WithBerth, b.Authority))}
+	berthtest.Eventually(t, "both nodes are offered", func() error {
+		var answer struct{ NodeNames []string }
+		call := k.Map{"Pod": c.List(t, stuck)["stuck"], "NodeNames": []string{nodeName(0), nodeName(1)}}
+		if asScheduler.Must(t, http.MethodPost, "/extender/filter", call, &answer); len(answer.NodeNames) != 2 {
+			return fmt.Errorf("the answer has %v", answer.NodeNames)
+		}
+		return nil
+	})
+
+	c.Create(t, next)
+	assert.Contains(t, c.Refused(t, next), "2 node(s) had room that another pod may be about to take (Berth)")
+	c.Delete(t, stuck)
+	awaitSelected(t, c, "second")
 }
 
 func TestAnAbandonedHoldExpires(t *testing.T) {
