@@ -22,6 +22,8 @@ type LonghornVolume struct {
 	Replicas []LonghornReplica
 	// AttachedOn is empty while it is detached.
 	AttachedOn string
+	// Transient says that it is deleted once no pod uses it: its claim is ephemeral, or is gone.
+	Transient bool
 }
 
 // LonghornReplica is one that has a node. If it is neither Healthy nor Failed, it is empty or being built.
@@ -37,6 +39,7 @@ func (s *Source) LonghornReplicas() []LonghornVolume {
 	c := s.cluster
 	c.mu.RLock()
 	volumes := make([]LonghornVolume, 0, len(c.volumes.rows))
+	transient := c.transientVolumes()
 	types := map[[2]any]*hoststate.VolumeType{}
 	for name, v := range c.volumes.rows {
 		kind := [2]any{v.wants, v.backingImage}
@@ -45,7 +48,7 @@ func (s *Source) LonghornReplicas() []LonghornVolume {
 		}
 		found := LonghornVolume{
 			ID: name, SizeGB: inGB(v.bytes), Locality: v.locality, Type: types[kind],
-			Wanted: cmp.Or(v.replicaCount, len(c.replicasOf[name])), AttachedOn: v.attachedTo,
+			Wanted: cmp.Or(v.replicaCount, len(c.replicasOf[name])), AttachedOn: v.attachedTo, Transient: transient[name],
 		}
 		for _, r := range c.replicasOf[name] {
 			node := r.node.Value()
@@ -60,6 +63,20 @@ func (s *Source) LonghornReplicas() []LonghornVolume {
 	c.mu.RUnlock()
 	slices.SortFunc(volumes, func(a, b LonghornVolume) int { return strings.Compare(a.ID, b.ID) })
 	return volumes
+}
+
+// transientVolumes is by Longhorn's name.
+func (c *cluster) transientVolumes() map[string]bool {
+	lasting, transient := make(map[string]bool, len(c.claims.rows)), map[string]bool{}
+	for _, pvc := range c.claims.rows {
+		lasting[pvc.uid] = !pvc.ephemeral
+	}
+	for _, pv := range c.persistentVolumes.rows {
+		if pv.goesWith != "" && !lasting[pv.goesWith] {
+			transient[pv.longhornName] = true
+		}
+	}
+	return transient
 }
 
 // NodeLabel returns a label's value by node, for the nodes on which it is not empty.

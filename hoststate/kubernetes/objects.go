@@ -80,7 +80,9 @@ type claim struct {
 	many         bool
 	// takesDefault says that it names no class, not even the empty one.
 	takesDefault bool
-	locality     hoststate.Locality
+	// ephemeral says that a pod owns it.
+	ephemeral bool
+	locality  hoststate.Locality
 	// cloneOf is the key of the claim that it is filled from, and snapshot that of the VolumeSnapshot.
 	cloneOf, snapshot string
 }
@@ -96,6 +98,9 @@ type claimJSON struct {
 			Class        string             `json:"volume.beta.kubernetes.io/storage-class"`
 			Locality     hoststate.Locality `json:"berth/data-locality"`
 		} `json:"annotations"`
+		Owners []struct {
+			Kind string `json:"kind"`
+		} `json:"ownerReferences"`
 	} `json:"metadata"`
 	Spec struct {
 		StorageClassName *string `json:"storageClassName"`
@@ -123,6 +128,7 @@ func (j claimJSON) reduce() (string, string, *claim) {
 		takesDefault: notes.Class == "" && j.Spec.StorageClassName == nil,
 		bytes:        j.Spec.Resources.Requests.Storage.Value(), many: slices.Contains(j.Spec.AccessModes, "ReadWriteMany"),
 	}
+	pvc.ephemeral = len(j.Metadata.Owners) == 1 && j.Metadata.Owners[0].Kind == "Pod"
 	switch from := namespaced(j.Metadata.Namespace, j.Spec.DataSource.Name); j.Spec.DataSource.Kind {
 	case "PersistentVolumeClaim":
 		pvc.cloneOf = from
@@ -152,7 +158,9 @@ type persistentVolume struct {
 	class string
 	// longhornName is empty for another driver's volume.
 	longhornName string
-	bytes        int64
+	// goesWith is the uid of the claim with which a Longhorn volume is deleted, unless it is retained.
+	goesWith string
+	bytes    int64
 	// pinned says that node affinity decides where it can be used; spare, that a claim may yet take it.
 	pinned, spare bool
 }
@@ -163,8 +171,11 @@ type persistentVolumeJSON struct {
 		StorageClassName string        `json:"storageClassName"`
 		Capacity         storageAmount `json:"capacity"`
 		NodeAffinity     *struct{}     `json:"nodeAffinity"`
-		ClaimRef         *struct{}     `json:"claimRef"`
-		CSI              struct {
+		ReclaimPolicy    string        `json:"persistentVolumeReclaimPolicy"`
+		ClaimRef         *struct {
+			UID string `json:"uid"`
+		} `json:"claimRef"`
+		CSI struct {
 			Driver       string `json:"driver"`
 			VolumeHandle string `json:"volumeHandle"`
 		} `json:"csi"`
@@ -178,7 +189,9 @@ func (j persistentVolumeJSON) reduce() (string, string, *persistentVolume) {
 		spare: spec.ClaimRef == nil,
 	}
 	if isLonghorn(spec.CSI.Driver) {
-		pv.longhornName = spec.CSI.VolumeHandle
+		if pv.longhornName = spec.CSI.VolumeHandle; spec.ReclaimPolicy == "Delete" {
+			pv.goesWith = orZero(spec.ClaimRef).UID
+		}
 	}
 	return j.Metadata.Name, j.Metadata.ResourceVersion, pv
 }

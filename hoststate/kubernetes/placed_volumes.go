@@ -11,8 +11,8 @@ type PodVolume struct {
 	hoststate.Volume
 	// Locality is its mode for this pod.
 	Locality hoststate.Locality
-	// Shared says that it is equally far from any node, and Ephemeral that it is deleted with the pod.
-	Shared, Ephemeral bool
+	// Shared says that it is equally far from any node.
+	Shared bool
 }
 
 // StorageOf returns a pod's Longhorn volumes, whatever their modes, and names a persistent volume of
@@ -33,8 +33,7 @@ func (s *Source) StorageOf(p *Pod) (volumes []PodVolume, pinned string) {
 		}
 		annotated, _ := c.annotatedMode(p, claimName, pvc) // The extender reports a bad one.
 		found := PodVolume{
-			Volume: *c.locate(pv.longhornName, v), Locality: cmp.Or(annotated, v.locality),
-			Shared: v.nowhere, Ephemeral: p.templates[claimName] != nil,
+			Volume: *c.locate(pv.longhornName, v), Locality: cmp.Or(annotated, v.locality), Shared: v.nowhere,
 		}
 		if v.nowhere {
 			found.Locality = hoststate.LocalityDisabled

@@ -27,6 +27,14 @@ type Pod struct {
 	templates map[string]*claim
 }
 
+// Ephemeral names one of its claims that is deleted with it, or is empty.
+func (p *Pod) Ephemeral() string {
+	if at := slices.IndexFunc(p.Claims, func(name string) bool { return p.templates[name] != nil }); at >= 0 {
+		return p.Claims[at]
+	}
+	return ""
+}
+
 // UnmarshalJSON reads a pod as the API writes it.
 func (p *Pod) UnmarshalJSON(data []byte) error {
 	var j podJSON

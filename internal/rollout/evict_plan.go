@@ -46,6 +46,12 @@ func (p *dryRun) drainNode(ctx context.Context, cloud Evictor, it *item) (err er
 		return here == nil && !slices.Contains(it.Hosts, v.Longhorn.AttachedOn)
 	})
 	p.meet(on)
+	for i := range on.volumes {
+		if v := &on.volumes[i]; v.AttachedTo == nil && slices.Contains(it.Hosts, v.Longhorn.AttachedOn) {
+			p.warnOf(it.Name, v.ID, "volume %s is attached to the node, and no pod uses it; "+
+				"under any node-drain-policy, Longhorn blocks the drain until it is detached", v.ID)
+		}
+	}
 	t, err := c.triageNode(settings, it.Hosts, on, setbacks)
 	if err != nil {
 		return err

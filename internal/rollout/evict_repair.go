@@ -20,6 +20,8 @@ type repairEviction struct {
 	UID     string   `json:"uid"`
 	From    string   `json:"from"`
 	Volumes []string `json:"volumes"`
+	// To is the node that the pod was found to suit.
+	To string `json:"to,omitempty"`
 	// Ready says that the pod was, so its successor must be before the slot is free.
 	Ready bool `json:"ready,omitempty"`
 	// InVain says that no successor came to the data.
@@ -132,23 +134,8 @@ func (w *worker) repairPod(ctx context.Context, cloud Evictor) error {
 	} else if pod.Host == "" || pod.Busy != "" { // Its successor is placed like any new pod.
 		return nil
 	}
-	var c chooser
-	var inVain map[string]string
-	if err := w.update(ctx, func() error {
-		c, inVain = w.chooser(w.all, &w.it.of.Spec), w.all.evictedInVain(time.Now())
-		return nil
-	}); err != nil {
+	if away, err := w.reserveHome(ctx, cloud, &pod); err != nil || !away {
 		return err
-	}
-	if home, err := w.homeFor(ctx, c, cloud, &pod, inVain); err != nil || home == "" {
-		return err
-	}
-	e := &repairEviction{UID: pod.UID, From: pod.Host, Ready: pod.Pod.Ready}
-	for i := range pod.Volumes {
-		e.Volumes = append(e.Volumes, pod.Volumes[i].ID)
-	}
-	if w.it.Evictions.Repair == nil && !w.record(ctx, func(time.Time) { w.it.Evictions.Repair = e; w.it.markDirty() }) {
-		return ctx.Err()
 	}
 	if err := cloud.Evict(ctx, pod); err != nil && w.stalled("eviction") {
 		return Refusef("gave up after %s: %v", w.StallTimeout, err)
@@ -160,6 +147,53 @@ func (w *worker) repairPod(ctx context.Context, cloud Evictor) error {
 		w.it.note(now, "evicted %s", pod.ID)
 	})
 	return fmt.Errorf("waiting for %s to end", pod.ID)
+}
+
+// reserveHome stores the eviction that is to be made, and is false if none is needed. A pod is judged by
+// those that are on a node, so only one at a time may be on its way there, and it is judged once its turn has come.
+func (w *worker) reserveHome(ctx context.Context, cloud Evictor, pod *Server) (away bool, _ error) {
+	var c chooser
+	var inVain map[string]string
+	if err := w.update(ctx, func() error {
+		c, inVain = w.chooser(w.all, &w.it.of.Spec), w.all.evictedInVain(time.Now())
+		return nil
+	}); err != nil {
+		return false, err
+	}
+	home, err := w.homeFor(ctx, c, cloud, pod, inVain)
+	if err != nil || home == "" {
+		return false, err
+	} else if e := w.it.Evictions.Repair; e != nil && e.To == home {
+		return true, nil
+	}
+	e := &repairEviction{UID: pod.UID, From: pod.Host, To: home, Ready: pod.Pod.Ready}
+	for i := range pod.Volumes {
+		e.Volumes = append(e.Volumes, pod.Volumes[i].ID)
+	}
+	if !w.record(ctx, func(time.Time) {
+		if other := w.all.headingFor(home); other != "" {
+			e, err = nil, fmt.Errorf("waiting for %s, which is being brought to %s too", other, home)
+		}
+		if e != nil || w.it.Evictions.Repair != nil {
+			w.it.Evictions.Repair = e
+			w.it.markDirty()
+		}
+	}) {
+		return false, ctx.Err()
+	} else if err != nil {
+		return false, err
+	}
+	return w.reserveHome(ctx, cloud, pod)
+}
+
+// headingFor names the pod that a repair is bringing to a node, or is empty.
+func (all rollouts) headingFor(node string) string {
+	for _, it := range all.inWork() {
+		if e := it.Evictions.Repair; e != nil && e.To == node && it.Step == Moving {
+			return it.Name
+		}
+	}
+	return ""
 }
 
 // awaitSuccessor succeeds once a pod uses the evicted one's volumes beside them.

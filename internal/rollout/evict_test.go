@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -120,6 +121,29 @@ func TestAStoredDrainGoesOnWaitingForItsVolume(t *testing.T) {
 			host := r.end("r1", rollout.Failed).Hosts[0]
 			assert.Contains(t, host.Error, want)
 			assert.Equal(t, []any{0, true}, []any{len(host.Hooks), r.enabled("a")})
+		})
+	}
+}
+
+// Longhorn salvages a volume from its failed replicas. The policy is always-allow, so only Berth protects them.
+func TestAFailedReplicaIsTheOnlyCopyIfNoneIsHealthy(t *testing.T) {
+	failed := rollout.Replica{Host: "a", Failed: true}
+	for name, c := range map[string]struct {
+		replicas []rollout.Replica
+		want     rollout.State
+	}{
+		"alone":                    {[]rollout.Replica{failed}, rollout.Failed},
+		"while it is being copied": {[]rollout.Replica{failed, {Host: "b"}}, rollout.Failed},
+		"beside a healthy one":     {[]rollout.Replica{failed, {Host: "b", Healthy: true}}, rollout.Succeeded},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, hosts(1024, "a", "b"))
+			r.likeKubernetes(&fakeCluster{replicas: c.replicas})
+			r.boot()
+			spec := maintain(1, "a")
+			spec.Detached = rollout.Stop
+			host := r.end(r.begin(spec), c.want).Hosts[0]
+			assert.Equal(t, c.want == rollout.Failed, strings.Contains(host.Error, "all of its replicas have failed"), name)
 		})
 	}
 }

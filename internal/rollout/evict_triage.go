@@ -73,7 +73,7 @@ func (n *nodeTriage) addManagers(volumes []Volume) {
 
 func (n *nodeTriage) addVolume(s *hoststate.Snapshot, v *Volume) {
 	here, elsewhere := v.Longhorn.on(n.machine)
-	if here == nil {
+	if here == nil || n.discards(v) {
 		return
 	}
 	var spare, protected bool // Longhorn does not count a replica on a cordoned node.
@@ -82,7 +82,9 @@ func (n *nodeTriage) addVolume(s *hoststate.Snapshot, v *Volume) {
 			spare, protected = true, protected || h.Enabled
 		}
 	}
-	sole := !spare && slices.ContainsFunc(here, Replica.healthy)
+	// With no healthy replica left, Longhorn salvages the volume from a failed one.
+	faulted := !slices.ContainsFunc(v.Longhorn.Replicas, Replica.healthy)
+	sole := !spare && slices.ContainsFunc(here, func(r Replica) bool { return r.Healthy || r.Failed && faulted })
 	held := n.holds(v, !protected && slices.ContainsFunc(here, Replica.used))
 	if !sole && !held {
 		return
@@ -102,10 +104,16 @@ func (n *nodeTriage) addVolume(s *hoststate.Snapshot, v *Volume) {
 	}
 }
 
+// discards reports whether a volume will be deleted once the machine's pods have been evicted.
+func (n *nodeTriage) discards(v *Volume) bool {
+	return v.Longhorn.Transient && n.stayingUser(v) == "" &&
+		!slices.ContainsFunc(v.Longhorn.Users, func(u User) bool { return !slices.Contains(n.machine, u.Host) })
+}
+
 // holds reports whether Longhorn keeps the instance managers' disruption budgets for a volume's replica
-// on the machine. It does not matter if the operator has named them all, to be left where they are.
+// on the machine. It does not matter if there are none, or the operator has named them all, to be left where they are.
 func (n *nodeTriage) holds(v *Volume, last bool) bool {
-	if n.managers != nil && !slices.ContainsFunc(n.managers, func(s Server) bool { return !n.spec.Choices[s.ID].leaves() }) {
+	if !slices.ContainsFunc(n.managers, func(s Server) bool { return !n.spec.Choices[s.ID].leaves() }) {
 		return false
 	}
 	switch n.Policy {
@@ -191,13 +199,11 @@ func (n *nodeTriage) addHeld(v *Volume, why string) {
 		policies = append([]DrainPolicy{EvictIfLast}, policies...)
 	}
 	remedies = append(remedies, "set node-drain-policy to "+oneOf(policies))
-	if n.managers != nil {
-		var names []string
-		for i := range n.managers {
-			names = append(names, n.managers[i].ID)
-		}
-		remedies = append(remedies, "overrule it with the choice accept-outage for "+strings.Join(names, " and "))
+	var names []string
+	for i := range n.managers {
+		names = append(names, n.managers[i].ID)
 	}
+	remedies = append(remedies, "overrule it with the choice accept-outage for "+strings.Join(names, " and "))
 	n.obstacles = append(n.obstacles, Remark{ID: v.ID, Message: fmt.Sprintf(
 		"Longhorn's node-drain-policy, %.80s, blocks the drain while the node has %s of volume %s, which stays: %s; %s",
 		n.Policy, what, v.ID, why, strings.Join(remedies, ", or "))})

@@ -76,6 +76,8 @@ type Replicated struct {
 	// AttachedOn is the node that its engine runs on, if any.
 	AttachedOn string
 	Users      []User
+	// Transient says that it is deleted once no pod uses it.
+	Transient bool
 }
 
 // Replica is one that has been given a node. If it is neither Healthy nor Failed, it is empty or being built.

@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -163,9 +164,12 @@ func (w *worker) repair(ctx context.Context) {
 		}
 	})
 	w.conclude(ctx, err, func(now time.Time) {
-		if err != nil {
+		switch {
+		case errors.Is(err, errCancelled):
+			it.enter(StepCancelled, now, "not moved: %v", err)
+		case err != nil:
 			it.fail(now, err.Error())
-		} else {
+		default:
 			it.enter(StepSucceeded, now, "is no longer away from its data")
 		}
 	})

@@ -95,7 +95,7 @@ func (w *worker) halted(ctx context.Context) error {
 			return errCancelled
 		case it.of.Ending == Cancelled && it.Follow != nil && it.begun() == nil:
 			return errCancelled
-		case it.of.Ending == Cancelled && it.Planned != nil && len(it.Moves) == 0:
+		case it.of.Ending == Cancelled && it.Step == Moving && it.Follow == nil && len(it.Moves) == 0:
 			return errCancelled
 		}
 		return nil

@@ -33,6 +33,7 @@ func (d Kubernetes) Volumes(ctx context.Context, host string) (volumes []rollout
 		v := &all[i]
 		volume := rollout.Volume{Volume: hoststate.Volume{ID: v.ID, SizeGB: v.SizeGB}, Longhorn: &rollout.Replicated{
 			Locality: v.Locality, Type: v.Type, Wanted: v.Wanted, AttachedOn: v.AttachedOn, Users: users[v.ID],
+			Transient: v.Transient,
 		}}
 		for _, replica := range v.Replicas {
 			volume.Longhorn.Replicas = append(volume.Longhorn.Replicas, rollout.Replica(replica))
@@ -104,12 +105,9 @@ func (d Kubernetes) replicated() (volumes []hoststate.Volume) {
 // addStorage gives a pod the volumes that it should be beside, and says whether a repair may evict it for them.
 func (d Kubernetes) addStorage(server *rollout.Server, p *pod) {
 	volumes, pinned := d.Source.StorageOf(&p.claims)
-	var ephemeral, arriving string
+	ephemeral, arriving := p.claims.Ephemeral(), ""
 	for i := range volumes {
 		v := &volumes[i]
-		if v.Ephemeral {
-			ephemeral = v.ID
-		}
 		if v.Shared {
 			continue
 		}

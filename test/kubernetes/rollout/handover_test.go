@@ -91,3 +91,28 @@ func TestALoneBerthDoesNotDrainItsOwnNode(t *testing.T) {
 		})
 	}
 }
+
+func TestTheLeaderWaitsForAStandbyThatIsStillStarting(t *testing.T) {
+	c, etcd := open(t), etcdtest.Start(t, 1)
+	first, second := c.inPod(t, "first", "b", etcd), c.inPod(t, "second", "c", etcd)
+	uid := c.uid(t, pod("first-0"))
+	first.Start(t)
+	r := rollouttest.Start(t, plainV1(first), drain("b"))
+	r.AwaitEvent(t, "b", "waits for a replica on a node in service to take over")
+	assert.Equal(t, []any{uid, false}, []any{c.uid(t, pod("first-0")), c.cordoned(t, "b")})
+
+	second.Start(t)
+	r.AwaitEnd(t, rollout.Succeeded)
+	first.AwaitLog(t, "handed leadership over")
+	assert.NotEqual(t, uid, c.uid(t, pod("first-0")))
+}
+
+func TestTheLeaderGivesUpOnAStandbyThatNeverStarts(t *testing.T) {
+	c, etcd := open(t), etcdtest.Start(t, 1)
+	first := c.inPod(t, "first", "b", etcd)
+	c.inPod(t, "second", "c", etcd)
+	first.Config["rollout.stall_timeout"] = "1s"
+	first.Start(t)
+	assert.Contains(t, failure(t, plainV1(first), drain("b")), "no replica on another node stands by")
+	assert.False(t, c.cordoned(t, "b"))
+}

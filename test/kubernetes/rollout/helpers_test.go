@@ -33,6 +33,20 @@ func set(name string, pod kubetest.Object) kubetest.Object {
 	}})
 }
 
+// foreignOwner is a controller that does not run. As its kind is unknown, no pod is collected as garbage.
+func foreignOwner(kind string) []object {
+	return []object{{"apiVersion": "example.org/v1", "kind": kind, "name": "owner", "uid": kind, "controller": true}}
+}
+
+// withEphemeralVolume adds one whose claim is POD-data-N, if the pod has N other volumes.
+func withEphemeralVolume(pod kubetest.Object) kubetest.Object {
+	volumes := pod["spec"].(object)["volumes"].([]any)
+	return pod.Set("spec.volumes", append(volumes, object{
+		"name":      fmt.Sprint("data-", len(volumes)),
+		"ephemeral": object{"volumeClaimTemplate": object{"spec": kubetest.Claim("", "", 1)["spec"]}},
+	}))
+}
+
 func byNode(app string) object {
 	return object{"labelSelector": object{"matchLabels": object{"app": app}}, "topologyKey": "kubernetes.io/hostname"}
 }
@@ -50,8 +64,7 @@ func (c cluster) runOn(t *testing.T, node string, sets ...kubetest.Object) {
 	for _, s := range sets {
 		pod := c.successor(t, s.Name()+"-0")
 		if s.Text("spec", "template", "spec", "schedulerName") != kubetest.Stock {
-			c.Must(t, http.MethodPost, pod.Path()+"/binding",
-				kubetest.New("v1", "Binding", kubetest.Namespace, pod.Name(), object{"target": object{"name": node}}), nil)
+			c.bind(t, pod, node)
 		}
 		// kube-scheduler may have heard of the pod before the cordons.
 		for c.Placed(t, pod)[0] != node {
@@ -60,6 +73,12 @@ func (c cluster) runOn(t *testing.T, node string, sets ...kubetest.Object) {
 		c.start(t, pod.Name())
 	}
 	c.cordon(t, false, others...)
+}
+
+// bind does as a scheduler does.
+func (c cluster) bind(t *testing.T, pod kubetest.Object, node string) {
+	c.Must(t, http.MethodPost, pod.Path()+"/binding",
+		kubetest.New("v1", "Binding", kubetest.Namespace, pod.Name(), object{"target": object{"name": node}}), nil)
 }
 
 func (c cluster) cordon(t *testing.T, cordoned bool, nodes ...string) {

@@ -5,6 +5,7 @@ package rollout_test
 import (
 	"net/http"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -135,4 +136,75 @@ func TestARepairThatDidNotHelpIsNotRepeated(t *testing.T) {
 	assert.Contains(t, failure(t, v1, repair()), "evicted it in vain")
 	assert.Equal(t, uid, c.uid(t, pod("db-0")))
 	assert.Equal(t, inVain, failure(t, v1, repair("default/db-0")))
+}
+
+func TestARepairSparesWhatAnEvictionWouldLoseOrCannotMove(t *testing.T) {
+	c := openWithLonghorn(t)
+	for _, name := range []string{"job", "pinned", "beside", "scratch-data-0"} {
+		objects := kubetest.Replicated(name, "best-effort", 1, "b")
+		if name == "pinned" {
+			objects[len(objects)-2].Set("spec.nodeAffinity.required.nodeSelectorTerms", []object{{"matchExpressions": []object{
+				{"key": "kubernetes.io/os", "operator": "Exists"},
+			}}})
+		}
+		c.Create(t, objects...)
+	}
+	c.Create(t, kubetest.Bound("beside-data-1", "other", "other.example.org", 1)...)
+	for kind, p := range map[string]kubetest.Object{
+		"Job": kubetest.Pod("job", kubetest.WithBerth, "job"), "Pinned": kubetest.Pod("pinned", kubetest.WithBerth, "pinned"),
+		"Scratch": withEphemeralVolume(kubetest.Pod("scratch", kubetest.WithBerth)),
+		"Beside":  withEphemeralVolume(kubetest.Pod("beside", kubetest.WithBerth, "beside")),
+	} {
+		c.Create(t, p.Set("metadata.ownerReferences", foreignOwner(kind)))
+		c.bind(t, p, "a")
+	}
+	v1, before := c.berth(t), c.List(t, pod(""))
+
+	planSays(t, v1, repair(), "it is a Job's, which would start over", "its persistent volume pinned has a node affinity",
+		"its ephemeral volume scratch-data-0 would be deleted", "its ephemeral volume beside-data-1 would be deleted")
+	assert.Equal(t, 4, rollouttest.Start(t, v1, repair()).AwaitEnd(t, rollout.Failed).Failures)
+	for name, was := range before {
+		assert.Equal(t, was.UID(), c.uid(t, pod(name)), name)
+	}
+}
+
+// Each pod alone would suit the node that has both volumes. No scheduler runs, so the test places the successor.
+func TestARepairOfTwoPodsAtOnceKeepsThemApart(t *testing.T) {
+	c := openWithLonghorn(t)
+	for name, other := range map[string]string{"one": "two", "two": "one"} {
+		c.runOn(t, map[string]string{"one": "a", "two": "c"}[name], c.stray(t, name, func(p kubetest.Object) {
+			p.Set("spec.affinity.podAntiAffinity.preferredDuringSchedulingIgnoredDuringExecution",
+				[]object{{"weight": 100, "podAffinityTerm": byNode(other)}})
+		}))
+	}
+	// The budgets hold both evictions back until both pods have been judged.
+	budgets := []kubetest.Object{budgetFor("one", "one", 1), budgetFor("two", "two", 1)}
+	c.Create(t, budgets...)
+	before := c.List(t, pod(""))
+	r := rollouttest.Start(t, c.berth(t), with(repair(), "budget", 2))
+	first, second := "one-0", "two-0"
+	status := r.Await(t, "one pod waits for the other", func(s rollout.Status) bool {
+		return strings.Contains(s.Hosts[0].Event+s.Hosts[1].Event, "which is being brought to b too")
+	})
+	if strings.Contains(status.Hosts[0].Event, "brought to b") {
+		first, second = second, first
+	}
+
+	c.Delete(t, budgets...)
+	r.AwaitEvent(t, "default/"+first, "waiting for its successor to get a node")
+	c.bind(t, c.successor(t, first), "b")
+	c.start(t, first)
+	host := rollouttest.Host(r.AwaitEnd(t, rollout.Failed), "default/"+second)
+	assert.Contains(t, host.Error, "on b, its anti-affinity keeps it apart from default/"+first)
+	assert.Equal(t, before[second].UID(), c.uid(t, pod(second)))
+}
+
+func TestACancelledRepairEvictsNoFurtherPod(t *testing.T) {
+	c := openWithLonghorn(t)
+	c.runOn(t, "a", c.stray(t, "db", nil))
+	c.Create(t, budgetFor("db", "db", 1))
+	r := rollouttest.Start(t, c.berth(t), repair())
+	r.AwaitEvent(t, "default/db-0", "cannot be evicted now")
+	r.V1.Must(t, http.MethodPost, "/rollouts/"+r.ID+"/cancel", nil, nil)
+	assert.Equal(t, rollout.StepCancelled, r.AwaitEnd(t, rollout.Cancelled).Hosts[0].Step)
 }

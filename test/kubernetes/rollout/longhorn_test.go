@@ -3,12 +3,14 @@
 package rollout_test
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/internal/rollout"
+	"github.com/berth/berth/test/berthtest"
 	"github.com/berth/berth/test/kubernetes/kubetest"
 	"github.com/berth/berth/test/rollouttest"
 )
@@ -186,4 +188,46 @@ func TestAnInstanceManagerStaysForAPodThatStays(t *testing.T) {
 	status := rollouttest.Start(t, c.berth(t), with(drain("a"), "unmovable", "accept-outage")).AwaitEnd(t, rollout.Succeeded)
 	require.Len(t, status.Hosts[0].Left, 2)
 	assert.Equal(t, "longhorn-system/"+manager.Name()+" serves volume pair to default/bare", status.Hosts[0].Left[1].Why)
+}
+
+func TestThePlanWarnsOfAVolumeThatIsAttachedWithoutAPod(t *testing.T) {
+	c := openWithLonghorn(t)
+	c.Create(t, kubetest.Replicated("standby", "disabled", 1, "b", "c")...)
+	c.attach(t, "standby", "a")
+	c.instanceManager(t, "a")
+	planSays(t, c.berth(t), drain("a"), "volume standby is attached to the node, and no pod uses it")
+}
+
+// No provisioner runs, so the volume outlasts its pod, as a real one does for a moment.
+func TestAVolumeThatIsDeletedWithItsPodIsNoObstacle(t *testing.T) {
+	c := openWithLonghorn(t)
+	for name, place := range map[string]struct{ pod, replica, reclaim string }{
+		"scratch": {"a", "a", "Delete"}, "retained": {"b", "b", "Retain"}, "remote": {"c", "b", "Delete"},
+	} {
+		user := withEphemeralVolume(kubetest.Pod(name, kubetest.WithBerth))
+		c.Create(t, user.Set("metadata.ownerReferences", foreignOwner("Worker")))
+		c.bind(t, user, place.pod)
+		volume := name + "-data-0"
+		claim := kubetest.Claim(volume, "", 1)
+		berthtest.Eventually(t, "the pod's claim is made", func() error { return c.Try(http.MethodGet, claim.Path(), nil, nil) })
+		c.Create(t, kubetest.LonghornVolume(volume, "disabled", 1), kubetest.Replica(volume, place.replica),
+			kubetest.PV(volume, volume, "", kubetest.LonghornDriver, 1).
+				Set("spec.persistentVolumeReclaimPolicy", place.reclaim).Set("spec.claimRef.uid", c.uid(t, claim)))
+		c.Patch(t, claim, object{"spec": object{"volumeName": volume}})
+	}
+	v1 := c.berth(t)
+
+	planSays(t, v1, drain("b"), "the only copy of volume retained-data-0", "the only copy of volume remote-data-0")
+	document := with(drain("a"), "detached", "stop")
+	require.Empty(t, planSays(t, v1, document).Problems)
+	rollouttest.Start(t, v1, document).AwaitEnd(t, rollout.Succeeded)
+}
+
+// A node that is down, or was drained before, has no instance manager whose budget could hold the drain.
+func TestTheDrainPolicyHoldsNoNodeWithoutAnInstanceManager(t *testing.T) {
+	c := openWithLonghorn(t)
+	c.Create(t, kubetest.Replicated("idle", "disabled", 1, "a")...)
+	v1 := c.berth(t)
+	assert.Contains(t, failure(t, v1, with(drain("a"), "detached", "stop")), "has the only copy of volume idle")
+	rollouttest.Start(t, v1, drain("a")).AwaitEnd(t, rollout.Succeeded)
 }
