@@ -1,10 +1,9 @@
 // A rebalancing plan: the cloud before and after, the moves, and the way to start them.
-import {address} from './address.js';
-import {call} from './api.js';
-import {el, field, fill, hostLink, notice, part, table} from './dom.js';
+import {el, field, hostLink, notice, part, table} from './dom.js';
 import {capital, count, gigabytes, megabytes, number} from './format.js';
 import {moveTable} from './moves.js';
 import {meter} from './pictures.js';
+import {startRollout} from './start.js';
 
 const mostHosts = 200;
 
@@ -37,16 +36,10 @@ function starter(moves, signal) {
   const budget = el('input', {type: 'number', min: 1, max: 1000, value: 1, required: ''}), failure = el('div.status');
   const buttons = [el('button.primary', {value: 'approved'}, 'Start as a rollout'), el('button', 'Save for approval')];
 
-  async function onsubmit(event) {
+  function onsubmit(event) {
     event.preventDefault();
-    for (const button of buttons) button.disabled = true;
-    try {
-      const body = {action: 'rebalance', moves, budget: +budget.value, approved: event.submitter.value === 'approved'};
-      location.hash = address('rollouts', {id: (await call('rollouts', {body, signal})).id});
-    } catch (error) {
-      for (const button of buttons) button.disabled = false;
-      fill(failure, notice('bad', error.message, !error.status && [' It may have begun all the same: see ', el('a', {href: '#rollouts'}, 'Rollouts'), '.']));
-    }
+    const body = {action: 'rebalance', moves, budget: +budget.value, approved: event.submitter.value === 'approved'};
+    startRollout(body, {buttons, failure, signal});
   }
 
   return el('form.stack.tight', {onsubmit, 'aria-label': 'Start the plan'},
