@@ -116,8 +116,8 @@ func TestCapacityAsksAnExpressionAboutEachInstance(t *testing.T) {
 	assert.Equal(t, "NotThree", c.LimitedBy)
 }
 
-// Four million steps are more than a count may take while claims wait, so it starts again on a copy.
-func TestALongCountCountsNoHostTwice(t *testing.T) {
+// Four million steps are more than a count may take while claims wait, so it goes on with a copy.
+func TestALongCountCountsEachHostOnce(t *testing.T) {
 	req := sized(0, 0)
 	req.Hints = hoststate.Hints{"query": {`["<", "$num_instances", 80000]`}}
 	c := must(load(t, hosts(slices.Repeat([]int{1024}, 50)...), withFilters("JsonFilter")).Capacity(t.Context(), req))

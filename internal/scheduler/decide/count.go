@@ -74,7 +74,10 @@ func (j *Job) applies(filter string) bool {
 
 // Count tells for each host how many instances it would take, one after another. It asks the filters about
 // a copy of the host with that many on it, and so takes it that what is on one host does not bear on another.
-func (j *Job) Count(ctx context.Context, s *hoststate.Snapshot, instance Instance, each func(*Room)) *Error {
+// It skips the hosts in counted, and adds to those, so a count that was cut short can go on.
+func (j *Job) Count(
+	ctx context.Context, s *hoststate.Snapshot, instance Instance, counted *hoststate.Set, each func(*Room),
+) *Error {
 	if err := j.settleGroup(ctx, s, &instance); err != nil {
 		return err
 	}
@@ -98,6 +101,8 @@ func (j *Job) Count(ctx context.Context, s *hoststate.Snapshot, instance Instanc
 	for h := range s.Hosts() {
 		room.Host, room.Fits, room.StoppedBy, room.Excluded, refused, by = h, 0, "", false, h, nil
 		switch {
+		case counted.Has(h.Index):
+			continue
 		case !p.candidates.Has(h.Index):
 			room.StoppedBy, room.Excluded = StageCandidates, true
 		case p.left.Has(h.Index):
@@ -113,6 +118,7 @@ func (j *Job) Count(ctx context.Context, s *hoststate.Snapshot, instance Instanc
 			return err
 		}
 		each(&room)
+		counted.Add(h.Index)
 	}
 	return nil
 }
