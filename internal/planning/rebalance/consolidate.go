@@ -2,7 +2,9 @@ package rebalance
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/berth/berth/hoststate"
@@ -10,7 +12,7 @@ import (
 	"github.com/berth/berth/internal/support/texts"
 )
 
-// consolidate empties whole hosts, the cheapest first. It takes no server off a host that it cannot empty.
+// consolidate empties whole hosts. It takes no server off a host that it cannot empty.
 type consolidate struct {
 	*search
 	// candidates are the hosts that it would like to empty.
@@ -34,7 +36,54 @@ func (c *consolidate) pursue() {
 		costs[h] = costOf(c.ServersOn(h.Name))
 	}
 	slices.SortStableFunc(c.candidates, func(a, b *hoststate.Host) int { return cmp.Compare(costs[a], costs[b]) })
-	for _, h := range c.candidates {
+	if named {
+		c.empty(c.candidates)
+		return
+	}
+	smallestFirst := slices.SortedStableFunc(slices.Values(c.candidates), func(a, b *hoststate.Host) int {
+		return cmp.Compare(a.MemoryMB.Capacity(), b.MemoryMB.Capacity())
+	})
+	// A host that is given a server is not emptied any more, so no one order and choice of targets is always best.
+	best := c.attempt(c.candidates, false, emptying{})
+	if best.hosts > 0 {
+		best = c.attempt(c.candidates, true, best)
+	}
+	if !slices.Equal(smallestFirst, c.candidates) {
+		best = c.attempt(smallestFirst, true, best)
+	}
+	// What was found in time counts, even if the time is up now.
+	c.ctx = context.WithoutCancel(c.ctx)
+	c.replay(best.moves)
+}
+
+// emptying is moves that empty some hosts.
+type emptying struct {
+	answer
+	hosts int
+}
+
+// attempt empties hosts in an order, takes that back, and returns the better of it and another attempt.
+// With toLast, servers go to the hosts that are last in that order, and else to the fullest.
+func (c *consolidate) attempt(order []*hoststate.Host, toLast bool, other emptying) emptying {
+	start, closed := c.mark(), maps.Clone(c.closed)
+	if toLast {
+		c.turns = make(map[string]int, len(order))
+		for i, h := range order {
+			c.turns[h.Name] = i
+		}
+	}
+	hosts := c.empty(order)
+	found := emptying{newAnswer("", c.rewind(start)), hosts}
+	c.closed, c.turns = closed, nil
+	if found.hosts > other.hosts || found.hosts == other.hosts && found.cost < other.cost-rounding {
+		return found
+	}
+	return other
+}
+
+// empty returns how many of the hosts it has emptied.
+func (c *consolidate) empty(order []*hoststate.Host) (emptied int) {
+	for _, h := range order {
 		servers := c.serversOn(h.Name)
 		if c.ended() || c.obstacle(h) != "" {
 			continue
@@ -43,10 +92,13 @@ func (c *consolidate) pursue() {
 			continue
 		}
 		reopen := c.closing(h.Name)
-		if !c.moveAway(servers, false) && (!named || !c.moveAway(servers, true)) {
+		if c.moveAway(servers, false) || len(c.req.Hosts) > 0 && c.moveAway(servers, true) {
+			emptied++
+		} else {
 			reopen()
 		}
 	}
+	return emptied
 }
 
 // obstacle says what stays on a host whatever room there is, or is empty.

@@ -70,6 +70,14 @@ func TestPlans(t *testing.T) {
 			ab, []server{{id: "x", host: "a", gb: 5, unsized: true}, {id: "y", host: "b", gb: 1}, {id: "z", host: "b", gb: 1}},
 			with(roomFor(1, 10, ""), func(r *rebalance.Request) { r.MaxMoves = new(1) }), "", "max_moves is 1"},
 
+		"the host that is dearest to empty is kept, though another is fuller": {
+			abc, []server{
+				{id: "w", host: "a", gb: 1}, {id: "x", host: "a", gb: 1}, {id: "y", host: "b", gb: 3}, {id: "z", host: "c", gb: 2},
+			}, goal(rebalance.Consolidate), "z>a y>a", ""},
+		"a large host is kept, though it is the cheapest to empty": {
+			[]host{{name: "a", gb: 20}, {name: "b", gb: 6}, {name: "c", gb: 6}},
+			[]server{{id: "x", host: "a", gb: 1}, {id: "y", host: "b", gb: 4}, {id: "z", host: "c", gb: 5}},
+			goal(rebalance.Consolidate), "y>a z>a", ""},
 		"the cheapest hosts are emptied": {
 			hosts(10, "a", "b", "c", "d"), []server{{id: "x", host: "a", gb: 6}, {id: "y", host: "b", gb: 1}, {id: "z", host: "c", gb: 2}},
 			goal(rebalance.Consolidate), "y>a z>a", ""},

@@ -39,6 +39,8 @@ type search struct {
 	zones []zone
 	// outside hosts are not touched. closed ones are given no server.
 	outside, closed map[string]bool
+	// turns, unless nil, has the order in which hosts are to be emptied. Servers then go to the last.
+	turns map[string]int
 
 	moves   []move
 	movedTo map[string]string

@@ -68,6 +68,8 @@ func (s *search) bestTargets(server *planning.Server) (names []string) {
 		t := target{h.Name, [3]float64{server.AwayGB(s.cloud, h.Name), float64(penalty(h.Name)), -load(h, server, 1)}}
 		if s.req.Goal == Groups && h.Name != weighed {
 			t.rank[2] = load(h, server, 1)
+		} else if s.turns != nil {
+			t.rank[2] = -float64(s.turns[h.Name])
 		}
 		at := slices.IndexFunc(best, func(other target) bool { return slices.Compare(t.rank[:], other.rank[:]) < 0 })
 		if at >= 0 {
