@@ -90,7 +90,7 @@ func newRebalance(id string, spec Spec, f *facts, now time.Time) (*rollout, erro
 }
 
 // movesInTheWay names, for each move that must wait, an earlier one of its plan that has not ended, and that
-// leaves its target or arrives at its source. Any other two moves give the same result in either order.
+// leaves its target or arrives at its source. Any other two may be begun together; see earlierMove.
 func (all rollouts) movesInTheWay() map[*item]*item {
 	inTheWay := map[*item]*item{}
 	for _, r := range all {
@@ -197,8 +197,14 @@ func (w *worker) makePlanned(ctx context.Context) (outcome string, _ error) {
 		}
 		state := w.Scheduler.Status()
 		stale := state.Live && time.Now().Add(-state.Age).Before(w.began.Add(roomFreedWithin))
+		earlier, err := w.earlierMove(ctx)
+		if err != nil {
+			return "", err
+		}
 		move, err := c.checkPlanned(ctx, &server, planned)
-		if refused(err) && stale {
+		if refused(err) && earlier != "" {
+			return "", errors.New("waiting for the move of " + earlier + ": " + err.Error())
+		} else if refused(err) && stale {
 			return "", errors.New("waiting for a newer host state: " + err.Error())
 		} else if err != nil {
 			return "", err
@@ -210,6 +216,21 @@ func (w *worker) makePlanned(ctx context.Context) (outcome string, _ error) {
 			return "", err
 		}
 	}
+}
+
+// earlierMove names one that is under way and has the same source or target, or is empty.
+// The plan may count on its end, as when a hint names the server that it moves.
+func (w *worker) earlierMove(ctx context.Context) (name string, _ error) {
+	own := w.it.Planned
+	err := w.update(ctx, func() error {
+		for _, it := range w.it.of.items {
+			if move := it.Planned; it.Step == Moving && move.Turn < own.Turn && (move.From == own.From || move.To == own.To) {
+				name = it.Name
+			}
+		}
+		return nil
+	})
+	return name, err
 }
 
 // dropUnbegun forgets a stored move that the cloud is not making, so that it is checked again in full.

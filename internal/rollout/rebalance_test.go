@@ -59,6 +59,14 @@ func TestRebalance(t *testing.T) {
 			assert.Equal(t, []any{"b", "c", int64(0), int64(2048), 0},
 				[]any{r.where("x"), r.where("y"), r.usedMB("a"), r.usedMB("c"), r.Scheduler.Status().Claims})
 		},
+		"a move that an earlier one makes possible does not fail beside it": func(t *testing.T) {
+			shy := strings.NewReplacer("{id: y, ", "{id: y, scheduler_hints: {different_host: [z]}, ", "used: 2048}, disk_gb: {total: 9}, instances: [x]",
+				"used: 0}, disk_gb: {total: 9}", "{id: x, vcpus: 1, memory_mb: 2048}, ", "")
+			r := newRig(t, shy.Replace(listedServers))
+			r.likeOpenStack().takes = time.Minute
+			r.boot().end(r.begin(rebalanceOf(2, "y b a", "z b c")), rollout.Succeeded)
+			assert.Equal(t, []string{"a", "c"}, []string{r.where("y"), r.where("z")})
+		},
 		"nothing moves until it is approved, or after it is cancelled": func(t *testing.T) {
 			r := newRig(t, listedServers)
 			r.likeOpenStack().takes = time.Minute
