@@ -2,6 +2,8 @@ package server
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"time"
@@ -49,7 +51,13 @@ func (s *service) openDecisionStore() store.Tables {
 	cfg := *s.config
 	cfg.Store.DataDir = filepath.Join(cfg.Store.DataDir, "decisions")
 	cfg.Store.EtcdPrefix = strings.TrimSuffix(cfg.Store.EtcdPrefix, "/") + "/decision-log"
-	lazy := &lazyStore{open: func(ctx context.Context) (store.Store, error) { return OpenDurable(ctx, &cfg, true, s.log) }}
+	lazy := &lazyStore{open: func(ctx context.Context) (store.Store, error) {
+		opened, err := OpenDurable(ctx, &cfg, true, s.log)
+		if errors.Is(err, store.ErrDamaged) { // Its advice is for the store of the claims.
+			err = fmt.Errorf("%w; this one has only decisions, so no claim is lost and no backup is needed", err)
+		}
+		return opened, err
+	}}
 	s.onClose(lazy.close)
 	return lazy
 }

@@ -78,6 +78,7 @@ func TestBerthPlacesThoughItsDecisionsAreDamaged(t *testing.T) {
 	page := decisionsAt(t, server, "")
 	assert.Equal(t, []string{"1=a"}, numbersOf(page))
 	assert.Contains(t, page.Warnings[0], file)
+	assert.Contains(t, page.Warnings[0], "no claim is lost")
 	assert.Equal(t, "not a database", readFile(t, file))
 }
 
