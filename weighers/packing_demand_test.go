@@ -140,3 +140,20 @@ func TestPackingKeepsRoomForAHighMemoryInstance(t *testing.T) {
 	assert.InDelta(t, highMemoryWeight, got[1]-got[0], 0.01)
 	assert.Less(t, got[0], got[1])
 }
+
+func TestPackingDiscountsHolesAmongSmallInstances(t *testing.T) {
+	// Each host has 16 vCPUs in use. A request for one breaks a hole of 8, or takes the odd one of 9.
+	host := func(instances int, free int64) hoststate.Host {
+		h := running(instances, 16, 64)
+		h.VCPUs.Total, h.MemoryMB.Total = 16+free, (16+free)*4<<10
+		return h
+	}
+	cloud := cloudOf(host(2, 8), host(2, 9), host(8, 8), host(8, 9), host(16, 8), host(16, 9), host(32, 8), host(32, 9))
+	got := scores(t, prepare(t, "PackingWeigher", Options{}, asking(1, 4, 0)), cloud)
+	amongEights, amongTwos, amongOnes, amongMore := got[1]-got[0], got[3]-got[2], got[5]-got[4], got[7]-got[6]
+
+	require.Positive(t, amongOnes, "a hole always counts")
+	assert.InDelta(t, 0.6/0.9, amongTwos/amongEights, 0.01, "the discount is 40% among 2 vCPUs, and 10% among 8")
+	assert.InDelta(t, 0.2/0.9, amongOnes/amongEights, 0.01, "and 80% among 1")
+	assert.InDelta(t, amongOnes, amongMore, 1e-9, "instances without vCPUs add nothing to it")
+}
