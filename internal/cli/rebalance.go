@@ -82,6 +82,8 @@ func (r *rebalancer) checkFlags() error {
 	switch asks := r.flavor != "" || r.requestFile != ""; {
 	case r.apply && given("inventory"):
 		return errors.New("--apply needs a running Berth; serve the inventory, and leave --inventory out")
+	case !(r.tolerance >= 0 && r.tolerance <= 100):
+		return errors.New("--tolerance must be between 0 and 100")
 	case given("config") && !given("inventory"):
 		return errors.New("--config needs --inventory; a running Berth plans with its own settings")
 	case r.options.Goal == rebalance.MakeRoom && !asks:

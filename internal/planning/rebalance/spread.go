@@ -97,7 +97,8 @@ func (s spread) shortfall() string {
 		return ""
 	}
 	worst := slices.MaxFunc(over, byGap)
-	return fmt.Sprintf("%d host(s) stay more than %g points above the emptiest of their zone, such as %s at %g%%, with %s at %g%%",
-		len(over), *s.req.TolerancePercent, worst.host.Name, percent(load(worst.host, nil, 0)),
+	return fmt.Sprintf("the load stays more than %g points above the emptiest of the zone on %d of the hosts, "+
+		"such as %s at %g%%, with %s at %g%%",
+		*s.req.TolerancePercent, len(over), worst.host.Name, percent(load(worst.host, nil, 0)),
 		worst.emptiest.Name, percent(load(worst.emptiest, nil, 0)))
 }
