@@ -28,7 +28,6 @@ const maxScore = 10
 // Cluster is what the extender needs of a [kubernetes.Source].
 type Cluster interface {
 	Volumes(ctx context.Context, pod *kubernetes.Pod) ([]hoststate.VolumeRequest, error)
-	Arrivals(from int) (arrivals []kubernetes.Arrival, next int, more <-chan struct{})
 	Refused(text string) []kubernetes.Pod
 	Wake(ctx context.Context, pod *kubernetes.Pod) error
 }

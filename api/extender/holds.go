@@ -11,12 +11,17 @@ import (
 	"github.com/berth/berth/internal/support/wait"
 )
 
+// ArrivalLog tells which nodes the schedulers chose. A [kubernetes.Source] is one.
+type ArrivalLog interface {
+	Arrivals(from int) (arrivals []kubernetes.Arrival, next int, more <-chan struct{})
+}
+
 // followArrivals holds room for each pod on the node that its scheduler chose, until ctx ends.
 // It starts with the recent past, which covers for a leader that has crashed, and then calls caughtUp.
-func (e *Extender) followArrivals(ctx context.Context, caughtUp func()) {
+func (e *Extender) followArrivals(ctx context.Context, log ArrivalLog, caughtUp func()) {
 	for from := 0; ; {
 		readAt := time.Now()
-		arrivals, next, more := e.cluster.Arrivals(from)
+		arrivals, next, more := log.Arrivals(from)
 		for i := range arrivals {
 			// The pod's offer stays open meanwhile, so its room is safe.
 			for e.arrive(ctx, &arrivals[i]) != nil {

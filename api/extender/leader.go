@@ -28,12 +28,12 @@ const (
 type Forward func(w http.ResponseWriter, r *http.Request) (bool, error)
 
 // Lead does the leader's work until ctx ends: it holds room for pods.
-func (e *Extender) Lead(ctx context.Context) error {
+func (e *Extender) Lead(ctx context.Context, log ArrivalLog) error {
 	if e.scheduler.WaitReady(ctx) != nil {
 		return nil //nolint:nilerr // ctx has ended.
 	}
 	e.adoptRefused()
-	e.followArrivals(ctx, func() {
+	e.followArrivals(ctx, log, func() {
 		e.leading.Store(true)
 		e.unreachableSince.Store(0)
 	})

@@ -66,7 +66,7 @@ func (r *rig) bind(name, node string, claims ...string) {
 
 func (r *rig) follow() {
 	var running sync.WaitGroup
-	running.Go(func() { r.followArrivals(r.t.Context(), func() { r.leading.Store(true) }) })
+	running.Go(func() { r.followArrivals(r.t.Context(), r.fakeCluster, func() { r.leading.Store(true) }) })
 	r.t.Cleanup(running.Wait)
 }
 

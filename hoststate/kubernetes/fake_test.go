@@ -35,7 +35,7 @@ func newRig(t testing.TB, client *rest.RESTClient) *rig {
 	chain, _, err := policy.Build(config.Default(), nil, nil)
 	require.NoError(t, err)
 	quiet := slog.New(slog.DiscardHandler)
-	r := &rig{t: t, Source: New(client, Options{RefreshInterval: 10 * time.Millisecond, Logger: quiet, TopologyLabels: []string{"rack", "zone"}})}
+	r := &rig{t: t, Source: New(client, Options{RefreshInterval: 10 * time.Millisecond, Logger: quiet, TopologyLabels: "rack,zone"})}
 	r.sink = scheduler.New(scheduler.Options{Chain: chain, Catalog: r, Logger: quiet, MaxAge: time.Hour})
 	return r
 }

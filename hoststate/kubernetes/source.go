@@ -31,8 +31,9 @@ var errNotLoaded = errors.New("the cluster has not been read yet")
 // Options adjust a [Source]. Each has a default.
 type Options struct {
 	LonghornNamespace string
-	// TopologyLabels are the node labels that say which nodes are near each other, nearest first.
-	TopologyLabels []string
+	// TopologyLabels are the node labels that say which nodes are near each other, nearest first,
+	// with commas between. A slice would stop programs that compare Options from compiling.
+	TopologyLabels string
 	// RefreshInterval is how often the state is vouched for, and a Longhorn that is not installed looked for.
 	RefreshInterval time.Duration
 	// Timeout bounds each call but the watches.
@@ -83,7 +84,7 @@ func New(client *rest.RESTClient, options Options) *Source {
 			f.recheck = options.RefreshInterval
 		}
 	}
-	c.driversHidden, c.topologyLabels = drivers.absent.Load, options.TopologyLabels
+	c.driversHidden, c.topologyLabels = drivers.absent.Load, splitTags(options.TopologyLabels)
 	return s
 }
 

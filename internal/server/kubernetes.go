@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 
 	"github.com/berth/berth/api"
@@ -23,7 +24,7 @@ func (s *service) openKubernetes() (source, error) {
 	}
 	s.kubernetes = kubernetes.New(client, kubernetes.Options{
 		LonghornNamespace: cfg.LonghornNamespace, RefreshInterval: cfg.RefreshInterval, Timeout: cfg.Timeout, Logger: s.log,
-		TopologyLabels: cfg.TopologyLabels,
+		TopologyLabels: strings.Join(cfg.TopologyLabels, ","),
 	})
 	return s.kubernetes, nil
 }
@@ -47,7 +48,7 @@ func addExtender(s *service) error {
 	}
 	s.background("holding room for pods", func(ctx context.Context) error {
 		return replica.Keep(ctx, s.store, extender.Role, s.log, func(ctx context.Context, _ store.Tables) error {
-			return e.Lead(ctx)
+			return e.Lead(ctx, s.kubernetes)
 		})
 	})
 	s.background("waking pods", e.Run)
