@@ -46,12 +46,14 @@ func TestVolumesAndTheirServers(t *testing.T) {
 	server, err := source.Server(ctx, booted.ID)
 	require.NoError(t, err)
 	var hints hoststate.Hints // Unknown, which is not the same as none.
+	var pinnedZone *string
 	if env.NewestMicroversion(t) >= 100 {
-		hints = hoststate.Hints{}
+		hints, pinnedZone = hoststate.Hints{}, new("")
 	}
 	assert.Equal(t, openstack.Server{
 		ID: booted.ID, Name: env.Name("db"), ProjectID: env.Member.ProjectID, Host: booted.Host, Status: "ACTIVE",
 		AvailabilityZone: server.AvailabilityZone, Flavor: server.Flavor, VolumeIDs: []string{id}, Hints: hints,
+		PinnedZone: pinnedZone,
 	}, *server)
 	assert.Positive(t, server.Flavor.MemoryMB)
 	for host, listed := range map[string]bool{"": true, booted.Host: true, "no-such-host": false} {
