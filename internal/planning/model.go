@@ -35,12 +35,12 @@ type Model struct {
 // Model reads the servers afresh, and then copies the host state.
 func (p *Planner) Model(ctx context.Context) (*Model, error) { return p.modelOf(ctx, nil) }
 
-// fewHosts is how many are quicker to ask about one by one than a whole cloud is to list.
+// fewHosts is how many are quicker to ask a live cloud about one by one than all are to list.
 const fewHosts = 10
 
 // modelOf may lack the servers of hosts other than these, if any are named.
 func (p *Planner) modelOf(ctx context.Context, hosts []string) (*Model, error) {
-	if len(hosts) == 0 || len(hosts) > fewHosts {
+	if len(hosts) == 0 || len(hosts) > fewHosts && p.File == nil {
 		hosts = []string{""}
 	}
 	listed, err := p.servers(ctx, hosts)

@@ -14,7 +14,7 @@ import (
 
 const (
 	// maxOutageServers bounds the placements that checking one rollout may cost.
-	maxOutageServers = 20_000
+	maxOutageServers = 10_000
 	// A cloud with more than manyDomains gets only its largestTried for each outage.
 	manyDomains, largestTried = 100, 5
 )

@@ -80,6 +80,7 @@ func (e *Engine) Plan(ctx context.Context, spec Spec) (*Plan, error) {
 		return nil, unavailable(err)
 	}
 	p.review()
+	p.cloud = nil // The check makes a copy of its own, and need not hold both.
 	p.checkHeadroom(ctx)
 	return &p.plan, nil
 }
