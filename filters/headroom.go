@@ -75,6 +75,12 @@ func (c *headroomCheck) Bind(s *hoststate.Snapshot) error {
 			r.hosts = append(r.hosts, host)
 		}
 	}
+	if len(shared) == 0 && len(regions) > 0 && c.key != hoststate.DomainHost {
+		return &Refusal{
+			Cause:  "the failure domains are not known",
+			Detail: fmt.Sprintf("planning.failure_domain must be host, zone or a key of aggregates' metadata, and no host has %q", c.key),
+		}
+	}
 	return nil
 }
 
