@@ -26,6 +26,9 @@ func holds(condition bool) error {
 	return nil
 }
 
+const blockedWrites = `SELECT COUNT(*) FROM information_schema.processlist
+	WHERE info LIKE 'UPDATE compute_nodes %' AND time_ms > 500`
+
 // lockNode stops a compute node in the middle of its claim, as it is about to write its row.
 func lockNode(lab mariadb, host string) (unlock func()) {
 	id := lab.value(`SELECT id FROM nova.compute_nodes WHERE host = ? AND deleted = 0`, host)
@@ -62,7 +65,15 @@ func TestAPinnedServerIsArrivingUntilItsNodeCountsIt(t *testing.T) {
 		unlock := lockNode(lab, host)
 		free := freeCPUs(v.fresh().host(host))
 		start()
-		berthtest.Eventually(t, "the node begins its claim", func() error { return holds(lab.value(claiming, id, host) == "1") })
+		berthtest.Eventually(t, "the node begins its claim", func() error {
+			blocked := lab.value(blockedWrites) != "0"
+			begun := lab.value(claiming, id, host) == "1"
+			if blocked && !begun { // Other work of the node's, such as its periodic update, is ahead of the claim.
+				unlock()
+				unlock = lockNode(lab, host)
+			}
+			return holds(begun)
+		})
 		assert.Contains(t, v.fresh().host(host).Arriving, id)
 		assert.Equal(t, free, freeCPUs(v.host(host)))
 		unlock()
