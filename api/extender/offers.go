@@ -2,8 +2,6 @@ package extender
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -104,9 +102,9 @@ func (all *openOffers) close(o *offer) {
 func (all *openOffers) closeOlder(than time.Time) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	for _, o := range slices.Collect(maps.Values(all.byPod)) {
+	for uid, o := range all.byPod {
 		if o.madeAt.Before(than) {
-			all.remove(o.uid())
+			all.remove(uid)
 		}
 	}
 }

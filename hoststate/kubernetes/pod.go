@@ -50,9 +50,6 @@ type podJSON struct {
 		Annotations struct {
 			Locality hoststate.Locality `json:"berth/data-locality"`
 		} `json:"annotations"`
-		Owners []struct {
-			Controller bool `json:"controller"`
-		} `json:"ownerReferences"`
 	} `json:"metadata"`
 	Spec struct {
 		NodeName string `json:"nodeName"`
@@ -99,17 +96,14 @@ type pod struct {
 	node     string
 	placedAt time.Time
 	// refusal is the scheduler's message while it has found the pod no node.
-	refusal             string
-	controlled, evicted bool
+	refusal string
+	evicted bool
 }
 
 func (j podJSON) reduce() (string, string, *pod) {
 	kept := &pod{Pod: j.pod(), node: j.Spec.NodeName, placedAt: j.Metadata.Created}
 	if len(kept.Claims) == 0 {
 		return j.Metadata.key(), j.Metadata.ResourceVersion, nil
-	}
-	for _, owner := range j.Metadata.Owners {
-		kept.controlled = kept.controlled || owner.Controller
 	}
 	for _, c := range j.Status.Conditions {
 		switch {
@@ -140,8 +134,6 @@ func (s *Source) Refused(text string) (pods []Pod) {
 type PlacedPod struct {
 	Pod
 	Node string
-	// Controlled says that a controller owns it.
-	Controlled bool
 }
 
 // Placed returns them in no order.
@@ -150,7 +142,7 @@ func (s *Source) Placed() (pods []PlacedPod) {
 	defer s.cluster.mu.RUnlock()
 	for _, p := range s.cluster.pods.rows {
 		if p.node != "" {
-			pods = append(pods, PlacedPod{p.Pod, p.node, p.controlled})
+			pods = append(pods, PlacedPod{p.Pod, p.node})
 		}
 	}
 	return pods

@@ -83,7 +83,7 @@ func sharedProvider(h *hoststate.Host, class string) (shared *hoststate.Provider
 // Capacity counts single instances, whatever number the request asks for.
 func (p *Planner) Capacity(ctx context.Context, asked *scheduler.Request) (*Capacity, error) {
 	if asked.Move {
-		return nil, invalid("request.move", "capacity is counted for new instances only")
+		return nil, scheduler.Invalid("request.move", "capacity is counted for new instances only")
 	}
 	req := *asked
 	req.Count, req.InstanceIDs, req.DryRun = 0, nil, true

@@ -120,19 +120,13 @@ func (a *Headroom) warn(format string, args ...any) {
 	a.Warnings = append(a.Warnings, fmt.Sprintf(format, args...))
 }
 
-func invalid(field, format string, args ...any) error {
-	err := scheduler.Errorf(scheduler.BadRequest, field+": "+format, args...)
-	err.Field = field
-	return err
-}
-
 func (p *Planner) listCases(a *Headroom, s *hoststate.Snapshot, loss Loss) error {
 	if (len(loss.Hosts) == 0) == (loss.Any == "") {
-		return invalid("lose", "give either a list of hosts, or lose_any")
+		return scheduler.Invalid("lose", "give either a list of hosts, or lose_any")
 	}
 	for i, name := range loss.Hosts {
 		if s.Host(name) == nil {
-			return invalid(fmt.Sprintf("lose[%d]", i), "there is no host %.80q", name)
+			return scheduler.Invalid(fmt.Sprintf("lose[%d]", i), "there is no host %.80q", name)
 		}
 	}
 	if loss.Any == "" {
@@ -141,7 +135,7 @@ func (p *Planner) listCases(a *Headroom, s *hoststate.Snapshot, loss Loss) error
 	}
 	domains, outside := p.failureDomains(s, loss.Any)
 	if len(domains) == 0 && outside > 0 {
-		return invalid("lose_any", "must be host, zone, a key of some aggregate's metadata, or on Kubernetes one of "+
+		return scheduler.Invalid("lose_any", "must be host, zone, a key of some aggregate's metadata, or on Kubernetes one of "+
 			"source.topology_labels, and no host has %.80q", loss.Any)
 	} else if outside > 0 {
 		a.warn("%d host(s) have no %q, and so are in no case", outside, loss.Any)

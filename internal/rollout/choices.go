@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/scheduler"
 )
 
 // Choice says what to do about a server or a volume that is in the way of a drain.
@@ -29,11 +31,11 @@ const maxIDBytes = 320
 func (s *Spec) settleChoices() error {
 	s.SoleCopy, s.Unmovable = cmp.Or(s.SoleCopy, Stop), cmp.Or(s.Unmovable, Stop)
 	if len(s.Choices) > MaxNames {
-		return invalid("choices", "has %d entries, and the limit is %d", len(s.Choices), MaxNames)
+		return scheduler.Invalid("choices", "has %d entries, and the limit is %d", len(s.Choices), MaxNames)
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.Choices)) {
 		if id == "" || len(id) > maxIDBytes {
-			return invalid("choices", "%.80q is not the id of a server or a volume", id)
+			return scheduler.Invalid("choices", "%.80q is not the id of a server or a volume", id)
 		}
 		field := fmt.Sprintf("choices[%q]", id)
 		if err := checkChoice(field, s.Choices[id], Stop, Migrate, Force, Shutdown, AcceptOutage); err != nil {

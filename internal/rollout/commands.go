@@ -48,7 +48,7 @@ func (e *Engine) draft(ctx context.Context, spec Spec) (*rollout, *facts, error)
 		return nil, nil, unavailable(err)
 	}
 	if why := f.unknownHost(&spec, spec.hosts()); why != "" {
-		return nil, nil, invalid("hosts", "%s", why)
+		return nil, nil, scheduler.Invalid("hosts", "%s", why)
 	}
 	if spec.Action == Rebalance {
 		r, err := newRebalance(id, spec, f, time.Now().UTC())
@@ -74,15 +74,15 @@ func (e *Engine) checkAbilities(spec *Spec) error {
 	_, stops := e.Cloud.(Stopper)
 	switch {
 	case spec.fieldWith(Migrate) != "" && !movesVolumes:
-		return invalid(spec.fieldWith(Migrate), "only OpenStack's volumes can be migrated")
+		return scheduler.Invalid(spec.fieldWith(Migrate), "only OpenStack's volumes can be migrated")
 	case spec.Action == Rebalance && evicts:
-		return invalid("action", "%s", NoRebalanceOnKubernetes)
+		return scheduler.Invalid("action", "%s", NoRebalanceOnKubernetes)
 	case spec.fieldWith(Shutdown) != "" && !stops:
-		return invalid(spec.fieldWith(Shutdown), "only OpenStack's servers can be shut down")
+		return scheduler.Invalid(spec.fieldWith(Shutdown), "only OpenStack's servers can be shut down")
 	case spec.fieldWith(Force) != "" && evicts:
-		return invalid(spec.fieldWith(Force), "force is not for Kubernetes, which places pods itself")
+		return scheduler.Invalid(spec.fieldWith(Force), "force is not for Kubernetes, which places pods itself")
 	case len(spec.QuorumLabels) > 0 && !evicts:
-		return invalid("quorum_labels", "only Kubernetes has pod labels")
+		return scheduler.Invalid("quorum_labels", "only Kubernetes has pod labels")
 	}
 	return nil
 }

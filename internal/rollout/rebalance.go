@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/scheduler"
 )
 
 // NoRebalanceOnKubernetes is why a cluster gets neither a plan nor a rebalance.
@@ -42,13 +43,13 @@ func (it *item) turn() int {
 func (s *Spec) checkMoves() error {
 	switch {
 	case s.Action != Rebalance && len(s.Moves) > 0:
-		return invalid("moves", "is for the action rebalance")
+		return scheduler.Invalid("moves", "is for the action rebalance")
 	case s.Action != Rebalance:
 		return nil
 	case len(s.Moves) == 0 || len(s.Moves) > MaxNames:
-		return invalid("moves", "must have between 1 and %d moves, as a plan lists them", MaxNames)
+		return scheduler.Invalid("moves", "must have between 1 and %d moves, as a plan lists them", MaxNames)
 	case len(s.hosts()) > 0:
-		return invalid("hosts", "is not for the action rebalance, whose moves name their hosts")
+		return scheduler.Invalid("hosts", "is not for the action rebalance, whose moves name their hosts")
 	}
 	seen := map[string]bool{}
 	for i, move := range s.Moves {
@@ -58,9 +59,9 @@ func (s *Spec) checkMoves() error {
 			return err
 		}
 		if move.From == move.To {
-			return invalid(field, "goes from %s to the same host", move.From)
+			return scheduler.Invalid(field, "goes from %s to the same host", move.From)
 		} else if seen[move.InstanceID] {
-			return invalid(field, "moves %s a second time", move.InstanceID)
+			return scheduler.Invalid(field, "moves %s a second time", move.InstanceID)
 		}
 		seen[move.InstanceID] = true
 	}
@@ -77,7 +78,7 @@ func (s *Spec) hostsOfMoves() (hosts []string) {
 // newRebalance makes an item of each move. From then on only the items have the moves.
 func newRebalance(id string, spec Spec, f *facts, now time.Time) (*rollout, error) {
 	if why := f.unknownHost(&spec, spec.hostsOfMoves()); why != "" {
-		return nil, invalid("moves", "%s", why)
+		return nil, scheduler.Invalid("moves", "%s", why)
 	}
 	r := newRollout(id, spec, nil, now)
 	for i, move := range spec.Moves {

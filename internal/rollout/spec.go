@@ -79,10 +79,6 @@ func refuse(code scheduler.Code, format string, args ...any) error {
 	return &scheduler.Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-func invalid(field, format string, args ...any) error {
-	return &scheduler.Error{Code: scheduler.BadRequest, Field: field, Message: field + ": " + fmt.Sprintf(format, args...)}
-}
-
 // A name cannot pass for an option or a second word in a hook's command line.
 var (
 	namePattern  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:@-]{0,254}$`)
@@ -92,11 +88,11 @@ var (
 
 func checkNames(field string, names []string) error {
 	if len(names) > MaxNames {
-		return invalid(field, "has %d names, and the limit is %d", len(names), MaxNames)
+		return scheduler.Invalid(field, "has %d names, and the limit is %d", len(names), MaxNames)
 	}
 	for _, name := range names {
 		if !namePattern.MatchString(name) {
-			return invalid(field,
+			return scheduler.Invalid(field,
 				"%.80q is not a name of up to 255 letters, digits or . _ : @ - that begins with a letter or digit", name)
 		}
 	}
@@ -127,7 +123,7 @@ func checkLists(field string, lists map[string][]string, exclusive bool) error {
 	for _, name := range names {
 		for _, host := range lists[name] {
 			if other := owner[host]; exclusive && other != "" && other != name {
-				return invalid(field, "%.80q is in both %s and %s", host, other, name)
+				return scheduler.Invalid(field, "%.80q is in both %s and %s", host, other, name)
 			}
 			owner[host], all = name, append(all, host)
 		}
@@ -137,14 +133,14 @@ func checkLists(field string, lists map[string][]string, exclusive bool) error {
 
 func checkCount(field string, count *int) error {
 	if count != nil && (*count < 1 || *count > MaxNames) {
-		return invalid(field, "must be between 1 and %d", MaxNames)
+		return scheduler.Invalid(field, "must be between 1 and %d", MaxNames)
 	}
 	return nil
 }
 
 func checkChoice[T ~string](field string, given T, allowed ...T) error {
 	if !slices.Contains(allowed, given) {
-		return invalid(field, "must be one of %v", allowed)
+		return scheduler.Invalid(field, "must be one of %v", allowed)
 	}
 	return nil
 }
@@ -166,19 +162,19 @@ func (s *Spec) checkRest() error {
 	timeout, err := time.ParseDuration(s.SlotTimeout)
 	switch {
 	case s.SlotTimeout != "" && (err != nil || timeout <= 0):
-		return invalid("slot_timeout", "must be a length of time, such as 90m or 12h")
+		return scheduler.Invalid("slot_timeout", "must be a length of time, such as 90m or 12h")
 	case len(s.QuorumLabels) > maxLabels || slices.ContainsFunc(s.QuorumLabels, func(key string) bool {
 		return !labelPattern.MatchString(key)
 	}):
-		return invalid("quorum_labels", "must be at most %d keys of pod labels", maxLabels)
+		return scheduler.Invalid("quorum_labels", "must be at most %d keys of pod labels", maxLabels)
 	case s.Action != Repair && s.Action != Rebalance && len(s.hosts()) == 0:
-		return invalid("hosts", "name at least one host, here or in sets")
+		return scheduler.Invalid("hosts", "name at least one host, here or in sets")
 	case s.Action != Repair && len(s.Servers) > 0:
-		return invalid("servers", "is for the action repair")
+		return scheduler.Invalid("servers", "is for the action repair")
 	case s.Join && !s.Action.runsHook():
-		return invalid("join", "is not for the action %s", s.Action)
+		return scheduler.Invalid("join", "is not for the action %s", s.Action)
 	case s.MovesPerHost < 0 || s.MovesPerHost > maxMoves:
-		return invalid("moves_per_host", "must be between 1 and %d", maxMoves)
+		return scheduler.Invalid("moves_per_host", "must be between 1 and %d", maxMoves)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler/claims"
@@ -88,6 +89,11 @@ func CodeOf(err error) Code {
 // Errorf makes an Error whose text a tenant may read.
 func Errorf(code Code, format string, args ...any) *Error {
 	return decide.Errorf(code, format, args...)
+}
+
+// Invalid makes the BadRequest for one field of an operator's request.
+func Invalid(field, format string, args ...any) error {
+	return &Error{Code: BadRequest, Field: field, Message: field + ": " + fmt.Sprintf(format, args...)}
 }
 
 // Failure makes an Error of which a tenant may read only what, and operators the cause too.

@@ -2,7 +2,6 @@ package rebalance
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/berth/berth/hoststate"
@@ -57,20 +56,16 @@ type Request struct {
 	Boot *scheduler.Request
 }
 
-func invalid(field, format string, args ...any) error {
-	return &scheduler.Error{Code: scheduler.BadRequest, Field: field, Message: field + ": " + fmt.Sprintf(format, args...)}
-}
-
 // settle checks a request, and fills in its defaults.
 func (r *Request) settle() error {
 	onlyFor := func(goal Goal, field string, given bool) error {
 		if given && r.Goal != goal {
-			return invalid(field, "is for the goal %s", goal)
+			return scheduler.Invalid(field, "is for the goal %s", goal)
 		}
 		return nil
 	}
 	if !slices.Contains(Goals, r.Goal) {
-		return invalid("goal", "must be one of %v", Goals)
+		return scheduler.Invalid("goal", "must be one of %v", Goals)
 	}
 	if err := cmp.Or(onlyFor(MakeRoom, "request", r.Boot != nil), onlyFor(Consolidate, "hosts", len(r.Hosts) > 0),
 		onlyFor(Spread, "tolerance_percent", r.TolerancePercent != nil), onlyFor(Groups, "soft", r.Soft)); err != nil {
@@ -80,19 +75,19 @@ func (r *Request) settle() error {
 	r.TolerancePercent = cmp.Or(r.TolerancePercent, new(float64(DefaultTolerancePercent)))
 	switch tolerance := *r.TolerancePercent; {
 	case *r.MaxMoves < 1 || *r.MaxMoves > rollout.MaxNames:
-		return invalid("max_moves", "must be between 1 and %d", rollout.MaxNames)
+		return scheduler.Invalid("max_moves", "must be between 1 and %d", rollout.MaxNames)
 	case !(tolerance >= 0 && tolerance <= 100):
-		return invalid("tolerance_percent", "must be between 0 and 100")
+		return scheduler.Invalid("tolerance_percent", "must be between 0 and 100")
 	case len(r.Hosts) > rollout.MaxNames:
-		return invalid("hosts", "has %d names, and the limit is %d", len(r.Hosts), rollout.MaxNames)
+		return scheduler.Invalid("hosts", "has %d names, and the limit is %d", len(r.Hosts), rollout.MaxNames)
 	case len(r.IgnoreHosts) > rollout.MaxNames:
-		return invalid("ignore_hosts", "has %d names, and the limit is %d", len(r.IgnoreHosts), rollout.MaxNames)
+		return scheduler.Invalid("ignore_hosts", "has %d names, and the limit is %d", len(r.IgnoreHosts), rollout.MaxNames)
 	case r.Goal != MakeRoom:
 		return nil
 	case r.Boot == nil:
-		return invalid("request", "is required for the goal %s", MakeRoom)
+		return scheduler.Invalid("request", "is required for the goal %s", MakeRoom)
 	case r.Boot.Move:
-		return invalid("request.move", "must be false: room is made for new servers")
+		return scheduler.Invalid("request.move", "must be false: room is made for new servers")
 	}
 	return decide.OrNil(decide.Validate(r.Boot))
 }
@@ -102,7 +97,7 @@ func (r *Request) outside(cloud *hoststate.Snapshot) (map[string]bool, error) {
 	outside, zoneExists := map[string]bool{}, r.AvailabilityZone == ""
 	for _, name := range r.IgnoreHosts {
 		if outside[name] = true; cloud.Host(name) == nil {
-			return nil, invalid("ignore_hosts", "there is no host %.80q", name)
+			return nil, scheduler.Invalid("ignore_hosts", "there is no host %.80q", name)
 		}
 	}
 	for h := range cloud.Hosts() {
@@ -113,13 +108,13 @@ func (r *Request) outside(cloud *hoststate.Snapshot) (map[string]bool, error) {
 		}
 	}
 	if !zoneExists {
-		return nil, invalid("availability_zone", "no host is in %.80q", r.AvailabilityZone)
+		return nil, scheduler.Invalid("availability_zone", "no host is in %.80q", r.AvailabilityZone)
 	}
 	for _, name := range r.Hosts {
 		if cloud.Host(name) == nil {
-			return nil, invalid("hosts", "there is no host %.80q", name)
+			return nil, scheduler.Invalid("hosts", "there is no host %.80q", name)
 		} else if outside[name] {
-			return nil, invalid("hosts", "ignore_hosts or availability_zone leaves %s out", name)
+			return nil, scheduler.Invalid("hosts", "ignore_hosts or availability_zone leaves %s out", name)
 		}
 	}
 	return outside, nil
