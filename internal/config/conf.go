@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/config/oslo"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // secretKey matches the names of nova.conf options that may hold credentials.
@@ -22,6 +23,8 @@ type confEntry struct {
 	file   *document
 	origin origin
 }
+
+func (e confEntry) confKey() confKey { return confKey{e.Section, e.Key} }
 
 // confReader applies .conf files, which unlike YAML files refer to each other's options.
 type confReader struct {
@@ -40,7 +43,7 @@ func newConfReader(l *layers, docs []*document) *confReader {
 	r := &confReader{layers: l, last: map[confKey]confEntry{}, multi: map[*option][]string{}}
 	for _, d := range docs {
 		for _, e := range d.entries {
-			r.last[confKey{e.Section, e.Key}] = confEntry{e, d, d.at(e.Line)}
+			r.last[e.confKey()] = e
 		}
 	}
 	return r
@@ -55,7 +58,7 @@ func ourSection(name string) string {
 
 func (r *confReader) add(d *document) error {
 	for _, e := range d.entries {
-		if err := r.addEntry(confEntry{e, d, d.at(e.Line)}); err != nil {
+		if err := r.addEntry(e); err != nil {
 			return err
 		}
 	}
@@ -77,8 +80,6 @@ func (r *confReader) addEntry(e confEntry) error {
 			r.warnIfIndented(e)
 		}
 		return nil
-	case !o.is("multi") && r.last[confKey{e.Section, e.Key}].origin != e.origin:
-		return nil // A later line wins, so this one is not even expanded.
 	}
 	return r.set(o, e)
 }
@@ -111,7 +112,11 @@ func (r *confReader) expand(o *option, e confEntry) (setting, error) {
 	if o.is("multi") {
 		r.multiSecret = r.multiSecret || at.secret
 		at.secret = r.multiSecret
-		r.multi[o] = append(r.multi[o], o.items(text)...)
+		items, whole := o.normalize(text).([]string)
+		if !whole {
+			items = texts.List(text)
+		}
+		r.multi[o] = append(r.multi[o], items...)
 		return setting{r.multi[o], at}, nil
 	}
 	return setting{text, at}, nil
@@ -143,26 +148,4 @@ func firstIPv4() string {
 		}
 	}
 	return ""
-}
-
-// addLegacy applies the retired names, after every file: the new name wins wherever it stands.
-func (r *confReader) addLegacy() error {
-	for _, name := range sortedKeys(schema().legacy) {
-		o := schema().legacy[name]
-		e, ok := r.last[confKey{oslo.DefaultSection, name}]
-		if !ok {
-			continue
-		}
-		if current := r.layers.get(o).origin; current.rank != rankDefault {
-			r.layers.warn(e.origin, "[DEFAULT] %s is retired and ignored; %s (%s) wins", name, o.key(), current.place)
-			continue
-		}
-		r.layers.warn(e.origin,
-			"[DEFAULT] %s is retired; Berth uses it, but current Nova does not: rename it to [%s] %s",
-			name, o.section, o.name)
-		if err := r.set(o, e); err != nil {
-			return err
-		}
-	}
-	return nil
 }

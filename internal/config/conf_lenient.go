@@ -1,15 +1,10 @@
 package config
 
-import (
-	"cmp"
-	"strings"
-)
-
 // Some of Nova's options matter little or not at all until nova_rpc.mode is on. Nova may accept a
 // value of theirs that Berth cannot, such as one that refers to a default that only Nova knows.
 
-// refusal is a line of a .conf file that a lenient option could not take.
-type refusal struct {
+// skippedLine is a line of a .conf file that a lenient option could not take.
+type skippedLine struct {
 	option *option
 	origin origin
 	err    error
@@ -17,59 +12,31 @@ type refusal struct {
 
 // set applies a line. A lenient option that cannot take it stays as it was.
 func (r *confReader) set(o *option, e confEntry) error {
+	if !o.is("multi") && r.last[e.confKey()].origin != e.origin {
+		return nil // A later line wins, so this one is not even expanded.
+	}
 	s, err := r.expand(o, e)
-	if err == nil && o.lenient {
-		if _, err = o.parse(s); err != nil {
-			err = s.origin.errorf(o.key(), "%w", err)
-		}
+	if err == nil && o.lenient && !o.is("whole") { // Any text is a whole item.
+		_, err = o.decode(s)
 	}
 	switch {
 	case err == nil:
 		return r.layers.set(o, s)
 	case !o.lenient:
 		return err
-	case len(r.layers.refusals) < maxWarnings:
-		r.layers.refusals = append(r.layers.refusals, refusal{o, e.origin, err})
+	case len(r.layers.skipped) < maxWarnings:
+		r.layers.skipped = append(r.layers.skipped, skippedLine{o, e.origin, err})
 	}
 	return nil
 }
 
-// refused returns the refusals that count: with nova_rpc on, those that no stronger layer replaced.
-func (l *layers) refused(c *Config) (errs []error) {
-	for _, r := range l.refusals {
-		replaced := c.origins[r.option.key()].rank > r.origin.rank
-		if c.NovaRPC.Mode != "off" && !replaced {
-			errs = append(errs, r.err)
+// errorsOfSkipped reports the skipped lines if nova_rpc.mode is on, but for those that a stronger layer replaced.
+func (l *layers) errorsOfSkipped(c *Config) (errs []error) {
+	for _, line := range l.skipped {
+		replaced := l.origins[line.option.key()].rank > line.origin.rank
+		if c.NovaRPC.Mode != RPCOff && !replaced {
+			errs = append(errs, line.err)
 		}
 	}
 	return errs
-}
-
-// formerly lists the deprecated names of an option.
-func (o *option) formerly() (keys []confKey) {
-	for name := range strings.FieldsSeq(o.tag.Get("was")) {
-		section, key, qualified := strings.Cut(name, ".")
-		if !qualified {
-			section = o.confSection()
-		}
-		keys = append(keys, confKey{section, cmp.Or(key, name)})
-	}
-	return keys
-}
-
-// addDeprecated applies the deprecated names of options that no .conf file sets by the current one.
-func (r *confReader) addDeprecated(d *document) error {
-	for _, e := range d.entries {
-		key, entry := confKey{e.Section, e.Key}, confEntry{e, d, d.at(e.Line)}
-		o := schema().deprecated[key]
-		if o == nil || !o.is("multi") && r.last[key].origin != entry.origin {
-			continue
-		}
-		if _, current := r.last[confKey{o.confSection(), o.name}]; !current {
-			if err := r.set(o, entry); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

@@ -24,7 +24,7 @@ func LookUpConf(files []string) (ConfLookup, error) {
 	if err != nil || !slices.ContainsFunc(docs, func(d *document) bool { return d.isConf }) {
 		return nil, err
 	}
-	reader := newConfReader(newLayers(nil), docs)
+	reader := newConfReader(nil, docs)
 	return func(section, key string) (values []string) {
 		for _, d := range docs {
 			for _, e := range d.entries {

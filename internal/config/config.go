@@ -1,6 +1,9 @@
 // Package config reads Berth's settings from YAML files, nova.conf files,
 // BERTH_* variables and flags.
 //
+// Viper holds the defaults, stacks files, variables and flags over them, and decodes the result into
+// [Config]. This package parses the files, records each value's origin, and checks the values.
+//
 // To add a setting, add a field here and a row to docs/configuration.md. The tags:
 //
 //	key      the name of the setting or section
@@ -8,7 +11,7 @@
 //	help     one line for operators
 //	min, max inclusive bounds of a number or duration
 //	oneof    the allowed words, separated by commas
-//	form     the shape of a string or of each list item; see forms in value.go
+//	form     the shape of a string or of each list item; see forms in check.go
 //	secret   "true" keeps the value out of all output
 //	flag     the command-line flag that overrides the setting
 //	legacy   the retired [DEFAULT] name that still works, with a warning
@@ -20,8 +23,9 @@
 //	variable what follows BERTH_ in the variable, if not the key
 //	nova     "true" marks a section shared with Nova, where a .conf file may hold other keys
 //
-// A field may be a string, bool, int, int64, float64, time.Duration, []string or
-// map[string]string. A map at the top level is a section whose keys are free.
+// A field may be a string, bool, int, int64, float64, time.Duration, []string or map[string]string.
+// A bool, a whole number or a duration needs a default. A map at the top level is a section whose
+// keys are free.
 package config
 
 import "time"

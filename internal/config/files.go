@@ -27,7 +27,7 @@ type document struct {
 	rank    int
 	text    string
 	isConf  bool
-	entries []oslo.Entry // of a file in oslo.config's syntax
+	entries []confEntry // of a file in oslo.config's syntax
 
 	mergeSteps int
 }
@@ -91,9 +91,12 @@ func (d *document) read() error {
 	if d.isConf = isConf(d.path, d.text); !d.isConf {
 		return nil
 	}
-	d.entries, err = oslo.Parse(d.text)
+	entries, err := oslo.Parse(d.text)
 	if syntax, ok := errors.AsType[*oslo.SyntaxError](err); ok {
 		return fmt.Errorf("%s: %s", d.at(syntax.Line).place, syntax.Cause)
+	}
+	for _, e := range entries {
+		d.entries = append(d.entries, confEntry{e, d, d.at(e.Line)})
 	}
 	return err
 }
@@ -125,22 +128,4 @@ func (l *layers) addDocuments(docs []*document) error {
 		}
 	}
 	return conf.addLegacy()
-}
-
-// unknownKey names the key only if it looks like one, and not like a stray secret.
-func unknownKey(at origin, section, name string) error {
-	what := "unknown key"
-	if pluginName.MatchString(name) {
-		what = fmt.Sprintf("unknown key %q", joinKey(section, name))
-	}
-	return fmt.Errorf("%s: %s; known here: %s", at.place, what, strings.Join(schema().names(section), ", "))
-}
-
-// setFree records an entry of a free section. Sections merge across files, name by name.
-func (l *layers) setFree(section *option, name, text string, at origin) error {
-	if !pluginName.MatchString(name) {
-		return at.errorf(section.name, "each key must be %s", forms["name"].want)
-	}
-	l.free[section][name] = setting{strings.TrimSpace(text), at}
-	return nil
 }

@@ -63,6 +63,37 @@ func TestVariables(t *testing.T) {
 	assert.Equal(t, []string{"BERTH_SERVER_TOKN: names no setting, and is ignored"}, warnings)
 }
 
+func TestAVariableNamedLikeASectionHidesNothing(t *testing.T) {
+	t.Setenv("BERTH_LOG", "x")
+	assert.Equal(t, Log{Level: "warn", Format: "text"}, mustLoad(t, "a.yaml", "log: {level: warn}").Log)
+}
+
+func TestValuesThatViperAloneWouldMisread(t *testing.T) {
+	c := mustLoad(t,
+		"a.yaml", "{scheduler: {max_attempts: 010}, claims: {ttl: 30}, log: {level: ' WARN '}, server: {listen: ':1'}}",
+		"b.yaml", "{server: {listen: }, filter_scheduler: {power_weight_multiplier: }}")
+	assert.Equal(t, 10, c.Scheduler.MaxAttempts)
+	assert.Equal(t, 30*time.Second, c.Claims.TTL)
+	assert.Equal(t, "warn", c.Log.Level)
+	assert.Equal(t, Default().Server.Listen, c.Server.Listen, "an empty value means the default")
+	assert.Empty(t, c.FilterScheduler.PluginMultipliers)
+}
+
+func TestEveryBadValueIsReportedWithItsOwnOrigin(t *testing.T) {
+	t.Setenv("BERTH_CLAIMS_TTL", "soon")
+	files := write(t, "a.yaml", "cpu_allocation_ratio: x\nscheduler: {max_attempts: 0}\nclaims: {ttl: 1}")
+	_, _, err := Load(files, parsedFlags(t, "--listen=80"))
+	assert.EqualError(t, err, `a.yaml:1: cpu_allocation_ratio: must be a number, not "x"
+a.yaml:2: scheduler.max_attempts: must be at least 1, not "0"
+--listen: server.listen: must be host:port, not "80"
+BERTH_CLAIMS_TTL: claims.ttl: must be a number of seconds or a duration such as 30s or 5m, not "soon"`)
+}
+
+func TestChangedKeys(t *testing.T) {
+	next := mustLoad(t, "a.yaml", "{log: {level: info, format: json}, plugin_options: {a: b}}")
+	assert.Equal(t, []string{"log.format", "plugin_options"}, Default().ChangedKeys(next))
+}
+
 func TestOnlyFreeSectionsMergeAndKeysStayAsWritten(t *testing.T) {
 	c := mustLoad(t,
 		"a.yaml", "volume_affinity: {host_map: {old: x}}\nexpression_filters: {A: a, B: b}",
@@ -172,6 +203,14 @@ func TestLimits(t *testing.T) {
 	}
 	_, _, err = Load(write(t, files...), nil)
 	assert.EqualError(t, err, "257 configuration files; the limit is 256")
+
+	multipliers := "[filter_scheduler]"
+	for i := range maxPluginMultipliers + 1 {
+		multipliers += fmt.Sprintf("\nw%d_weight_multiplier = 1", i)
+	}
+	_, _, err = Load(write(t, "a.conf", multipliers), nil)
+	assert.EqualError(t, err,
+		"a.conf:1002: filter_scheduler.w1000_weight_multiplier: the limit is 1000 multipliers of plugin weighers")
 
 	repeated := "[filter_scheduler]\nx = " + strings.Repeat("x", 1<<20) + strings.Repeat("\navailable_filters = $x", 100)
 	_, _, err = Load(write(t, "a.conf", repeated), nil)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -75,16 +76,18 @@ func (r *confReader) warnIfIndented(e confEntry) {
 	for i, line := range strings.Split(e.Value, "\n")[1:] {
 		name, _, _ := strings.Cut(line, "=")
 		if o := schema().lookup(ourSection(e.Section), strings.TrimSpace(name)); o != nil {
-			r.layers.warn(e.file.at(e.Line+1+i), "%s has no effect, as an indented line continues the value above it", o.name)
+			r.layers.warn(e.file.at(e.Line+1+i),
+				"%s has no effect, as an indented line continues the value above it", o.name)
 		}
 	}
 }
 
 // warnOfStrayVariable reports a variable that is no setting's, but names a section or a flag or is like a setting's.
 func (l *layers) warnOfStrayVariable(name string) {
-	rest, ours := strings.CutPrefix(fold(name), "berth_")
-	if ours && slices.ContainsFunc(schema().options, func(o *option) bool {
-		return o.section != "" && strings.HasPrefix(rest, o.section+"_") || resembles(rest, o.slot()) ||
+	rest := strings.TrimPrefix(fold(name), "berth_")
+	if slices.ContainsFunc(schema().options, func(o *option) bool {
+		return o.section != "" && strings.HasPrefix(rest, o.section+"_") ||
+			resembles(rest, strings.TrimPrefix(o.variable(), "BERTH_")) ||
 			rest != "" && rest == fold(o.tag.Get("flag")) || rest == o.name && schema().isDistinctive(o)
 	}) {
 		l.warn(origin{place: name}, "names no setting, and is ignored")
@@ -115,4 +118,13 @@ func (l *layers) warnOfSkippedFiles(paths []string, docs []*document) {
 			l.warn(origin{place: dir}, "the directory has no *.conf file")
 		}
 	}
+}
+
+// unknownKey names the key only if it looks like one, and not like a stray secret.
+func unknownKey(at origin, section, name string) error {
+	what := "unknown key"
+	if pluginName.MatchString(name) {
+		what = fmt.Sprintf("unknown key %q", joinKey(section, name))
+	}
+	return fmt.Errorf("%s: %s; known here: %s", at.place, what, strings.Join(schema().names(section), ", "))
 }

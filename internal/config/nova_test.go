@@ -2,6 +2,7 @@ package config
 
 import (
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -89,4 +90,10 @@ func TestNovaRPCInYAML(t *testing.T) {
 		require.Error(t, err)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
+}
+
+// Checking all the lines so far at each new one took minutes.
+func TestManyAliasLinesLoad(t *testing.T) {
+	const lines = 50_000
+	assert.Len(t, mustLoad(t, "a.conf", "[pci]\n"+strings.Repeat("alias = {}\n", lines)).PCI.Alias, lines)
 }

@@ -13,7 +13,7 @@ import (
 type option struct {
 	section string // empty at the top level
 	name    string
-	index   []int
+	index   []int // of its field; nil for the multiplier of a plugin weigher
 	kind    reflect.Type
 	tag     reflect.StructTag
 	lenient bool
@@ -22,6 +22,10 @@ type option struct {
 func (o *option) key() string { return joinKey(o.section, o.name) }
 
 func (o *option) is(tag string) bool { return o.tag.Get(tag) == "true" }
+
+func (o *option) isScalar() bool {
+	return o.kind.Kind() != reflect.Slice && o.kind.Kind() != reflect.Map
+}
 
 // isFreeSection reports whether the option is a whole section with keys of the operator's choice.
 func (o *option) isFreeSection() bool { return o.section == "" && o.kind.Kind() == reflect.Map }
@@ -34,11 +38,21 @@ func (o *option) confSection() string {
 	return cmp.Or(o.section, oslo.DefaultSection)
 }
 
-// slot is the option's key in viper, from which its variable is named.
-func (o *option) slot() string { return cmp.Or(o.tag.Get("variable"), o.key()) }
-
+// variable is the name of the option's environment variable.
 func (o *option) variable() string {
-	return "BERTH_" + strings.ToUpper(strings.ReplaceAll(o.slot(), ".", "_"))
+	return "BERTH_" + strings.ToUpper(strings.ReplaceAll(cmp.Or(o.tag.Get("variable"), o.key()), ".", "_"))
+}
+
+// deprecatedNames lists the earlier names that oslo.config still accepts for the option.
+func (o *option) deprecatedNames() (keys []confKey) {
+	for name := range strings.FieldsSeq(o.tag.Get("was")) {
+		if section, key, qualified := strings.Cut(name, "."); qualified {
+			keys = append(keys, confKey{section, key})
+		} else {
+			keys = append(keys, confKey{o.confSection(), name})
+		}
+	}
+	return keys
 }
 
 func (o *option) field(c *Config) reflect.Value {
@@ -58,7 +72,7 @@ type keySpace struct {
 	byKey      map[string]*option
 	legacy     map[string]*option
 	deprecated map[confKey]*option
-	// sharedWithNova has an entry for each section of fixed keys.
+	// sharedWithNova has an entry for each section of fixed keys: true if Nova has keys there too.
 	sharedWithNova map[string]bool
 }
 
@@ -88,7 +102,7 @@ func (s *keySpace) add(section string, parent []int, t reflect.Type, allLenient 
 			if old := f.Tag.Get("legacy"); old != "" {
 				s.legacy[old] = o
 			}
-			for _, old := range o.formerly() {
+			for _, old := range o.deprecatedNames() {
 				s.deprecated[old] = o
 			}
 		}

@@ -29,7 +29,9 @@ func (l *layers) addYAMLSection(d *document, section string, node *yaml.Node) er
 			return l.addYAMLSection(d, name, value)
 		}
 		if free := schema().freeSection(name); free != nil && section == "" {
-			return d.eachText(value, name, func(key, text string, at origin) error { return l.setFree(free, key, text, at) })
+			return d.eachText(value, name, func(key, text string, at origin) error {
+				return l.setFree(free, key, text, at)
+			})
 		}
 		o := schema().lookup(section, name)
 		if o == nil {
@@ -75,7 +77,10 @@ func (d *document) eachText(node *yaml.Node, key string, visit func(name, text s
 	})
 }
 
-func (d *document) eachKey(node *yaml.Node, key string, visit func(name string, value *yaml.Node, at origin) error) error {
+// eachKey visits the members of the map at key, which is "" for the root.
+func (d *document) eachKey(
+	node *yaml.Node, key string, visit func(name string, value *yaml.Node, at origin) error,
+) error {
 	switch {
 	case yamlfile.IsNull(node):
 		return nil

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// settle derives the values that depend on other keys, and checks keys against each other.
-func (c *Config) settle() error {
+// derive fills in the values that depend on other keys, and checks keys against each other.
+func (c *Config) derive() error {
 	c.RAMAllocationRatio = cmp.Or(c.RAMAllocationRatio, c.InitialRAMAllocationRatio, 1)
 	c.CPUAllocationRatio = cmp.Or(c.CPUAllocationRatio, c.InitialCPUAllocationRatio, 4)
 	c.DiskAllocationRatio = cmp.Or(c.DiskAllocationRatio, c.InitialDiskAllocationRatio, 1)
@@ -51,7 +51,7 @@ func (c *Config) gatherMultipliers() {
 // filled reports whether a string or list is not empty.
 func (c *Config) filled(key string) bool { return schema().byKey[key].field(c).Len() > 0 }
 
-// keepOneOf settles alternatives: the one from the highest layer clears the
+// keepOneOf chooses among alternatives: the one from the highest layer clears the
 // others, so that --inventory overrides a file's os_cloud. A tie is an error.
 func (c *Config) keepOneOf(keys ...string) error {
 	keys = slices.DeleteFunc(keys, func(key string) bool { return !c.filled(key) })
@@ -64,7 +64,7 @@ func (c *Config) keepOneOf(keys ...string) error {
 	}
 	for _, key := range keys[1:] {
 		schema().byKey[key].field(c).SetZero()
-		c.origins[key] = defaultOrigin
+		delete(c.origins, key)
 	}
 	return nil
 }
