@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/attach"
-	"github.com/berth/berth/internal/boot"
+	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/support/cache"
 )
 
@@ -69,7 +69,7 @@ func (d *admission) admits(ctx context.Context, nova attach.Nova, request *attac
 // look returns Nova's status for the server's attachments, or 0. It sends nothing
 // of the request but its token, so that no fault in it can hide a 404.
 func look(ctx context.Context, nova attach.Nova, request *attach.Request) int {
-	plain := &attach.Request{Target: request.Target, Caller: request.Caller, Nova: attach.NovaCall{Version: boot.Oldest}}
+	plain := &attach.Request{Target: request.Target, Caller: request.Caller, Nova: attach.NovaCall{Version: openstack.OldestMicroversion}}
 	plain.Caller.ServiceToken = ""
 	if reply, err := nova.Call(ctx, plain, http.MethodGet, "", nil); err == nil {
 		return reply.Status

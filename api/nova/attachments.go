@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/attach"
 	"github.com/berth/berth/internal/boot"
+	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/store/replica"
 	"github.com/berth/berth/internal/support/texts"
 )
@@ -101,8 +102,8 @@ func (a *Attachments) submit(r *http.Request, request *attach.Request) (*attach.
 		ServiceToken: r.Header.Get("X-Service-Token"),
 	}
 	if request.Nova.Version >= attach.SinceAsync {
-		newest, err := a.Versions.Newest(r.Context())
-		if err != nil || request.Nova.Version > newest && request.Nova.Version != boot.Latest {
+		newest, err := newestMicroversion(r.Context(), a.Versions)
+		if err != nil || request.Nova.Version > newest && request.Nova.Version != openstack.LatestMicroversion {
 			return nil, err
 		}
 		request.Nova.Version = min(request.Nova.Version, newest)

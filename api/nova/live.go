@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/boot"
+	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/support/requestid"
 )
 
@@ -70,7 +71,7 @@ func (l *Live) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // sinceNoBootAlias is the microversion that removed os-volumes_boot, another name for servers.
-const sinceNoBootAlias boot.Microversion = 103
+const sinceNoBootAlias openstack.Microversion = 103
 
 // creates reports whether Nova would take the call for a boot.
 func (l *Live) creates(r *http.Request, route Route) (bool, error) {
@@ -83,8 +84,8 @@ func (l *Live) creates(r *http.Request, route Route) (bool, error) {
 		return true, nil
 	}
 	version, err := boot.MicroversionOf(r.Header)
-	if version == boot.Latest {
-		version, err = l.Versions.Newest(r.Context())
+	if version == openstack.LatestMicroversion {
+		version, err = newestMicroversion(r.Context(), l.Versions)
 	}
 	return err == nil && version < sinceNoBootAlias, err
 }

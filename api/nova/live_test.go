@@ -40,7 +40,7 @@ type front struct {
 	nova   *httptest.Server
 	booted []*boot.Call
 	passed chan *http.Request
-	newest boot.Microversion
+	newest openstack.Microversion
 }
 
 func newFront(t *testing.T) *front {
@@ -70,7 +70,9 @@ func (f *front) Boot(_ context.Context, call *boot.Call) (*boot.Answer, error) {
 	}, nil
 }
 
-func (f *front) Newest(context.Context) (boot.Microversion, error) { return f.newest, nil }
+func (f *front) NewestMicroversion(context.Context) (openstack.Microversion, error) {
+	return f.newest, nil
+}
 
 // call takes more headers as pairs of name and value.
 func call(handler http.Handler, method, path, body string, headers ...string) *httptest.ResponseRecorder {
@@ -170,7 +172,7 @@ func TestAnInterceptorGetsOnlyItsCalls(t *testing.T) {
 func TestTheOldAliasOfServersIsScheduledWhileNovaHasIt(t *testing.T) {
 	for _, c := range []struct {
 		root, version string
-		newest        boot.Microversion
+		newest        openstack.Microversion
 		scheduled     bool
 	}{
 		{"/v2.1", "2.102", 104, true}, {"/v2.1", "2.103", 104, false},

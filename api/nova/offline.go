@@ -9,10 +9,11 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/boot"
+	"github.com/berth/berth/internal/openstack"
 )
 
 // newest is the last microversion whose shapes Offline follows.
-const newest boot.Microversion = 93
+const newest openstack.Microversion = 93
 
 const maxPage = 1000
 
@@ -31,7 +32,7 @@ type exchange struct {
 	w       http.ResponseWriter
 	r       *http.Request
 	route   Route
-	version boot.Microversion
+	version openstack.Microversion
 	// base is the address under which the resources are.
 	base string
 }
@@ -66,13 +67,13 @@ func (o *Offline) serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if version > newest && version != boot.Latest {
+	if version > newest && version != openstack.LatestMicroversion {
 		return faultf(http.StatusNotAcceptable,
-			"Version %s is not supported by the API. Minimum is %s and maximum is %s.", version, boot.Oldest, newest)
+			"Version %s is not supported by the API. Minimum is %s and maximum is %s.", version, openstack.OldestMicroversion, newest)
 	}
 	e := &exchange{Offline: o, w: w, r: r, route: route, version: min(version, newest)}
 	e.base = strings.TrimSuffix(root+"/v2.1/"+url.PathEscape(route.ProjectID), "/")
-	e.version.Stamp(w.Header())
+	e.version.SetHeaders(w.Header())
 	for _, known := range offlineRoutes {
 		if r.Method == known.method && route.Is(strings.Split(known.pattern, "/")...) {
 			return known.handler(e)
@@ -94,7 +95,7 @@ func offlineRoute(r *http.Request) Route {
 
 func describeVersions(w http.ResponseWriter, route Route, root string) {
 	version := object{
-		"id": "v2.1", "status": "CURRENT", "min_version": boot.Oldest.String(), "version": newest.String(),
+		"id": "v2.1", "status": "CURRENT", "min_version": openstack.OldestMicroversion.String(), "version": newest.String(),
 		"links": []object{{"rel": "self", "href": root + "/v2.1/"}},
 	}
 	if route.Version == "" {

@@ -52,6 +52,10 @@ func proxyFault(cause error) error {
 	if errors.Is(cause, context.DeadlineExceeded) {
 		return &boot.Fault{Status: http.StatusGatewayTimeout, Message: "Nova did not answer in time.", Cause: cause}
 	}
+	return unreachable(cause)
+}
+
+func unreachable(cause error) error {
 	return &boot.Fault{Status: http.StatusServiceUnavailable, Message: "Nova cannot be reached.", Cause: cause}
 }
 

@@ -3,6 +3,7 @@ package nova
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"regexp"
@@ -61,9 +62,17 @@ func identify(auth Identifier, r *http.Request) (*openstack.Identity, error) {
 	return identity, err
 }
 
-// Versions tells what "latest" means to the real Nova. [boot.NovaVersions] is one.
+// Versions tells what "latest" means to the real Nova. [openstack.Session] is one.
 type Versions interface {
-	Newest(ctx context.Context) (boot.Microversion, error)
+	NewestMicroversion(ctx context.Context) (openstack.Microversion, error)
+}
+
+func newestMicroversion(ctx context.Context, versions Versions) (openstack.Microversion, error) {
+	version, err := versions.NewestMicroversion(ctx)
+	if err != nil {
+		return 0, unreachable(fmt.Errorf("read its newest microversion: %w", err))
+	}
+	return version, nil
 }
 
 func readBoot(w http.ResponseWriter, r *http.Request) (*boot.Request, error) {

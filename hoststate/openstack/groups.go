@@ -22,12 +22,15 @@ type serverGroup struct {
 	} `json:"rules"`
 }
 
-// check insists on the project, because a group without one is open to all.
-func (g serverGroup) Check() error { return openstack.Need(g.ID, g.ProjectID) }
+// Check insists on the project, because a group without one is open to all.
+func (g serverGroup) Check() error   { return openstack.Need(g.ID, g.ProjectID) }
+func (g serverGroup) Marker() string { return g.ID }
 
 func (g serverGroup) model() hoststate.Group {
 	limit, _ := strconv.Atoi(g.Rules.MaxServersPerHost.String()) // 0 if there is none
-	return hoststate.Group{ID: g.ID, ProjectID: g.ProjectID, Policy: g.Policy, Members: g.Members, MaxServersPerHost: limit}
+	return hoststate.Group{
+		ID: g.ID, ProjectID: g.ProjectID, Policy: g.Policy, Members: g.Members, MaxServersPerHost: limit,
+	}
 }
 
 func groupModel(g novadb.Group) hoststate.Group {
@@ -37,32 +40,11 @@ func groupModel(g novadb.Group) hoststate.Group {
 	}
 }
 
-// readGroups pages by offset, as Nova requires. A group that slips between two
-// pages is still found by [Source.Group].
+// readGroups may miss a group that slips between two pages. [Source.Group] still finds it.
 func readGroups(ctx context.Context, a *openstack.Session) ([]hoststate.Group, error) {
-	var groups []hoststate.Group
-	seen := map[string]bool{}
 	query := a.Nova("os-server-groups").With("all_projects", "True")
-	offset := 0
-	for range openstack.MaxPages {
-		page, err := openstack.Get[openstack.Items[serverGroup]](ctx, query.With("offset", strconv.Itoa(offset)),
-			"server_groups")
-		if err != nil {
-			return nil, err
-		}
-		before := len(groups)
-		for _, group := range page {
-			if !seen[group.ID] {
-				seen[group.ID] = true
-				groups = append(groups, group.model())
-			}
-		}
-		if len(groups) == before {
-			return groups, nil
-		}
-		offset += len(page)
-	}
-	return nil, query.Unusable("more than %d pages", openstack.MaxPages)
+	found, err := openstack.ListByOffset[serverGroup](ctx, query, "server_groups")
+	return convert(found, serverGroup.model), err
 }
 
 // Group reads a server group afresh.

@@ -42,7 +42,7 @@ func (s *Source) readImage(ctx context.Context, id string) (*hoststate.Image, er
 func (s *Source) Images(ctx context.Context) ([]hoststate.Image, error) {
 	query := s.api.Call(openstack.Glance, "images").With("visibility", "all").With("limit", "1000")
 	found, err := openstack.List[image](ctx, query, "images")
-	return convert(found, image.model), unlessNoService(err)
+	return convert(found, image.model), openstack.IgnoreNoService(err)
 }
 
 type image map[string]json.RawMessage

@@ -121,7 +121,7 @@ func (m *mirror) readSharing(ctx context.Context) (sharing, error) {
 			defer mu.Unlock()
 			all.sharers[s.ID], all.roots[s.ID] = s, roots
 		}
-		return unlessMissing(err)
+		return openstack.IgnoreMissing(err) // It may have been deleted since it was listed.
 	})
 }
 
@@ -139,7 +139,7 @@ func (m *mirror) readSharersOf(ctx context.Context, looks []*look) ([]*sharer, e
 	m.mu.Unlock()
 	sharers := slices.Collect(maps.Values(found))
 	return sharers, wait.Each(ctx, m.options.Concurrency, sharers, func(ctx context.Context, s *sharer) error {
-		return unlessMissing(s.readUsage(ctx, m.api))
+		return openstack.IgnoreMissing(s.readUsage(ctx, m.api))
 	})
 }
 
@@ -161,12 +161,4 @@ func (m *mirror) storeSharer(read *sharer) {
 			m.out.changed[root] = true
 		}
 	}
-}
-
-// unlessMissing forgives a provider for being deleted since it was listed.
-func unlessMissing(err error) error {
-	if openstack.Missing(err) {
-		return nil
-	}
-	return err
 }

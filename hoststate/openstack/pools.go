@@ -3,19 +3,17 @@ package openstack
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/gophercloud/gophercloud/v2"
+
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/openstack"
 )
-
-// cinderTime is the form of Cinder's timestamps, which are in UTC.
-const cinderTime = "2006-01-02T15:04:05.999999"
 
 type storagePool struct {
 	Name         string       `json:"name"`
@@ -39,15 +37,11 @@ func (s *Source) Pools(ctx context.Context) ([]hoststate.Pool, error) { return r
 func readPools(ctx context.Context, a *openstack.Session) ([]hoststate.Pool, error) {
 	found, err := openstack.Get[openstack.Items[storagePool]](ctx,
 		a.Cinder("scheduler-stats", "get_pools").With("detail", "True"), "pools")
-	if errors.Is(err, openstack.ErrNoService) {
-		return nil, nil
-	}
 	if err != nil {
-		return nil, err
+		return nil, openstack.IgnoreNoService(err)
 	}
-	// From 3.7 a service names its cluster, under which its pools are listed.
 	services, err := openstack.Get[openstack.Items[volumeService]](ctx,
-		a.Cinder("os-services").With("binary", "cinder-volume").At("3.7"), "services")
+		a.Cinder("os-services").With("binary", "cinder-volume").At(openstack.CinderServiceClusters), "services")
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +82,7 @@ func (p storagePool) model(zone string) hoststate.Pool {
 	if c.text("backend_state") == "down" {
 		pool.Closed = "its backend is down"
 	}
-	pool.ReportedAt, _ = time.Parse(cinderTime, c.text("timestamp")) // zero if there is none
+	pool.ReportedAt, _ = time.Parse(gophercloud.RFC3339MilliNoZ, c.text("timestamp")) // In UTC; zero if there is none.
 	return pool
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/v1"
@@ -133,31 +132,34 @@ func (s *Server) MayUse(v *hoststate.Volume) bool {
 	return v != nil && (v.ProjectID == s.ProjectID || slices.Contains(s.VolumeIDs, v.ID))
 }
 
-// novaHas reports whether Nova has a microversion, given by its minor part. If that cannot be told, it has not.
-func (s *Source) novaHas(ctx context.Context, minor int) bool {
-	newest, _ := s.api.NewestNovaVersion(ctx)
-	has, _ := strconv.Atoi(strings.TrimPrefix(newest, "2."))
-	return has >= minor
+// The microversions from which Nova shows a server's Manila shares, and its scheduler hints.
+const (
+	sinceShares openstack.Microversion = 97
+	sinceHints  openstack.Microversion = 100
+)
+
+// novaHas reports whether Nova has a microversion, and false if Nova cannot be asked.
+func (s *Source) novaHas(ctx context.Context, version openstack.Microversion) bool {
+	newest, err := s.api.NewestMicroversion(ctx)
+	return err == nil && newest >= version
 }
 
-// showingHints makes a call at the microversion from which a server shows its hints, if Nova has it.
-func (s *Source) showingHints(ctx context.Context, query openstack.Call) openstack.Call {
-	if s.novaHas(ctx, 100) {
-		return query.At("2.100")
+// withHints makes a call for servers show their scheduler hints, if Nova can.
+func (s *Source) withHints(ctx context.Context, query openstack.Call) openstack.Call {
+	if s.novaHas(ctx, sinceHints) {
+		return query.At(sinceHints.String())
 	}
 	return query
 }
 
 // HasShares reports whether a Manila share is attached to a server.
 func (s *Source) HasShares(ctx context.Context, id string) (bool, error) {
-	if !s.novaHas(ctx, 97) {
+	if !s.novaHas(ctx, sinceShares) {
 		return false, nil
 	}
-	shares, err := openstack.Get[[]struct{}](ctx, s.api.Nova("servers", id, "shares").At("2.97"), "shares")
-	if openstack.Missing(err) {
-		return false, nil
-	}
-	return len(shares) > 0, err
+	query := s.api.Nova("servers", id, "shares").At(sinceShares.String())
+	shares, err := openstack.Get[[]struct{}](ctx, query, "shares")
+	return len(shares) > 0, openstack.IgnoreMissing(err)
 }
 
 // Server reads a server of any project afresh.
@@ -165,7 +167,7 @@ func (s *Source) Server(ctx context.Context, id string) (*Server, error) {
 	if !isUUID(id) {
 		return nil, notFound("server", id)
 	}
-	found, err := openstack.Get[server](ctx, s.showingHints(ctx, s.api.Nova("servers", id)), "server")
+	found, err := openstack.Get[server](ctx, s.withHints(ctx, s.api.Nova("servers", id)), "server")
 	if err != nil {
 		return nil, lookupError("server", id, err)
 	}
@@ -178,6 +180,6 @@ func (s *Source) Servers(ctx context.Context, host string) ([]Server, error) {
 	if host != "" {
 		query = query.With("host", host)
 	}
-	found, err := openstack.ListServers[server](ctx, s.showingHints(ctx, query), 0)
+	found, err := openstack.ListServers[server](ctx, s.withHints(ctx, query), 0)
 	return convert(found, server.model), err
 }

@@ -41,8 +41,6 @@ type Source struct {
 	flavors     *cache.Cache[*hoststate.Flavor]
 	images      *cache.Cache[*hoststate.Image]
 	volumeTypes *cache.Cache[*hoststate.VolumeType]
-	// oldCinder says that Cinder refused [clusterMicroversion].
-	oldCinder atomic.Bool
 	// cinderAsks is [Source.AsksBerth].
 	cinderAsks atomic.Bool
 

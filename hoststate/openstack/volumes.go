@@ -3,7 +3,6 @@ package openstack
 import (
 	"context"
 	"errors"
-	"net/http"
 
 	"github.com/go-json-experiment/json/v1"
 
@@ -11,9 +10,6 @@ import (
 	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/support/texts"
 )
-
-// clusterMicroversion is the first in which a volume names its cluster.
-const clusterMicroversion = "3.61"
 
 // noProject owns a volume whose owner the service account may not see. No
 // project has this id, whereas an empty one would open the volume to all.
@@ -68,26 +64,12 @@ func (v volume) model() hoststate.Volume {
 	}
 }
 
-// withClusters makes a call at [clusterMicroversion], unless Cinder is too old.
-func withClusters[T any](s *Source, query openstack.Call, read func(openstack.Call) (T, error)) (T, error) {
-	if !s.oldCinder.Load() {
-		found, err := read(query.At(clusterMicroversion))
-		if openstack.Status(err) != http.StatusNotAcceptable {
-			return found, err
-		}
-		s.oldCinder.Store(true)
-	}
-	return read(query)
-}
-
 // Volume reads a volume of any project afresh.
 func (s *Source) Volume(ctx context.Context, id string) (*hoststate.Volume, error) {
 	if !isUUID(id) {
 		return nil, notFound("volume", id)
 	}
-	found, err := withClusters(s, s.api.Cinder("volumes", id), func(query openstack.Call) (volume, error) {
-		return openstack.Get[volume](ctx, query, "volume")
-	})
+	found, err := openstack.ReadVolumes(ctx, s.api.Cinder("volumes", id), "volume", openstack.Get[volume])
 	if errors.Is(err, openstack.ErrNoService) {
 		return nil, notFound("volume", id)
 	}
@@ -99,18 +81,9 @@ func (s *Source) Volume(ctx context.Context, id string) (*hoststate.Volume, erro
 
 // Volumes lists the volumes of all projects.
 func (s *Source) Volumes(ctx context.Context) ([]hoststate.Volume, error) {
-	found, err := withClusters(s, s.api.Cinder("volumes", "detail").With("all_tenants", "True"),
-		func(query openstack.Call) ([]volume, error) {
-			return openstack.List[volume](ctx, query, "volumes")
-		})
-	return convert(found, volume.model), unlessNoService(err)
-}
-
-func unlessNoService(err error) error {
-	if errors.Is(err, openstack.ErrNoService) {
-		return nil
-	}
-	return err
+	query := s.api.Cinder("volumes", "detail").With("all_tenants", "True")
+	found, err := openstack.ReadVolumes(ctx, query, "volumes", openstack.List[volume])
+	return convert(found, volume.model), openstack.IgnoreNoService(err)
 }
 
 type volumeType struct {
@@ -126,7 +99,7 @@ func (t volumeType) model() hoststate.VolumeType { return hoststate.VolumeType(t
 // VolumeTypes lists all volume types, private ones too.
 func (s *Source) VolumeTypes(ctx context.Context) ([]hoststate.VolumeType, error) {
 	found, err := openstack.List[volumeType](ctx, s.api.Cinder("types").With("is_public", "None"), "volume_types")
-	return convert(found, volumeType.model), unlessNoService(err)
+	return convert(found, volumeType.model), openstack.IgnoreNoService(err)
 }
 
 // VolumeType returns a type by id or name, or for "" the cloud's default. It is cached.

@@ -7,24 +7,23 @@ import (
 
 	"github.com/go-json-experiment/json/v1"
 
-	"github.com/berth/berth/internal/boot"
 	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/support/texts"
 )
 
 // The microversions at which an attach changes.
 const (
-	sinceMultiattach boot.Microversion = 60
-	sinceTagShown    boot.Microversion = 70
-	sinceDeleteFlag  boot.Microversion = 79
+	sinceMultiattach openstack.Microversion = 60
+	sinceTagShown    openstack.Microversion = 70
+	sinceDeleteFlag  openstack.Microversion = 79
 	// SinceAsync is where Nova begins to answer an attach before it has recorded it.
-	SinceAsync boot.Microversion = 101
+	SinceAsync openstack.Microversion = 101
 )
 
 // NovaCall is the rest of a request that came through Nova's API.
 type NovaCall struct {
-	// Version is never [boot.Latest], and from [SinceAsync] on it is one that Nova has.
-	Version       boot.Microversion
+	// Version is never [openstack.LatestMicroversion], and from [SinceAsync] on it is one that Nova has.
+	Version       openstack.Microversion
 	ProjectInPath string
 	// Header goes on to Nova, and has no bearing on the outcome.
 	Header http.Header
@@ -99,7 +98,7 @@ func StandIn(request *Request, device string) *Reply {
 	reply := &Reply{Status: http.StatusAccepted, Header: http.Header{
 		"Content-Type": {"application/json"}, "Vary": {"OpenStack-API-Version", "X-OpenStack-Nova-API-Version"},
 	}}
-	call.Version.Stamp(reply.Header)
+	call.Version.SetHeaders(reply.Header)
 	if request.Action == Detach {
 		return reply
 	}
@@ -122,7 +121,7 @@ func StandIn(request *Request, device string) *Reply {
 func (r *Reply) As(request *Request) *Reply {
 	reply := &Reply{Status: r.Status, Header: r.Header.Clone(), Body: r.Body}
 	if version := request.Nova.Version; version >= SinceAsync && request.Action == Attach {
-		version.Stamp(reply.Header)
+		version.SetHeaders(reply.Header)
 		if reply.Status == http.StatusOK {
 			reply.Status, reply.Body = http.StatusAccepted, nil
 			reply.Header.Del("Content-Type")

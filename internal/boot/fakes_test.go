@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/match/novaonly"
+	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/support/requestid"
 )
@@ -154,7 +155,7 @@ func (c *fakeCloud) Create(ctx context.Context, _ *Call, create Create) (*Answer
 	}
 	answer := &Answer{Status: http.StatusAccepted, Header: http.Header{}}
 	answer.Body = fmt.Appendf(nil, `{"server": {"id": "server-%d", "adminPass": "pass-%[1]d"}}`, len(c.sent))
-	create.Version.Stamp(answer.Header)
+	create.Version.SetHeaders(answer.Header)
 	return answer, nil
 }
 
@@ -192,20 +193,20 @@ func newRig(hosts ...string) *rig {
 	return r
 }
 
-func callOf(t *testing.T, version Microversion, text string) *Call {
+func callOf(t *testing.T, version openstack.Microversion, text string) *Call {
 	t.Helper()
 	req, err := Parse([]byte(text), version)
 	require.NoError(t, err)
 	return &Call{Request: req, Token: "token", ProjectID: "alpha"}
 }
 
-func (r *rig) try(t *testing.T, version Microversion, text string) (*Answer, error) {
+func (r *rig) try(t *testing.T, version openstack.Microversion, text string) (*Answer, error) {
 	t.Helper()
 	return r.Boot(t.Context(), callOf(t, version, text))
 }
 
 // boot returns the one call that a boot made to Nova.
-func (r *rig) boot(t *testing.T, version Microversion, text string) sent {
+func (r *rig) boot(t *testing.T, version openstack.Microversion, text string) sent {
 	t.Helper()
 	_, err := r.try(t, version, text)
 	require.NoError(t, err)

@@ -28,8 +28,8 @@ func TestAnOldBootIsUpgradedAndPinned(t *testing.T) {
 	assert.Contains(t, string(call.Body), "12345678901234567890")
 	assert.Equal(t, sinceHost, call.Version)
 	assert.True(t, call.Vouched)
-	assert.Equal(t, "compute 2.1", answer.Header.Get(versionHeader))
-	assert.Equal(t, "2.1", answer.Header.Get(legacyVersionHeader))
+	assert.Equal(t, "compute 2.1", answer.Header.Get(openstack.VersionHeader))
+	assert.Equal(t, "2.1", answer.Header.Get(openstack.LegacyVersionHeader))
 	assert.Equal(t, map[string]string{"server-1": "node2"}, r.scheduler.claims)
 }
 
@@ -40,14 +40,14 @@ func TestUpgradingDropsTheNetworkBesideAPort(t *testing.T) {
 }
 
 func TestANewBootKeepsItsMicroversion(t *testing.T) {
-	call := newRig("node1").boot(t, Latest, body(`"networks": "auto"`))
-	assert.Equal(t, Latest, call.Version)
+	call := newRig("node1").boot(t, openstack.LatestMicroversion, body(`"networks": "auto"`))
+	assert.Equal(t, openstack.LatestMicroversion, call.Version)
 	assert.Equal(t, object{"name": "web", "flavorRef": "small", "networks": "auto", "host": "node1"}, call.Server)
 }
 
 func TestPersonalityIsPinnedByZone(t *testing.T) {
 	call := newRig("node1").boot(t, 1, body(`"personality": [{"path": "/a"}], "availability_zone": "a"`))
-	assert.Equal(t, Oldest, call.Version)
+	assert.Equal(t, openstack.OldestMicroversion, call.Version)
 	assert.Equal(t, "a:node1", call.Server["availability_zone"])
 	assert.NotContains(t, call.Server, "host")
 

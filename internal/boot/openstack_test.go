@@ -45,7 +45,7 @@ func TestTheServiceTokenGoesOnlyWithAVouchedCreate(t *testing.T) {
 			w.WriteHeader(http.StatusUnauthorized)
 		}
 		fmt.Fprint(w, r.URL.Path, r.Header["X-Auth-Token"], r.Header["X-Service-Token"],
-			r.Header.Values(legacyVersionHeader))
+			r.Header.Values(openstack.LegacyVersionHeader))
 	})
 	call := &Call{
 		Token: "member", ProjectID: "alpha", ProjectInPath: true, Header: http.Header{"X-Service-Token": {"callers"}},
@@ -125,9 +125,8 @@ func TestNovasNewestMicroversionIsReadOnce(t *testing.T) {
 		assert.Equal(t, "/v2.1/", r.URL.Path)
 		_, _ = io.WriteString(w, `{"version": {"min_version": "2.1", "version": "2.104"}}`)
 	})
-	versions := &NovaVersions{Session: cloud.Session}
 	for range 2 {
-		newest, err := versions.Newest(t.Context())
+		newest, err := cloud.Session.NewestMicroversion(t.Context())
 		require.NoError(t, err)
 		assert.EqualValues(t, 104, newest)
 	}

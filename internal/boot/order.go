@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/v1"
 
+	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/scheduler"
 )
 
@@ -28,7 +29,7 @@ type order struct {
 // Create is a create call, ready to be sent.
 type Create struct {
 	Body    []byte
-	Version Microversion
+	Version openstack.Microversion
 	// Vouched adds Berth's service token, which lets the body name a host.
 	Vouched bool
 }

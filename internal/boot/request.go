@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/support/texts"
 )
 
@@ -28,7 +29,7 @@ const (
 // Request is the body of POST /servers, read as Nova would read it. Fields that
 // do not bear on placement are left for Nova to judge.
 type Request struct {
-	Version  Microversion
+	Version  openstack.Microversion
 	Name     string
 	FlavorID string
 	// ImageID is empty for a boot from a volume.
@@ -49,7 +50,7 @@ type Request struct {
 }
 
 // Parse reads a body. Its error is a [*Fault] that names the field.
-func Parse(body []byte, version Microversion) (*Request, error) {
+func Parse(body []byte, version openstack.Microversion) (*Request, error) {
 	document, err := decode(body)
 	if err != nil {
 		return nil, err

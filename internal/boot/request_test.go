@@ -10,11 +10,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/scheduler"
 )
 
 var badBodies = []struct {
-	version     Microversion
+	version     openstack.Microversion
 	text, words string
 }{
 	{1, ``, "JSON object"},
@@ -96,18 +97,18 @@ func TestNovasLooseFormsAreRead(t *testing.T) {
 }
 
 func TestMicroversionHeaders(t *testing.T) {
-	read := func(modern, legacy string) (Microversion, error) {
+	read := func(modern, legacy string) (openstack.Microversion, error) {
 		header := http.Header{}
-		for name, value := range map[string]string{versionHeader: modern, legacyVersionHeader: legacy} {
+		for name, value := range map[string]string{openstack.VersionHeader: modern, openstack.LegacyVersionHeader: legacy} {
 			if value != "" {
 				header.Set(name, value)
 			}
 		}
 		return MicroversionOf(header)
 	}
-	for headers, want := range map[[2]string]Microversion{
+	for headers, want := range map[[2]string]openstack.Microversion{
 		{"", ""}: 1, {"", "2.60"}: 60, {"compute 2.9", "2.60"}: 9, {"volume 3.1", "2.60"}: 60,
-		{"compute 2.5, volume 3.1, Compute 2.100", ""}: 100, {"compute latest", ""}: Latest,
+		{"compute 2.5, volume 3.1, Compute 2.100", ""}: 100, {"compute latest", ""}: openstack.LatestMicroversion,
 	} {
 		got, err := read(headers[0], headers[1])
 		require.NoError(t, err)
@@ -134,7 +135,7 @@ func FuzzBoot(f *testing.F) {
 		f.Add(body(server, hinted), uint8(1))
 	}
 	f.Fuzz(func(t *testing.T, text string, minor uint8) {
-		req, err := Parse([]byte(text), Microversion(max(minor, 1)))
+		req, err := Parse([]byte(text), openstack.Microversion(max(minor, 1)))
 		if err != nil {
 			requireFault(t, err, http.StatusBadRequest, "")
 			return

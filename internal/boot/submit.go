@@ -51,8 +51,8 @@ func (l *Live) send(ctx context.Context, call *Call, o *order) (*Answer, error) 
 	if err != nil {
 		return nil, unavailable("Nova cannot be reached. No server was created.", err)
 	}
-	if create.Version != o.request.Version && answer.Header.Get(versionHeader) != "" {
-		o.request.Version.Stamp(answer.Header)
+	if create.Version != o.request.Version && answer.Header.Get(openstack.VersionHeader) != "" {
+		o.request.Version.SetHeaders(answer.Header)
 	}
 	if create.Vouched && refusesPin(answer, o.host) {
 		return nil, unavailable("Nova does not accept the host that Berth chose. The operator's log has the cause.",

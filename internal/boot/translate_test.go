@@ -9,10 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/scheduler"
 )
 
-func translated(t *testing.T, version Microversion, server string) (*scheduler.Request, error) {
+func translated(t *testing.T, version openstack.Microversion, server string) (*scheduler.Request, error) {
 	t.Helper()
 	return translate(t.Context(), fakeCatalog{}, callOf(t, version, body(server)).Request, "alpha")
 }

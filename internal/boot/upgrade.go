@@ -1,10 +1,14 @@
 package boot
 
-import "maps"
+import (
+	"maps"
+
+	"github.com/berth/berth/internal/openstack"
+)
 
 // checkVersion refuses what Nova refuses at the caller's microversion but would
 // accept once the request is upgraded to 2.74.
-func checkVersion(server fields, version Microversion) {
+func checkVersion(server fields, version openstack.Microversion) {
 	if version >= sinceHost {
 		return
 	}
@@ -35,7 +39,7 @@ func checkVersion(server fields, version Microversion) {
 
 // upgrade returns the server as it must be written at 2.74 to keep its meaning.
 // The request must inject no files.
-func upgrade(server object, from Microversion) object {
+func upgrade(server object, from openstack.Microversion) object {
 	upgraded := maps.Clone(server)
 	if from < sinceDescription {
 		upgraded["description"] = server["name"]

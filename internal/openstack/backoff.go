@@ -14,8 +14,8 @@ const (
 	maxRefusalPause = time.Minute
 )
 
-// loginBackoff answers for Keystone for a while after a failed login, so that
-// a busy Berth does not try one for each request.
+// loginBackoff repeats the error of a failed login for a while, so that
+// a busy Berth does not try to log in for each request.
 type loginBackoff struct {
 	err      error
 	failures int

@@ -63,7 +63,7 @@ func (c Call) As(token, projectID string) Call {
 	return c
 }
 
-// Use lends a client with the call's identity and microversion, for gophercloud's typed packages.
+// Use passes to use a client with the call's identity and microversion, for gophercloud's typed packages.
 func (c Call) Use(ctx context.Context, use func(*gophercloud.ServiceClient) error) (err error) {
 	var client *gophercloud.ServiceClient
 	if c.token == "" && c.projectID == "" {
@@ -78,6 +78,8 @@ func (c Call) Use(ctx context.Context, use func(*gophercloud.ServiceClient) erro
 	return use(client)
 }
 
+var successes = []int{http.StatusOK, http.StatusAccepted, http.StatusNoContent}
+
 // Do sends body as JSON, and decodes the answer; either may be nil.
 func (c Call) Do(ctx context.Context, method string, body, answer any) error {
 	return c.Use(ctx, func(client *gophercloud.ServiceClient) error {
@@ -85,9 +87,8 @@ func (c Call) Do(ctx context.Context, method string, body, answer any) error {
 		if len(c.query) > 0 {
 			address += "?" + c.query.Encode()
 		}
-		_, err := client.Request(ctx, method, address, &gophercloud.RequestOpts{ //nolint:bodyclose // gophercloud closes it.
-			JSONBody: body, JSONResponse: answer, OkCodes: []int{http.StatusOK, http.StatusAccepted, http.StatusNoContent},
-		})
+		options := &gophercloud.RequestOpts{JSONBody: body, JSONResponse: answer, OkCodes: successes}
+		_, err := client.Request(ctx, method, address, options) //nolint:bodyclose // gophercloud closes it.
 		return err
 	})
 }
@@ -100,7 +101,8 @@ func escaped(path []string) []string {
 	return segments
 }
 
-// Unusable is the error for an answer that is not what the call gives.
+// Unusable is the error for an answer that lacks what the call should give.
 func (c Call) Unusable(format string, args ...any) error {
-	return fmt.Errorf("%s: GET %s: unusable answer: %s", c.service, strings.Join(c.path, "/"), fmt.Sprintf(format, args...))
+	path := strings.Join(c.path, "/")
+	return fmt.Errorf("%s: GET %s: unusable answer: %s", c.service, path, fmt.Sprintf(format, args...))
 }

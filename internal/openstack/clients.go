@@ -31,8 +31,8 @@ const (
 var ErrNoService = errors.New("not in the service catalog")
 
 // ErrNoProject explains why a service account that is scoped to the system or a domain is refused.
-var ErrNoProject = errors.New("the service account's token is not scoped to a project, which Nova and Placement require: " +
-	"give its credentials a project_name or project_id, and no system_scope")
+var ErrNoProject = errors.New("the service account's token is not scoped to a project, " +
+	"which Nova and Placement require: give its credentials a project_name or project_id, and no system_scope")
 
 // services pins each API. The microversions are those of the Train release.
 var services = map[Service]struct {
@@ -114,10 +114,10 @@ func (e Endpoint) lookUp(service Service, catalog []tokens.CatalogEntry) (string
 		interfaces = []string{"public"}
 	}
 	for _, name := range types {
-		for _, face := range interfaces {
+		for _, iface := range interfaces {
 			for _, entry := range catalog {
 				i := slices.IndexFunc(entry.Endpoints, func(at tokens.Endpoint) bool {
-					return at.Interface == face && (e.Region == "" || e.Region == at.Region || e.Region == at.RegionID)
+					return at.Interface == iface && (e.Region == "" || e.Region == at.Region || e.Region == at.RegionID)
 				})
 				if i >= 0 && entry.Type == name && (e.Name == "" || entry.Name == "" || e.Name == entry.Name) {
 					return entry.Endpoints[i].URL, nil

@@ -25,12 +25,12 @@ type Credentials struct {
 
 // LoadCredentials reads the named cloud from clouds.yaml. For "" it reads the cloud that OS_CLOUD names,
 // or else the OS_* variables. It follows the openstack client, with which test/configfiles compares it.
-// Gophercloud's reader knows no list of regions, no setting for one service, and no key of auth beside it.
+// Gophercloud's reader lacks lists of regions, settings for one service, and auth's keys outside auth.
 func LoadCredentials(cloud string) (Credentials, error) {
 	if cloud = cmp.Or(cloud, os.Getenv("OS_CLOUD")); cloud == "" {
 		if os.Getenv("OS_AUTH_URL") == "" {
-			return Credentials{}, errors.New(
-				"no OpenStack credentials: name a cloud from clouds.yaml, or set OS_AUTH_URL and the other OS_* variables")
+			return Credentials{}, errors.New("no OpenStack credentials: " +
+				"name a cloud from clouds.yaml, or set OS_AUTH_URL and the other OS_* variables")
 		}
 		creds, err := fromEntry(variables(), nil)
 		if err != nil {
@@ -94,7 +94,7 @@ func fromEntry(entry section, overridable []string) (Credentials, error) {
 	}
 	overrides := variables()
 	maps.DeleteFunc(overrides, func(key string, _ any) bool { return !slices.Contains(overridable, key) })
-	// A key of auth may also stand beside it, and wins there.
+	// A key of the auth section may also be written outside it, and then takes precedence.
 	settings := section{}
 	for _, layer := range []section{entry.child("auth"), entry, overrides} {
 		for _, key := range slices.Sorted(maps.Keys(layer)) {
@@ -115,8 +115,8 @@ var olderKeys = map[string]string{
 	"auth_plugin": "auth_type",
 }
 
-// inRegion settles region_name, and applies that region's own values. Without a wish it is the first one listed.
-func inRegion(entry section, wish string) (section, error) {
+// inRegion sets region_name to the wanted region, or for "" to the first one listed, and applies its values.
+func inRegion(entry section, wanted string) (section, error) {
 	regions := entry.list("regions")
 	if text, single := entry["region_name"].(string); regions == nil && single {
 		for _, name := range texts.List(text) {
@@ -131,15 +131,15 @@ func inRegion(entry section, wish string) (section, error) {
 		if name = cmp.Or(name, asSection(region).text("name")); name == "" {
 			return nil, errors.New("each of the regions must be a name, or a map with name and values")
 		}
-		if wish == "" || wish == name {
+		if wanted == "" || wanted == name {
 			return entry.with(asSection(region).child("values").underscored()).with(section{"region_name": name}), nil
 		}
 		names = append(names, name)
 	}
 	if names != nil {
-		return nil, fmt.Errorf("OS_REGION_NAME is %q, which is not among its regions %q", wish, names)
+		return nil, fmt.Errorf("OS_REGION_NAME is %q, which is not among its regions %q", wanted, names)
 	}
-	return entry.with(section{"region_name": wish}), nil
+	return entry.with(section{"region_name": wanted}), nil
 }
 
 // authOptions keeps only the keys that the kind of login uses, as gophercloud refuses any further one.
@@ -218,7 +218,8 @@ func scopeOf(s section) (*gophercloud.AuthScope, error) {
 		scopes = append(scopes, &gophercloud.AuthScope{ProjectID: s.text("project_id")})
 	case s["project_name"] != nil:
 		id, name := domainOf(s, "project_")
-		scopes = append(scopes, &gophercloud.AuthScope{ProjectName: s.text("project_name"), DomainID: id, DomainName: name})
+		scopes = append(scopes,
+			&gophercloud.AuthScope{ProjectName: s.text("project_name"), DomainID: id, DomainName: name})
 	case s["domain_id"] != nil:
 		scopes = append(scopes, &gophercloud.AuthScope{DomainID: s.text("domain_id")})
 	case s["domain_name"] != nil:

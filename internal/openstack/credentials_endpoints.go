@@ -3,12 +3,12 @@ package openstack
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/internal/support/certs"
 	"github.com/berth/berth/internal/support/texts"
 )
 
@@ -83,12 +83,8 @@ func tlsConfig(entry section) (*tls.Config, error) {
 	}
 	config := &tls.Config{InsecureSkipVerify: insecure || !verify} //nolint:gosec // The operator asks for it.
 	if authorities != "" && !config.InsecureSkipVerify {
-		pem, err := texts.ReadFile(fromHome(authorities), maxCloudsFileBytes)
-		if err != nil {
+		if config.RootCAs, err = certs.ReadPool(fromHome(authorities)); err != nil {
 			return nil, fmt.Errorf("cacert: %w", err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("cacert: %s holds no PEM certificate", authorities)
 		}
 	}
 	if cert := entry.text("cert"); cert != "" {

@@ -38,11 +38,6 @@ func (e *StatusError) Error() string {
 // made. It may repeat the request, so it must not be logged.
 func (e *StatusError) Body() []byte { return e.body }
 
-// Unwrap makes gophercloud.ResponseCodeIs work.
-func (e *StatusError) Unwrap() error {
-	return gophercloud.ErrUnexpectedResponseCode{Method: e.Method, URL: e.Path, Actual: e.Status}
-}
-
 // Status returns the HTTP status behind err, or 0 if the service gave none.
 func Status(err error) int {
 	if status, ok := errors.AsType[*StatusError](err); ok {
@@ -62,6 +57,22 @@ func Missing(err error) bool {
 		return bytes.Contains(answer.body, []byte("itemNotFound"))
 	}
 	return answer.fromService
+}
+
+// IgnoreMissing returns nil if err is [Missing], and otherwise err.
+func IgnoreMissing(err error) error {
+	if Missing(err) {
+		return nil
+	}
+	return err
+}
+
+// IgnoreNoService returns nil if err is [ErrNoService], and otherwise err.
+func IgnoreNoService(err error) error {
+	if errors.Is(err, ErrNoService) {
+		return nil
+	}
+	return err
 }
 
 // Refused returns the status and message of the service's own refusal. The status is 0 if the outcome is
@@ -95,12 +106,13 @@ const firstBackoff = 100 * time.Millisecond
 // retry is gophercloud's hook for a failed attempt: nil tries again, and an
 // error replaces gophercloud's own, which would quote the body.
 func (s *Session) retry(service Service) gophercloud.RetryFunc {
-	return func(ctx context.Context, method, address string, _ *gophercloud.RequestOpts, err error, failures uint) error {
-		err = reword(service, method, address, err)
-		if method != http.MethodGet || int(failures) >= s.options.Attempts || !transient(err) { //nolint:gosec // a small count
+	return func(ctx context.Context, method, address string, _ *gophercloud.RequestOpts, err error, tries uint) error {
+		err = callError(service, method, address, err)
+		failures := int(tries) //nolint:gosec // a small count
+		if method != http.MethodGet || failures >= s.options.Attempts || !transient(err) {
 			return err
 		}
-		if !wait.Sleep(ctx, wait.Backoff(int(failures), firstBackoff, maxOutagePause)) {
+		if !wait.Sleep(ctx, wait.Backoff(failures, firstBackoff, maxOutagePause)) {
 			return err
 		}
 		return nil
@@ -109,16 +121,18 @@ func (s *Session) retry(service Service) gophercloud.RetryFunc {
 
 // explainScope adds the likely cause to a refusal of a service account that has no project.
 func (s *Session) explainScope(retry gophercloud.RetryFunc) gophercloud.RetryFunc {
-	return func(ctx context.Context, method, address string, options *gophercloud.RequestOpts, err error, failures uint) error {
-		err = retry(ctx, method, address, options, err, failures)
-		if current := s.current.Load(); Status(err) == http.StatusForbidden && current != nil && current.projectID == "" {
+	return func(ctx context.Context, method, address string, o *gophercloud.RequestOpts, err error, tries uint) error {
+		err = retry(ctx, method, address, o, err, tries)
+		current := s.current.Load()
+		if Status(err) == http.StatusForbidden && current != nil && current.projectID == "" {
 			return fmt.Errorf("%w: %w", err, ErrNoProject)
 		}
 		return err
 	}
 }
 
-func reword(service Service, method, address string, err error) error {
+// callError names the call, and leaves out its query and the bodies.
+func callError(service Service, method, address string, err error) error {
 	var path string
 	if parsed, parseErr := url.Parse(address); parseErr == nil {
 		path = parsed.EscapedPath()

@@ -10,9 +10,6 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"sync/atomic"
-	"time"
-
-	"github.com/gophercloud/gophercloud/v2"
 )
 
 // Via marks a request that Berth sent on, so that one which comes back is known.
@@ -66,20 +63,4 @@ func (s *Session) Relay(ctx context.Context, r Relayed) (*Answer, error) {
 		return nil, err
 	}
 	return &Answer{Status: resp.StatusCode, Header: resp.Header, Body: body}, nil
-}
-
-// NewestNovaVersion returns the microversion that "latest" stands for. An upgrade of Nova shows within a minute.
-func (s *Session) NewestNovaVersion(ctx context.Context) (string, error) {
-	return s.versions.Get(ctx, "", func(ctx context.Context) (string, time.Duration, error) {
-		root, err := s.NovaURL(ctx)
-		if err != nil {
-			return "", 0, err
-		}
-		var document struct{ Version struct{ Version string } }
-		err = s.Nova().Use(ctx, func(nova *gophercloud.ServiceClient) error {
-			_, err := nova.Get(ctx, root.String()+"/", &document, nil) //nolint:bodyclose // gophercloud closes it.
-			return err
-		})
-		return document.Version.Version, time.Minute, err
-	})
 }

@@ -1,12 +1,12 @@
 // Package openstack is Berth's one client for OpenStack: the service account's login,
-// calls, paging and faults, and the checking of callers' tokens.
+// calls, paging, faults and microversions, and the checking of callers' tokens.
 // Its errors hold no token, and no body of a request or an answer.
 package openstack
 
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -30,15 +30,13 @@ type Options struct {
 	Attempts int
 	// MaxResponseBytes bounds an answer's body. Default 256 MiB.
 	MaxResponseBytes int64
-	// TokenCacheSize and TokenCacheTTL bound what [Session.Validate] remembers.
-	// Defaults 10,000 and one minute.
-	TokenCacheSize int
-	TokenCacheTTL  time.Duration
-	// OnCall, if set, hears of every attempt. It is called concurrently.
+	// TokenCacheTTL is how long [Session.Validate] remembers a good token. Default one minute.
+	TokenCacheTTL time.Duration
+	// OnCall, if set, is called after every attempt, concurrently.
 	OnCall func(service Service, outcome Outcome, took time.Duration)
 }
 
-// Session is the service account's standing with a cloud. It logs in on first
+// Session holds the service account's token and catalog. It logs in on first
 // use and again as needed, and is safe for concurrent use.
 type Session struct {
 	creds      Credentials
@@ -47,6 +45,8 @@ type Session struct {
 	transport  *http.Transport
 	identities *cache.Cache[*Identity]
 	versions   *cache.Cache[string]
+	// oldCinder says that Cinder has refused [CinderVolumeClusters].
+	oldCinder atomic.Bool
 
 	current atomic.Pointer[login]
 	logins  singleflight.Group
@@ -77,10 +77,10 @@ func New(creds Credentials, options Options) (*Session, error) {
 	options.Attempts = cmp.Or(options.Attempts, 3)
 	options.MaxResponseBytes = cmp.Or(options.MaxResponseBytes, 256<<20)
 	if !texts.IsHTTPURL(creds.Auth.IdentityEndpoint) {
-		return nil, fmt.Errorf("auth_url must be an http or https URL")
+		return nil, errors.New("auth_url must be an http or https URL")
 	}
 	if options.NovaURL != "" && !texts.IsHTTPURL(options.NovaURL) {
-		return nil, fmt.Errorf("nova_url must be an http or https URL")
+		return nil, errors.New("nova_url must be an http or https URL")
 	}
 
 	return &Session{
@@ -88,7 +88,7 @@ func New(creds Credentials, options Options) (*Session, error) {
 		options:    options,
 		keystone:   versioned(strings.TrimSuffix(gophercloud.NormalizeURL(creds.Auth.IdentityEndpoint), "v2.0/"), "v3"),
 		transport:  newTransport(creds.TLS),
-		identities: cache.New[*Identity](cmp.Or(options.TokenCacheSize, 10_000)),
+		identities: cache.New[*Identity](maxCachedTokens),
 		versions:   cache.New[string](1),
 	}, nil
 }
@@ -162,7 +162,7 @@ func (s *Session) authenticate(ctx context.Context) (*login, error) {
 	}
 	token := result.Header.Get(subjectTokenHeader)
 	if token == "" || body.ExpiresAt.IsZero() {
-		return nil, fmt.Errorf("the answer holds no token")
+		return nil, errors.New("the answer holds no token")
 	}
 	now := time.Now()
 	// The token's life is measured by Keystone's clock, which may not be ours.

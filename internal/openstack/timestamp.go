@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/v1"
+	"github.com/gophercloud/gophercloud/v2"
 )
 
 // timestamp is a time in Keystone's answers. One without a zone is in UTC: that is
@@ -17,7 +18,7 @@ func (t *timestamp) UnmarshalJSON(data []byte) error {
 	}
 	parsed, err := time.Parse(time.RFC3339, text)
 	if err != nil {
-		parsed, err = time.Parse("2006-01-02T15:04:05", text)
+		parsed, err = time.Parse(gophercloud.RFC3339NoZ, text)
 	}
 	t.Time = parsed
 	return err

@@ -42,28 +42,28 @@ func newTransport(config *tls.Config) *http.Transport {
 // context's request id, bounds the answer's size and reports the call. It adds
 // no token and no retry, and leaves the deadline to the request's context.
 func (s *Session) Transport(service Service) http.RoundTripper {
-	return &observed{session: s, service: service}
+	return &reportingTransport{session: s, service: service}
 }
 
-type observed struct {
+type reportingTransport struct {
 	session *Session
 	service Service
 }
 
-func (o *observed) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t *reportingTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if id := requestid.RequestID(req.Context()); id != "" {
 		req = req.Clone(req.Context())
 		req.Header.Set(requestid.Header, id)
 	}
 	start := time.Now()
-	resp, err := o.session.transport.RoundTrip(req)
-	if report := o.session.options.OnCall; report != nil {
-		report(o.service, outcomeOf(resp), time.Since(start))
+	resp, err := t.session.transport.RoundTrip(req)
+	if report := t.session.options.OnCall; report != nil {
+		report(t.service, outcomeOf(resp), time.Since(start))
 	}
 	if err != nil {
 		return nil, err
 	}
-	resp.Body = http.MaxBytesReader(nil, resp.Body, o.session.options.MaxResponseBytes)
+	resp.Body = http.MaxBytesReader(nil, resp.Body, t.session.options.MaxResponseBytes)
 	return resp, nil
 }
 

@@ -17,8 +17,11 @@ import (
 // ErrInvalidToken says that a token is malformed, unknown, revoked or expired.
 var ErrInvalidToken = errors.New("the token is not valid")
 
-// maxTokenBytes is Keystone's own limit on a token in a header.
-const maxTokenBytes = 8192
+const (
+	// maxTokenBytes is Keystone's own limit on a token in a header.
+	maxTokenBytes   = 8192
+	maxCachedTokens = 10_000
+)
 
 // Identity is what Keystone says of a token. Callers do not change it.
 type Identity struct {
@@ -80,7 +83,6 @@ func (s *Session) Validate(ctx context.Context, token string) (*Identity, error)
 // askKeystone does not offer to enforce access rules, so Keystone refuses the
 // token of an application credential that has any.
 func (s *Session) askKeystone(ctx context.Context, token string) (*Identity, error) {
-
 	var answer struct {
 		Token tokenBody `json:"token"`
 	}

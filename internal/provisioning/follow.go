@@ -25,7 +25,7 @@ const (
 // unallocated lists the statuses in which a volume may not have its room yet. One that is downloading has.
 var unallocated = []string{"creating", "extending", "retyping"}
 
-// Follower tells the ledger what became of the work for which it holds pool space.
+// Follower tells the claims ledger what became of the volumes and boots for which it holds pool space.
 type Follower struct {
 	Session *openstack.Session
 	Ledger  interface {
@@ -42,10 +42,11 @@ type progress struct {
 	at    time.Time
 }
 
-// Follow looks once at each such claim. One about which the cloud cannot tell is kept until it expires.
+// Follow asks the cloud once about each unconfirmed claim. A claim whose lookup fails is kept until it expires.
 func (f Follower) Follow(ctx context.Context) error {
 	var failure atomic.Pointer[error]
-	err := wait.Each(ctx, concurrentLookups, f.Ledger.Unconfirmed(), func(ctx context.Context, u scheduler.Unconfirmed) error {
+	claims := f.Ledger.Unconfirmed()
+	err := wait.Each(ctx, concurrentLookups, claims, func(ctx context.Context, u scheduler.Unconfirmed) error {
 		if err := f.follow(ctx, u); err != nil {
 			failure.Store(&err)
 		}
@@ -61,11 +62,11 @@ func (f Follower) follow(ctx context.Context, u scheduler.Unconfirmed) error {
 	if !texts.IsUUID(u.InstanceID) {
 		return nil
 	}
-	look := f.server
+	read := f.serverProgress
 	if u.VolumeMove {
-		look = f.volume
+		read = f.volumeProgress
 	}
-	switch p, err := look(ctx, u); {
+	switch p, err := read(ctx, u); {
 	case openstack.Missing(err):
 		return f.Ledger.Confirm(ctx, u, time.Time{})
 	case err != nil:
@@ -78,20 +79,22 @@ func (f Follower) follow(ctx context.Context, u scheduler.Unconfirmed) error {
 	return nil
 }
 
-// server is busy while Nova may yet ask for volumes. If it has, Cinder did not ask Berth.
-func (f Follower) server(ctx context.Context, u scheduler.Unconfirmed) (progress, error) {
+// serverProgress is busy while Nova may yet ask for volumes. If it has, Cinder did not ask Berth.
+func (f Follower) serverProgress(ctx context.Context, u scheduler.Unconfirmed) (progress, error) {
 	found, err := openstack.Get[struct{ Status string }](ctx, f.Session.Nova("servers", u.InstanceID), "server")
 	return progress{busy: found.Status == "BUILD" || found.Status == "UNKNOWN"}, err
 }
 
-func (f Follower) volume(ctx context.Context, u scheduler.Unconfirmed) (progress, error) {
-	found, err := openstack.Get[struct {
-		Status    string
-		Migration string                          `json:"migration_status"`
-		Host      string                          `json:"os-vol-host-attr:host"`
-		Cluster   string                          `json:"cluster_name"`
-		UpdatedAt gophercloud.JSONRFC3339MilliNoZ `json:"updated_at"`
-	}](ctx, f.Session.Cinder("volumes", u.InstanceID).At("3.61"), "volume")
+type volume struct {
+	Status    string
+	Migration string                          `json:"migration_status"`
+	Host      string                          `json:"os-vol-host-attr:host"`
+	Cluster   string                          `json:"cluster_name"`
+	UpdatedAt gophercloud.JSONRFC3339MilliNoZ `json:"updated_at"`
+}
+
+func (f Follower) volumeProgress(ctx context.Context, u scheduler.Unconfirmed) (progress, error) {
+	found, err := openstack.ReadVolumes(ctx, f.Session.Cinder("volumes", u.InstanceID), "volume", openstack.Get[volume])
 	pool, at := found.Host, time.Time(found.UpdatedAt)
 	// A cluster lists its pools under its own name.
 	if cluster, _, _ := strings.Cut(found.Cluster, "#"); cluster != "" {
@@ -100,5 +103,6 @@ func (f Follower) volume(ctx context.Context, u scheduler.Unconfirmed) (progress
 	if found.Migration == "migrating" || found.Migration == "completing" { // The copy may take hours.
 		return progress{pools: []string{pool, u.Pools[len(u.Pools)-1].Pool}, at: at.Add(targetLag)}, err
 	}
-	return progress{busy: found.Migration == "starting" || slices.Contains(unallocated, found.Status), pools: []string{pool}, at: at}, err
+	busy := found.Migration == "starting" || slices.Contains(unallocated, found.Status)
+	return progress{busy: busy, pools: []string{pool}, at: at}, err
 }

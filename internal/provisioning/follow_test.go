@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/scheduler/decide"
@@ -46,9 +47,12 @@ func TestTheLedgerHearsWhatBecameOfTheWork(t *testing.T) {
 		answer fakecloud.Answer
 		want   string
 	}{
-		"creating":        {answer: fakecloud.OK(`{"volume": {"status": "creating", "updated_at": null}}`), want: "renewed"},
-		"downloading":     {answer: volume(onA + `"status": "downloading"`), want: "a@lvm#p at 03:04:05"},
-		"copying":         {answer: volume(onA + `"status": "retyping", "migration_status": "migrating"`), want: "a@lvm#p and b@lvm#p at 03:04:15"},
+		"creating":    {answer: fakecloud.OK(`{"volume": {"status": "creating", "updated_at": null}}`), want: "renewed"},
+		"downloading": {answer: volume(onA + `"status": "downloading"`), want: "a@lvm#p at 03:04:05"},
+		"copying": {
+			answer: volume(onA + `"status": "retyping", "migration_status": "migrating"`),
+			want:   "a@lvm#p and b@lvm#p at 03:04:15",
+		},
 		"to migrate":      {answer: volume(onA + `"status": "in-use", "migration_status": "starting"`), want: "renewed"},
 		"available":       {answer: volume(onA + `"status": "available", "migration_status": "success"`), want: "a@lvm#p at 03:04:05"},
 		"in a cluster":    {answer: volume(onA + `"status": "in-use", "cluster_name": "c@lvm"`), want: "c@lvm#p at 03:04:05"},
@@ -72,7 +76,20 @@ func TestTheLedgerHearsWhatBecameOfTheWork(t *testing.T) {
 			ledger := &fakeLedger{listed: scheduler.Unconfirmed{Claim: claim, ExpiresSoon: true}}
 			err := Follower{Session: cloud.Session, Ledger: ledger}.Follow(t.Context())
 			assert.Equal(t, c.want, ledger.told)
-			assert.Equal(t, c.want == "", err != nil, err)
+			if c.want == "" {
+				assert.ErrorContains(t, err, "volume answered 500")
+			} else {
+				assert.NoError(t, err)
+			}
 		})
 	}
+}
+
+func TestAVolumeIsFollowedInACinderFromBeforeClusterNames(t *testing.T) {
+	cloud := fakecloud.New(t)
+	cloud.On("GET /cinder/v3/volumes/"+id, fakecloud.Answer{Status: http.StatusNotAcceptable}, fakecloud.OK(
+		`{"volume": {"status": "available", "os-vol-host-attr:host": "a@lvm#p", "updated_at": "2026-01-02T03:04:05"}}`))
+	ledger := &fakeLedger{listed: scheduler.Unconfirmed{Claim: &scheduler.Claim{InstanceID: id, VolumeMove: true}}}
+	require.NoError(t, Follower{Session: cloud.Session, Ledger: ledger}.Follow(t.Context()))
+	assert.Equal(t, "a@lvm#p at 03:04:05", ledger.told)
 }

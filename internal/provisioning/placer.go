@@ -40,12 +40,12 @@ func (p Placer) Place(ctx context.Context, req *scheduler.PoolRequest) (decision
 		decision, err = p.Scheduler.PlaceVolume(ctx, req, server)
 	}
 	// Cinder hears of a deleted volume before Berth does.
-	if err != nil && len(req.Offered) > 0 && forWantOfRoom(err) && p.refreshed(ctx) {
+	if err != nil && len(req.Offered) > 0 && isNoRoom(err) && p.refreshed(ctx) {
 		decision, err = p.Scheduler.PlaceVolume(ctx, req, server)
 	}
 	outcome := scheduler.Outcome{
 		RequestID: requestid.RequestID(ctx), At: began, Took: time.Since(began),
-		Request: summary(req, server.ID), VolumeOperation: string(req.Operation), Decision: decision,
+		Request: loggedRequest(req, server.ID), VolumeOperation: string(req.Operation), Decision: decision,
 	}
 	if errors.As(err, &outcome.Err) {
 		outcome.Decision = outcome.Err.Decision
@@ -54,7 +54,7 @@ func (p Placer) Place(ctx context.Context, req *scheduler.PoolRequest) (decision
 	return decision, err
 }
 
-func forWantOfRoom(err error) bool {
+func isNoRoom(err error) bool {
 	refusal, is := errors.AsType[*scheduler.Error](err)
 	return is && refusal.Decision != nil
 }
@@ -68,7 +68,7 @@ func (p Placer) refreshed(ctx context.Context) bool {
 // serverOf finds the server that a volume is for. If a boot's cannot be looked up, its claim tells the host.
 func (p Placer) serverOf(ctx context.Context, req *scheduler.PoolRequest) (scheduler.ServerAt, error) {
 	if req.LocalTo != "" {
-		return p.hinted(ctx, req)
+		return p.hintedServer(ctx, req)
 	}
 	id, err := p.Scheduler.ServerOf(req)
 	at := scheduler.ServerAt{ID: id}
@@ -79,7 +79,7 @@ func (p Placer) serverOf(ctx context.Context, req *scheduler.PoolRequest) (sched
 	return at, err
 }
 
-func (p Placer) hinted(ctx context.Context, req *scheduler.PoolRequest) (scheduler.ServerAt, error) {
+func (p Placer) hintedServer(ctx context.Context, req *scheduler.PoolRequest) (scheduler.ServerAt, error) {
 	server, err := p.Servers.Locate(ctx, req.LocalTo)
 	foreign := server.ProjectID != "" && server.ProjectID != req.ProjectID && !req.Admin
 	switch {
@@ -87,13 +87,14 @@ func (p Placer) hinted(ctx context.Context, req *scheduler.PoolRequest) (schedul
 		return scheduler.ServerAt{}, scheduler.Errorf(scheduler.NoValidHost,
 			"local_to_instance: the volume's project has no server %s that is on a host", req.LocalTo)
 	case err != nil:
-		return scheduler.ServerAt{}, scheduler.Failure(scheduler.Unavailable, "server "+req.LocalTo+" could not be looked up", err)
+		return scheduler.ServerAt{}, scheduler.Failure(scheduler.Unavailable,
+			"server "+req.LocalTo+" could not be looked up", err)
 	}
 	return scheduler.ServerAt{ID: req.LocalTo, Host: server.Host}, nil
 }
 
-// summary words a request for the log of decisions, where it is found by the volume's id or the server's.
-func summary(req *scheduler.PoolRequest, serverID string) *scheduler.Request {
+// loggedRequest is the request for the log of decisions, where it is found by the volume's id or the server's.
+func loggedRequest(req *scheduler.PoolRequest, serverID string) *scheduler.Request {
 	asked := &scheduler.Request{InstanceIDs: []string{req.VolumeID}, DryRun: req.Shadow, Request: hoststate.Request{
 		ProjectID: req.ProjectID, AvailabilityZone: req.Zone,
 		Volumes: []hoststate.VolumeRequest{{ID: req.VolumeID, SizeGB: req.SizeGB}},

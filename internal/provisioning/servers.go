@@ -22,7 +22,7 @@ type Allocations struct {
 // Locate gives the target of a server that is moving.
 func (a Allocations) Locate(ctx context.Context, id string) (server Server, _ error) {
 	if !texts.IsUUID(id) {
-		return server, nowhere(id)
+		return server, onNoHost(id)
 	}
 	consumer, err := a.Placement.Get(ctx, id)
 	if err != nil {
@@ -38,12 +38,12 @@ func (a Allocations) Locate(ctx context.Context, id string) (server Server, _ er
 		}
 	})
 	if err == nil && server.Host == "" {
-		err = nowhere(id)
+		err = onNoHost(id)
 	}
 	return server, err
 }
 
-func nowhere(id string) error {
+func onNoHost(id string) error {
 	return fmt.Errorf("a host of server %s: %w", id, hoststate.ErrNotFound)
 }
 
@@ -64,7 +64,7 @@ func (c Claims) Locate(ctx context.Context, id string) (server Server, _ error) 
 		}
 	})
 	if err == nil && server.Host == "" {
-		err = nowhere(id)
+		err = onNoHost(id)
 	}
 	return server, err
 }

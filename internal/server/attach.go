@@ -7,7 +7,6 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/api/nova"
 	"github.com/berth/berth/internal/attach"
-	"github.com/berth/berth/internal/boot"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store/replica"
 	"github.com/berth/berth/internal/support/hook"
@@ -44,7 +43,7 @@ func addAttachments(s *service) error {
 	api.Attachments{Queues: queues, Nodes: nodes, Auth: s.auth, Forwarder: forwarder, Draining: s.draining}.Mount(s.routes)
 	if cfg.QueueServers {
 		servers := &nova.Attachments{
-			Queues: queues, Nova: cloud, Versions: &boot.NovaVersions{Session: s.cloud}, Auth: s.auth,
+			Queues: queues, Nova: cloud, Versions: s.cloud, Auth: s.auth,
 			Forwarder: forwarder, Log: s.log,
 		}
 		s.interceptors = append(s.interceptors, servers.Intercept)

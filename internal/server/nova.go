@@ -37,7 +37,7 @@ func (s *service) liveNova() *nova.Live {
 			Timeout: cfg.Server.RequestTimeout,
 			Named:   s.decisions.Name,
 		},
-		Auth: s.auth, Versions: &boot.NovaVersions{Session: s.cloud}, NovaURL: s.cloud.NovaURL,
+		Auth: s.auth, Versions: s.cloud, NovaURL: s.cloud.NovaURL,
 		Transport: s.cloud.Transport(openstack.Nova),
 		PublicURL: cfg.BootAPI.PublicURL, Interceptors: s.interceptors, Warner: s.explainer(), Log: s.log,
 	}

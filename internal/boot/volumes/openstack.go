@@ -16,18 +16,14 @@ import (
 	"github.com/berth/berth/internal/openstack"
 )
 
-const (
-	// tagKey is the volume metadata that holds a record's key.
-	tagKey = "berth_claim"
-	// sinceAttachments is the Cinder microversion that brought their API.
-	sinceAttachments = "3.27"
-)
+// tagKey is the volume metadata that holds a record's key.
+const tagKey = "berth_claim"
 
 // OpenStack is the [Cloud] behind a session.
 type OpenStack struct{ Session *openstack.Session }
 
 func (o OpenStack) cinder(path ...string) openstack.Call {
-	return o.Session.Cinder(path...).At(sinceAttachments)
+	return o.Session.Cinder(path...).At(openstack.CinderAttachments)
 }
 
 // Create returns a [*boot.Fault] if Cinder refuses the caller.
@@ -105,7 +101,7 @@ func (o OpenStack) Tagged(ctx context.Context, projectID, claim string) (tagged 
 
 // Delete never forces.
 func (o OpenStack) Delete(ctx context.Context, id string) error {
-	return unlessGone(o.cinder().Use(ctx, func(cinder *gophercloud.ServiceClient) error {
+	return openstack.IgnoreMissing(o.cinder().Use(ctx, func(cinder *gophercloud.ServiceClient) error {
 		return volumes.Delete(ctx, cinder, url.PathEscape(id), nil).ExtractErr()
 	}))
 }
@@ -121,7 +117,7 @@ func (o OpenStack) Attachments(ctx context.Context, volumeID string) (found []At
 
 // DeleteAttachment sends no service token, so Cinder still guards one that a server uses.
 func (o OpenStack) DeleteAttachment(ctx context.Context, id string) error {
-	return unlessGone(o.cinder().Use(ctx, func(cinder *gophercloud.ServiceClient) error {
+	return openstack.IgnoreMissing(o.cinder().Use(ctx, func(cinder *gophercloud.ServiceClient) error {
 		return attachments.Delete(ctx, cinder, url.PathEscape(id)).ExtractErr()
 	}))
 }
@@ -163,11 +159,4 @@ func (o OpenStack) Server(ctx context.Context, id string) (Server, error) {
 		}
 	}
 	return Server{Fate: Unknown}, nil
-}
-
-func unlessGone(err error) error {
-	if openstack.Missing(err) {
-		return nil
-	}
-	return err
 }

@@ -12,7 +12,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/berth/berth/internal/support/texts"
+	"github.com/berth/berth/internal/support/certs"
 )
 
 const (
@@ -21,7 +21,6 @@ const (
 	declareTimeout = 30 * time.Second
 	writeTimeout   = 20 * time.Second
 	closeTimeout   = 2 * time.Second
-	maxPEMBytes    = 4 << 20
 )
 
 var tlsVersions = map[string]uint16{"": 0, "1.2": tls.VersionTLS12, "1.3": tls.VersionTLS13}
@@ -138,27 +137,12 @@ func (s *Settings) tlsConfig(host string) (*tls.Config, error) {
 	if s.unverified() {
 		return config, nil
 	}
-	authorities, err := texts.ReadFile(s.CAFile, maxPEMBytes)
-	if err != nil {
+	var err error
+	if config.RootCAs, err = certs.ReadPool(s.CAFile); err != nil {
 		return nil, fmt.Errorf("ssl_ca_file: %w", err)
 	}
-	if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
-		return nil, fmt.Errorf("ssl_ca_file: %s holds no PEM certificate", s.CAFile)
-	}
 	if !s.VerifyHostname {
-		config.InsecureSkipVerify, config.VerifyConnection = true, verifyChain(config.RootCAs)
+		config.InsecureSkipVerify, config.VerifyConnection = true, certs.VerifyChain(config.RootCAs)
 	}
 	return config, nil
-}
-
-// verifyChain checks who signed a certificate, and not whom it names.
-func verifyChain(roots *x509.CertPool) func(tls.ConnectionState) error {
-	return func(state tls.ConnectionState) error {
-		options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
-		for _, certificate := range state.PeerCertificates[1:] {
-			options.Intermediates.AddCert(certificate)
-		}
-		_, err := state.PeerCertificates[0].Verify(options)
-		return err
-	}
 }

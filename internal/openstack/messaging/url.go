@@ -10,14 +10,13 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/berth/berth/internal/support/texts"
 )
 
 const maxBrokers = 64
 
-var (
-	hostName = regexp.MustCompile(`^[\w.-]{1,253}$`)
-	escaped  = regexp.MustCompile(`(%[[:xdigit:]]{2})+`)
-)
+var hostName = regexp.MustCompile(`^[\w.-]{1,253}$`)
 
 // broker is one host of a transport URL.
 type broker struct{ host, port, user, password, vhost string }
@@ -51,7 +50,7 @@ func parseURL(text string) ([]broker, url.Values, error) {
 			return nil, nil, fmt.Errorf("transport_url: broker %d must be user:password@host:port; "+
 				"percent-encode any of / ? # , in a password", len(brokers)+1)
 		}
-		b.vhost = cmp.Or(unquote(vhost), "/")
+		b.vhost = cmp.Or(texts.Unquote(vhost), "/")
 		brokers = append(brokers, b)
 	}
 	if len(brokers) == 0 || len(brokers) > maxBrokers {
@@ -63,7 +62,7 @@ func parseURL(text string) ([]broker, url.Values, error) {
 func parseBroker(entry string) (b broker, ok bool) {
 	at := strings.LastIndexByte(entry, '@')
 	user, password, _ := strings.Cut(entry[:max(at, 0)], ":")
-	b.user, b.password = cmp.Or(unquote(user), "guest"), cmp.Or(unquote(password), "guest")
+	b.user, b.password = cmp.Or(texts.Unquote(user), "guest"), cmp.Or(texts.Unquote(password), "guest")
 	var err error
 	if b.host, b.port, err = net.SplitHostPort(entry[at+1:]); err != nil {
 		b.host = strings.Trim(entry[at+1:], "[]")
@@ -72,12 +71,4 @@ func parseBroker(entry string) (b broker, ok bool) {
 	_, badPort := strconv.ParseUint(b.port, 10, 16)
 	_, notIP := netip.ParseAddr(b.host)
 	return b, badPort == nil && (notIP == nil || hostName.MatchString(b.host))
-}
-
-// unquote leaves a stray % as it is, as Python does.
-func unquote(text string) string {
-	return escaped.ReplaceAllStringFunc(text, func(run string) string {
-		plain, _ := url.PathUnescape(run) // The pattern admits only valid escapes.
-		return plain
-	})
 }

@@ -4,21 +4,23 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/support/certs"
+	"github.com/berth/berth/internal/support/texts"
 )
+
+const maxFileBytes = 4 << 20
 
 // addOptionFile adds what read_default_file sets and the URL does not. Installers keep the TLS settings there.
 func addOptionFile(query url.Values) error {
 	if !query.Has("read_default_file") {
 		return nil
 	}
-	text, err := os.ReadFile(query.Get("read_default_file"))
+	text, err := texts.ReadFile(query.Get("read_default_file"), maxFileBytes)
 	if err != nil {
 		return fmt.Errorf("read_default_file: %w", err)
 	}
@@ -40,7 +42,8 @@ func tlsConfig(query url.Values, host string) (*tls.Config, error) {
 		if !query.Has(key) {
 			return otherwise
 		}
-		return !slices.Contains([]string{"0", "false", "no", "off", "none"}, strings.ToLower(query.Get(key)))
+		on, err := texts.Bool(query.Get(key))
+		return on || err != nil && !strings.EqualFold(query.Get(key), "none") // Any other word is true to Python.
 	}
 	caFile, caPath, certFile := query.Get("ssl_ca"), query.Get("ssl_capath"), query.Get("ssl_cert")
 	hasCA := caFile != "" || caPath != ""
@@ -58,7 +61,7 @@ func tlsConfig(query url.Values, host string) (*tls.Config, error) {
 		config.RootCAs = x509.NewCertPool()
 		found := false
 		for _, file := range append(files, caFile) {
-			pem, _ := os.ReadFile(file)
+			pem, _ := texts.ReadFile(file, maxFileBytes) // A directory of authorities may hold other things too.
 			found = config.RootCAs.AppendCertsFromPEM(pem) || found
 		}
 		if !found {
@@ -66,7 +69,7 @@ func tlsConfig(query url.Values, host string) (*tls.Config, error) {
 		}
 	}
 	if checkChain && !checkName {
-		config.VerifyConnection = func(state tls.ConnectionState) error { return verifyChain(state, config.RootCAs) }
+		config.VerifyConnection = certs.VerifyChain(config.RootCAs)
 	}
 	if certFile != "" {
 		pair, err := tls.LoadX509KeyPair(certFile, cmp.Or(query.Get("ssl_key"), certFile))
@@ -76,16 +79,4 @@ func tlsConfig(query url.Values, host string) (*tls.Config, error) {
 		config.Certificates = []tls.Certificate{pair}
 	}
 	return config, nil
-}
-
-func verifyChain(state tls.ConnectionState, roots *x509.CertPool) error {
-	if len(state.PeerCertificates) == 0 {
-		return errors.New("the server showed no certificate")
-	}
-	options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
-	for _, certificate := range state.PeerCertificates[1:] {
-		options.Intermediates.AddCert(certificate)
-	}
-	_, err := state.PeerCertificates[0].Verify(options)
-	return err
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
+
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // urlParts splits a URL as SQLAlchemy does, so that a password may hold any character but @ unquoted.
@@ -50,16 +52,6 @@ func fill(template, main string) string {
 	return filled
 }
 
-var escape = regexp.MustCompile(`%[[:xdigit:]]{2}`)
-
-// unquote leaves alone a % that begins no escape.
-func unquote(text string) string {
-	return escape.ReplaceAllStringFunc(text, func(code string) string {
-		plain, _ := url.PathUnescape(code)
-		return plain
-	})
-}
-
 // parseURL turns a SQLAlchemy URL into the driver's settings. Parameters that only tune Python's side are ignored.
 func parseURL(address string) (*mysql.Config, error) {
 	parts, err := splitURL(address)
@@ -77,9 +69,9 @@ func parseURL(address string) (*mysql.Config, error) {
 		return nil, err
 	}
 	config := mysql.NewConfig()
-	config.User = cmp.Or(unquote(parts["username"]), query.Get("user"))
-	config.Passwd = cmp.Or(unquote(parts["password"]), query.Get("password"))
-	if config.DBName = unquote(parts["path"]); config.DBName == "" {
+	config.User = cmp.Or(texts.Unquote(parts["username"]), query.Get("user"))
+	config.Passwd = cmp.Or(texts.Unquote(parts["password"]), query.Get("password"))
+	if config.DBName = texts.Unquote(parts["path"]); config.DBName == "" {
 		return nil, errors.New("it names no database")
 	}
 	host := cmp.Or(parts["hostname"], query.Get("host"), "localhost")
