@@ -53,7 +53,7 @@ func placeVolume(tx *claims.Tx, chain *Chain, req *PoolRequest, server ServerAt)
 	forBoot := tx.EarlierAttempt(req)
 	if forBoot == nil && req.LocalTo == "" {
 		if expected = tx.Expecting(req); expected != nil {
-			forBoot = new(tx.Redeem(expected))
+			forBoot = new(tx.BeginVolume(expected))
 		}
 	}
 	// A create comes again if it fails, and a rollout holds room before it has Cinder migrate.
@@ -67,7 +67,7 @@ func placeVolume(tx *claims.Tx, chain *Chain, req *PoolRequest, server ServerAt)
 	placement := &decision.Placements[0]
 	tx.HoldVolume(req.ProjectID, placement.Host, decide.PoolHold{PoolChoice: placement.Pools[0]}, forBoot)
 	if expected != nil {
-		tx.Fulfil(expected, req.VolumeID, placement.Host)
+		tx.FinishVolume(expected, req.VolumeID, placement.Host)
 	}
 	return decision, nil
 }

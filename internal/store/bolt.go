@@ -27,7 +27,7 @@ const (
 )
 
 type bolt struct {
-	alone
+	unshared
 	db *bbolt.DB
 }
 
@@ -42,7 +42,7 @@ func OpenBolt(dir string) (Store, error) {
 		return nil, openError(path, fmt.Errorf("%w: the file is empty", ErrDamaged))
 	}
 	b := &bolt{}
-	b.alone = alone{b}
+	b.unshared = unshared{b}
 	err = guard(func() (err error) {
 		b.db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
 		return err

@@ -90,7 +90,8 @@ func (e *etcd) checkFormat(ctx context.Context) error {
 		return fmt.Errorf("there is no store under %s in etcd", e.options.Prefix)
 	}
 	absent := clientv3.Compare(clientv3.CreateRevision(key), "=", 0)
-	_, err = e.cluster.txn(ctx, []clientv3.Cmp{absent}, []clientv3.Op{clientv3.OpPut(key, strconv.Itoa(FormatVersion))}, nil)
+	stamp := clientv3.OpPut(key, strconv.Itoa(FormatVersion))
+	_, err = e.cluster.txn(ctx, []clientv3.Cmp{absent}, []clientv3.Op{stamp}, nil)
 	return err
 }
 
@@ -147,7 +148,7 @@ func (e *etcd) Commit(ctx context.Context, table string, base Revision, changes 
 }
 
 func (e *etcd) Dump(ctx context.Context) (map[string][]Change, error) {
-	return untilUnbroken(func() (map[string][]Change, error) {
+	return retryOnGap(func() (map[string][]Change, error) {
 		dir := e.key("heads/")
 		found, err := e.get(ctx, clientv3.OpGet(dir, clientv3.WithPrefix()))
 		if err != nil {

@@ -26,8 +26,8 @@ func (t *etcdTable) checkpointIfDue() {
 	t.checkpoints.Go(func() {
 		defer t.checkpointing.Store(false)
 		if err := t.checkpoint(t.life); err != nil && t.life.Err() == nil {
-			t.options.Logger.Warn("a table's log could not be shortened, and will be tried again", "table", t.name,
-				"error", err)
+			t.options.Logger.Warn("could not write a checkpoint of a table to etcd; it will be tried again",
+				"table", t.name, "error", err)
 		}
 	})
 }

@@ -67,7 +67,8 @@ func (t *etcdTable) append(ctx context.Context, by *leadership, base, next Revis
 		return nil
 	}
 	if e.Parts > 0 {
-		_ = t.cluster.write(ctx, clientv3.OpDelete(t.partsOf(e), clientv3.WithPrefix())) // Else a checkpoint does it.
+		// If this fails, a later checkpoint removes them.
+		_ = t.cluster.write(ctx, clientv3.OpDelete(t.partsOf(e), clientv3.WithPrefix()))
 	}
 	if err := t.confirm(ctx, by, base); err != nil {
 		return err
@@ -89,7 +90,9 @@ func (t *etcdTable) link(ctx context.Context, by *leadership, e *entry) (stored 
 		when = append(when, clientv3.Compare(clientv3.CreateRevision(by.key), "=", by.since))
 	}
 	slot := t.at("log/", e.From)
-	writes := []clientv3.Op{clientv3.OpPut(slot, e.encode()), clientv3.OpPut(t.head, formatHead(e.To)), t.queue.removal()}
+	writes := []clientv3.Op{
+		clientv3.OpPut(slot, e.encode()), clientv3.OpPut(t.head, formatHead(e.To)), t.queue.removal(),
+	}
 
 	var response *clientv3.TxnResponse
 	sent := 0

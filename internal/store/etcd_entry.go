@@ -73,7 +73,7 @@ func (t *etcdTable) open(ctx context.Context, e *entry) ([]Change, error) {
 			return nil, err
 		}
 		if len(found[0]) == 0 {
-			return nil, errBroken
+			return nil, errGap
 		}
 		data = append(data, found[0][0].Value...)
 	}

@@ -45,13 +45,13 @@ func (e *etcd) Owner(ctx context.Context, role string) (string, error) {
 func (e *etcd) Own(ctx context.Context, role string, work func(context.Context, Tables) error) error {
 	for {
 		// An outage is reported by those who need the store now; here it only means waiting.
-		t, err := e.campaign(ctx, e.key("owners/"+role))
+		l, err := e.campaign(ctx, e.key("owners/"+role))
 		if errors.Is(err, ErrNewerFormat) || errors.Is(err, ErrDamaged) {
 			return err
 		}
-		if t != nil {
+		if l != nil {
 			e.options.Logger.Info("became leader", "role", role)
-			return t.serve(ctx, work)
+			return l.serve(ctx, work)
 		}
 		if !wait.Sleep(ctx, campaignPause) {
 			return ctx.Err()
@@ -64,12 +64,12 @@ func (e *etcd) campaign(ctx context.Context, key string) (*leadership, error) {
 	if found, err := e.get(ctx, clientv3.OpGet(key)); err != nil || len(found[0]) > 0 {
 		return nil, err
 	}
-	t := &leadership{etcd: e, key: key}
+	l := &leadership{etcd: e, key: key}
 	err := e.cluster.call(ctx, func(ctx context.Context, client *clientv3.Client) error {
 		asked := time.Now()
 		lease, err := client.Grant(ctx, int64(math.Ceil(e.options.LeaseTTL.Seconds())))
 		if err == nil {
-			t.lease, t.until = lease.ID, asked.Add(time.Duration(lease.TTL)*time.Second)
+			l.lease, l.until = lease.ID, asked.Add(time.Duration(lease.TTL)*time.Second)
 		}
 		return err
 	})
@@ -77,101 +77,101 @@ func (e *etcd) campaign(ctx context.Context, key string) (*leadership, error) {
 		return nil, err
 	}
 	free, read := clientv3.Compare(clientv3.CreateRevision(key), "=", 0), clientv3.OpGet(key)
-	take := clientv3.OpPut(key, e.options.URL, clientv3.WithLease(t.lease))
+	take := clientv3.OpPut(key, e.options.URL, clientv3.WithLease(l.lease))
 	response, err := e.cluster.txn(ctx, []clientv3.Cmp{free}, []clientv3.Op{take, read}, []clientv3.Op{read})
 	if err == nil {
 		holder := response.Responses[len(response.Responses)-1].GetResponseRange().GetKvs()[0]
-		if clientv3.LeaseID(holder.Lease) == t.lease {
-			t.since = holder.CreateRevision
-			return t, nil
+		if clientv3.LeaseID(holder.Lease) == l.lease {
+			l.since = holder.CreateRevision
+			return l, nil
 		}
 	}
-	t.resign(ctx)
+	l.resign(ctx)
 	return nil, err
 }
 
 // serve runs work for as long as the leadership lasts.
-func (t *leadership) serve(ctx context.Context, work func(context.Context, Tables) error) error {
-	t.term, t.stepDown = context.WithCancel(context.WithoutCancel(ctx))
-	expiry := time.AfterFunc(time.Until(t.until), t.stepDown)
+func (l *leadership) serve(ctx context.Context, work func(context.Context, Tables) error) error {
+	l.term, l.stepDown = context.WithCancel(context.WithoutCancel(ctx))
+	expiry := time.AfterFunc(time.Until(l.until), l.stepDown)
 	renewed := make(chan struct{})
 	go func() {
 		defer close(renewed)
-		t.renew(expiry)
+		l.renew(expiry)
 	}()
 	defer func() {
-		t.stepDown()
+		l.stepDown()
 		<-renewed
 		expiry.Stop()
-		t.resign(ctx)
+		l.resign(ctx)
 	}()
 	// The term outlasts ctx, so that work can record where it stopped.
-	working, stop := context.WithCancel(t.term)
+	working, stop := context.WithCancel(l.term)
 	defer stop()
 	defer context.AfterFunc(ctx, stop)()
-	err := work(working, t)
-	if t.term.Err() != nil && ctx.Err() == nil {
+	err := work(working, l)
+	if l.term.Err() != nil && ctx.Err() == nil {
 		return ErrNotLeader
 	}
 	return err
 }
 
-func (t *leadership) renew(expiry *time.Timer) {
-	for wait.Sleep(t.term, t.options.LeaseTTL/5) {
-		err := t.cluster.call(t.term, func(ctx context.Context, client *clientv3.Client) error {
+func (l *leadership) renew(expiry *time.Timer) {
+	for wait.Sleep(l.term, l.options.LeaseTTL/5) {
+		err := l.cluster.call(l.term, func(ctx context.Context, client *clientv3.Client) error {
 			asked := time.Now()
-			lease, err := t.keepAlive(ctx, client)
+			lease, err := l.keepAlive(ctx, client)
 			if err != nil {
 				return err
 			}
 			// A leader that has been cut off still renews leases, but cannot read.
-			holder, err := client.Get(ctx, t.key)
-			if err == nil && !t.holds(holder.Kvs) {
-				t.stepDown()
+			holder, err := client.Get(ctx, l.key)
+			if err == nil && !l.holds(holder.Kvs) {
+				l.stepDown()
 			} else if err == nil {
 				expiry.Reset(time.Duration(lease.TTL)*time.Second - time.Since(asked))
 			}
 			return err
 		})
 		if errors.Is(err, rpctypes.ErrLeaseNotFound) {
-			t.stepDown()
+			l.stepDown()
 		}
 	}
 }
 
 // keepAlive renews the lease. Newer etcds want a valid login for that, which a read restores.
-func (t *leadership) keepAlive(ctx context.Context, client *clientv3.Client) (*clientv3.LeaseKeepAliveResponse, error) {
-	lease, err := client.KeepAliveOnce(ctx, t.lease)
+func (l *leadership) keepAlive(ctx context.Context, client *clientv3.Client) (*clientv3.LeaseKeepAliveResponse, error) {
+	lease, err := client.KeepAliveOnce(ctx, l.lease)
 	if !slices.Contains([]error{rpctypes.ErrInvalidAuthToken, rpctypes.ErrAuthOldRevision, rpctypes.ErrUserEmpty}, err) {
 		return lease, err
 	}
-	if _, err := client.Get(ctx, t.key); err != nil {
+	if _, err := client.Get(ctx, l.key); err != nil {
 		return nil, err
 	}
-	return client.KeepAliveOnce(ctx, t.lease)
+	return client.KeepAliveOnce(ctx, l.lease)
 }
 
 // resign spares the next owner the wait for the lease to expire.
-func (t *leadership) resign(ctx context.Context) {
+func (l *leadership) resign(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), memberTimeout)
 	defer cancel()
-	_ = t.cluster.call(ctx, func(ctx context.Context, client *clientv3.Client) error {
-		_, err := client.Revoke(ctx, t.lease)
+	_ = l.cluster.call(ctx, func(ctx context.Context, client *clientv3.Client) error {
+		_, err := client.Revoke(ctx, l.lease)
 		return err
 	})
 }
 
-func (t *leadership) holds(owner pairs) bool {
-	return len(owner) > 0 && owner[0].CreateRevision == t.since
+func (l *leadership) holds(owner pairs) bool {
+	return len(owner) > 0 && owner[0].CreateRevision == l.since
 }
 
-func (t *leadership) Commit(ctx context.Context, table string, base Revision, changes []Change) (Revision, error) {
-	if t.term.Err() != nil {
+func (l *leadership) Commit(ctx context.Context, table string, base Revision, changes []Change) (Revision, error) {
+	if l.term.Err() != nil {
 		return 0, ErrNotLeader
 	}
-	revision, err := t.table(table).commit(ctx, t, base, changes)
+	revision, err := l.table(table).commit(ctx, l, base, changes)
 	if errors.Is(err, ErrNotLeader) {
-		t.stepDown()
+		l.stepDown()
 	}
 	return revision, err
 }

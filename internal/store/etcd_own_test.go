@@ -62,7 +62,7 @@ func TestEtcdDeposedOwnerCannotWrite(t *testing.T) {
 	require.Equal(t, "b", second.replica)
 	require.NoError(t, first.ctx.Err())
 	require.ErrorIs(t, old.try(put("k", "deposed")), store.ErrNotLeader)
-	require.Error(t, first.ctx.Err())
+	require.ErrorIs(t, first.ctx.Err(), context.Canceled)
 	assert.Equal(t, map[string]string{"k": "first"}, follow(t, b, "t").values)
 	require.NoError(t, follow(t, second.tables, "t").try(put("k", "second")))
 }

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// silenceTime is how long the first in a queue may give no sign of life.
-	silenceTime = 2 * time.Second
+	// heartbeatTimeout is how long the first in a queue may go without renewing its key, before the next removes it.
+	heartbeatTimeout = 2 * time.Second
 	// longestTurn is how long a replica that is alive may keep its place.
 	longestTurn = 10 * time.Second
 )
@@ -45,20 +45,20 @@ func (q *queue) hold(ctx context.Context, place int64) {
 	queued := []clientv3.Cmp{clientv3.Compare(clientv3.CreateRevision(mine), "=", place)}
 	turn, cancel := context.WithTimeout(ctx, longestTurn)
 	defer cancel()
-	for wait.Sleep(turn, silenceTime/4) && q.place.Load() == place {
+	for wait.Sleep(turn, heartbeatTimeout/4) && q.place.Load() == place {
 		if _, err := q.cluster.txn(turn, queued, []clientv3.Op{clientv3.OpPut(mine, "")}, nil); err != nil {
 			break
 		}
 	}
 	if q.place.CompareAndSwap(place, 0) {
-		_, _ = q.cluster.txn(context.WithoutCancel(ctx), queued, []clientv3.Op{q.removal()},
-			nil) // Else the next in line does it.
+		// If this fails, the next in line removes the key.
+		_, _ = q.cluster.txn(context.WithoutCancel(ctx), queued, []clientv3.Op{q.removal()}, nil)
 	}
 }
 
 func (q *queue) leave(ctx context.Context) {
 	if ctx.Err() == nil && q.place.Swap(0) != 0 {
-		_ = q.cluster.write(ctx, q.removal()) // Else the next in line does it.
+		_ = q.cluster.write(ctx, q.removal()) // If this fails, the next in line removes the key.
 	}
 }
 
@@ -66,7 +66,8 @@ func (q *queue) leave(ctx context.Context) {
 func (q *queue) awaitTurn(ctx context.Context) error {
 	mine := q.dir + q.id
 	first := clientv3.OpGet(q.dir, clientv3.WithFirstCreate()...)
-	response, err := q.cluster.txn(ctx, nil, []clientv3.Op{clientv3.OpPut(mine, ""), clientv3.OpGet(mine), first}, nil)
+	join := []clientv3.Op{clientv3.OpPut(mine, ""), clientv3.OpGet(mine), first}
+	response, err := q.cluster.txn(ctx, nil, join, nil)
 	if err != nil {
 		return err
 	}
@@ -74,19 +75,19 @@ func (q *queue) awaitTurn(ctx context.Context) error {
 	q.place.Store(place)
 	go q.hold(ctx, place)
 
-	var lastSign int64
+	var lastHeartbeat int64
 	var since time.Time
-	for ahead := pairs(response.Responses[2].GetResponseRange().GetKvs()); len(ahead) > 0 &&
-		ahead[0].CreateRevision < place; {
-		if ahead[0].ModRevision != lastSign {
-			lastSign, since = ahead[0].ModRevision, time.Now()
+	ahead := pairs(response.Responses[2].GetResponseRange().GetKvs())
+	for len(ahead) > 0 && ahead[0].CreateRevision < place {
+		if ahead[0].ModRevision != lastHeartbeat {
+			lastHeartbeat, since = ahead[0].ModRevision, time.Now()
 		}
-		if waited := time.Since(since); waited < silenceTime {
+		if waited := time.Since(since); waited < heartbeatTimeout {
 			wait.Sleep(ctx, max(time.Millisecond, waited/8))
 			err = ctx.Err()
 		} else {
 			key := string(ahead[0].Key)
-			silent := clientv3.Compare(clientv3.ModRevision(key), "=", lastSign)
+			silent := clientv3.Compare(clientv3.ModRevision(key), "=", lastHeartbeat)
 			_, err = q.cluster.txn(ctx, []clientv3.Cmp{silent}, []clientv3.Op{clientv3.OpDelete(key)}, nil)
 		}
 		if err != nil {

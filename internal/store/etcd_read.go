@@ -20,9 +20,9 @@ const (
 	window Revision = 128 << randomBits
 )
 
-// errBroken means that the log does not lead on from where a reader is. That is
+// errGap means that the log does not lead on from where a reader is. That is
 // usual when a checkpoint has overtaken it.
-var errBroken = errors.New("a table's log has a gap")
+var errGap = errors.New("a table's log has a gap")
 
 type etcdTable struct {
 	*etcd
@@ -58,11 +58,11 @@ func (t *etcdTable) changes(ctx context.Context, since Revision) (Delta, error) 
 		delta.Revision, err = t.follow(ctx, since, 0, func(_ *entry, changes []Change) {
 			delta.Changes = append(delta.Changes, changes...)
 		})
-		if !errors.Is(err, errBroken) {
+		if !errors.Is(err, errGap) {
 			return delta, err
 		}
 	}
-	return untilUnbroken(func() (Delta, error) {
+	return retryOnGap(func() (Delta, error) {
 		whole, err := t.load(ctx, 0)
 		if err != nil {
 			return Delta{}, err
@@ -71,10 +71,10 @@ func (t *etcdTable) changes(ctx context.Context, since Revision) (Delta, error) 
 	})
 }
 
-// untilUnbroken repeats a read that checkpoints overtake. A gap that stays is damage.
-func untilUnbroken[T any](read func() (T, error)) (result T, err error) {
+// retryOnGap repeats a read that checkpoints overtake. A gap that stays is damage.
+func retryOnGap[T any](read func() (T, error)) (result T, err error) {
 	for range 10 {
-		if result, err = read(); !errors.Is(err, errBroken) {
+		if result, err = read(); !errors.Is(err, errGap) {
 			return result, err
 		}
 	}
@@ -93,7 +93,7 @@ func (t *etcdTable) follow(ctx context.Context, at, until Revision, visit func(*
 			return 0, err
 		}
 		if at != until && len(found[1]) == 0 {
-			return 0, errBroken
+			return 0, errGap
 		}
 		for _, pair := range found[1] {
 			if at == until {
@@ -104,7 +104,7 @@ func (t *etcdTable) follow(ctx context.Context, at, until Revision, visit func(*
 				return 0, err
 			}
 			if e.From != at || e.To <= at || e.To > until {
-				return 0, errBroken
+				return 0, errGap
 			}
 			changes, err := t.open(ctx, e)
 			if err != nil {

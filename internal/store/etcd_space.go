@@ -9,7 +9,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-// defaultQuota is etcd's. A member tells of another only from 3.6 on.
+// defaultQuota is etcd's default. A member reports its actual quota only from etcd 3.6 on.
 const defaultQuota = 2 << 30
 
 // Space is how near a store is to its quota.
@@ -17,7 +17,7 @@ type Space struct {
 	// Full says that writes are refused until an operator makes room.
 	Full bool
 	// Bytes is what counts against Quota on the fullest member, and InUse what defragmenting would
-	// leave of it. All are 0 if no member tells: some releases of etcd tell only their root user.
+	// leave of it. All are 0 if no member reports them: some releases of etcd answer only their root user.
 	Bytes, InUse, Quota int64
 }
 

@@ -52,11 +52,11 @@ func TestEveryTruncatedOrChangedExportIsRefused(t *testing.T) {
 	data := exported(t, sample)
 	for at := range len(data) - 1 { // The last line break carries nothing.
 		_, err := store.ReadExport(data[:at])
-		require.Error(t, err, "cut at %d", at)
+		require.Regexp(t, "is not an export|cut short|does not match|format", err, "cut at %d", at)
 		changed := bytes.Clone(data)
 		changed[at] ^= 1
 		_, err = store.ReadExport(changed)
-		require.Error(t, err, "changed at %d", at)
+		require.Regexp(t, "is not an export|cut short|does not match|format", err, "changed at %d", at)
 	}
 	_, err := store.ReadExport([]byte(`{"berth_store_format": 2, "more": true}` + "\nanything"))
 	assert.ErrorIs(t, err, store.ErrNewerFormat)

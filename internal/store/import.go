@@ -17,16 +17,15 @@ const (
 // Errors of an import.
 var (
 	ErrNotEmpty   = errors.New("the store is not empty, and an import overwrites nothing")
-	ErrUnfinished = errors.New("an import into this store did not finish; run `berth store import` again with the same file")
+	ErrUnfinished = errors.New(
+		"an import into this store did not finish; run `berth store import` again with the same file")
 )
 
 // CheckFinished refuses a store that holds only a part of an import.
 func CheckFinished(ctx context.Context, tables Tables) error {
-	delta, err := tables.Changes(ctx, importTable, 0)
-	if err == nil && len(delta.Changes) > 0 {
-		return ErrUnfinished
-	}
-	return err
+	return NewMirror(tables, importTable).Update(ctx,
+		func([]Change) error { return ErrUnfinished },
+		func() (*Write, error) { return nil, nil })
 }
 
 // Import fills an empty store, or finishes an interrupted import of the same export.
@@ -62,17 +61,9 @@ func Import(ctx context.Context, into Store, export *Export) error {
 	})
 }
 
+// fill writes a table that must be empty.
 func fill(ctx context.Context, tables Tables, table string, changes []Change) error {
-	for {
-		delta, err := tables.Changes(ctx, table, 0)
-		if err != nil {
-			return err
-		}
-		if len(delta.Changes) > 0 {
-			return ErrNotEmpty
-		}
-		if _, err := tables.Commit(ctx, table, delta.Revision, changes); !errors.Is(err, ErrConflict) {
-			return err
-		}
-	}
+	return NewMirror(tables, table).Update(ctx,
+		func([]Change) error { return ErrNotEmpty },
+		func() (*Write, error) { return &Write{Changes: changes}, nil })
 }

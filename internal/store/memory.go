@@ -7,7 +7,7 @@ import (
 
 // memory is the store of the demo and of offline runs; it outlives nothing.
 type memory struct {
-	alone
+	unshared
 	mu     sync.Mutex
 	tables map[string]*memoryTable
 }
@@ -20,7 +20,7 @@ type memoryTable struct {
 // NewMemory returns a store that is not durable.
 func NewMemory() Store {
 	m := &memory{tables: map[string]*memoryTable{}}
-	m.alone = alone{m}
+	m.unshared = unshared{m}
 	return m
 }
 

@@ -1,30 +1,26 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json/v1"
 )
 
 // Records is a table of JSON values of one type. It is safe for concurrent use.
 type Records[T any] struct {
-	tables Tables
-	table  string
-
-	mu       sync.Mutex
-	revision Revision
-	values   rows
+	mirror *Mirror
+	// values is used only during the mirror's updates.
+	values rows
 }
 
 // NewRecords returns a view of a table.
 func NewRecords[T any](tables Tables, table string) *Records[T] {
-	return &Records[T]{tables: tables, table: table, values: rows{}}
+	return &Records[T]{mirror: NewMirror(tables, table), values: rows{}}
 }
 
 // Tx reads one state of a table and collects changes to it. Values are copies,
@@ -39,45 +35,27 @@ type Tx[T any] struct {
 // nothing. It runs change again if another replica wrote first. A change that
 // writes nothing is a read that is known to be current.
 func (r *Records[T]) Update(ctx context.Context, change func(*Tx[T]) error) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		delta, err := r.tables.Changes(ctx, r.table, r.revision)
-		if err != nil {
-			return err
-		}
-		r.apply(delta)
-
+	var refusal error
+	load := func(changes []Change) error {
+		r.values.apply(changes)
+		return nil
+	}
+	err := r.mirror.Update(ctx, load, func() (*Write, error) {
 		tx := &Tx[T]{values: r.values, written: rows{}}
-		refusal := change(tx)
-		if tx.err != nil {
-			return fmt.Errorf("table %s: %w", r.table, tx.err)
+		if refusal = change(tx); tx.err != nil {
+			return nil, fmt.Errorf("table %s: %w", r.mirror.table, tx.err)
 		}
-		// A refusal too must be one that the current state gives.
-		var changes []Change
-		if refusal == nil {
-			changes = tx.written.changes()
+		if refusal != nil {
+			return &Write{}, nil // A refusal too must be one that the current state gives.
 		}
-		revision, err := r.tables.Commit(ctx, r.table, r.revision, changes)
-		if err == nil {
-			r.apply(Delta{Revision: revision, Changes: changes})
-			return refusal
-		}
-		if !errors.Is(err, ErrConflict) {
-			return err
-		}
-	}
-}
-
-func (r *Records[T]) apply(delta Delta) {
-	if delta.Full {
-		clear(r.values)
-	}
-	r.values.apply(delta.Changes)
-	r.revision = delta.Revision
+		changes := tx.written.changes()
+		return &Write{Changes: changes, Done: func(err error) {
+			if err == nil {
+				r.values.apply(changes)
+			}
+		}}, nil
+	})
+	return cmp.Or(err, refusal)
 }
 
 // Get returns the record under a key.

@@ -1,5 +1,6 @@
 // Package store keeps Berth's durable state: named tables of keys and values
-// that their users mirror in memory and change by compare-and-swap.
+// that their users keep in memory and change by compare-and-swap. They do so
+// through a [Mirror], or through [Records] if the values are JSON of one type.
 package store
 
 import (
@@ -91,7 +92,8 @@ func acceptFormat(stamp string) error {
 		return fmt.Errorf("%.40q is not a format version", stamp)
 	}
 	if version > FormatVersion {
-		return fmt.Errorf("%w: it has format %d, and this release reads up to %d", ErrNewerFormat, version, FormatVersion)
+		return fmt.Errorf("%w: it has format %d, and this release reads up to %d",
+			ErrNewerFormat, version, FormatVersion)
 	}
 	return nil
 }
@@ -117,11 +119,11 @@ func (r rows) changes() []Change {
 	return changes
 }
 
-// alone gives a store that one process has to itself its ownership methods.
-type alone struct{ tables Tables }
+// unshared has Own and Owner for a store that only one process uses, which therefore has every role.
+type unshared struct{ tables Tables }
 
-func (a alone) Own(ctx context.Context, _ string, work func(context.Context, Tables) error) error {
-	return work(ctx, a.tables)
+func (u unshared) Own(ctx context.Context, _ string, work func(context.Context, Tables) error) error {
+	return work(ctx, u.tables)
 }
 
-func (alone) Owner(context.Context, string) (string, error) { return "", nil }
+func (unshared) Owner(context.Context, string) (string, error) { return "", nil }

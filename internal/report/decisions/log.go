@@ -40,11 +40,10 @@ type Log struct {
 	queueMu sync.Mutex
 	queue   []event
 	queued  int
-	// added wakes Run, and turn is held while the store is called.
-	added, turn chan struct{}
-	revision    store.Revision
-	// wary says that a commit has failed, and that what has waited since is not all stored yet.
-	wary bool
+	// added wakes Run.
+	added chan struct{}
+	// mirror is nil if there is no store.
+	mirror *store.Mirror
 
 	// mu is never held while the store is called.
 	mu sync.Mutex
@@ -60,6 +59,8 @@ type Log struct {
 	// dropped lists the keys to delete from the store.
 	dropped        []string
 	lost, failures uint64
+	// recovering says that a commit has failed, and that what has waited since is not all stored yet.
+	recovering bool
 }
 
 // event is a new record, or a correction to earlier ones.
@@ -79,8 +80,11 @@ type lane struct {
 func New(options Options) *Log {
 	options.Logger = cmp.Or(options.Logger, slog.Default())
 	l := &Log{
-		options: options, added: make(chan struct{}, 1), turn: make(chan struct{}, 1),
+		options: options, added: make(chan struct{}, 1),
 		next: 1, reserved: 1, dirty: map[string]bool{}, stored: map[string]bool{}, writing: map[string]bool{},
+	}
+	if options.Store != nil {
+		l.mirror = store.NewMirror(options.Store, table)
 	}
 	for _, lane := range l.lanes() {
 		lane.budget.perHour = float64(options.BytesPerHour)

@@ -19,7 +19,7 @@ const (
 	idlePause = 10 * time.Second
 	// After a commit has failed, each has at most about so many bytes and deletions, which etcd takes in one request.
 	// It keeps the parts of a larger one that is given up, so a backlog that failed again and again would fill it.
-	waryBytes, waryDeletions = 96 << 10, 1000
+	recoveryBytes, recoveryDeletions = 96 << 10, 1000
 )
 
 // Run stores decisions as they come, until ctx ends. A store that fails is tried again.
@@ -53,18 +53,19 @@ func (l *Log) Run(ctx context.Context) error {
 // Numbers are taken by the compare-and-swap that stores their records. So no two replicas give out
 // the same, and a new record is above every number that a reader has seen: pages neither skip nor repeat.
 func (l *Log) Save(ctx context.Context) error {
-	if l.options.Store == nil {
+	if l.mirror == nil {
 		return nil
 	}
-	select {
-	case l.turn <- struct{}{}:
-		defer func() { <-l.turn }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	err := l.exchange(ctx)
-	for errors.Is(err, store.ErrConflict) || err == nil && l.wary {
-		err = l.exchange(ctx)
+	var err error
+	for more := true; more && err == nil; {
+		err = l.mirror.Update(ctx, l.load, func() (*store.Write, error) {
+			w := l.prepare()
+			more = w.partial
+			if changes := w.changes(); changes != nil {
+				return &store.Write{Changes: changes, Done: func(err error) { l.finish(w, err) }}, nil
+			}
+			return nil, nil
+		})
 	}
 	if err != nil && !errors.Is(err, context.Canceled) {
 		l.mu.Lock()
@@ -74,49 +75,36 @@ func (l *Log) Save(ctx context.Context) error {
 	return err
 }
 
-func (l *Log) exchange(ctx context.Context) error {
-	delta, err := l.options.Store.Changes(ctx, table, l.revision)
+// load takes in what other replicas, or an earlier process, have stored.
+func (l *Log) load(changes []store.Change) error {
+	n, err := l.decode(changes)
 	if err != nil {
 		return err
 	}
-	news, err := l.decode(delta)
-	if err != nil {
-		return err
-	}
-	w := l.prepare(news)
-	l.revision = delta.Revision
-	if changes := w.changes(); changes != nil {
-		revision, err := l.options.Store.Commit(ctx, table, l.revision, changes)
-		if err != nil {
-			l.wary = l.wary || !errors.Is(err, store.ErrConflict)
-			l.abandon(w)
-			return err // If it went through after all, the next delta shows that.
-		}
-		l.revision = revision
-	}
-	l.wary = w.partial
-	l.confirm(w)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.merge(n)
+	l.applyStanding(n)
 	return nil
 }
 
-// news is a delta, decoded.
+// news is changes to the table, decoded.
 type news struct {
-	full bool
 	next uint64
 	// segments has nil for a key that was deleted.
 	segments map[string]*segment
 	damaged  []string
 }
 
-func (l *Log) decode(delta store.Delta) (news, error) {
-	n := news{full: delta.Full, segments: map[string]*segment{}}
-	for _, change := range delta.Changes {
+func (l *Log) decode(changes []store.Change) (news, error) {
+	n := news{segments: map[string]*segment{}}
+	for _, change := range changes {
 		var err error
 		switch s := (&segment{key: change.Key}); {
-		case change.Key == nextKey:
-			err = decodeRow(change.Value, func(c *codec) { c.uint(&n.next) })
 		case change.Value == nil:
 			n.segments[change.Key] = nil
+		case change.Key == nextKey:
+			err = decodeRow(change.Value, func(c *codec) { c.uint(&n.next) })
 		default:
 			if err = decodeRow(change.Value, s.layout); err == nil {
 				n.segments[change.Key], n.next = s, max(n.next, s.first+s.span+1)
@@ -136,7 +124,7 @@ func (l *Log) decode(delta store.Delta) (news, error) {
 // merge needs l.mu.
 func (l *Log) merge(n news) {
 	l.dropped = append(l.dropped, n.damaged...)
-	if !n.full && len(n.segments) == 0 && n.next <= l.reserved {
+	if len(n.segments) == 0 && n.next <= l.reserved {
 		return
 	}
 	var numbered, unnumbered []*segment
@@ -146,7 +134,7 @@ func (l *Log) merge(n news) {
 		case theirs != nil && l.dirty[s.key] && theirs.encoded != s.encoded: // A correction is yet to be stored.
 			corrected := *s
 			corrected.first, n.segments[s.key] = theirs.first, &corrected
-		case changed, n.full && !l.dirty[s.key]:
+		case changed:
 			delete(l.dirty, s.key)
 			delete(l.stored, s.key)
 		case s.first < l.reserved:
@@ -159,9 +147,8 @@ func (l *Log) merge(n news) {
 		if s == nil {
 			continue
 		}
-		if numbered, l.stored[key] = append(numbered, s), true; !n.full {
-			l.laneOf(s).budget.spend(s.bytes())
-		}
+		numbered, l.stored[key] = append(numbered, s), true
+		l.laneOf(s).budget.spend(s.bytes())
 	}
 	l.reserved = max(l.reserved, n.next)
 	all := append(numbered, l.renumber(unnumbered)...)
@@ -200,27 +187,28 @@ type write struct {
 
 // prepare stores the newest first, so that after a flood the budget goes to new decisions.
 // Those that must wait get their numbers all the same.
-func (l *Log) prepare(n news) (w write) {
+func (l *Log) prepare() (w write) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.merge(n)
-	l.applyStanding(n)
 	l.absorb()
 	left := map[*lane]float64{&l.real: l.real.budget.left(), &l.dryRuns: l.dryRuns.budget.left()}
 	bytes := 0
 	for s := range l.dirtySegments() {
-		if w.partial = l.wary && bytes > waryBytes; w.partial {
+		if w.partial = l.recovering && bytes > recoveryBytes; w.partial {
 			break
 		} else if lane := l.laneOf(s); left[lane] > 0 {
 			left[lane], bytes = left[lane]-float64(s.bytes()), bytes+s.bytes()
 			w.segments, l.writing[s.key] = append(w.segments, s), true
 		}
 	}
-	if w.dropped = slices.Clone(l.dropped); l.wary && len(w.dropped) > waryDeletions {
-		w.dropped, w.partial = w.dropped[:waryDeletions], true
+	if w.dropped = slices.Clone(l.dropped); l.recovering && len(w.dropped) > recoveryDeletions {
+		w.dropped, w.partial = w.dropped[:recoveryDeletions], true
 	}
 	if l.next > l.reserved {
 		w.next = l.next
+	}
+	if w.next == 0 && len(w.segments)+len(w.dropped) == 0 {
+		l.recovering = false
 	}
 	return w
 }
@@ -238,9 +226,26 @@ func (w write) changes() (changes []store.Change) {
 	return changes
 }
 
-func (l *Log) confirm(w write) {
+// finish records how a commit ended. If it failed and took effect all the same, the next load shows that.
+func (l *Log) finish(w write, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	defer clear(l.writing)
+	if err == nil {
+		l.confirm(w)
+		return
+	}
+	l.recovering = l.recovering || !errors.Is(err, store.ErrConflict)
+	for _, s := range w.segments {
+		if !l.dirty[s.key] { // It was pushed out meanwhile.
+			l.lost += uint64(s.count)
+		}
+	}
+}
+
+// confirm needs l.mu.
+func (l *Log) confirm(w write) {
+	l.recovering = w.partial
 	l.reserved, l.dropped = max(l.reserved, w.next), l.dropped[len(w.dropped):]
 	written := make(map[*segment]bool, len(w.segments))
 	for _, s := range w.segments {
@@ -251,24 +256,11 @@ func (l *Log) confirm(w write) {
 			l.dropped = append(l.dropped, s.key)
 		}
 	}
-	clear(l.writing)
 	for _, s := range slices.Collect(l.dirtySegments()) {
 		if written[s] { // And it has not been corrected since.
 			delete(l.dirty, s.key)
 		}
 	}
-}
-
-// abandon counts what was pushed out during a commit that has failed.
-func (l *Log) abandon(w write) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, s := range w.segments {
-		if !l.dirty[s.key] {
-			l.lost += uint64(s.count)
-		}
-	}
-	clear(l.writing)
 }
 
 // dirtySegments yields each lane's from the newest. It needs l.mu.

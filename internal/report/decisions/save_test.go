@@ -233,7 +233,7 @@ func TestWhatAFullStoreNeverTookCountsAsLost(t *testing.T) {
 	log := on(&full{Tables: store.NewMemory(), refusing: true}, func(o *Options) { o.Keep = 10 })
 	for n := range 50 {
 		log.Add(placed(n))
-		require.Error(t, log.Save(t.Context()))
+		require.ErrorIs(t, log.Save(t.Context()), errDown)
 	}
 	assert.Equal(t, uint64(40), log.Stats().Lost)
 	assert.Empty(t, log.dropped, "nothing waits to be deleted that was never stored")
@@ -261,10 +261,10 @@ func TestABacklogIsNotOfferedWholeAgainAndAgain(t *testing.T) {
 	for n := range 8000 {
 		log.Add(usual(n))
 	}
-	require.Error(t, log.Save(t.Context()))
+	require.ErrorIs(t, log.Save(t.Context()), errDown)
 	require.Greater(t, link.offered, 1<<20)
 	link.offered = 0
-	require.Error(t, log.Save(t.Context()))
+	require.ErrorIs(t, log.Save(t.Context()), errDown)
 	assert.Less(t, link.offered, 256<<10, "it fits in one request to etcd")
 
 	link.refusing = false

@@ -23,7 +23,7 @@ import (
 type Claim struct {
 	InstanceID string `json:"instance_id"`
 	Host       string `json:"host"`
-	// AlsoHeld lists the rest of a shortlist.
+	// AlsoHeld lists the alternates on which room is held too.
 	AlsoHeld []string `json:"also_held,omitempty"`
 	Move     bool     `json:"move,omitempty"`
 	// From lists the hosts that had the instance when its move was claimed.

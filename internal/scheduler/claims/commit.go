@@ -71,22 +71,22 @@ func (l *Ledger) takeBatch() (batch []*operation) {
 		op.taken = !op.withdrawn
 	}
 	if slices.ContainsFunc(batch, func(op *operation) bool { return op.withdrawn }) {
-		l.takeBack(batch)
+		l.undo(batch)
 		batch = slices.DeleteFunc(batch, func(op *operation) bool { return op.withdrawn })
 		l.reapply(batch)
 	}
 	return batch
 }
 
-// takeBack undoes a batch, and the operations that were applied after it. It needs the lock.
-func (l *Ledger) takeBack(batch []*operation) {
+// undo rolls back a batch, and the operations that were applied after it. It needs the lock.
+func (l *Ledger) undo(batch []*operation) {
 	l.state.corrections++
 	for _, op := range slices.Backward(slices.Concat(batch, l.queue)) {
 		op.tx.RollBack()
 	}
 }
 
-// reapply follows takeBack, under the same lock.
+// reapply follows undo, under the same lock.
 func (l *Ledger) reapply(batch []*operation) {
 	for _, op := range slices.Concat(batch, l.queue) {
 		l.run(op, len(batch)+len(l.queue) == 1)
@@ -100,17 +100,14 @@ func (l *Ledger) runBatch(ctx context.Context, batch []*operation) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, StoreTimeout)
 	defer cancel()
-	wrote, err := l.attempt(ctx, batch)
-	for errors.Is(err, store.ErrConflict) && ctx.Err() == nil {
-		wrote, err = l.attempt(ctx, batch)
-	}
+	writeFailed, err := l.commit(ctx, batch)
 	var failed *decide.Error
 	if err != nil {
 		failed = decide.Failure(decide.Unavailable, "the store of claims is unavailable", err)
-		l.locked(func() { l.takeBack(batch); l.reapply(nil) })
+		l.locked(func() { l.undo(batch); l.reapply(nil) })
 	}
 	// A store that only refuses writes, as on a full disk, is still followed.
-	if err != nil && wrote {
+	if writeFailed {
 		l.options.Logger.Error("claims could not be stored", "error", err)
 	} else if old := l.storeErr.Swap(failed); err != nil && !errors.Is(err, context.Canceled) &&
 		(old == nil || old.Message != failed.Message) {
@@ -123,50 +120,46 @@ func (l *Ledger) runBatch(ctx context.Context, batch []*operation) error {
 	return err
 }
 
-// attempt commits a batch on top of the latest claims. Refusals and reads are committed
-// too, which shows that the state they saw was current.
-func (l *Ledger) attempt(ctx context.Context, batch []*operation) (wrote bool, err error) {
-	if err := l.catchUp(ctx, batch); err != nil {
-		return false, err
-	}
-	claims := map[string]*Claim{}
-	for _, op := range batch {
-		for _, change := range op.tx.log {
-			claims[change.key] = change.claim
+// commit stores a batch on top of the latest claims. Refusals and reads are committed too, which shows
+// that the state they saw was current. writeFailed says that the store could be read, but not written.
+func (l *Ledger) commit(ctx context.Context, batch []*operation) (writeFailed bool, err error) {
+	load := func(changes []store.Change) error { return l.load(changes, batch) }
+	err = l.mirror.Update(ctx, load, func() (*store.Write, error) {
+		claims := map[string]*Claim{}
+		for _, op := range batch {
+			for _, change := range op.tx.log {
+				claims[change.key] = change.claim
+			}
 		}
-	}
-	changes, err := store.Encode(claims)
-	if err != nil {
-		return true, err
-	}
-	revision, err := l.options.Store.Commit(ctx, claimsTable, l.revision, changes)
-	if err == nil {
-		l.revision = revision
-		l.stored.load(changes, claims, false)
-	}
-	return len(changes) > 0, err
+		changes, err := store.Encode(claims)
+		if err != nil {
+			writeFailed = true
+			return nil, err
+		}
+		return &store.Write{Changes: changes, Done: func(err error) {
+			if err == nil {
+				l.stored.load(changes, claims)
+			} else if !errors.Is(err, store.ErrConflict) {
+				writeFailed = len(changes) > 0
+			}
+		}}, nil
+	})
+	return writeFailed, err
 }
 
 var errUnreadable = errors.New("the store holds a claim that cannot be read")
 
-// catchUp loads what other replicas, or an earlier process, have stored, beneath all that is unstored.
-func (l *Ledger) catchUp(ctx context.Context, batch []*operation) error {
-	delta, err := l.options.Store.Changes(ctx, claimsTable, l.revision)
-	if err != nil {
-		return err
-	}
-	claims, err := store.Decode[Claim](delta.Changes)
+// load applies what other replicas, or an earlier process, have stored, and then all that is unstored again.
+func (l *Ledger) load(changes []store.Change, batch []*operation) error {
+	claims, err := store.Decode[Claim](changes)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errUnreadable, err)
 	}
-	if delta.Full || len(claims) > 0 {
-		l.locked(func() {
-			l.takeBack(batch)
-			l.state.load(claims, delta.Full)
-			l.reapply(batch)
-		})
-		l.stored.load(delta.Changes, claims, delta.Full)
-	}
-	l.revision = delta.Revision
+	l.locked(func() {
+		l.undo(batch)
+		l.state.load(claims)
+		l.reapply(batch)
+	})
+	l.stored.load(changes, claims)
 	return nil
 }

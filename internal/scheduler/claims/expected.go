@@ -78,9 +78,9 @@ func (tx *Tx) isAt(boot *Claim, address string) bool {
 	return h != nil && address != "" && h.HostIP == address
 }
 
-// Redeem frees the room that a boot holds for a volume, and returns what the boot asks of its pool.
-// [Tx.Fulfil] must follow.
-func (tx *Tx) Redeem(e *Expectation) pools.Locality {
+// BeginVolume frees the room that a boot holds for a volume, and returns what the boot asks of its pool.
+// [Tx.FinishVolume] must follow.
+func (tx *Tx) BeginVolume(e *Expectation) pools.Locality {
 	locality := pools.Locality{Server: e.Boot.InstanceID}
 	if mode := e.volume().Locality; mode != hoststate.LocalityDisabled {
 		locality.Host, locality.Pool = e.Boot.Host, e.pool()
@@ -96,8 +96,8 @@ func (tx *Tx) Redeem(e *Expectation) pools.Locality {
 	return locality
 }
 
-// Fulfil records which volume a boot has got, and the host of its pool.
-func (tx *Tx) Fulfil(e *Expectation, volumeID, host string) {
+// FinishVolume records which volume a boot has got, and the host of its pool.
+func (tx *Tx) FinishVolume(e *Expectation, volumeID, host string) {
 	next := e.Boot.revised()
 	next.Expects = slices.Clone(next.Expects)
 	next.Expects[e.nth].VolumeID, next.Expects[e.nth].Host = volumeID, host

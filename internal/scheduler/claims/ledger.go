@@ -44,14 +44,13 @@ type Ledger struct {
 	// queue holds the operations that are applied, and not yet in a batch.
 	queue []*operation
 
-	stored storedClaims
+	stored *storedClaims
 
 	// storeErr is nil while the ledger is known to follow the store.
 	storeErr      atomic.Pointer[decide.Error]
 	wake, stopped chan struct{}
-	// revision is that of the stored claims. Only the committer uses it.
-	revision store.Revision
-	// orphansLogged is the committer's too.
+	// Only the committer uses mirror and orphansLogged.
+	mirror        *store.Mirror
 	orphansLogged int
 }
 
@@ -67,12 +66,13 @@ func New(options Options) *Ledger {
 	}
 	l := &Ledger{options: options, state: newState(), wake: make(chan struct{}, 1), stopped: make(chan struct{})}
 	l.settings.Store(&options.Settings)
-	l.stored.load(nil, nil, true)
+	l.stored = newStoredClaims()
 	if options.Store == nil {
-		l.options.Store = store.NewMemory()
+		options.Store = store.NewMemory()
 	} else {
 		l.storeErr.Store(decide.Errorf(decide.Unavailable, "the claims are not loaded yet"))
 	}
+	l.mirror = store.NewMirror(options.Store, claimsTable)
 	return l
 }
 
@@ -81,7 +81,7 @@ func (l *Ledger) View(read func(*hoststate.Snapshot)) error {
 	return decide.OrNil(l.Read(func(tx *Tx) *decide.Error { read(tx.Snapshot()); return nil }))
 }
 
-// Read lends the ledger beside other readers, unless the host state is stale. read must change nothing.
+// Read calls read under the shared lock, unless the host state is stale. read must change nothing.
 func (l *Ledger) Read(read func(*Tx) *decide.Error) *decide.Error {
 	l.mu.RLock()
 	defer l.mu.RUnlock()

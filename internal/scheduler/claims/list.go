@@ -88,14 +88,17 @@ func newIndex() *btree.BTreeG[indexed] {
 	}, btree.Options{NoLocks: true})
 }
 
-// load applies changes, given with their decoded claims. If they are all that there are, it drops the rest.
-func (s *storedClaims) load(changes []store.Change, claims map[string]*Claim, all bool) {
+func newStoredClaims() *storedClaims {
+	return &storedClaims{
+		all: newIndex(), byHost: newIndex(), byProject: newIndex(), byStorage: newIndex(),
+		behindMove: map[string]*Claim{},
+	}
+}
+
+// load applies changes, given with their decoded claims.
+func (s *storedClaims) load(changes []store.Change, claims map[string]*Claim) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if all {
-		s.all, s.byHost, s.byProject, s.behindMove = newIndex(), newIndex(), newIndex(), map[string]*Claim{}
-		s.byStorage = newIndex()
-	}
 	for _, change := range changes {
 		s.set(change.Key, claims[change.Key])
 	}

@@ -16,9 +16,9 @@ const (
 	createdHoldLimit = time.Hour
 )
 
-// postdates reports whether the host state was read after a time that is set.
-// What a replica saw end at that time is then accounted for in this state too.
-func (s *state) postdates(t time.Time) bool { return s.live && !t.IsZero() && s.observedAt.After(t) }
+// readAfter reports whether a live cloud's state was read after a time that is not zero.
+// What any replica saw end at that time is then accounted for in this state too.
+func (s *state) readAfter(t time.Time) bool { return s.live && !t.IsZero() && s.observedAt.After(t) }
 
 // shows reports whether the cloud's own figures count the claim's instance.
 func (s *state) shows(c *Claim) bool {
@@ -30,7 +30,7 @@ func (s *state) shows(c *Claim) bool {
 		return true
 	}
 	mayStay := slices.ContainsFunc(c.hosts(), func(host string) bool { return slices.Contains(c.From, host) })
-	return mayStay && s.postdates(c.CreatedAt.Add(sameHostGrace))
+	return mayStay && s.readAfter(c.CreatedAt.Add(sameHostGrace))
 }
 
 // awaits reports whether the compute node of the claim's host has yet to count its instance.
@@ -41,7 +41,8 @@ func (s *state) awaits(c *Claim) bool {
 
 // showsVolume reports whether the pools' own figures count a hold's volume.
 func (s *state) showsVolume(c *Claim, hold *decide.PoolHold) bool {
-	if pool := s.editor.Pool(hold.Pool); pool != nil && !hold.CreatedAt.IsZero() && pool.ReportedAt.After(hold.CreatedAt) {
+	pool := s.editor.Pool(hold.Pool)
+	if pool != nil && !hold.CreatedAt.IsZero() && pool.ReportedAt.After(hold.CreatedAt) {
 		return true
 	}
 	// The storage may have chosen another of the host's pools.
@@ -63,11 +64,11 @@ func (s *state) holdCounts(e *entry, hold *decide.PoolHold) bool {
 		// Pool figures can be older than the rest of the state, so only they can tell.
 		return true
 	}
-	return !e.gone && !s.postdates(hold.EndedAt) && !s.needless(e, hold)
+	return !e.gone && !s.readAfter(hold.EndedAt) && !s.unusedHold(e, hold)
 }
 
-// needless reports whether the instance has arrived and will not use a hold.
-func (s *state) needless(e *entry, hold *decide.PoolHold) bool {
+// unusedHold reports whether the instance has arrived and will not use a hold.
+func (s *state) unusedHold(e *entry, hold *decide.PoolHold) bool {
 	if !s.live || !e.seen {
 		return false
 	}
@@ -120,9 +121,9 @@ func (tx *Tx) abandoned(e *entry) bool {
 // expired judges by when the state was read, since a later one may show the instance.
 func (tx *Tx) expired(c *Claim, grace time.Duration) bool {
 	if c.ExpiresAt.IsZero() { // It was made on an inventory.
-		return tx.postdates(c.CreatedAt.Add(tx.ttl + grace))
+		return tx.readAfter(c.CreatedAt.Add(tx.ttl + grace))
 	}
-	return tx.postdates(c.ExpiresAt.Add(grace))
+	return tx.readAfter(c.ExpiresAt.Add(grace))
 }
 
 // advanced returns the claim with all that has ended marked so, or nil if nothing has.
@@ -145,7 +146,7 @@ func (tx *Tx) advanced(e *entry) *Claim {
 		case !hold.EndedAt.IsZero():
 		case tx.showsVolume(e.Claim, hold), created && tx.expired(e.Claim, createdHoldLimit):
 			revise().Pools[i].EndedAt = tx.now
-		case !created && (e.gone || tx.expired(e.Claim, 0) || tx.needless(e, hold)):
+		case !created && (e.gone || tx.expired(e.Claim, 0) || tx.unusedHold(e, hold)):
 			revise().Pools[i].EndedAt = e.CreatedAt
 		}
 	}

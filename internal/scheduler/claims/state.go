@@ -145,7 +145,7 @@ func (s *state) count(e *entry) {
 	}
 	shown := !e.seen && s.shows(e.Claim)
 	e.arriving = shown && s.awaits(e.Claim)
-	if e.seen = e.seen || shown && !e.arriving; !e.seen && !e.gone && !e.VolumeMove && !s.postdates(e.SettledAt) {
+	if e.seen = e.seen || shown && !e.arriving; !e.seen && !e.gone && !e.VolumeMove && !s.readAfter(e.SettledAt) {
 		for _, name := range e.hosts() {
 			if e.arriving && name != e.Host {
 				continue
@@ -234,15 +234,8 @@ func (s *state) countByService(counts map[int]int) {
 	}
 }
 
-// load sets or, for nil, deletes claims. If they are all that there are, it deletes the rest.
-func (s *state) load(claims map[string]*Claim, all bool) {
-	if all {
-		for key := range s.entries {
-			if claims[key] == nil {
-				s.swap(key, nil)
-			}
-		}
-	}
+// load sets or, for nil, deletes claims.
+func (s *state) load(claims map[string]*Claim) {
 	for key, c := range claims {
 		if c == nil {
 			s.swap(key, nil)

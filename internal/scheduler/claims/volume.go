@@ -27,7 +27,8 @@ func (tx *Tx) HoldVolume(projectID, host string, hold decide.PoolHold, forBoot *
 	}
 	if old := tx.volumeClaim(hold.VolumeID); old != nil {
 		// The pools may not count an earlier operation yet.
-		c.Pools = slices.DeleteFunc(slices.Clone(old.Pools), func(h decide.PoolHold) bool { return tx.postdates(h.EndedAt) })
+		ended := func(h decide.PoolHold) bool { return tx.readAfter(h.EndedAt) }
+		c.Pools = slices.DeleteFunc(slices.Clone(old.Pools), ended)
 		if len(c.Pools) > 0 {
 			c.AlsoHeld = slices.DeleteFunc(old.hosts(), func(name string) bool { return name == host || name == "" })
 		}
