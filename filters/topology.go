@@ -61,8 +61,11 @@ func (c *topologyCheck) Bind(s *hoststate.Snapshot) error {
 	return nil
 }
 
-func (c *topologyCheck) Passes(h *hoststate.Host) bool {
-	return c.matcher.Fits(h) && (!c.needsThreads || hasThreads(h.Topology))
+func (c *topologyCheck) Passes(h *hoststate.Host) bool { return c.matcher.Fits(h) && c.PassesIfFits(h) }
+
+// PassesIfFits is Passes for a caller that has itself found the cells and devices on the host.
+func (c *topologyCheck) PassesIfFits(h *hoststate.Host) bool {
+	return !c.needsThreads || hasThreads(h.Topology)
 }
 
 func (c *topologyCheck) Reason(h *hoststate.Host) string {

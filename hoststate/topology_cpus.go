@@ -40,6 +40,14 @@ func (s CPUSet) bit(cpu int) int {
 	return 0
 }
 
+// Among counts those of some CPUs that are in the set.
+func (s CPUSet) Among(cpus []int) (count int) {
+	for _, cpu := range cpus {
+		count += s.bit(cpu)
+	}
+	return count
+}
+
 // Len counts the CPUs.
 func (s CPUSet) Len() int { return s.lenWithout(nil) }
 

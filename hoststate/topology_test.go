@@ -63,3 +63,11 @@ func TestCPUSetAsText(t *testing.T) {
 		assert.Error(t, err, text)
 	}
 }
+
+func TestOnlyEqualSiblingsShareAList(t *testing.T) {
+	first := InternSiblings([][]int{{0, 1}, {2, 3}})
+	assert.Same(t, &first[0], &InternSiblings([][]int{{0, 1}, {2, 3}})[0])
+	for _, other := range [][][]int{nil, {{0}, {1, 2, 3}}, {{0, 1, 2, 3}}, {{2, 3}, {0, 1}}, {{0, 1}, {2, 3}, {}}} {
+		assert.Equal(t, other, InternSiblings(other))
+	}
+}

@@ -118,6 +118,7 @@ func (c *numaCell) model(position int) (cell hoststate.NUMACell, err error) {
 			cell.Siblings = append(cell.Siblings, []int{cpu})
 		}
 	}
+	cell.Siblings = hoststate.InternSiblings(cell.Siblings)
 	if c.MemoryMB == nil {
 		err = cmp.Or(err, faultAt("memory_mb", "is required"))
 	} else if cell.Dedicated.With(cell.Pinned.List()...).Len() > cell.Dedicated.Len() {

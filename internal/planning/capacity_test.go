@@ -2,6 +2,7 @@ package planning_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -149,4 +150,17 @@ func TestEveryQuestionStopsWhenItsCallerLeaves(t *testing.T) {
 	require.ErrorIs(t, err, context.Canceled)
 	_, err = p.Headroom(gone, planning.Loss{Any: "host"})
 	require.ErrorIs(t, err, context.Canceled)
+}
+
+// Nova's filter wants sibling threads if the image requires them, even where the flavor's policy overrides that.
+func TestCapacityHeedsWhatTheNUMAFilterAsksBesideAFit(t *testing.T) {
+	const host = `
+  - {name: %s, vcpus: {total: 8}, memory_mb: {total: 8192}, disk_gb: {total: 10},
+     numa_cells: [{memory_mb: 8192, dedicated_cpus: 0-3, siblings: [%s]}]}`
+	cloud := "hosts:" + fmt.Sprintf(host, "single", "") + fmt.Sprintf(host, "threaded", `"0-1", "2-3"`)
+	p, req := load(t, cloud, withFilters(filters.NUMATopology)), sized(2, 1024)
+	req.Flavor.ExtraSpecs = map[string]string{"hw:cpu_policy": "dedicated", "hw:cpu_thread_policy": "prefer"}
+	assert.Equal(t, 4, must(p.Capacity(t.Context(), req)).Fits)
+	req.Image.Properties = map[string]string{"hw_cpu_thread_policy": "require"}
+	assert.Equal(t, 2, must(p.Capacity(t.Context(), req)).Fits)
 }

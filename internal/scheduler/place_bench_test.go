@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/hoststate/inventory"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/simulate/synthetic"
+	"github.com/berth/berth/test/fleetgen"
 )
 
 // BenchmarkBesideALongRequest times a claim under a filter that is asked about each of 20,000
@@ -39,5 +40,16 @@ func BenchmarkBesideALongRequest(b *testing.B) {
 			long.Wait()
 			b.ReportMetric(float64(slowest.Microseconds())/1000, "slowest-ms")
 		})
+	}
+}
+
+// BenchmarkDryRunOfMany places 1,000 instances on 60,000 hosts, which takes long enough to need a copy of them.
+func BenchmarkDryRunOfMany(b *testing.B) {
+	r := startOn(b, &inventory.Inventory{Contents: *fleetgen.Generate(fleetgen.Large)}, setup{})
+	req := ask(2048)
+	req.Flavor.VCPUs, req.Flavor.RootGB, req.Count, req.DryRun = 1, 20, 1000, true
+	b.ReportAllocs()
+	for b.Loop() {
+		r.place(req)
 	}
 }

@@ -1,11 +1,6 @@
 package topology
 
-import (
-	"math"
-	"slices"
-
-	"github.com/berth/berth/hoststate"
-)
+import "github.com/berth/berth/hoststate"
 
 func (m *Matcher) pins() bool { return m.want.CPUPolicy == dedicated || m.want.CPUPolicy == mixed }
 
@@ -118,16 +113,6 @@ func (m *Matcher) cellUse(guest int, use *hoststate.CellUse) {
 		use.PageSizeKB = smallestPages(cell).SizeKB
 	}
 	if m.pins() {
-		choice := coreChoice{free: 1, each: math.MaxInt}
-		if state := &m.guests[guest]; state.coresOf == cell {
-			choice = state.cores
-		} else if !m.anyCPUs {
-			if best, why := m.chooseCores(cell, guest); !why.met() { // It may not be, likewise.
-				choice = best
-			}
-		}
-		use.PinnedCPUs = m.pin(cell, choice, want.Dedicated, use.PinnedCPUs[:0])
-		use.PinnedCPUs = m.pin(cell, coreChoice{free: 1, each: 1}, m.emulatorCPUs(guest), use.PinnedCPUs)
-		slices.Sort(use.PinnedCPUs)
+		use.PinnedCPUs = m.pin(guest, use.PinnedCPUs[:0])
 	}
 }

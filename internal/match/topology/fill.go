@@ -25,7 +25,7 @@ func NewFiller(want *hoststate.TopologyRequest, o Options) *Filler {
 	m.anyCPUs = want.ThreadPolicy != isolate && want.ThreadPolicy != requireThreads
 	large := *want
 	large.Cells = slices.Clone(want.Cells)
-	many := &Matcher{want: &large, anyCPUs: m.anyCPUs}
+	many := &Matcher{want: &large, anyCPUs: m.anyCPUs, cores: m.cores}
 	return &Filler{matcher: m, many: many, use: hoststate.TopologyUse{Cells: make([]hoststate.CellUse, len(want.Cells))}}
 }
 
@@ -54,30 +54,24 @@ func (f *Filler) Add(most int) (added int, more bool) {
 		m.cellUse(i, &f.use.Cells[i])
 	}
 	f.draft.Take(f.use.Cells)
-	if m.pins() && m.want.ThreadPolicy != isolate { // Cores are taken from the front, and need not be looked at again.
-		for _, cell := range m.chosen {
-			for len(cell.Siblings) > 1 && cell.FreeAmong(cell.Siblings[0]) == 0 {
-				cell.Siblings = cell.Siblings[1:]
-			}
-		}
-	}
-	if f.takeDevices() {
-		f.found = f.matcher.find(f.host)
-	} else {
-		f.found = f.matcher.findAgain(f.host)
-	}
+	f.takeDevices()
+	f.found = f.matcher.findAgain(f.host)
 	return added, f.found
 }
 
-// takeDevices drops the pools that it empties, and reports whether there were any.
-func (f *Filler) takeDevices() (dropped bool) {
-	t := f.host.Topology
-	for i := len(t.Pools) - 1; i >= 0 && len(f.matcher.devices) > 0; i-- {
-		if left := f.matcher.left[i]; left == 0 && t.Pools[i].Count > 0 {
-			t.Pools, dropped = slices.Delete(t.Pools, i, i+1), true
-		} else {
-			t.Pools[i].Count = left
+// takeDevices drops the pools that it empties.
+func (f *Filler) takeDevices() {
+	t, m := f.host.Topology, f.matcher
+	for i := len(t.Pools) - 1; i >= 0 && len(m.devices) > 0; i-- {
+		if m.left[i] > 0 || t.Pools[i].Count == 0 {
+			t.Pools[i].Count = m.left[i]
+			continue
+		}
+		t.Pools = slices.Delete(t.Pools, i, i+1)
+		for k := range m.devices {
+			if d := &m.devices[k]; len(d.kinds) > 0 {
+				d.kinds = slices.Delete(d.kinds, i, i+1)
+			}
 		}
 	}
-	return dropped
 }

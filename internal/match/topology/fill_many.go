@@ -52,7 +52,7 @@ func (f *Filler) atOnce(most int) int {
 			return 1
 		}
 		// Sibling threads are taken alike, by one instance or by several, only if they are whole pairs.
-		if many.pins() && !many.anyCPUs && (len(many.freeThreads) != 3 || one.Dedicated%2 != 0) {
+		if many.pins() && !many.anyCPUs && (m.cores.latest(cell).threads() != 2 || one.Dedicated%2 != 0) {
 			return 1
 		}
 	}

@@ -24,6 +24,7 @@ func drawUsedHost(t *rapid.T) *hoststate.Host {
 		if threads := oneOf(t, "threads", 2, 2, 2, 1, 4); threads != 2 {
 			cell.Siblings = slices.Collect(slices.Chunk(cell.Dedicated.List(), threads))
 		}
+		cell.Siblings = cell.Siblings[oneOf(t, "cores left out", 0, 0, 0, 2):]
 		cell.Pinned = cell.Pinned.With(rapid.SliceOfN(rapid.SampledFrom(cell.Dedicated.List()), 0, 12).Draw(t, "pinned")...)
 		cell.Shared = cell.Shared.With(100*i+94, 100*i+95, 100*i+96, 100*i+97)
 		cell.SharedUsed, cell.MemoryUsedMB = oneOf(t, "vcpus used", 0, 3, 11), oneOf[int64](t, "memory used", 0, 5000, 15000)

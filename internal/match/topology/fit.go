@@ -3,6 +3,7 @@
 package topology
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -76,8 +77,9 @@ type Matcher struct {
 	// why is the last obstacle that was met, short of a single cell's.
 	why obstacle
 	search
-	// freeThreads is by core, and left and pools by pool.
-	freeThreads, left, pools []int
+	cores *coreCounts
+	// left has the free devices of each PCI pool, and pools the positions of those that a request may take from.
+	left, pools []int
 }
 
 // obstacle is a reason that is put into words only on demand. Its format takes the two numbers.
@@ -101,7 +103,7 @@ func (o obstacle) String() string {
 
 // NewMatcher takes a request that is not nil.
 func NewMatcher(want *hoststate.TopologyRequest, o Options) *Matcher {
-	m := &Matcher{want: want, pack: o.Pack}
+	m := &Matcher{want: want, pack: o.Pack, cores: &coreCounts{}}
 	for i := range want.PCI {
 		m.devices = append(m.devices, newDeviceRequest(&want.PCI[i]))
 	}
@@ -120,19 +122,19 @@ func (m *Matcher) Fits(h *hoststate.Host) bool {
 }
 
 func (m *Matcher) find(h *hoststate.Host) bool {
+	m.cores.forget()
 	for i := range m.devices {
 		m.devices[i].kinds = m.devices[i].kinds[:0]
 	}
 	return m.findAgain(h)
 }
 
-// findAgain is find on a host that has the same PCI pools as the last, but for their counts.
+var noTopology hoststate.Topology
+
+// findAgain is find on the same host, of which more has been taken since.
 func (m *Matcher) findAgain(h *hoststate.Host) bool {
 	m.host, m.why = h, obstacle{}
-	var t hoststate.Topology
-	if h.Topology != nil {
-		t = *h.Topology
-	}
+	t := cmp.Or(h.Topology, &noTopology)
 	switch {
 	case len(t.Cells) < len(m.want.Cells):
 		m.why = lacks("has %d NUMA cells, and the instance needs %d", len(t.Cells), len(m.want.Cells))

@@ -2,6 +2,7 @@ package topology
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/berth/berth/hoststate"
@@ -13,6 +14,9 @@ func (m *Matcher) hasPlainRoom(cell *hoststate.NUMACell, guest int) bool {
 	need := vcpus + m.emulatorCPUs(guest)
 	if m.want.ThreadPolicy == isolate || m.want.ThreadPolicy == requireThreads || vcpus == 0 || cell.FreeCPUs() < need {
 		return false
+	}
+	if m.anyCPUs {
+		return cell.FreeCPUs()-m.cores.latest(cell).outside >= need
 	}
 	for _, core := range slices.Backward(cell.Siblings) { // Cores are taken from the front.
 		if need -= cell.FreeAmong(core); need <= 0 {
@@ -36,21 +40,8 @@ func (m *Matcher) chooseCores(cell *hoststate.NUMACell, guest int) (coreChoice, 
 	if len(cell.Siblings) == 0 || need == 0 && (extra > 0 || m.want.ThreadPolicy == isolate) {
 		return coreChoice{}, obstacle{format: "has no core, or is given no vCPU, to pin"}
 	}
-	// atLeast[n] counts the cores with n or more free threads.
-	atLeast, total := append(m.freeThreads[:0], 0, 0), 0
-	for _, core := range cell.Siblings {
-		for len(atLeast) <= len(core) {
-			atLeast = append(atLeast, 0)
-		}
-		free := cell.FreeAmong(core)
-		atLeast[free]++
-		total += free
-	}
-	for n := len(atLeast) - 2; n > 0; n-- {
-		atLeast[n] += atLeast[n+1]
-	}
-	m.freeThreads = atLeast
-	threads := len(atLeast) - 1
+	count := m.cores.current(cell)
+	atLeast, total, threads := count.atLeast, count.inCores, count.threads()
 	switch {
 	case total < need+extra:
 		return coreChoice{}, lacks(tooFew, total, need+extra)
@@ -75,30 +66,56 @@ func (m *Matcher) chooseCores(cell *hoststate.NUMACell, guest int) (coreChoice, 
 	return coreChoice{free: 1, each: math.MaxInt}, obstacle{}
 }
 
-// pin adds to pinned the CPUs for that many threads.
-func (m *Matcher) pin(cell *hoststate.NUMACell, choice coreChoice, count int, pinned []int) []int {
-	earlier := len(pinned)
+// pin appends to pinned the CPUs that a guest cell takes of the cell that was chosen for it, in order.
+func (m *Matcher) pin(guest int, pinned []int) []int {
+	cell, vcpus := m.chosen[guest], m.want.Cells[guest].Dedicated
+	if m.anyCPUs && m.cores.latest(cell).outside == 0 {
+		return appendLowest(pinned, m.cores.freeCPUs(cell), vcpus+m.emulatorCPUs(guest))
+	}
+	choice := coreChoice{free: 1, each: math.MaxInt}
+	if state := &m.guests[guest]; state.coresOf == cell {
+		choice = state.cores
+	} else if best, why := m.chooseCores(cell, guest); !why.met() { // It may have gone by another guest cell's verdict.
+		choice = best
+	}
+	free := m.cores.freeCPUs(cell)
+	pinned = m.takeThreads(pinned, cell, free, choice, vcpus)
+	pinned = m.takeThreads(pinned, cell, free, coreChoice{free: 1, each: 1}, m.emulatorCPUs(guest))
+	slices.Sort(pinned)
+	return pinned
+}
+
+func appendLowest(cpus []int, set hoststate.CPUSet, count int) []int {
+	for i, word := range set {
+		for ; word != 0 && count > 0; word, count = word&(word-1), count-1 {
+			cpus = append(cpus, i*64+bits.TrailingZeros64(word))
+		}
+	}
+	return cpus
+}
+
+// takeThreads moves from free to pinned the CPUs for count threads. Under isolation that is all of their cores.
+func (m *Matcher) takeThreads(
+	pinned []int, cell *hoststate.NUMACell, free hoststate.CPUSet, choice coreChoice, count int,
+) []int {
+	isolates := m.want.ThreadPolicy == isolate
 	for _, core := range cell.Siblings {
 		if count == 0 {
 			break
 		}
-		if cell.FreeAmong(core) < choice.free {
+		idle := free.Among(core)
+		if idle < choice.free {
 			continue
 		}
-		before := len(pinned)
+		taken := min(count, choice.each, idle)
+		if count -= taken; isolates {
+			taken = idle
+		}
 		for _, cpu := range core {
-			if cell.IsFree(cpu) && !slices.Contains(pinned[:earlier], cpu) {
-				pinned = append(pinned, cpu)
+			if taken > 0 && free.Has(cpu) {
+				pinned, taken = append(pinned, cpu), taken-1
+				free[cpu/64] &^= 1 << (cpu % 64)
 			}
-		}
-		free := len(pinned) - before
-		if free < choice.free {
-			pinned = pinned[:before]
-			continue
-		}
-		taken := min(count, choice.each, free)
-		if count -= taken; m.want.ThreadPolicy != isolate {
-			pinned = pinned[:before+taken]
 		}
 	}
 	return pinned

@@ -32,8 +32,19 @@ type search struct {
 
 type rankedCell struct {
 	*hoststate.NUMACell
-	// rank is compared from the left, and the lowest comes first.
-	rank [3]int64
+	// These are compared in turn, and the lowest comes first.
+	devices, cpus int
+	memoryMB      int64
+}
+
+func (c *rankedCell) before(other *rankedCell) bool {
+	switch {
+	case c.devices != other.devices:
+		return c.devices < other.devices
+	case c.cpus != other.cpus:
+		return c.cpus < other.cpus
+	}
+	return c.memoryMB < other.memoryMB
 }
 
 type guestState struct {
@@ -89,33 +100,33 @@ func (m *Matcher) rankCells() {
 	m.ranked = m.ranked[:0]
 	for i := range t.Cells {
 		m.ranked = append(m.ranked, rankedCell{NUMACell: &t.Cells[i]})
+		if len(t.Cells) == len(m.want.Cells) {
+			continue
+		}
+		m.rank(&m.ranked[i], t.Pools)
+		// This runs for each instance of a count, and there are few cells: a sort's own calls would cost the most.
+		for at := i; at > 0 && m.ranked[at].before(&m.ranked[at-1]); at-- {
+			m.ranked[at], m.ranked[at-1] = m.ranked[at-1], m.ranked[at]
+		}
 	}
-	if len(t.Cells) == len(m.want.Cells) {
-		return
+}
+
+func (m *Matcher) rank(cell *rankedCell, pools []hoststate.PCIPool) {
+	for i := range pools {
+		if pools[i].Cell == cell.ID {
+			cell.devices += pools[i].Count
+		}
 	}
-	for i := range m.ranked {
-		cell := &m.ranked[i]
-		var devices int64
-		for _, pool := range t.Pools {
-			if pool.Cell == cell.ID {
-				devices += int64(pool.Count)
-			}
-		}
-		if len(m.want.PCI) > 0 {
-			devices = -devices
-		}
-		cpus, memory := int64(-cell.SharedUsed), cell.MemoryMB-cell.MemoryUsedMB
-		if m.pins() {
-			cpus = int64(cell.FreeCPUs())
-		}
-		if !m.pack {
-			cpus, memory = -cpus, -memory
-		}
-		cell.rank = [...]int64{devices, cpus, memory}
+	if len(m.want.PCI) > 0 {
+		cell.devices = -cell.devices
 	}
-	slices.SortStableFunc(m.ranked, func(a, b rankedCell) int {
-		return slices.Compare(a.rank[:], b.rank[:])
-	})
+	cell.cpus, cell.memoryMB = -cell.SharedUsed, cell.MemoryMB-cell.MemoryUsedMB
+	if m.pins() {
+		cell.cpus = cell.FreeCPUs()
+	}
+	if !m.pack {
+		cell.cpus, cell.memoryMB = -cell.cpus, -cell.memoryMB
+	}
 }
 
 // place tries the present order. It returns how many guest cells fitted, and whether one got another id.

@@ -92,7 +92,7 @@ func HostTopology(numaTopology, pciStats []byte) (*hoststate.Topology, error) {
 func (c *numaHostCell) cell() (hoststate.NUMACell, error) {
 	var none hoststate.CPUSet
 	cell := hoststate.NUMACell{
-		ID: c.ID, Socket: idOrNone(c.Socket), Siblings: c.Siblings, SharedUsed: c.CPUUsage,
+		ID: c.ID, Socket: idOrNone(c.Socket), Siblings: hoststate.InternSiblings(c.Siblings), SharedUsed: c.CPUUsage,
 		Shared: none.With(c.Shared...), Dedicated: none.With(c.Dedicated...), Pinned: none.With(c.Pinned...),
 		MemoryMB: c.Memory, MemoryUsedMB: c.MemoryUsage, Networks: hoststate.Networks(c.Networks.Data),
 	}

@@ -239,7 +239,7 @@ func (c *counter) refusalOfNext(n int, hasCells bool) (st *step) {
 		c.fill(n)
 	}
 	if n == 0 || !hasCells {
-		st = firstRefusal(c.forCells, &c.host)
+		st = c.refusalOfCells(hasCells)
 	}
 	if st == nil && c.pools.choosing {
 		st = firstRefusal(c.forPools, &c.host)
@@ -248,4 +248,25 @@ func (c *counter) refusalOfNext(n int, hasCells bool) (st *step) {
 		st = firstRefusal(c.stepwise, &c.host)
 	}
 	return st
+}
+
+// refusalOfCells asks forCells, but does not have them repeat the search that c.cells has just made.
+func (c *counter) refusalOfCells(found bool) *step {
+	want := c.req.Topology
+	for _, st := range c.forCells {
+		check, own := st.check.(interface{ PassesIfFits(*hoststate.Host) bool })
+		// The PCI filter disregards cells, and either is lenient with several requests for devices.
+		sameSearch := own && len(want.PCI) <= 1 && (st.name == filters.NUMATopology || len(want.Cells) == 0)
+		var passes bool
+		switch {
+		case own && found:
+			passes = check.PassesIfFits(&c.host)
+		case !sameSearch:
+			passes = st.refusal == nil && st.check.Passes(&c.host)
+		}
+		if !passes {
+			return st
+		}
+	}
+	return nil
 }
