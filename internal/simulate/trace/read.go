@@ -9,12 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/andybalholm/crlf"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 )
 
@@ -114,7 +113,7 @@ func newCSV(from io.Reader, separator rune) *csv.Reader {
 	return rows
 }
 
-// asText undoes gzip and UTF-16, and takes the lone CR of Excel's "CSV (Macintosh)" for the end of a line.
+// asText undoes gzip and UTF-16, and ends every line with LF.
 func asText(from io.Reader) (*bufio.Reader, error) {
 	buffered := bufio.NewReader(from)
 	from = buffered
@@ -127,15 +126,6 @@ func asText(from io.Reader) (*bufio.Reader, error) {
 	case string(start) == "PK\x03\x04", string(start) == "\xd0\xcf\x11\xe0":
 		return nil, errors.New("this is a workbook or a zip archive; save the sheet as CSV")
 	}
-	text := bufio.NewReaderSize(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxRowBytes)
-	if start, _ := text.Peek(maxRowBytes); loneCR.Match(start) {
-		return bufio.NewReaderSize(transform.NewReader(text, crToLF), maxRowBytes), nil
-	}
-	return text, nil
+	decoded := transform.NewReader(from, transform.Chain(unicode.BOMOverride(transform.Nop), new(crlf.Normalize)))
+	return bufio.NewReaderSize(decoded, maxRowBytes), nil
 }
-
-var (
-	loneCR = regexp.MustCompile(`\r[^\n]`)
-	crToLF = runes.If(runes.Predicate(func(r rune) bool { return r == '\r' }),
-		runes.Map(func(rune) rune { return '\n' }), nil)
-)

@@ -101,6 +101,15 @@ func TestAQuotedCellMayHoldLineBreaks(t *testing.T) {
 	}
 }
 
+func TestEachKindOfLineEndCountsOnceAnywhereInAFile(t *testing.T) {
+	for _, above := range []int{1, maxRowBytes / 8} {
+		text := "arrival_s,vcpus,ram_mib\r\n" + strings.Repeat("0,1,512\r\n", above) + "1,1,512\r2,1,512\n3,1,512\r"
+		requests := mustRead(t, text).Requests
+		require.Len(t, requests, above+3)
+		assert.Equal(t, above+4, requests[above+2].Line)
+	}
+}
+
 func TestTheLimitIsForEachRow(t *testing.T) {
 	row := "0,1,512," + strings.Repeat("x", maxRowBytes-len("0,1,512,\n")) + "\n"
 	assert.Len(t, mustRead(t, "arrival_s,vcpus,ram_mib,note\n"+strings.Repeat(row, 3)).Requests, 3)
