@@ -100,44 +100,20 @@ func keysOf(t reflect.Type) []string {
 }
 
 // offsetOf finds a place in the JSON; for a key that is missing, the entry that lacks it.
-func (d *document) offsetOf(at jsontext.Pointer) int {
+func (d *document) offsetOf(at jsontext.Pointer) (offset int) {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(d.json))
-	offset := 0
-	for step := range at.Tokens() {
-		open, err := decoder.ReadToken()
-		if err != nil {
+	var nearest jsontext.Pointer
+	for first := true; first || nearest != at; first = false {
+		_, err := decoder.ReadToken()
+		here := decoder.StackPointer()
+		if err != nil || !nearest.Contains(here) {
 			break
 		}
-		offset = int(decoder.InputOffset()) - 1
-		if !advance(decoder, open.Kind(), step) {
-			return offset
-		}
-		if offset = int(decoder.InputOffset()) - 1; decoder.StackPointer() != at || open.Kind() == '[' {
-			offset = len(d.json) - len(bytes.TrimLeft(d.json[offset+1:], ",: \t\r\n"))
+		if first || here != nearest && here.Contains(at) {
+			nearest, offset = here, int(decoder.InputOffset())-1
 		}
 	}
 	return offset
-}
-
-// advance stops the decoder just before the value that a key or list position names.
-func advance(decoder *jsontext.Decoder, container jsontext.Kind, step string) bool {
-	for i := 0; container == '[' || container == '{'; i++ {
-		name := strconv.Itoa(i)
-		if container == '{' {
-			key, err := decoder.ReadToken()
-			if err != nil || key.Kind() != '"' {
-				return false
-			}
-			name = key.String()
-		}
-		if name == step {
-			return true
-		}
-		if decoder.SkipValue() != nil {
-			return false
-		}
-	}
-	return false
 }
 
 func (d *document) errorAt(offset int, at jsontext.Pointer, cause string) error {

@@ -14,17 +14,49 @@ const (
 	maxEntries     = 2_000_000
 )
 
-// tally counts the values in JSON by their commas and brackets, which is quick and errs only upward.
-type tally struct{ values, collections int }
+// Limits on YAML alone.
+const (
+	// maxYAMLItems is nearly twice what a cloud of 60,000 hosts has.
+	maxYAMLItems = 8_000_000
+	maxDepth     = 32
+	// maxExpansion bounds, in bytes, what aliases may add to a file.
+	maxExpansion = 32 << 20
+)
 
-func (t *tally) add(json []byte) error {
-	t.values += bytes.Count(json, []byte(","))
-	t.collections += bytes.Count(json, []byte("{")) + bytes.Count(json, []byte("["))
+type counts struct{ values, collections int }
+
+func (c counts) check() error {
 	switch {
-	case t.collections > maxCollections:
+	case c.collections > maxCollections:
 		return fmt.Errorf("more than the limit of %d lists and maps", maxCollections)
-	case t.values > maxValues:
+	case c.values > maxValues:
 		return fmt.Errorf("more than the limit of %d values", maxValues)
 	}
 	return nil
+}
+
+// checkJSONSize counts commas and brackets, those in text included, which is quick and needs no memory.
+func checkJSONSize(data []byte) error {
+	return counts{values: occurrences(data, ","), collections: occurrences(data, "{", "[")}.check()
+}
+
+// checkYAMLSize bounds the tree that the YAML library builds of a whole file, as it cannot stream.
+func checkYAMLSize(data []byte) error {
+	if yamlItems(data) > maxYAMLItems {
+		return fmt.Errorf("more than the limit of %d keys, list entries and comments for YAML; "+
+			"write the inventory as JSON, and name it *.json", maxYAMLItems)
+	}
+	return nil
+}
+
+// yamlItems counts the punctuation that every key, list entry and comment needs. Each makes at most two nodes.
+func yamlItems(data []byte) int {
+	return occurrences(data, ":", "?", ",", "{", "[", "#", "- ", "-\t", "-\n", "-\r", "-\u0085", "-\u2028", "-\u2029")
+}
+
+func occurrences(data []byte, marks ...string) (total int) {
+	for _, mark := range marks {
+		total += bytes.Count(data, []byte(mark))
+	}
+	return total
 }

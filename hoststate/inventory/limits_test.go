@@ -8,6 +8,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v4"
+	"pgregory.net/rapid"
+
+	"github.com/berth/berth/internal/support/yamlfile"
 )
 
 func TestAFileOfTinyValuesIsRefusedInLittleMemory(t *testing.T) {
@@ -23,14 +27,49 @@ func TestAFileOfTinyValuesIsRefusedInLittleMemory(t *testing.T) {
 		{`{"hosts": [{"traits": [`, "1,", maxValues + 1, "a.json: more than the limit of 20000000 values"},
 		{`{"hosts": [{"cpu_info": {"a": [`, "[],", maxCollections, "a.json: more than the limit of 5000000 lists and maps"},
 	} {
-		data := []byte(test.start + strings.Repeat(test.item, test.times))
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		_, err := Parse("a.json", data)
-		runtime.ReadMemStats(&after)
-		require.ErrorContains(t, err, test.says)
-		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(len(data)), test.says)
+		requireCheapRefusal(t, "a.json", test.start+strings.Repeat(test.item, test.times), test.says)
 	}
+}
+
+// requireCheapRefusal allows for the one copy that decoding the text makes.
+func requireCheapRefusal(t *testing.T, name, text, says string) {
+	t.Helper()
+	data := []byte(text)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := Parse(name, data)
+	runtime.ReadMemStats(&after)
+	require.ErrorContains(t, err, says)
+	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(2*len(data)), says)
+}
+
+func TestYAMLWithTooManyItemsIsRefusedBeforeItIsParsed(t *testing.T) {
+	for _, item := range []string{"- a\n", "-\r", "a:\n", "a,", "#\n"} {
+		requireCheapRefusal(t, "a.yaml", "hosts:\n"+strings.Repeat(item, maxYAMLItems),
+			"a.yaml: more than the limit of 8000000 keys, list entries and comments for YAML; write the inventory as JSON")
+	}
+}
+
+func TestTheCountOfYAMLItemsBoundsTheTree(t *testing.T) {
+	var nodes func(*yaml.Node) int
+	nodes = func(n *yaml.Node) int {
+		total := 1
+		for _, child := range n.Content {
+			total += nodes(child)
+		}
+		return total
+	}
+	fragments := rapid.SliceOfN(rapid.SampledFrom([]string{
+		"a", " ", "-", "- ", "-\n", "-\t", "-\r", "-\u0085", "-\u2028", "-\u2029", "? ", ": ", "a:\n", "\n", "\n ",
+		"[a]", "{a}", "{a,b,c}", "[a: b, ? c]", "[[]]", "{{}}", "&x ", "*x", "''",
+	}), 1, 5)
+	rapid.Check(t, func(t *rapid.T) {
+		text := []byte(strings.Repeat(strings.Join(fragments.Draw(t, "fragments"), ""), 5))
+		if root, err := yamlfile.Parse("a.yaml", text); err == nil {
+			const uncounted = 2 // The root, and the entry of a dash that ends the file.
+			require.LessOrEqual(t, nodes(root), uncounted+2*yamlItems(text), "%q", text)
+		}
+	})
 }
 
 func TestCountsHoldForYAMLAndWhatItsAliasesExpandTo(t *testing.T) {
@@ -51,9 +90,12 @@ hosts:
 - &a {name: a, hypervisor_type: 010, `+totals+`}
 - &b {<<: *a, name: b, hypervisor_type: xen, up: no}
 - {name: c, <<: [*a, *b]}
+- {name: d, <<: *a, <<: *b}
 `)
-	c := inv.Cloud.Hosts[2]
-	assert.Equal(t, []any{"c", "010", false, int64(1)}, []any{c.Name, c.HypervisorType, c.Up, c.VCPUs.Total})
+	for i, name := range []string{"c", "d"} {
+		h := inv.Cloud.Hosts[2+i]
+		assert.Equal(t, []any{name, "010", false, int64(1)}, []any{h.Name, h.HypervisorType, h.Up, h.VCPUs.Total})
+	}
 	for text, says := range map[string]string{
 		"hosts: [{<<: 1}]":                      "a.yaml:1: map merge requires map",
 		"hosts: [&a {<<: *a}]":                  "a.yaml:1: merge-key: cyclic",

@@ -1,18 +1,15 @@
 package inventory_test
 
 import (
-	"bytes"
 	"io"
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"runtime/debug"
 	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"go.yaml.in/yaml/v4"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/inventory"
@@ -58,23 +55,4 @@ func peakResidentMiB(b *testing.B) float64 {
 	kib, err := strconv.ParseFloat(string(match[1]), 64)
 	require.NoError(b, err)
 	return kib / 1024
-}
-
-// BenchmarkWholeYAMLTree measures what the cuts of pieces.go avoid: the library's tree of a whole file.
-func BenchmarkWholeYAMLTree(b *testing.B) {
-	var text bytes.Buffer
-	require.NoError(b, fleetgen.WriteYAML(&text, fleetgen.Generate(fleetgen.Spec{Hosts: 6000, Instances: 90_000, Volumes: 25_000})))
-	heap := func() float64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return float64(stats.HeapAlloc)
-	}
-	for b.Loop() {
-		var root yaml.Node
-		before := heap()
-		require.NoError(b, yaml.Load(text.Bytes(), &root))
-		b.ReportMetric((heap()-before)/float64(text.Len()), "tree/file")
-		runtime.KeepAlive(&root)
-	}
 }

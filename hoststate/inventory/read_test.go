@@ -119,6 +119,17 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	}
 }
 
+func TestYAMLLayoutsGiveTheSameInventory(t *testing.T) {
+	full := fullText(t)
+	want := mustParse(t, "a.yaml", full).Contents
+	for _, text := range []string{
+		strings.ReplaceAll(full, "\n  ", "\n"), strings.ReplaceAll(full, "\n", "\r"), "---\n" + full + "...\n---\n",
+		"--- &all\n" + full,
+	} {
+		assert.Equal(t, want, mustParse(t, "a.yaml", text).Contents)
+	}
+}
+
 func TestErrorsGiveFilePlaceAndCause(t *testing.T) {
 	host := func(fields string) string { return "hosts:\n- {name: a, " + totals + "}\n- {" + fields + "}" }
 	cells := func(list string) string { return host("name: b, " + totals + ", numa_cells: [" + list + "]") }
@@ -129,6 +140,11 @@ func TestErrorsGiveFilePlaceAndCause(t *testing.T) {
 		{"My cloud\nhosts: []", "a.yaml:2: not valid YAML"},
 		{"hosts:\n\t- {}", "a.yaml:2: not valid YAML: found character that cannot start any token (line 2 is indented with a tab"},
 		{none + "---\n" + none, "a.yaml:2: a second YAML document"},
+		{none + "? [a]\n: b", "a.yaml:2: a key must be plain text"},
+		{"\n- a", "a.yaml:2: must be a map with keys among hosts,"},
+		{"hosts:\n- name: a\n  vcpus:\n    used: 1", "a.yaml:3: hosts[0].vcpus.total: is required"},
+		{"hosts:\n- name: a\n  vcpus:\n    used: 1\n    total:\n      x", "a.yaml:5: hosts[0].vcpus.total: must be a number"},
+		{none + "flavors:\n- {name: f, vcpus: 1, memory_mb: 1}\n\n-\n  name: g", "a.yaml:6: flavors[1].vcpus: is required"},
 		{none + none, "a.yaml:2: hosts: the key is given twice"},
 		{host("nmae: b"), `a.yaml:3: hosts[1].nmae: unknown key "nmae"; known here: name,`},
 		{host("name: b"), "a.yaml:3: hosts[1].vcpus.total: is required"},
@@ -162,6 +178,8 @@ func TestErrorsGiveFilePlaceAndCause(t *testing.T) {
 		{none + "flavors: [{name: f}]", "a.yaml:2: flavors[0].vcpus: is required"},
 		{"{\"hosts\": [\n{\"name\":\n[]}]}", "a.json:2: hosts[0].name: must be a single value"},
 		{"{\"hosts\": [], \"images\": [\n{\"id\": 1},\n]}", "a.json:2: images: not valid JSON: a comma too many"},
+		{"{\"hosts\": [], \"images\": [\n{\"id\": 1},\n{\n}]}", "a.json:3: images[1].id: is required"},
+		{"\n{\n\"pools\": []}", "a.json:2: hosts: is required"},
 		{"{\"hosts\": [\n", "a.json:2: hosts: the file ends too early"},
 	} {
 		name, _, _ := strings.Cut(test[1], ":")
@@ -184,8 +202,6 @@ func TestLimits(t *testing.T) {
 	for cause, text := range map[string]string{
 		"aliases expand past the limit of 32 MiB":   aliases,
 		"nested deeper than the limit of 32 levels": "hosts: &a [*a]",
-		"2500000 values must start each entry":      "hosts: [" + strings.Repeat("x,", maxPieceValues) + "]",
-		"YAML over 16 MiB or":                       "hosts: [" + strings.Repeat("x", maxPieceBytes) + "]",
 	} {
 		_, err := Parse("a.yaml", []byte(text))
 		assert.ErrorContains(t, err, cause)
@@ -194,7 +210,10 @@ func TestLimits(t *testing.T) {
 
 func TestManualAndFixtureCoverEveryKey(t *testing.T) {
 	page, fixture := readFile(t, "../../docs/inventory.md"), fullText(t)
-	for _, entry := range []any{file{}, host{}, resource{}, aggregate{}, group{}, groupRules{}, pool{}, poolLimits{}, volumeType{}, volume{}, flavor{}, image{}, numaCell{}, pages{}, pciPool{}} {
+	for _, entry := range []any{
+		file{}, host{}, resource{}, aggregate{}, group{}, groupRules{}, pool{}, poolLimits{}, volumeType{}, volume{},
+		flavor{}, image{}, numaCell{}, pages{}, pciPool{},
+	} {
 		for _, key := range keysOf(reflect.TypeOf(entry)) {
 			assert.True(t, strings.Contains(page, "`"+key+"`"), "docs/inventory.md lacks %s", key)
 			assert.True(t, strings.Contains(fixture, key+":"), "testdata/full.yaml lacks %s", key)
@@ -207,6 +226,7 @@ func TestManualAndFixtureCoverEveryKey(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(fullText(f))
+	f.Add("--- &x\nhosts: &l\n- {<<: *l}\n- *x")
 	f.Add(written(f, &mustParse(f, "a.yaml", fullText(f)).Contents))
 	f.Fuzz(func(t *testing.T, text string) {
 		inv, err := Parse("cloud", []byte(text))

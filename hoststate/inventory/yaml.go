@@ -5,110 +5,143 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
+	"iter"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v4"
-	"go.yaml.in/yaml/v4/plugin/aliasdata"
 
 	"github.com/berth/berth/internal/support/yamlfile"
-)
-
-const (
-	maxDepth = 32
-	// maxExpansion bounds, in bytes, what aliases may add to a YAML file.
-	maxExpansion = 32 << 20
-	maxAnchored  = 5_000_000
 )
 
 // lineMark says that the JSON from offset on came from a line of the YAML.
 type lineMark struct{ offset, line int }
 
-func fromYAML(name string, data []byte, pieceSize int) (*document, error) {
-	c := converter{document: document{name: name}, budget: 2*len(data) + maxExpansion, cuts: findCuts(data, pieceSize)}
-	if !c.cuts.fit(data) {
-		return nil, fmt.Errorf(
-			"%s: YAML over %d MiB or %d values must start each entry of its lists on a line with \"- \"; "+
-				"or write it as JSON and name it *.json", name, maxPieceBytes>>20, maxPieceValues)
+func fromYAML(name string, data []byte) (*document, error) {
+	if err := checkYAMLSize(data); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	keepAnchors, _ := aliasdata.New(aliasdata.WithStream(true)) // Only bad options are an error, here and below.
-	loader, _ := yaml.NewLoader(c.cuts.reader(data), yaml.WithPlugin(keepAnchors))
-	for {
-		var root yaml.Node
-		err := loader.Load(&root)
-		switch c.anchored += countAnchored(&root, false); {
-		case errors.Is(err, io.EOF) && c.json == nil:
-			return nil, fmt.Errorf("%s: %w", name, errEmpty)
-		case errors.Is(err, io.EOF):
-			return &c.document, nil
-		case err != nil:
-			return nil, yamlfile.Explain(name, data, err, c.cuts.fileLine)
-		case c.anchored > maxAnchored:
-			return nil, fmt.Errorf("%s: anchors hold more than the limit of %d keys and values", name, maxAnchored)
-		case yamlfile.IsNull(root.Content[0]):
-		case c.json == nil:
-			err = c.value(root.Content[0], 0, false)
-		case c.cuts.startsPiece(root.Line):
-			err = c.resume(root.Content[0])
-		default:
-			err = c.errorAt(&root, "a second YAML document; an inventory is one")
-		}
-		if err != nil {
-			return nil, err
-		}
+	root, err := yamlfile.Parse(name, data)
+	if err != nil {
+		return nil, err
 	}
+	if yamlfile.IsNull(root) {
+		return nil, fmt.Errorf("%s: %w", name, errEmpty)
+	}
+	var text bytes.Buffer
+	c := converter{
+		name: name, budget: 2*len(data) + maxExpansion,
+		// A repeated key is left for the decoder, which reports it as it does in a JSON file.
+		encoder: jsontext.NewEncoder(&text, jsontext.AllowDuplicateNames(true)),
+	}
+	if err := c.value(root, 0, false); err != nil {
+		return nil, err
+	}
+	return &document{name: name, json: text.Bytes(), lines: c.lines}, nil
 }
 
-// converter writes YAML as JSON, so that one decoder checks both. The libraries that do so go through
-// Go values, which loses the lines for errors and the spelling of 010 or 1.0.
+// converter passes a YAML tree to the JSON encoder, so that one decoder checks both formats. The libraries
+// that convert go through Go values, which loses the lines for errors and the spelling of 010 or 1.0.
 type converter struct {
-	document
+	name    string
+	encoder *jsontext.Encoder
+	lines   []lineMark
+	// budget is how many more bytes may be written, which bounds the work that aliases can cause.
 	budget int
-	cuts   cuts
-	tally  tally
-	// counted is how much of the JSON is in the tally.
-	counted int
-	// anchored counts the nodes that the parser keeps for aliases.
-	anchored int
+	counts counts
 }
 
-// countNew tallies what has been written, now and then.
-func (c *converter) countNew() error {
-	if len(c.json)-c.counted < pieceBytes {
-		return nil
+// value writes a node. freeForm says that no field's type will interpret it.
+func (c *converter) value(n *yaml.Node, depth int, freeForm bool) error {
+	if depth > maxDepth {
+		return c.errorAt(n, fmt.Errorf("nested deeper than the limit of %d levels", maxDepth))
 	}
-	written := c.json[c.counted:]
-	c.counted = len(c.json)
-	return c.tally.add(written)
+	if err := cmp.Or(c.spend(n), c.counts.check()); err != nil {
+		return c.errorAt(n, err)
+	}
+	switch n.Kind {
+	case yaml.AliasNode:
+		return c.value(n.Alias, depth+1, freeForm)
+	case yaml.MappingNode:
+		return c.mapping(n, depth, freeForm)
+	case yaml.SequenceNode:
+		return c.sequence(n, depth, freeForm)
+	default:
+		return c.scalar(n, freeForm)
+	}
 }
 
-func countAnchored(n *yaml.Node, inAnchor bool) (count int) {
-	if inAnchor = inAnchor || n.Anchor != ""; inAnchor {
-		count++
-	}
-	for _, child := range n.Content {
-		count += countAnchored(child, inAnchor)
-	}
-	return count
-}
-
-// resume writes a piece whose first key goes on with the list that the last piece ended in.
-func (c *converter) resume(piece *yaml.Node) error {
-	c.json = append(bytes.TrimSuffix(c.json, []byte("]}")), ',')
-	if err := c.items(piece.Content[1], 1, false); err != nil {
+func (c *converter) sequence(n *yaml.Node, depth int, freeForm bool) error {
+	c.counts.collections++
+	if err := c.write(n, jsontext.BeginArray); err != nil {
 		return err
 	}
-	c.json = append(c.json, ',')
-	return c.members(&yaml.Node{Kind: yaml.MappingNode, Content: piece.Content[2:]}, 0, false)
+	for item := range consume(n.Content, 1) {
+		if err := c.value(item[0], depth+1, freeForm); err != nil {
+			return err
+		}
+	}
+	return c.encoder.WriteToken(jsontext.EndArray)
 }
 
-func (c *converter) errorAt(n *yaml.Node, cause string) error {
-	return fmt.Errorf("%s:%d: %s", c.name, c.cuts.fileLine(n.Line), cause)
+func (c *converter) mapping(n *yaml.Node, depth int, freeForm bool) error {
+	c.counts.collections++
+	members, err := yamlfile.Members(n, func() error { return c.spend(n) })
+	if err != nil {
+		return c.errorAt(n, err)
+	}
+	if err := c.write(n, jsontext.BeginObject); err != nil {
+		return err
+	}
+	for pair := range consume(members, 2) {
+		key := pair[0]
+		if key.Kind != yaml.ScalarNode {
+			return c.errorAt(key, errors.New("a key must be plain text"))
+		}
+		c.budget -= len(key.Value)
+		if err := c.write(key, jsontext.String(key.Value)); err != nil {
+			return err
+		}
+		isFree := freeForm || key.Value == "cpu_info" || key.Value == "extra_capabilities"
+		if err := c.value(pair[1], depth+1, isFree); err != nil {
+			return err
+		}
+	}
+	return c.encoder.WriteToken(jsontext.EndObject)
 }
 
-// spend bounds the work that aliases can cause.
+// scalar keeps the spelling, so that the name 010 and the metadata True stay as they are.
+func (c *converter) scalar(n *yaml.Node, freeForm bool) error {
+	c.counts.values++
+	switch tag := n.ShortTag(); {
+	case tag == "!!null":
+		return c.write(n, jsontext.Null)
+	case tag == "!!bool" && freeForm:
+		return c.write(n, jsontext.Bool(strings.EqualFold(n.Value, "true")))
+	case (tag == "!!int" || tag == "!!float") && isJSONNumber(jsontext.Value(n.Value)):
+		c.mark(n)
+		return c.encoder.WriteValue(jsontext.Value(n.Value))
+	}
+	return c.write(n, jsontext.String(n.Value))
+}
+
+func isJSONNumber(text jsontext.Value) bool { return text.Kind() == '0' && text.IsValid() }
+
+func (c *converter) write(n *yaml.Node, token jsontext.Token) error {
+	c.mark(n)
+	if err := c.encoder.WriteToken(token); err != nil {
+		return c.errorAt(n, err)
+	}
+	return nil
+}
+
+func (c *converter) mark(n *yaml.Node) {
+	if len(c.lines) == 0 || c.lines[len(c.lines)-1].line != n.Line {
+		c.lines = append(c.lines, lineMark{int(c.encoder.OutputOffset()), n.Line})
+	}
+}
+
 func (c *converter) spend(n *yaml.Node) error {
 	if c.budget -= len(n.Value) + 4; c.budget < 0 {
 		return fmt.Errorf("aliases expand past the limit of %d MiB", maxExpansion>>20)
@@ -116,95 +149,20 @@ func (c *converter) spend(n *yaml.Node) error {
 	return nil
 }
 
-func (c *converter) mark(n *yaml.Node) {
-	if line := c.cuts.fileLine(n.Line); len(c.lines) == 0 || c.lines[len(c.lines)-1].line != line {
-		c.lines = append(c.lines, lineMark{len(c.json), line})
-	}
+func (c *converter) errorAt(n *yaml.Node, cause error) error {
+	return fmt.Errorf("%s:%d: %w", c.name, n.Line, cause)
 }
 
-// value writes a node. freeForm says that no field's type will interpret it.
-func (c *converter) value(n *yaml.Node, depth int, freeForm bool) error {
-	if depth > maxDepth {
-		return c.errorAt(n, fmt.Sprintf("nested deeper than the limit of %d levels", maxDepth))
-	}
-	if err := cmp.Or(c.spend(n), c.countNew()); err != nil {
-		return c.errorAt(n, err.Error())
-	}
-	c.mark(n)
-	switch n.Kind {
-	case yaml.AliasNode:
-		return c.value(n.Alias, depth+1, freeForm)
-	case yaml.MappingNode:
-		c.json = append(c.json, '{')
-		return c.members(n, depth, freeForm)
-	case yaml.SequenceNode:
-		c.json = append(c.json, '[')
-		return c.items(n, depth, freeForm)
-	default:
-		return c.scalar(n, freeForm)
-	}
-}
-
-// items writes a list's entries and closes it.
-func (c *converter) items(n *yaml.Node, depth int, freeForm bool) error {
-	for _, item := range n.Content {
-		if err := c.value(item, depth+1, freeForm); err != nil {
-			return err
+// consume yields nodes, size at a time, and then lets go of them, so that a large tree is freed as it is written.
+// It works on a copy of the list, as an alias may come back to the original.
+func consume(nodes []*yaml.Node, size int) iter.Seq[[]*yaml.Node] {
+	left := slices.Clone(nodes)
+	return func(yield func([]*yaml.Node) bool) {
+		for chunk := range slices.Chunk(left, size) {
+			if !yield(chunk) {
+				return
+			}
+			clear(chunk)
 		}
-		c.json = append(c.json, ',')
 	}
-	c.close(']')
-	return nil
-}
-
-func (c *converter) close(bracket byte) {
-	c.json = append(bytes.TrimSuffix(c.json, []byte(",")), bracket)
-}
-
-func (c *converter) members(n *yaml.Node, depth int, freeForm bool) error {
-	members, err := yamlfile.Members(n, func() error { return c.spend(n) })
-	if err != nil {
-		return c.errorAt(n, err.Error())
-	}
-	for pair := range slices.Chunk(members, 2) {
-		key, value := pair[0], pair[1]
-		if key.Kind != yaml.ScalarNode {
-			return c.errorAt(key, "a key must be plain text")
-		}
-		c.mark(key)
-		c.budget -= len(key.Value)
-		if err := c.quote(key); err != nil {
-			return err
-		}
-		c.json = append(c.json, ':')
-		isFree := freeForm || key.Value == "cpu_info" || key.Value == "extra_capabilities"
-		if err := c.value(value, depth+1, isFree); err != nil {
-			return err
-		}
-		c.json = append(c.json, ',')
-	}
-	c.close('}')
-	return nil
-}
-
-// scalar keeps the spelling, so that the name 010 and the metadata True stay as they are.
-func (c *converter) scalar(n *yaml.Node, freeForm bool) error {
-	switch tag := n.ShortTag(); {
-	case tag == "!!null":
-		c.json = append(c.json, "null"...)
-	case tag == "!!bool" && freeForm:
-		c.json = fmt.Append(c.json, strings.EqualFold(n.Value, "true"))
-	case (tag == "!!int" || tag == "!!float") && jsontext.Value(n.Value).Kind() == '0' && jsontext.Value(n.Value).IsValid():
-		c.json = append(c.json, n.Value...)
-	default:
-		return c.quote(n)
-	}
-	return nil
-}
-
-func (c *converter) quote(n *yaml.Node) (err error) {
-	if c.json, err = jsontext.AppendQuote(c.json, n.Value); err != nil {
-		return c.errorAt(n, "not valid UTF-8")
-	}
-	return nil
 }

@@ -156,7 +156,7 @@ func (f *cloudFiles) parse(path string) (section, error) {
 	var file map[string]any
 	// As in PyYAML, the last of a repeated key wins.
 	if err := root.Load(&file, yaml.WithUniqueKeys(false)); err != nil {
-		return nil, yamlfile.Explain(path, data, err, func(line int) int { return line })
+		return nil, yamlfile.Explain(path, data, err)
 	}
 	f.read = append(f.read, path)
 	return file, nil

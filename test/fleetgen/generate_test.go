@@ -26,7 +26,6 @@ func TestSeedDecidesTheCloud(t *testing.T) {
 }
 
 func TestBothFormatsLoadAsGenerated(t *testing.T) {
-	// The second is large enough for its YAML to be read in pieces.
 	for _, spec := range []Spec{{Instances: 5}, {Seed: 3, Hosts: 400, Instances: 6000, Volumes: 2000}} {
 		want := Generate(spec)
 		for name, write := range map[string]func(io.Writer, *inventory.Contents) error{"c.json": inventory.Write, "c.yaml": WriteYAML} {

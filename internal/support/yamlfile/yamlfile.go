@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -12,22 +13,40 @@ import (
 
 	"go.yaml.in/yaml/v4"
 	"go.yaml.in/yaml/v4/plugin/loaderlimits"
+	"go.yaml.in/yaml/v4/plugin/mergekey"
 )
 
 // Parse returns the root of a file's one document, which is null for a file without any.
 func Parse(name string, data []byte) (*yaml.Node, error) {
-	var documents []yaml.Node
-	if err := yaml.Load(data, &documents, yaml.WithAllDocuments()); err != nil {
-		return nil, Explain(name, data, err, func(line int) int { return line })
+	loader, _ := yaml.NewLoader(bytes.NewReader(data)) // Only a bad option is an error.
+	root := new(yaml.Node)
+	for {
+		var document yaml.Node
+		switch err := loader.Load(&document); {
+		case errors.Is(err, io.EOF):
+			allowListAliasMerges(root)
+			return root, nil
+		case err != nil:
+			return nil, Explain(name, data, err)
+		case IsNull(document.Content[0]):
+		case IsNull(root):
+			root = document.Content[0]
+		default:
+			return nil, fmt.Errorf("%s:%d: a second YAML document; a file holds one", name, document.Line)
+		}
 	}
-	documents = slices.DeleteFunc(documents, func(d yaml.Node) bool { return IsNull(d.Content[0]) })
-	switch len(documents) {
-	case 0:
-		return new(yaml.Node), nil
-	case 1:
-		return documents[0].Content[0], nil
+}
+
+// allowListAliasMerges rewrites "<<: *list", which is valid YAML that the library refuses, as a merge of the map
+// {<<: [...]}. That map stays behind the alias, so the library still detects a cycle.
+func allowListAliasMerges(n *yaml.Node) {
+	for i, child := range n.Content {
+		isMerged := n.Kind == yaml.MappingNode && i%2 == 1 && isMerge(n.Content[i-1])
+		if isMerged && child.Kind == yaml.AliasNode && child.Alias.Kind == yaml.SequenceNode {
+			child.Alias = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{n.Content[i-1], child.Alias}}
+		}
+		allowListAliasMerges(child)
 	}
-	return nil, fmt.Errorf("%s:%d: a second YAML document; a file holds one", name, documents[1].Line)
 }
 
 // IsNull reports a value that is left out, or written as null or ~.
@@ -47,8 +66,9 @@ func Members(n *yaml.Node, step func() error) ([]*yaml.Node, error) {
 	}
 	var all map[string]yaml.Node
 	limit := loaderlimits.New(loaderlimits.AliasFunc(func(_, _ int) error { return step() }))
+	everyMerge := mergekey.New(mergekey.WithMultiple("combine")) // By default only the last << of a map counts.
 	// The library's check for repeated keys takes quadratic time.
-	if err := n.Load(&all, yaml.WithUniqueKeys(false), yaml.WithPlugin(limit)); err != nil {
+	if err := n.Load(&all, yaml.WithUniqueKeys(false), yaml.WithPlugin(limit, everyMerge)); err != nil {
 		return nil, errors.New(cause(err))
 	}
 	var members []*yaml.Node
@@ -86,10 +106,10 @@ var hints = []struct {
 	{regexp.MustCompile("(?m)^```"), "is a Markdown fence; remove it"},
 }
 
-// Explain words an error of the YAML library as "name:line: cause". fileLine translates the library's line numbers.
-func Explain(name string, data []byte, err error, fileLine func(int) int) error {
+// Explain words an error of the YAML library as "name:line: cause".
+func Explain(name string, data []byte, err error) error {
 	if failure, ok := errors.AsType[*yaml.LoadError](err); ok && failure.Mark.Line > 0 {
-		name = fmt.Sprint(name, ":", fileLine(failure.Mark.Line))
+		name = fmt.Sprint(name, ":", failure.Mark.Line)
 	}
 	problem := name + ": not valid YAML: " + cause(err)
 	if strings.Contains(cause(err), "unknown anchor") {
