@@ -39,17 +39,8 @@ type zoneCheck struct {
 
 func (c *zoneCheck) Bind(s *hoststate.Snapshot) error {
 	// Nova's API refuses to boot in a zone that does not exist, but a server may outlive its zone.
-	c.anyHost = (c.move || c.zone == s.DefaultZone()) && !aggregateNames(s, c.zone)
+	c.anyHost = (c.move || c.zone == s.DefaultZone()) && !s.HasAggregateZone(c.zone)
 	return nil
-}
-
-// aggregateNames reports whether any aggregate puts its hosts in the zone.
-func aggregateNames(s *hoststate.Snapshot, zone string) bool {
-	return slices.ContainsFunc(s.Aggregates(), func(a hoststate.Aggregate) bool {
-		return slices.ContainsFunc(strings.Split(a.Metadata[zoneKey], ","), func(z string) bool {
-			return strings.TrimSpace(z) == zone
-		})
-	})
 }
 
 func (c *zoneCheck) Passes(h *hoststate.Host) bool {
@@ -57,7 +48,9 @@ func (c *zoneCheck) Passes(h *hoststate.Host) bool {
 }
 
 func (c *zoneCheck) Narrow(s *hoststate.Snapshot, set *hoststate.Set) {
-	s.KeepByFacet(set, hoststate.FacetAggregates, c.Passes)
+	if !c.anyHost {
+		s.KeepByFacet(set, hoststate.FacetAggregates, c.Passes)
+	}
 }
 
 func (c *zoneCheck) Reason(h *hoststate.Host) string {

@@ -48,7 +48,7 @@ func (c *volumeZoneCheck) Bind(s *hoststate.Snapshot) error {
 	case len(zones) == 0:
 	case c.req.Move:
 		// Nova checks no move. It keeps only the zone that the boot named, or took from the volumes.
-		if asked == "" && len(zones) == 1 && zones[0] != s.DefaultZone() && aggregateNames(s, zones[0]) {
+		if asked == "" && len(zones) == 1 && zones[0] != s.DefaultZone() && s.HasAggregateZone(zones[0]) {
 			c.zone = zones[0]
 		}
 	case len(zones) > 1:

@@ -11,7 +11,7 @@ func (e *Editor) Clone() *Editor {
 	c := &Editor{unaggregated: e.unaggregated, memberships: e.memberships, vacant: slices.Clone(e.vacant),
 		topologies: maps.Clone(e.topologies),
 		Snapshot: Snapshot{
-			hasCells: e.hasCells,
+			hasCells: e.hasCells, layout: e.layout, aggregateZones: e.aggregateZones,
 			settings: e.settings, unknown: e.unknown, ordered: e.ordered, aggregates: e.aggregates, groups: e.groups,
 			hosts: slices.Clone(e.hosts), byName: maps.Clone(e.byName), names: cloneLists(e.names),
 			reported: e.reported.clone(), claimed: e.claimed.clone(), poolZones: maps.Clone(e.poolZones),

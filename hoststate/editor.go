@@ -6,7 +6,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
+
+// layouts counts the values of [Snapshot.Layout] that have been given out.
+var layouts atomic.Uint64
 
 // Editor builds a Snapshot and is the only thing that changes it. It needs
 // exclusive access. The scheduler owns one; a plugin's tests can make their own.
@@ -36,6 +40,7 @@ func NewEditor(cloud *Cloud, settings Settings) *Editor {
 		hosts:      make([]Host, 0, len(hosts)),
 		byName:     make(map[string]int, len(hosts)),
 		ordered:    true,
+		layout:     layouts.Add(1),
 		loads:      newLoads(),
 		reported:   newInstanceIndex(instances),
 		claimed:    newInstanceIndex(0),
@@ -70,7 +75,11 @@ func NewEditor(cloud *Cloud, settings Settings) *Editor {
 func (e *Editor) indexAggregates() {
 	// A host's key is the list of its aggregates' positions.
 	keys := map[string][]byte{}
+	e.aggregateZones = map[string]bool{}
 	for i, aggregate := range e.aggregates {
+		for zone := range strings.SplitSeq(aggregate.Metadata["availability_zone"], ",") {
+			e.aggregateZones[strings.TrimSpace(zone)] = true
+		}
 		for _, name := range aggregate.Hosts {
 			keys[name] = binary.BigEndian.AppendUint32(keys[name], uint32(i))
 		}
@@ -170,7 +179,7 @@ func (e *Editor) allocate(name string) int {
 			e.columns[c].grow()
 		}
 	}
-	e.byName[name] = index
+	e.byName[name], e.layout = index, layouts.Add(1)
 	e.present.Add(index)
 	e.overrides.Clear()
 	return index
@@ -189,6 +198,7 @@ func (e *Editor) Remove(name string) {
 	}
 	e.loads.remove(h.Index)
 	delete(e.byName, name)
+	e.layout = layouts.Add(1)
 	e.present.Remove(h.Index)
 	e.vacant = append(e.vacant, h.Index)
 	*h = Host{}
@@ -196,6 +206,7 @@ func (e *Editor) Remove(name string) {
 
 func (e *Editor) unlink(h *Host) {
 	delete(e.topologies, h.Index)
+	e.poolMeasures.forget(h)
 	for _, id := range h.Instances {
 		e.reported.remove(id, h.Index)
 	}

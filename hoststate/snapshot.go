@@ -21,6 +21,7 @@ type Snapshot struct {
 	// ordered says that indexes ascend with names, as they do until a host is
 	// added out of turn.
 	ordered bool
+	layout  uint64
 
 	columns   [columnCount]column
 	facets    [facetCount]partition
@@ -31,13 +32,16 @@ type Snapshot struct {
 	claimed    instanceIndex
 	aggregates []Aggregate
 	groups     map[string]*Group
+	// aggregateZones holds the zones that aggregates name.
+	aggregateZones map[string]bool
 
 	names     nameIndex
 	pools     map[string]*Pool
 	byBackend map[string]*Pool
 	poolZones map[string]bool
 	// elsewhere holds the pools that are local to no host.
-	elsewhere []*Pool
+	elsewhere    []*Pool
+	poolMeasures poolMeasures
 }
 
 // Settings are the operator's choices that shape a Snapshot.
@@ -66,6 +70,10 @@ func (s *Snapshot) Host(name string) *Host {
 	}
 	return nil
 }
+
+// Layout is equal for two snapshots, or for one at two times, only if they have the same hosts under the
+// same indexes, and the same aggregates. It is never 0.
+func (s *Snapshot) Layout() uint64 { return s.layout }
 
 // AddNamed adds to a set the hosts that have these names. Unknown names are skipped.
 func (s *Snapshot) AddNamed(set *Set, names []string) {
@@ -117,6 +125,9 @@ func (s *Snapshot) Group(id string) *Group { return s.groups[id] }
 
 // Aggregates returns all aggregates.
 func (s *Snapshot) Aggregates() []Aggregate { return s.aggregates }
+
+// HasAggregateZone reports whether any aggregate, even an empty one, puts its hosts in the zone.
+func (s *Snapshot) HasAggregateZone(zone string) bool { return s.aggregateZones[zone] }
 
 // DefaultZone returns the zone of the hosts that no aggregate puts in one.
 func (s *Snapshot) DefaultZone() string { return s.settings.DefaultZone }

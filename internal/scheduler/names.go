@@ -23,6 +23,7 @@ type (
 	Final        = decide.Final
 	FilterCount  = decide.FilterCount
 	Focus        = decide.Focus
+	HostSet      = decide.HostSet
 	Offer        = decide.Offer
 	OpenOffer    = decide.OpenOffer
 	Placement    = decide.Placement

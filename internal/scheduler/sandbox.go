@@ -53,7 +53,7 @@ func (b *Sandbox) MoveVolume(gb float64, from, to string) {
 	b.Edit(func(editor *hoststate.Editor) {
 		for name, change := range map[string]float64{from: -gb, to: gb} {
 			if pool := editor.Pool(name); pool != nil {
-				pool.HeldGB, pool.HeldDataGB = pool.HeldGB+change, pool.HeldDataGB+change
+				editor.SetHeld(pool, pool.HeldGB+change, pool.HeldDataGB+change)
 			}
 		}
 	})

@@ -174,8 +174,8 @@ func (t *Trial) Fail(host string) {
 func (t *Trial) HoldPool(name string, sizeGB, dataGB float64) {
 	if pool := t.editor.Pool(name); pool != nil {
 		held, heldData := pool.HeldGB, pool.HeldDataGB
-		pool.HeldGB, pool.HeldDataGB = held+sizeGB, heldData+dataGB
-		t.undo = append(t.undo, func() { pool.HeldGB, pool.HeldDataGB = held, heldData })
+		t.editor.SetHeld(pool, held+sizeGB, heldData+dataGB)
+		t.undo = append(t.undo, func() { t.editor.SetHeld(pool, held, heldData) })
 	}
 }
 

@@ -161,8 +161,7 @@ func (s *state) count(e *entry) {
 	for i := range e.Pools {
 		hold := &e.Pools[i]
 		if pool := s.editor.Pool(hold.Pool); pool != nil && s.holdCounts(e, hold) {
-			pool.HeldGB += hold.SizeGB
-			pool.HeldDataGB += hold.DataGB
+			s.editor.SetHeld(pool, pool.HeldGB+hold.SizeGB, pool.HeldDataGB+hold.DataGB)
 			e.takenIn = append(e.takenIn, takenSpace{pool, hold})
 		} else if pool == nil && hold.EndedAt.IsZero() && s.holdCounts(e, hold) {
 			e.missing = cmp.Or(e.missing, hold.Pool)
@@ -179,8 +178,7 @@ func (s *state) uncount(e *entry) {
 		s.editor.Return(h, s.usage(e, h))
 	}
 	for _, taken := range e.takenIn {
-		taken.pool.HeldGB -= taken.hold.SizeGB
-		taken.pool.HeldDataGB -= taken.hold.DataGB
+		s.editor.SetHeld(taken.pool, taken.pool.HeldGB-taken.hold.SizeGB, taken.pool.HeldDataGB-taken.hold.DataGB)
 	}
 	if e.missing != "" {
 		s.orphans--

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/filters"
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // flavorClasses has the resource that each filter judges, of those that a smaller flavor satisfies.
@@ -31,12 +31,12 @@ func (p *pass) describeSeveral(w *wording) {
 	}
 	if short == nil {
 		if without != nil {
-			w.add(fmt.Sprintf("; without %s %s", listed(without), hostsFit(hosts.Len())))
+			w.add(fmt.Sprintf("; without %s %s", texts.Series(without, "and"), hostsFit(hosts.Len())))
 		}
 		return
 	}
 	if w.add("; "); without != nil {
-		w.add("even without " + listed(without) + ", ")
+		w.add("even without " + texts.Series(without, "and") + ", ")
 	}
 	h := p.nearestInAll(short, &hosts)
 	var lacks, fits []string
@@ -48,8 +48,8 @@ func (p *pass) describeSeveral(w *wording) {
 		}
 	}
 	w.addEach(h.Name, "the nearest host")
-	if w.add(" lacks " + listed(lacks)); len(fits) == len(short) {
-		w.add(": it has room for a flavor of at most " + listed(fits))
+	if w.add(" lacks " + texts.Series(lacks, "and")); len(fits) == len(short) {
+		w.add(": it has room for a flavor of at most " + texts.Series(fits, "and"))
 	} else {
 		w.add(": free that much there, or add a host")
 	}
@@ -110,15 +110,6 @@ func (p *pass) nearestInAll(steps []*step, set *hoststate.Set) *hoststate.Host {
 		}
 	}
 	return p.snapshot.At(best)
-}
-
-// listed joins words as in "a, b and c".
-func listed(words []string) string {
-	last := len(words) - 1
-	if last == 0 {
-		return words[0]
-	}
-	return strings.Join(words[:last], ", ") + " and " + words[last]
 }
 
 func hostsFit(n int) string {

@@ -104,7 +104,7 @@ func (s *storagePlan) keepBestTier(set *hoststate.Set) {
 	var roomy hoststate.Set
 	for _, tier := range [...]roomTier{allVolumes, newVolumes, untiedVolumes} {
 		roomy.CopyFrom(set)
-		keepUntil(s.ctx, s.snapshot, &roomy, func(h *hoststate.Host) bool { return packing.Fits(h, s.needsOn(h, tier)) })
+		s.keepFitting(&roomy, tier)
 		if roomy.Len() > 0 {
 			set.CopyFrom(&roomy)
 			s.keepApart(set, &roomy)
@@ -114,6 +114,30 @@ func (s *storagePlan) keepBestTier(set *hoststate.Set) {
 	}
 	s.tier = strictVolumes
 }
+
+// fewToPack is as many hosts as are asked one by one sooner than as a set.
+const fewToPack = 16
+
+// keepFitting keeps the hosts that have room for a tier's volumes. It packs only those that are nearly full.
+func (s *storagePlan) keepFitting(set *hoststate.Set, tier roomTier) {
+	fits := func(h *hoststate.Host) bool { return packing.Fits(h, s.needsOn(h, tier)) }
+	if set.Len() <= fewToPack {
+		keepUntil(s.ctx, s.snapshot, set, fits)
+		return
+	}
+	var roomy, unsure hoststate.Set
+	roomy.CopyFrom(set)
+	packing.KeepRoomy(s.snapshot, &roomy, s.needsOn(holdsNoVolume, tier))
+	unsure.CopyFrom(set)
+	unsure.Subtract(&roomy)
+	keepUntil(s.ctx, s.snapshot, &unsure, fits)
+	set.CopyFrom(&roomy)
+	for index := range unsure.All() {
+		set.Add(index)
+	}
+}
+
+var holdsNoVolume = &hoststate.Host{Index: -1}
 
 // keepApart is given a copy of the set, which it uses up.
 func (s *storagePlan) keepApart(set, apart *hoststate.Set) {

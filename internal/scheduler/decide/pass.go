@@ -69,7 +69,7 @@ func (p *pass) applyFilters(ctx context.Context, only []string) *Error {
 	if p.rechecking = only != nil; p.rechecking {
 		p.left.Clear()
 		p.snapshot.AddNamed(&p.left, only)
-	} else if p.ask.Hosts != nil || len(p.ask.IgnoreHosts) > 0 || p.req.Move {
+	} else if p.ask.Hosts != nil || len(p.ask.IgnoreHosts)+len(p.ask.IgnoreSets) > 0 || p.req.Move {
 		p.stage(StageCandidates, p.keepCandidates, func(*hoststate.Host) string { return "is ruled out by the request" })
 	}
 	if p.judgesCells() {
@@ -171,6 +171,9 @@ func (p *pass) keepCandidates(set *hoststate.Set) {
 		for _, index := range p.snapshot.HostsOf(nil, p.req.InstanceID) {
 			set.Remove(index)
 		}
+	}
+	for _, ignored := range p.ask.IgnoreSets {
+		ignored.subtractFrom(set, p.snapshot)
 	}
 	for _, name := range p.ask.IgnoreHosts {
 		if h := p.snapshot.Host(name); h != nil {

@@ -69,5 +69,6 @@ func (j *Job) allowed(plan *Decision) (hosts []string) {
 
 // Allows reports whether the request's own lists leave a host in.
 func (r *Request) Allows(host string) bool {
-	return (r.Hosts == nil || slices.Contains(r.Hosts, host)) && !slices.Contains(r.IgnoreHosts, host)
+	return (r.Hosts == nil || slices.Contains(r.Hosts, host)) && !slices.Contains(r.IgnoreHosts, host) &&
+		!slices.ContainsFunc(r.IgnoreSets, func(ignored *HostSet) bool { return ignored.Has(host) })
 }

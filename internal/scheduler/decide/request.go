@@ -28,6 +28,8 @@ type Request struct {
 	// Without them a move leaves out the instance's present host.
 	Hosts       []string
 	IgnoreHosts []string
+	// IgnoreSets is IgnoreHosts for long lists that many requests share.
+	IgnoreSets []*HostSet
 
 	// DryRun claims nothing.
 	DryRun bool

@@ -61,6 +61,20 @@ func Clip(whole string, most int) string {
 	return strings.ToValidUTF8(whole[:most-len(ellipsis)], "") + ellipsis
 }
 
+// Series words a list as "a, b and c", with that conjunction or another.
+func Series[T ~string](items []T, conjunction string) string {
+	var text strings.Builder
+	for i, item := range items {
+		if i > 0 && i == len(items)-1 {
+			text.WriteString(" " + conjunction + " ")
+		} else if i > 0 {
+			text.WriteString(", ")
+		}
+		text.WriteString(string(item))
+	}
+	return text.String()
+}
+
 // IsUUID reports whether id is a UUID in its usual form, with hyphens.
 func IsUUID(id string) bool { return len(id) == 36 && uuid.Validate(id) == nil }
 

@@ -36,3 +36,9 @@ func TestClipStaysWithinItsBound(t *testing.T) {
 		assert.Equal(t, want, Clip("aébcde", most))
 	}
 }
+
+func TestSeries(t *testing.T) {
+	for want, words := range map[string][]string{"": nil, "a": {"a"}, "a or b": {"a", "b"}, "a, b or c": {"a", "b", "c"}} {
+		assert.Equal(t, want, Series(words, "or"))
+	}
+}
