@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/internal/scheduler"
 )
@@ -87,13 +86,3 @@ func (s *Spec) forVolume(id string, users []string) Choice {
 
 // leaves says that the server or volume stays on the host.
 func (c Choice) leaves() bool { return c == Shutdown || c == AcceptOutage }
-
-// oneOf words a list as "a, b or c".
-func oneOf[T ~string](choices []T) string {
-	var words []string
-	for _, choice := range choices {
-		words = append(words, string(choice))
-	}
-	last := len(words) - 1
-	return strings.TrimPrefix(strings.Join(words[:last], ", ")+" or "+words[last], " or ")
-}

@@ -19,8 +19,9 @@ type chooser struct {
 	scheduler *scheduler.Scheduler
 	cloud     Reader
 	spec      *Spec
-	// closed hosts are never chosen, and waiting ones only for a reason.
-	closed, waiting []string
+	// closed hosts are never chosen. Those that wait for their turn are chosen only if no other will do.
+	closed  []string
+	waiting hostSets
 	// moving lists the servers whose move is under way.
 	moving []string
 	// migrating has the moves of volumes that are under way.
@@ -56,6 +57,8 @@ func (w *worker) choose(ctx context.Context) (c chooser, _ error) {
 type terms struct {
 	// hosts, unless nil, are the only candidates.
 	hosts, ignore []string
+	// notWaiting also rules out the hosts that wait for their turn.
+	notWaiting bool
 	// relaxed and group are as in [Move].
 	relaxed bool
 	group   string
@@ -65,6 +68,9 @@ type terms struct {
 func (c chooser) request(server *Server, t terms) (*scheduler.Request, error) {
 	req := server.MoveRequest()
 	req.Hosts, req.IgnoreHosts = t.hosts, slices.Concat([]string{server.Host}, c.closed, t.ignore)
+	if t.notWaiting {
+		req.IgnoreSets = c.waiting
+	}
 	if t.relaxed {
 		req.Locality = hoststate.BestEffort
 		for i := range req.Volumes {
@@ -130,10 +136,10 @@ func (c chooser) best(ctx context.Context, server *Server, t terms) (best candid
 
 // bestIdle is best, but takes a host that waits for its turn only if no other will do, or it has more of the data.
 func (c chooser) bestIdle(ctx context.Context, server *Server, t terms) (candidate, error) {
-	notWaiting := t
-	notWaiting.ignore = slices.Concat(t.ignore, c.waiting)
-	idle, idleErr := c.best(ctx, server, notWaiting)
-	if len(c.waiting) == 0 || !refused(idleErr) && common(idle.Homes, c.waiting) == nil {
+	narrower := t
+	narrower.notWaiting = true
+	idle, idleErr := c.best(ctx, server, narrower)
+	if len(c.waiting) == 0 || !refused(idleErr) && !slices.ContainsFunc(idle.Homes, c.waiting.has) {
 		return idle, idleErr
 	}
 	best, err := c.best(ctx, server, t)
@@ -241,16 +247,12 @@ func (c chooser) evacuateVolume(ctx context.Context, volume *Volume, from string
 			return append(moves, Move{})[0], err
 		}
 	}
-	isWaiting := map[string]bool{}
-	for _, host := range c.waiting {
-		isWaiting[host] = true
-	}
 	if err := c.scheduler.View(func(s *hoststate.Snapshot) {
 		source := s.Host(from)
 		for h := range s.Hosts() {
 			switch {
 			case !h.Enabled || len(h.Pools) == 0 || source != nil && !slices.Equal(h.Zones, source.Zones):
-			case isWaiting[h.Name]:
+			case c.waiting.has(h.Name):
 				waiting = append(waiting, h.Name)
 			default:
 				hosts = append(hosts, h.Name)

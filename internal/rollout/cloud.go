@@ -31,7 +31,8 @@ type Cloud interface {
 	// SetService gives a service that Services listed its Enabled and Reason. It enables a
 	// volume service by its ID alone, and only from Berth's reason or from an attempt that was cut short.
 	SetService(ctx context.Context, service Service) error
-	// Redundancy is called at every poll while a host waits.
+	// Redundancy is called at every poll while a host waits. A list that it has returned must never change,
+	// and returning the same one again spares reading it.
 	Redundancy(ctx context.Context, quorumLabels []string) (Redundancy, error)
 }
 

@@ -47,12 +47,18 @@ func (e *Engine) draft(ctx context.Context, spec Spec) (*rollout, *facts, error)
 	if err != nil {
 		return nil, nil, unavailable(err)
 	}
-	if why := f.unknownHost(&spec, spec.hosts()); why != "" {
-		return nil, nil, scheduler.Invalid("hosts", "%s", why)
+	field, hosts := "hosts", spec.hosts()
+	if spec.Action == Rebalance {
+		field, hosts = "moves", spec.hostsOfMoves()
+	}
+	var why string
+	if err := f.view(e.Scheduler, func() { why = f.unknownHost(&spec, hosts) }); err != nil {
+		return nil, nil, err
+	} else if why != "" {
+		return nil, nil, scheduler.Invalid(field, "%s", why)
 	}
 	if spec.Action == Rebalance {
-		r, err := newRebalance(id, spec, f, time.Now().UTC())
-		return r, f, err
+		return newRebalance(id, spec, time.Now().UTC()), f, nil
 	}
 	items := f.machinesOf(&spec)
 	if spec.Action == Repair {

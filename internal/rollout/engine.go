@@ -67,6 +67,8 @@ type Engine struct {
 	policy  atomic.Pointer[FollowPolicy]
 	hooks   atomic.Pointer[Hooks]
 	current atomic.Pointer[leader]
+	// relations is the latest that gatherFacts has made.
+	relations atomic.Pointer[relations]
 }
 
 // SetHooks must be called before Run. Later calls change the hooks that have not begun.
@@ -154,18 +156,28 @@ func (t *leader) decide(ctx context.Context) (due []*item) {
 		f, readErr = t.gatherFacts(ctx, specs)
 	}
 	err := t.update(ctx, func() error {
+		now := time.Now().UTC()
 		// Facts from before a host finished, or a rollout came, could hide a danger.
-		if readErr != nil || t.all.settledItems() != before || !f.coversAll(t.all) {
-			f = nil
+		usable := specs != nil && readErr == nil && t.all.settledItems() == before && f.coversAll(t.all)
+		if usable {
+			readErr = f.view(t.Scheduler, func() { advance(t.all, f, now) })
 		}
-		if advance(t.all, f, time.Now().UTC()); f != nil && f.coversEnded(t.all) {
+		if !usable || readErr != nil {
+			advance(t.all, nil, now)
+		} else if f.coversEnded(t.all) {
 			t.wakeUp()
 		}
-		for it := range t.all.items(Running) {
-			if it.Step.works() && !t.working[it] {
-				due, t.working[it] = append(due, it), true
-			} else if readErr != nil && it.Step.notBegun() {
-				it.waiting = "the cloud cannot be read: " + readErr.Error()
+		for _, r := range t.all {
+			if r.State != Running {
+				continue
+			}
+			if readErr != nil {
+				r.waitingForSlot = "the cloud cannot be read: " + readErr.Error()
+			}
+			for _, it := range r.inWork {
+				if !t.working[it] {
+					due, t.working[it] = append(due, it), true
+				}
 			}
 		}
 		slices.SortFunc(due, func(a, b *item) int { return cmp.Or(a.TakenAt.Compare(b.TakenAt), byName(a, b)) })
@@ -179,10 +191,8 @@ func (t *leader) decide(ctx context.Context) (due []*item) {
 
 // specsNeedingFacts returns the requests of the open rollouts, if any item needs facts.
 func (all rollouts) specsNeedingFacts() map[string]*Spec {
-	for it := range all.items(Running) {
-		if it.Step.notBegun() {
-			return all.openSpecs()
-		}
+	if slices.ContainsFunc(all, func(r *rollout) bool { return r.State == Running && len(r.notBegun) > 0 }) {
+		return all.openSpecs()
 	}
 	return nil
 }
@@ -199,19 +209,10 @@ func (all rollouts) openSpecs() map[string]*Spec {
 
 // settledItems counts the items that have had a slot and given it back.
 func (all rollouts) settledItems() (n int) {
-	for it := range all.active() {
-		if !it.Step.notBegun() && !it.Step.holdsSlot() {
-			n++
+	for _, r := range all {
+		if r.State.active() {
+			n += len(r.items) - len(r.notBegun) - len(r.slotHolders())
 		}
 	}
 	return n
-}
-
-func (f *facts) coversAll(all rollouts) bool {
-	return f != nil && !slices.ContainsFunc(all, func(r *rollout) bool { return r.State == Running && !f.covers[r.ID] })
-}
-
-// coversEnded reports whether the facts have the groups of a rollout that has ended, which must hold no host back.
-func (f *facts) coversEnded(all rollouts) bool {
-	return slices.ContainsFunc(all, func(r *rollout) bool { return r.State.Ended() && f.covers[r.ID] })
 }

@@ -53,7 +53,7 @@ func (e *Engine) homeFor(
 		for _, node := range homesOf(s, pod) {
 			switch missing, _ := awayFrom(s, pod, node); {
 			case missing != nil:
-			case slices.Contains(c.closed, node) || slices.Contains(c.waiting, node):
+			case slices.Contains(c.closed, node) || c.waiting.has(node):
 				reasons = append(reasons, node+" is in a rollout")
 			case !s.Host(node).Up || !s.Host(node).Enabled:
 				reasons = append(reasons, node+" is cordoned or not ready")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // nodeTriage is [chooser.triage] on Kubernetes. The tasks' volumes are those that Longhorn
@@ -198,7 +199,7 @@ func (n *nodeTriage) addHeld(v *Volume, why string) {
 		!n.NoRebuilds && v.Longhorn.Locality != hoststate.StrictLocal {
 		policies = append([]DrainPolicy{EvictIfLast}, policies...)
 	}
-	remedies = append(remedies, "set node-drain-policy to "+oneOf(policies))
+	remedies = append(remedies, "set node-drain-policy to "+texts.Series(policies, "or"))
 	var names []string
 	for i := range n.managers {
 		names = append(names, n.managers[i].ID)

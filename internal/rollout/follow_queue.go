@@ -59,12 +59,11 @@ func (t *leader) enqueue(at placement, sizeGB float64, now time.Time) locality.V
 		t.all = append(t.all, r)
 		t.Log.Info("rollout command", "rollout", r.ID, "command", "start", "by", FollowActor)
 	}
-	it := &item{Name: at.Volume}
-	if earlier := slices.IndexFunc(r.items, func(other *item) bool { return other.Name == at.Volume }); earlier >= 0 {
+	it := &item{Name: at.Volume, of: r}
+	if earlier, found := slices.BinarySearchFunc(r.items, it, byName); found {
 		it = r.items[earlier]
 	} else {
 		r.add(it)
-		slices.SortFunc(r.items, byName)
 	}
 	for i := range it.Moves { // One that was given up is over by now, or the volume would be busy.
 		it.Moves[i].Pending = false
@@ -94,22 +93,20 @@ func (r *rollout) moving() (items []*item, gb float64) {
 	return r.inWork, gb
 }
 
-// grantFollowSlots lets queued volumes go in the order in which they came, one of a server at a time. shared has all
-// that count against largest, the budget of the rollouts that take hosts out; it is 0 if there are none.
-func grantFollowSlots(r *rollout, shared []*item, largest int, f *facts, now time.Time) {
+// grantFollowSlots lets queued volumes go in the order in which they came, one of a server at a time.
+func grantFollowSlots(r *rollout, slots *slots, f *facts, now time.Time) {
 	if r == nil || r.State != Running {
 		return
 	}
-	queue := slices.DeleteFunc(slices.Clone(r.items), func(it *item) bool { return it.Step != AwaitingSlot })
+	queue := slices.Clone(r.notBegun)
 	slices.SortStableFunc(queue, func(a, b *item) int { return a.Since.Compare(b.Since) })
 	var full string
 	for _, it := range queue {
+		if full == "" {
+			full = slots.whyFull(r)
+		}
 		switch moving, gb := r.moving(); {
 		case full != "":
-		case len(moving) >= r.Budget:
-			full = inUse(moving, r.Budget)
-		case largest > 0 && len(shared) >= largest:
-			full = inUse(shared, largest)
 		case slices.ContainsFunc(moving, func(other *item) bool { return other.Follow.At.Server == it.Follow.At.Server }):
 			it.waiting = "another volume of its server is moving"
 			continue
@@ -118,7 +115,7 @@ func grantFollowSlots(r *rollout, shared []*item, largest int, f *facts, now tim
 			full = fmt.Sprintf("%s are moving, and locality.max_moving_gb is %v", hoststate.GB(gb), f.maxMovingGB)
 		default:
 			takeSlot(it, f, now)
-			shared = append(shared, it)
+			slots.add(it)
 		}
 		it.waiting = full
 	}

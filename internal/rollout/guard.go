@@ -9,67 +9,67 @@ import (
 // guard keeps quorum groups and volumes alive while slots are handed out.
 type guard struct {
 	*facts
+	all rollouts
 	// busy maps each host that is in a slot to its item.
 	busy map[string]*item
 	// groupHolder names, by group, a member that is in a slot.
 	groupHolder map[string]string
-	// disturbed names, by volume, a holder that a running rollout has taken out.
-	disturbed map[string]string
-	// adding holds the hosts that are yet to be added, and broken those whose
-	// maintenance failed after its hook began.
-	adding, broken map[string]bool
 }
 
 func newGuard(all rollouts, f *facts) *guard {
-	g := &guard{
-		facts: f, busy: map[string]*item{}, groupHolder: map[string]string{}, disturbed: map[string]string{},
-		adding: map[string]bool{}, broken: map[string]bool{},
-	}
-	for it := range all.items(Unapproved, Running, Paused, Succeeded, Failed, Cancelled) {
-		g.admit(it)
-		for _, host := range it.Hosts {
-			if it.Step == StepSucceeded && it.of.Spec.Action != Drain { // Rollouts are oldest first, so this overrides a failure.
-				g.adding[host], g.broken[host] = false, false
-			} else if it.of.Spec.Action == Add {
-				g.adding[host] = true
-			} else if it.Step == StepFailed && len(it.Hooks) > 0 {
-				g.broken[host] = true
-			}
+	g := &guard{facts: f, all: all, busy: map[string]*item{}, groupHolder: map[string]string{}}
+	for _, it := range all.inWork() {
+		if it.Step.holdsSlot() {
+			g.admit(it)
 		}
 	}
 	return g
 }
 
+// admit counts an item that has a slot, in the groups that it had when it took that and in those that it has now.
 func (g *guard) admit(it *item) {
-	for _, volume := range it.Volumes {
-		g.disturbed[volume] = it.Name
-	}
-	if !it.Step.holdsSlot() {
-		return
-	}
-	for _, host := range it.Hosts {
-		g.busy[host] = it
-	}
 	for _, group := range it.Groups {
 		g.groupHolder[group] = it.Name
 	}
+	for _, host := range it.Hosts {
+		g.busy[host] = it
+		for _, group := range g.groupsOn[host] {
+			g.groupHolder[group] = host
+		}
+	}
+}
+
+// history tells whether a host is yet to be added, and whether its maintenance failed after its hook began.
+func (g *guard) history(host string) (adding, broken bool) {
+	for _, it := range g.all.itemsOf(host) {
+		switch action := it.of.Spec.Action; {
+		case it.Step == StepSucceeded && action != Drain: // This overrides an earlier failure.
+			adding, broken = false, false
+		case action == Add:
+			adding = true
+		case it.Step == StepFailed && len(it.Hooks) > 0:
+			broken = true
+		}
+	}
+	return adding, broken
+}
+
+// takenOut names a holder of a volume that an open rollout has taken out, or is empty.
+func (g *guard) takenOut(volume string) (name string) {
+	for _, r := range g.all {
+		for _, it := range r.tookCopy[volume] {
+			name = it.Name
+		}
+	}
+	return name
 }
 
 // blocker says why an item may not go now, or is empty.
 func (g *guard) blocker(it *item) string { return cmp.Or(g.forQuorum(it), g.forVolumes(it)) }
 
 func (g *guard) forQuorum(it *item) string {
-	for _, group := range g.groups {
-		if common(it.Hosts, group.Members) == nil {
-			continue
-		}
-		holder := g.groupHolder[group.Name]
-		for _, member := range group.Members {
-			if g.busy[member] != nil {
-				holder = member
-			}
-		}
-		if holder != "" {
+	for _, group := range g.groupsOf(it.Hosts) {
+		if holder := g.groupHolder[group.Name]; holder != "" {
 			return fmt.Sprintf("%s, of the quorum group %s, has a slot", holder, group.Name)
 		}
 		if why := g.downMember(it, group); why != "" {
@@ -84,12 +84,11 @@ func (g *guard) forQuorum(it *item) string {
 	return ""
 }
 
-// downMember names a member of one of an item's groups that is down, if there is one.
-func (g *guard) downMember(it *item, groups ...Group) string {
+// downMember names another member of some of an item's groups that is down, if there is one.
+func (g *guard) downMember(it *item, groups ...*Group) string {
 	for _, group := range groups {
 		for _, member := range group.Members {
-			if !slices.Contains(it.Hosts, member) && g.down(member, it.of.Spec.Action) &&
-				common(it.Hosts, group.Members) != nil {
+			if !slices.Contains(it.Hosts, member) && g.down(member, it.of.Spec.Action) {
 				return fmt.Sprintf("%s, of the quorum group %s, is down", member, group.Name)
 			}
 		}
@@ -100,14 +99,18 @@ func (g *guard) downMember(it *item, groups ...Group) string {
 // down reports whether a member that was in service is missing now. One that is
 // both down and disabled may be broken or new, and maintenance assumes the worse.
 func (g *guard) down(member string, action Action) bool {
-	host := g.hosts[member]
+	host := g.host(member)
+	if host.inService() {
+		return false
+	}
+	adding, broken := g.history(member)
 	switch {
-	case g.broken[member]:
-		return !host.inService() && host.known
+	case broken:
+		return host.known
 	case !host.known || host.up:
 		return false
 	}
-	return host.enabled || action != Add && !g.adding[member]
+	return host.enabled || action != Add && !adding
 }
 
 // forVolumes holds back a host that has a volume's last healthy copy because a
@@ -115,7 +118,7 @@ func (g *guard) down(member string, action Action) bool {
 func (g *guard) forVolumes(it *item) string {
 	for _, host := range it.Hosts {
 		for _, volume := range g.volumesOn[host] {
-			other, spare := g.disturbed[volume], false
+			other, spare := g.takenOut(volume), false
 			for _, holder := range g.holders[volume] {
 				if g.busy[holder] != nil {
 					other = holder
@@ -132,6 +135,7 @@ func (g *guard) forVolumes(it *item) string {
 }
 
 func (g *guard) healthy(name string) bool {
-	host := g.hosts[name]
-	return host.up && (host.enabled || !g.broken[name])
+	host := g.host(name)
+	_, broken := g.history(name)
+	return host.up && (host.enabled || !broken)
 }

@@ -121,7 +121,7 @@ func (w *worker) beginHook(ctx context.Context, host, action string) bool {
 }
 
 func (it *item) call(run *HookRun) hook.Call {
-	set := listWith(it.of.Spec.Sets, run.Host)
+	set := it.of.setOf[run.Host]
 	input, _ := json.Marshal(map[string]any{ //nolint:errchkjson // Strings and a number.
 		"rollout": it.of.ID, "action": run.Action, "host": run.Host, "machine": it.Name, "set": set, "attempt": run.Attempts,
 		"left": append([]Left{}, it.Left...),

@@ -35,6 +35,8 @@ type journal struct {
 	// lock guards the rest. It is a channel so that a caller can stop waiting.
 	lock chan struct{}
 	all  rollouts
+	// trimmed says that there was no surplus at the last save.
+	trimmed bool
 }
 
 func openJournal(ctx context.Context, tables store.Tables, log *slog.Logger) (*journal, error) {
@@ -52,11 +54,6 @@ func openJournal(ctx context.Context, tables store.Tables, log *slog.Logger) (*j
 			j.all[last].add(row.Item)
 		default:
 			return nil, fmt.Errorf("the table %s has a record that belongs to no rollout", table)
-		}
-	}
-	for _, r := range j.all {
-		if r.Spec.Action == Rebalance {
-			slices.SortFunc(r.items, byName)
 		}
 	}
 	return j, nil
@@ -81,8 +78,6 @@ func (j *journal) update(ctx context.Context, change func() error) error {
 	}
 	defer j.release()
 	refusal := change()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
-	defer cancel()
 	if err := j.save(ctx); err != nil {
 		return errors.Join(refuse(scheduler.Unavailable,
 			"the store cannot be written; a change that was asked for may still take effect"), err)
@@ -95,7 +90,12 @@ func (j *journal) save(ctx context.Context) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	surplus := cmp.Or(j.surplus(false), j.surplus(true))
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
+	defer cancel()
+	var surplus *rollout
+	if !j.trimmed || slices.ContainsFunc(j.all, (*rollout).endedAndChanged) {
+		surplus = cmp.Or(j.surplus(false), j.surplus(true))
+	}
 	err := j.records.Update(ctx, func(tx *store.Tx[record]) error {
 		for key, row := range rows {
 			tx.Put(key, row)
@@ -121,8 +121,11 @@ func (j *journal) save(ctx context.Context) error {
 		r.dirty, r.unsaved = false, nil
 	}
 	j.all = slices.DeleteFunc(j.all, func(r *rollout) bool { return r == surplus })
+	j.trimmed = surplus == nil
 	return nil
 }
+
+func (r *rollout) endedAndChanged() bool { return r.State.Ended() && (r.dirty || r.unsaved != nil) }
 
 func (it *item) key() string { return it.of.ID + "/" + it.Name }
 

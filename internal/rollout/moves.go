@@ -60,7 +60,7 @@ func (w *worker) beginMove(ctx context.Context, move Move) error {
 	if !w.record(ctx, func(now time.Time) {
 		if err = w.all.blocksMove(&move, host); err == nil {
 			move.Pending, move.volume, move.request, move.peers = true, nil, nil, nil
-			w.it.Moves = append(w.it.Moves, move)
+			w.it.addMove(move)
 			w.it.note(now, "moving %s", &move)
 		}
 	}) {

@@ -109,13 +109,13 @@ func (p *dryRun) run(ctx context.Context, f *facts) (err error) {
 	if _, evicts := p.Cloud.(Evictor); evicts && firstStep[spec.Action] == Draining {
 		p.warn("", "kube-scheduler places evicted pods, so whether they all fit is not checked")
 	}
-	f.hook, f.joinHook = true, true
+	f.hook, f.joinHook, f.simulated = true, true, map[string]hostFacts{}
 	p.r.State, spec.MaxFailures = Running, new(MaxNames+1)
 	for {
-		advance(rollouts{p.r}, f, p.r.CreatedAt)
-		wave := slices.DeleteFunc(slices.Clone(p.r.items), func(it *item) bool { return !it.Step.holdsSlot() })
-		if len(wave) == 0 {
-			return nil
+		err := f.view(p.cloud.sandbox.Scheduler, func() { advance(rollouts{p.r}, f, p.r.CreatedAt) })
+		wave := p.r.slotHolders()
+		if err != nil || len(wave) == 0 {
+			return err
 		}
 		if err := p.runWave(ctx, wave, f); err != nil {
 			return err
@@ -128,7 +128,7 @@ func (p *dryRun) review() {
 	for _, it := range p.r.items {
 		switch {
 		case it.Step == AwaitingSlot:
-			p.problem(it.Name, "would get no slot: %s", it.waiting)
+			p.problem(it.Name, "would get no slot: %s", it.waitsFor())
 		case it.Step == StepFailed:
 			p.problem(it.Name, "%s", it.Error)
 		case it.TakenAt.IsZero():
@@ -206,7 +206,7 @@ func (p *dryRun) reopen(ctx context.Context, it *item, f *facts) error {
 	action := p.r.Spec.Action
 	for _, host := range it.Hosts {
 		enabled := action != Drain
-		if enabled && action != Add && !f.hosts[host].enabled {
+		if enabled && action != Add && !slices.Contains(it.WasEnabled, host) {
 			services, err := p.Cloud.Services(ctx, host)
 			if err != nil {
 				return err
@@ -218,7 +218,7 @@ func (p *dryRun) reopen(ctx context.Context, it *item, f *facts) error {
 		} else if action == Restore && len(it.Stopped)+len(it.Inherited) == 0 {
 			p.warn(it.Name, "is in service already")
 		}
-		f.hosts[host] = hostFacts{known: true, up: true, enabled: enabled}
+		f.simulated[host] = hostFacts{known: true, up: true, enabled: enabled}
 		p.cloud.sandbox.SetEnabled(host, enabled)
 	}
 	for _, server := range it.Stopped {

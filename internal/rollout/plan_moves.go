@@ -149,7 +149,7 @@ func (p *dryRun) apply(ctx context.Context, it *item, choosing error, moves ...M
 		if err := p.cloud.apply(&move); err != nil {
 			return err
 		}
-		it.Moves = append(it.Moves, move)
+		it.addMove(move)
 		p.plan.CopyGB += move.CopyGB
 	}
 	return ctx.Err()

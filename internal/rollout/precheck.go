@@ -55,12 +55,13 @@ func (w *worker) checkQuorum(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return w.update(ctx, func() error {
-		if why := newGuard(w.all, f).downMember(w.it, f.groups...); why != "" {
-			return errors.New(why)
-		}
-		return nil
-	})
+	var why string
+	if err := w.update(ctx, func() error {
+		return f.view(w.Scheduler, func() { why = newGuard(w.all, f).downMember(w.it, f.groupsOf(w.it.Hosts)...) })
+	}); err != nil || why == "" {
+		return err
+	}
+	return errors.New(why)
 }
 
 const errInService = Refusal("is in service already, so nothing was run")

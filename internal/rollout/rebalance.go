@@ -76,10 +76,7 @@ func (s *Spec) hostsOfMoves() (hosts []string) {
 }
 
 // newRebalance makes an item of each move. From then on only the items have the moves.
-func newRebalance(id string, spec Spec, f *facts, now time.Time) (*rollout, error) {
-	if why := f.unknownHost(&spec, spec.hostsOfMoves()); why != "" {
-		return nil, scheduler.Invalid("moves", "%s", why)
-	}
+func newRebalance(id string, spec Spec, now time.Time) *rollout {
 	r := newRollout(id, spec, nil, now)
 	for i, move := range spec.Moves {
 		it := &item{Name: move.InstanceID, Planned: &moveTask{Turn: i + 1, From: move.From, To: move.To}}
@@ -87,26 +84,23 @@ func newRebalance(id string, spec Spec, f *facts, now time.Time) (*rollout, erro
 		it.enter(AwaitingSlot, now, "is to move from %s to %s", move.From, move.To)
 	}
 	r.Spec.Moves = nil
-	return r, nil
+	return r
 }
 
-// movesInTheWay names, for each move that must wait, an earlier one of its plan that has not ended, and that
+// inTheWay returns, for a move that must wait, an earlier one of its plan that has not ended, and that
 // leaves its target or arrives at its source. Any other two may be begun together; see earlierMove.
-func (all rollouts) movesInTheWay() map[*item]*item {
-	inTheWay := map[*item]*item{}
-	for _, r := range all {
-		if r.State != Running || r.Spec.Action != Rebalance {
-			continue
-		}
-		leaves, arrives := map[string]*item{}, map[string]*item{}
-		for _, it := range r.items {
-			if move := it.Planned; !it.Step.Ended() {
-				inTheWay[it] = cmp.Or(leaves[move.To], arrives[move.From])
-				leaves[move.From], arrives[move.To] = it, it
+func (it *item) inTheWay() *item {
+	if it.Planned == nil {
+		return nil
+	}
+	for _, others := range []itemList{it.of.movingFrom[it.Planned.To], it.of.movingTo[it.Planned.From]} {
+		for _, other := range slices.Backward(others) {
+			if other.turn() < it.turn() && !other.Step.Ended() {
+				return other
 			}
 		}
 	}
-	return inTheWay
+	return nil
 }
 
 // Names reports whether one of the server's hints names another server. Filters judge only the hints of the one
@@ -224,7 +218,7 @@ func (w *worker) makePlanned(ctx context.Context) (outcome string, _ error) {
 func (w *worker) earlierMove(ctx context.Context) (name string, _ error) {
 	own := w.it.Planned
 	err := w.update(ctx, func() error {
-		for _, it := range w.it.of.items {
+		for _, it := range w.it.of.inWork {
 			if move := it.Planned; it.Step == Moving && move.Turn < own.Turn && (move.From == own.From || move.To == own.To) {
 				name = it.Name
 			}

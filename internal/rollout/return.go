@@ -103,12 +103,8 @@ func (it *item) displaced() (due []Move) {
 		}
 	}
 	add(it.Inherited, false)
-	for _, other := range it.of.items {
-		if other == it {
-			add(it.Moves, true)
-		} else {
-			add(other.movesHomedElsewhere(), false)
-		}
+	for _, other := range it.related() {
+		add(other.Moves, other == it)
 	}
 	for _, move := range grouped {
 		if home := groupHome[move.Group]; home != "" && !seen[move.Server] {
@@ -120,30 +116,35 @@ func (it *item) displaced() (due []Move) {
 	return due
 }
 
-// movesHomedElsewhere has the moves that another machine may have to undo. It is worked out
-// only once for an item that has ended, so that a machine's cost does not grow with those before it.
-func (it *item) movesHomedElsewhere() []Move {
-	if it.homedElsewhere != nil || it.Moves == nil {
-		return it.homedElsewhere
-	}
-	moves := []Move{}
-	for i := range it.Moves {
-		if move := &it.Moves[i]; move.Group != "" || len(common(move.Homes, it.Hosts)) < len(move.Homes) {
-			moves = append(moves, *move)
+// related lists the item itself, and the others of its rollout whose moves it may have to undo: those
+// that have moved a server with data on its machine, and those that have moved more of that one's group.
+func (it *item) related() itemList {
+	related := itemList{it}
+	addMovers := func(key string) {
+		for _, other := range it.of.movers[key] {
+			related.add(other)
 		}
 	}
-	if it.Step.Ended() {
-		it.homedElsewhere = moves
+	addGroups := func(moves []Move) {
+		for i := range moves {
+			addMovers(moves[i].Group)
+		}
 	}
-	return moves
+	for _, host := range it.Hosts {
+		addMovers(host)
+	}
+	for _, other := range slices.Clone(related) {
+		addGroups(other.Moves)
+	}
+	addGroups(it.Inherited)
+	return related
 }
 
 // leftOut lists the ended items from which an item takes over what is to be put back.
 // Maintenance leaves a drained host drained.
 func (all rollouts) leftOut(it *item) (earlier []*item) {
-	for other := range all.items(Running, Paused, Succeeded, Failed, Cancelled) {
-		drained := other.Step == StepSucceeded
-		if other.Out && common(other.Hosts, it.Hosts) != nil && (it.of.Spec.Action != Maintain || !drained) {
+	for _, other := range all.itemsOf(it.Hosts...) {
+		if drained := other.Step == StepSucceeded; other.Out && (it.of.Spec.Action != Maintain || !drained) {
 			earlier = append(earlier, other)
 		}
 	}
@@ -161,8 +162,8 @@ func (it *item) inherit(other *item) {
 	}
 }
 
-// handOver is called as an item takes its slot.
-func (all rollouts) handOver(it *item) {
+// takeOver gives an item, as it takes its slot, what earlier rollouts have left to be put back on its machine.
+func (all rollouts) takeOver(it *item) {
 	if it.of.Spec.Action == Add {
 		return
 	}

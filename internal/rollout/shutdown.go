@@ -19,13 +19,12 @@ func (it *item) hasStopped(id string) bool {
 }
 
 // othersThatStopped lists the other machines for whose outage a server is stopped.
-func (all rollouts) othersThatStopped(id string, but *item) (others []*item) {
-	for it := range all.items(Running, Paused, Succeeded, Failed, Cancelled) {
-		if it != but && it.hasStopped(id) {
-			others = append(others, it)
-		}
+func (all rollouts) othersThatStopped(id string, but *item) []*item {
+	others := all.inWork()
+	for _, r := range all {
+		others = append(others, r.leftStopped[id]...)
 	}
-	return others
+	return slices.DeleteFunc(others, func(it *item) bool { return it == but || !it.hasStopped(id) })
 }
 
 // shareStopped has an item share in the servers that were stopped for another machine
@@ -85,7 +84,7 @@ func (w *worker) startServers(ctx context.Context) (failure error) {
 	err := wait.Each(ctx, powerChanges, slices.Clone(w.it.Stopped), func(ctx context.Context, s Ref) error {
 		shared := false
 		if !w.record(ctx, func(now time.Time) {
-			if shared = w.all.othersThatStopped(s.ID, w.it) != nil; shared {
+			if shared = len(w.all.othersThatStopped(s.ID, w.it)) > 0; shared {
 				forget(now, s, "%s stays stopped until its other host is back")
 			}
 		}) || shared {

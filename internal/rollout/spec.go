@@ -197,11 +197,14 @@ func (s *Spec) slotTimeout() time.Duration {
 	return cmp.Or(timeout, defaultSlotTimeout)
 }
 
-// listWith returns the first name among the lists that have a host, or "".
-func listWith(lists map[string][]string, host string) (first string) {
+// listOfEach returns, for each host of some lists, the first name among those that have it.
+func listOfEach(lists map[string][]string) map[string]string {
+	first := map[string]string{}
 	for name, hosts := range lists {
-		if (first == "" || name < first) && slices.Contains(hosts, host) {
-			first = name
+		for _, host := range hosts {
+			if other, found := first[host]; !found || name < other {
+				first[host] = name
+			}
 		}
 	}
 	return first

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -79,10 +80,14 @@ type rollout struct {
 	Follows bool `json:"follows,omitempty"`
 	Actors
 
-	// items is in the order of byName.
-	items []*item
+	items itemList
 	dirty bool
 	index
+	// waitingForSlot, unless empty, is what all items that have not begun wait for. None
+	// has waited since before waitingSince. joining is the item, of any rollout, that is joining now.
+	waitingForSlot string
+	waitingSince   time.Time
+	joining        *item
 }
 
 // Actors records who gave a rollout's commands. The last two are the latest.
@@ -135,11 +140,9 @@ type item struct {
 	Error  string `json:"error,omitempty"`
 
 	of *rollout
-	// waiting says what it waits for now, and is not stored.
+	// waiting is what this item in particular waits for, and is not stored.
 	waiting string
-	// homedElsewhere is kept by movesHomedElsewhere.
-	homedElsewhere []Move
-	dirty          bool
+	dirty   bool
 }
 
 // Left is a server or a volume that a drain has not moved, as the operator chose.
@@ -249,12 +252,11 @@ func newRollout(id string, spec Spec, hostsByName map[string][]string, now time.
 	if spec.Approved {
 		r.State = Running
 	}
-	for name, hosts := range hostsByName {
-		it := &item{Name: name, Hosts: hosts}
+	for _, name := range slices.Sorted(maps.Keys(hostsByName)) {
+		it := &item{Name: name, Hosts: hostsByName[name]}
 		r.add(it)
 		it.enter(CheckingHost, now, "listed")
 	}
-	slices.SortFunc(r.items, byName)
 	return r
 }
 
@@ -297,9 +299,6 @@ func (all rollouts) items(states ...State) iter.Seq[*item] {
 		}
 	}
 }
-
-// active yields the items of the rollouts that may hold slots.
-func (all rollouts) active() iter.Seq[*item] { return all.items(Running, Paused) }
 
 // closed says that a host in this step must be given no server.
 func (s Step) closed() bool { return s == Draining || s == Posting || s == Resolving }

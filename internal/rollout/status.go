@@ -61,12 +61,6 @@ func (r *rollout) status(full bool) Status {
 	if !r.State.Ended() {
 		status.Ending = r.Ending
 	}
-	sets := map[string]string{}
-	for set, hosts := range r.Spec.Sets {
-		for _, host := range hosts {
-			sets[host] = set
-		}
-	}
 	for _, it := range r.items {
 		if it.Step.holdsSlot() {
 			status.Slots = append(status.Slots, Slot{Host: it.Name, Node: it.Node, TakenAt: it.TakenAt})
@@ -77,7 +71,7 @@ func (r *rollout) status(full bool) Status {
 		}
 		for _, name := range names {
 			host := it.status(name, full)
-			host.Set = sets[name]
+			host.Set = r.setOf[name]
 			status.Hosts = append(status.Hosts, host)
 		}
 	}
@@ -87,7 +81,7 @@ func (r *rollout) status(full bool) Status {
 func (it *item) status(name string, full bool) HostStatus {
 	host := HostStatus{
 		Name: name, Step: it.Step, Since: it.Since, Error: it.Error,
-		Event: cmp.Or(it.waiting, it.Events[len(it.Events)-1].Message),
+		Event: cmp.Or(it.waitsFor(), it.Events[len(it.Events)-1].Message),
 	}
 	if it.of.State == Unapproved {
 		host.Event = "the rollout is not approved"

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // tasks is what emptying a machine takes. A plan and a drain both get it from [chooser.triage].
@@ -204,6 +205,6 @@ func (t *tasks) obstruct(id, situation, field string, possible map[Choice]bool) 
 	remedies := slices.DeleteFunc([]Choice{Migrate, Force, Shutdown}, func(c Choice) bool { return !possible[c] })
 	remedies = append(remedies, AcceptOutage)
 	t.obstacles = append(t.obstacles, Remark{
-		ID: id, Remedies: remedies, Message: fmt.Sprintf("%s; %s, or its own choice, can be %s", situation, field, oneOf(remedies)),
+		ID: id, Remedies: remedies, Message: fmt.Sprintf("%s; %s, or its own choice, can be %s", situation, field, texts.Series(remedies, "or")),
 	})
 }

@@ -1,0 +1,108 @@
+package rollout_test
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/internal/rollout"
+	"github.com/berth/berth/internal/store"
+)
+
+// meteredStore adds up what is written to it.
+type meteredStore struct {
+	store.Tables
+	bytes *atomic.Int64
+}
+
+func (s meteredStore) Commit(
+	ctx context.Context, table string, base store.Revision, changes []store.Change,
+) (store.Revision, error) {
+	for _, change := range changes {
+		s.bytes.Add(int64(len(change.Key) + len(change.Value)))
+	}
+	return s.Tables.Commit(ctx, table, base, changes)
+}
+
+// meteredContext counts the calls of Err. The scheduler makes one for each host that it must judge singly.
+type meteredContext struct {
+	context.Context
+	calls int
+}
+
+func (c *meteredContext) Err() error { c.calls++; return c.Context.Err() }
+
+// fleetInUse has, on each host, two servers with a volume, and a copy of a replicated
+// volume. Each pair of hosts is a quorum group. It returns a request to maintain them all.
+func fleetInUse(t *testing.T, size int, stored *atomic.Int64) (*rig, rollout.Spec) {
+	var names []string
+	for i := range size {
+		names = append(names, fmt.Sprintf("h%05d", i))
+	}
+	var volumes, groups strings.Builder
+	for i, host := range names {
+		volumes.WriteString(volume(host+"-a", 1, host) + volume(host+"-b", 1, host))
+		if i%2 == 1 {
+			volumes.WriteString(volume(host+"-copied", 1, names[i-1], host))
+			fmt.Fprintf(&groups, "  - {name: %s, hosts: [%[1]s, %s], metadata: {'berth:quorum': %[1]s}}\n", names[i-1], host)
+		}
+	}
+	r := newRig(t, hosts(65536, names...)+"volumes:\n"+volumes.String()+"aggregates:\n"+groups.String())
+	r.tables, r.journal = meteredStore{r.tables, stored}, meteredStore{r.journal, stored}
+	r.hook = hookFunc(func(ctx context.Context, _ hookCall) error { return pause(ctx, time.Second) })
+	r.boot()
+	for _, host := range names {
+		r.place(host+"-a", host, nil, host+"-a")
+		r.place(host+"-b", host, nil, host+"-b")
+	}
+	spec := maintain(2, names...)
+	spec.SoleCopy, spec.Approved = rollout.AcceptOutage, true
+	return r, spec
+}
+
+// costForEachHost plans and then runs a rollout of a whole fleet.
+func costForEachHost(t *testing.T, size int) (cost map[string]float64) {
+	synctest.Test(t, func(t *testing.T) {
+		var stored atomic.Int64
+		r, spec := fleetInUse(t, size, &stored)
+		planning := &meteredContext{Context: t.Context()}
+		plan, err := r.Plan(planning, spec)
+		require.NoError(t, err)
+		require.Empty(t, plan.Problems)
+
+		var before, after runtime.MemStats
+		stored.Store(0)
+		runtime.ReadMemStats(&before)
+		status, err := r.Start(t.Context(), spec)
+		require.NoError(t, err)
+		wait(time.Duration(size) * time.Second) // Asking for the status would cost more in the larger fleet.
+		runtime.ReadMemStats(&after)
+
+		status = r.status(status.ID)
+		require.Equal(t, rollout.Succeeded, status.State)
+		require.Len(t, status.Hosts[size-1].Moves, 4, "its servers leave and come back")
+		cost = map[string]float64{
+			"allocations":         float64(after.Mallocs-before.Mallocs) / float64(size),
+			"bytes allocated":     float64(after.TotalAlloc-before.TotalAlloc) / float64(size),
+			"bytes stored":        float64(stored.Load()) / float64(size),
+			"hosts judged singly": float64(planning.calls) / float64(size),
+		}
+	})
+	return cost
+}
+
+func TestTheCostForEachHostDoesNotGrowWithTheFleet(t *testing.T) {
+	small, large := costForEachHost(t, 60), costForEachHost(t, 600)
+	for name := range small {
+		t.Logf("%s for each host: %.0f at 60 hosts, %.0f at 600", name, small[name], large[name])
+		assert.Less(t, large[name], 1.1*small[name], name) // The claims' B-trees get one level deeper.
+	}
+}
