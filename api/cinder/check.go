@@ -36,8 +36,9 @@ func check(req *scheduler.PoolRequest) error {
 	}
 	for _, field := range [...][2]string{
 		{"project_id", req.ProjectID}, {"availability_zone", req.Zone}, {"backend", req.Backend},
-		{"attached_from", req.AttachedFrom}, {"local_to_instance", req.LocalTo}, {"global_request_id", req.GlobalRequestID},
-		{"source_id", req.SourceID}, {"volume_type_id", req.TypeID}, {"name", req.Name}, {"remote_address", req.RemoteAddress},
+		{"attached_from", req.AttachedFrom}, {"local_to_instance", req.LocalTo},
+		{"global_request_id", req.GlobalRequestID}, {"source_id", req.SourceID}, {"volume_type_id", req.TypeID},
+		{"name", req.Name}, {"remote_address", req.RemoteAddress},
 	} {
 		if len(field[1]) > maxTextBytes {
 			return api.Invalid(field[0], "is longer than the limit of %d bytes", maxTextBytes)

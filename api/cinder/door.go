@@ -14,7 +14,9 @@ import (
 )
 
 // ShadowOutcomes lists what [Door.Compared] may be told.
-var ShadowOutcomes = []string{scheduler.ShadowSame, scheduler.ShadowDifferent, scheduler.ShadowRefused, scheduler.ShadowFailed}
+var ShadowOutcomes = []string{
+	scheduler.ShadowSame, scheduler.ShadowDifferent, scheduler.ShadowRefused, scheduler.ShadowFailed,
+}
 
 // Door serves POST /v1/cinder/select.
 type Door struct {

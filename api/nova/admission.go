@@ -18,15 +18,16 @@ const maxKnownCallers = 10_000
 // server, and lets the others in as they arrived, however long their checks take.
 type admission struct {
 	mu sync.Mutex
-	// last is closed when all who have come for a server have passed.
-	last  map[string]chan struct{}
+	// last has, by server, a channel that is closed when all its callers so far have called pass.
+	last map[string]chan struct{}
+	// known remembers who was admitted to which server.
 	once  sync.Once
 	known *cache.Cache[bool]
 }
 
-// line takes a place for a server. ahead is closed when all before it have
-// passed. pass must be called, and may be called again.
-func (d *admission) line(server string) (ahead <-chan struct{}, pass func()) {
+// takePlace puts a caller in the order of arrival for a server. ahead is closed when all earlier callers
+// have called their pass. pass must be called, and may be called again.
+func (d *admission) takePlace(server string) (ahead <-chan struct{}, pass func()) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.last == nil {
@@ -57,7 +58,7 @@ func (d *admission) admits(ctx context.Context, nova attach.Nova, request *attac
 	key := request.Caller.UserID + "/" + request.Caller.ProjectID + "/" + request.Target.Name
 	d.once.Do(func() { d.known = cache.New[bool](maxKnownCallers) })
 	admitted, err := d.known.Get(ctx, key, func(ctx context.Context) (bool, time.Duration, error) {
-		status := look(ctx, nova, request)
+		status := probeServer(ctx, nova, request)
 		if status == http.StatusOK {
 			return true, math.MaxInt64, nil
 		}
@@ -66,10 +67,12 @@ func (d *admission) admits(ctx context.Context, nova attach.Nova, request *attac
 	return admitted || err != nil
 }
 
-// look returns Nova's status for the server's attachments, or 0. It sends nothing
+// probeServer returns Nova's status for the server's attachments, or 0. It sends nothing
 // of the request but its token, so that no fault in it can hide a 404.
-func look(ctx context.Context, nova attach.Nova, request *attach.Request) int {
-	plain := &attach.Request{Target: request.Target, Caller: request.Caller, Nova: attach.NovaCall{Version: openstack.OldestMicroversion}}
+func probeServer(ctx context.Context, nova attach.Nova, request *attach.Request) int {
+	plain := &attach.Request{
+		Target: request.Target, Caller: request.Caller, Nova: attach.NovaCall{Version: openstack.OldestMicroversion},
+	}
 	plain.Caller.ServiceToken = ""
 	if reply, err := nova.Call(ctx, plain, http.MethodGet, "", nil); err == nil {
 		return reply.Status

@@ -23,10 +23,10 @@ func TestCallersPassTheDoorAsTheyArrived(t *testing.T) {
 				return false
 			}
 		}
-		first, passFirst := d.line("s")
-		_, refuseSecond := d.line("s")
-		third, passThird := d.line("s")
-		elsewhere, passElsewhere := d.line("other")
+		first, passFirst := d.takePlace("s")
+		_, refuseSecond := d.takePlace("s")
+		third, passThird := d.takePlace("s")
+		elsewhere, passElsewhere := d.takePlace("other")
 		refuseSecond()
 		assert.True(t, isOpen(first))
 		assert.True(t, isOpen(elsewhere))
@@ -58,7 +58,8 @@ func TestAStrangerGetsNoPlaceInAServersQueue(t *testing.T) {
 	nova := &ownedServer{}
 	for range 2 {
 		assert.True(t, d.admits(t.Context(), nova, &attach.Request{Caller: attach.Caller{ProjectID: "alpha"}}))
-		assert.False(t, d.admits(t.Context(), nova, &attach.Request{Caller: attach.Caller{ProjectID: "beta"}, Nova: attach.NovaCall{Version: 999}}))
+		outsider := &attach.Request{Caller: attach.Caller{ProjectID: "beta"}, Nova: attach.NovaCall{Version: 999}}
+		assert.False(t, d.admits(t.Context(), nova, outsider))
 	}
 	assert.Equal(t, 3, nova.calls, "a yes is remembered")
 }

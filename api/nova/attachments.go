@@ -24,7 +24,8 @@ const (
 	// operationHeader names the record of an attach or detach, which /v1 shows.
 	operationHeader = "X-Berth-Operation"
 	maxAttachBytes  = 8 << 10
-	// answerMargin leaves time for a timeout's answer to pass through another replica.
+	// answerMargin is the percentage of the time left that is kept
+	// for a timeout's answer to pass through another replica.
 	answerMargin = 10
 )
 
@@ -60,7 +61,7 @@ func (a *Attachments) Intercept(r *http.Request, route Route, next http.Handler)
 	})
 }
 
-// serve hands to next what Nova is bound to refuse, so that Nova words the refusal.
+// serve hands to next what Nova is bound to refuse, so that the refusal is Nova's own.
 func (a *Attachments) serve(w http.ResponseWriter, r *http.Request, route Route, next http.Handler) error {
 	if forwarded, err := a.Forwarder.Forward(w, r, attach.Role); err != nil {
 		return &boot.Fault{
@@ -91,7 +92,7 @@ func (a *Attachments) serve(w http.ResponseWriter, r *http.Request, route Route,
 
 // submit returns no ticket if the caller cannot see the server, or Nova lacks the microversion.
 func (a *Attachments) submit(r *http.Request, request *attach.Request) (*attach.Ticket, error) {
-	ahead, pass := a.admission.line(request.Target.Name)
+	ahead, pass := a.admission.takePlace(request.Target.Name)
 	defer pass()
 	caller, err := identify(a.Auth, r)
 	if err != nil {
@@ -139,10 +140,7 @@ func answer(w http.ResponseWriter, r *http.Request, request *attach.Request, tic
 		reply = attach.StandIn(request, operation.Device)
 	}
 	reply = reply.As(request)
-	keepOwnRequestID(w.Header(), reply.Header)
-	copyHeaders(w.Header(), reply.Header, isRelayed)
-	w.WriteHeader(reply.Status)
-	_, _ = w.Write(reply.Body) // Only a caller who has left can fail this.
+	writeAnswer(w, reply.Status, reply.Header, reply.Body)
 	return nil
 }
 
@@ -160,7 +158,9 @@ func readAttachment(w http.ResponseWriter, r *http.Request, route Route) (*attac
 		},
 	}
 	// Not Accept-Language: the executor reads Nova's refusals.
-	copyHeaders(request.Nova.Header, r.Header, func(name string) bool { return name == "User-Agent" || name == "Origin" })
+	copyHeaders(request.Nova.Header, r.Header, func(name string) bool {
+		return name == "User-Agent" || name == "Origin"
+	})
 	if r.Method == http.MethodDelete {
 		request.VolumeID = route.Path[3]
 	} else if err := readAttach(w, r, request); err != nil {

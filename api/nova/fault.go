@@ -43,7 +43,8 @@ func fail(log *slog.Logger, w http.ResponseWriter, r *http.Request, err error) {
 	fault, ok := errors.AsType[*boot.Fault](err)
 	if !ok {
 		fault = &boot.Fault{
-			Status: http.StatusInternalServerError, Message: "Unexpected error in Berth; its log has the cause.", Cause: err,
+			Status: http.StatusInternalServerError, Message: "Unexpected error in Berth; its log has the cause.",
+			Cause: err,
 		}
 	}
 	if fault.Status >= http.StatusInternalServerError && r.Context().Err() == nil {

@@ -18,21 +18,22 @@ const maxFaultBytes = 8 << 10
 // with an error, whether that came before the scheduler was asked or after.
 func RecordingRefusals(next http.Handler, log *decisions.Log) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if route := offlineRoute(r); r.Method != http.MethodPost || !route.Is("servers") && !route.Is("os-volumes_boot") {
+		route := offlineRoute(r)
+		if r.Method != http.MethodPost || !route.Is("servers") && !route.Is("os-volumes_boot") {
 			next.ServeHTTP(w, r)
 			return
 		}
-		began, answer := time.Now(), &watched{ResponseWriter: w}
-		asked := &askedBoot{}
-		next.ServeHTTP(answer, r.WithContext(context.WithValue(r.Context(), askedBootKey{}, asked)))
+		began, answer := time.Now(), &statusWriter{ResponseWriter: w}
+		info := &bootInfo{}
+		next.ServeHTTP(answer, r.WithContext(context.WithValue(r.Context(), bootInfoKey{}, info)))
 		switch answer.status {
-		case http.StatusUnauthorized: // Strangers must not push decisions out of the log.
+		case http.StatusUnauthorized: // Callers without a token must not push decisions out of the log.
 		case http.StatusBadGateway, http.StatusGatewayTimeout: // The server may exist.
 		default:
 			if answer.status >= http.StatusBadRequest {
 				refusal := api.Errorf(answer.status, "%s", openstack.FaultMessage(answer.fault))
-				outcome := refusal.Outcome(r.Context(), began, &asked.Request)
-				if !asked.namesHost { // An admin's answer may name that host, which the project's members must not read.
+				outcome := refusal.Outcome(r.Context(), began, &info.Request)
+				if !info.namesHost { // An admin's answer may name that host, which the project's members must not read.
 					outcome.Err.Public = refusal.Message
 				}
 				log.Fail(outcome)
@@ -41,25 +42,25 @@ func RecordingRefusals(next http.Handler, log *decisions.Log) http.Handler {
 	})
 }
 
-// askedBoot is as much as a handler has learnt of a boot.
-type askedBoot struct {
+// bootInfo is as much as a handler has learnt of a boot.
+type bootInfo struct {
 	scheduler.Request
 	namesHost bool
 }
 
-type askedBootKey struct{}
+type bootInfoKey struct{}
 
 // noteBoot lets the record of a boot's refusal be found by its name and project. req may be nil.
 func noteBoot(r *http.Request, projectID string, req *boot.Request) {
-	if asked, recording := r.Context().Value(askedBootKey{}).(*askedBoot); recording {
-		if asked.ProjectID = projectID; req != nil {
-			asked.ServerName, asked.namesHost = req.Name, req.NamesHost
+	if info, recording := r.Context().Value(bootInfoKey{}).(*bootInfo); recording {
+		if info.ProjectID = projectID; req != nil {
+			info.ServerName, info.namesHost = req.Name, req.NamesHost
 		}
 	}
 }
 
-// watched is a writer that notes an answer's status, and the start of its body if it is an error.
-type watched struct {
+// statusWriter is a writer that notes an answer's status, and the start of its body if it is an error.
+type statusWriter struct {
 	http.ResponseWriter
 	// onStatus, unless nil, may still add headers.
 	onStatus func(status int)
@@ -67,14 +68,14 @@ type watched struct {
 	fault    []byte
 }
 
-func (w *watched) WriteHeader(status int) {
+func (w *statusWriter) WriteHeader(status int) {
 	if w.status = status; w.onStatus != nil {
 		w.onStatus(status)
 	}
 	w.ResponseWriter.WriteHeader(status)
 }
 
-func (w *watched) Write(data []byte) (int, error) {
+func (w *statusWriter) Write(data []byte) (int, error) {
 	if w.status >= http.StatusBadRequest {
 		w.fault = append(w.fault, data[:min(len(data), maxFaultBytes-len(w.fault))]...)
 	}
@@ -82,4 +83,4 @@ func (w *watched) Write(data []byte) (int, error) {
 }
 
 // Unwrap lets http.ResponseController flush and set deadlines.
-func (w *watched) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+func (w *statusWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -25,18 +25,19 @@ var versionSuffix = regexp.MustCompile(`/v2(\.1)?(/[^/]*)?$`)
 
 // novaRoot drops the version from Nova's address.
 func novaRoot(versioned *url.URL) *url.URL {
-	return &url.URL{Scheme: versioned.Scheme, Host: versioned.Host, Path: versionSuffix.ReplaceAllString(versioned.Path, "")}
+	path := versionSuffix.ReplaceAllString(versioned.Path, "")
+	return &url.URL{Scheme: versioned.Scheme, Host: versioned.Host, Path: path}
 }
 
-// relinker turns Nova's links into Berth's. Passing the caller's Host header on
+// linkRewriter turns Nova's links into Berth's. Passing the caller's Host header on
 // would not do: Nova may be behind a virtual host, a path or another scheme.
-type relinker struct {
+type linkRewriter struct {
 	nova  *url.URL
 	berth string
 }
 
 // link ignores the scheme, which a Nova behind a TLS terminator gets wrong.
-func (l relinker) link(address string) string {
+func (l linkRewriter) link(address string) string {
 	scheme, rest, _ := strings.Cut(address, "://")
 	if scheme != "http" && scheme != "https" {
 		return address
@@ -50,11 +51,11 @@ func (l relinker) link(address string) string {
 }
 
 // bareHost is Nova's host without a default port.
-func (l relinker) bareHost() string {
+func (l linkRewriter) bareHost() string {
 	return strings.TrimSuffix(strings.TrimSuffix(l.nova.Host, ":443"), ":80")
 }
 
-func (l relinker) header(header http.Header) {
+func (l linkRewriter) header(header http.Header) {
 	for _, name := range []string{"Location", "Content-Location"} {
 		if address := header.Get(name); address != "" {
 			header.Set(name, l.link(address))
@@ -62,16 +63,17 @@ func (l relinker) header(header http.Header) {
 	}
 }
 
-// linkPlace matches where Nova puts links. A user's own text, such as metadata,
+// linkPointer matches where Nova puts links. A user's own text, such as metadata,
 // is never in a list of objects, so it stays as it is.
-var linkPlace = regexp.MustCompile(`[/_]links/\d+/href$`)
+var linkPointer = regexp.MustCompile(`[/_]links/\d+/href$`)
 
 // body changes nothing but the links; a body that is not JSON stays as it is.
-func (l relinker) body(body []byte) []byte {
+func (l linkRewriter) body(body []byte) []byte {
 	if !bytes.Contains(body, []byte(l.bareHost())) {
 		return body
 	}
-	tokens := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(body),
+		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	out, copied := make([]byte, 0, len(body)), 0
 	for {
 		token, err := tokens.ReadToken()
@@ -79,7 +81,7 @@ func (l relinker) body(body []byte) []byte {
 			return append(out, body[copied:]...)
 		}
 		if token.Kind() != '"' || token.String() != "href" || tokens.PeekKind() != '"' ||
-			!linkPlace.MatchString(string(tokens.StackPointer())) {
+			!linkPointer.MatchString(string(tokens.StackPointer())) {
 			continue
 		}
 		value, err := tokens.ReadValue()

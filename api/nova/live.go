@@ -117,7 +117,7 @@ func (l *Live) create(w http.ResponseWriter, r *http.Request, route Route) error
 	if noteBoot(r, caller.ProjectID, req); err != nil {
 		return err
 	}
-	links, err := l.relinker(r)
+	links, err := l.linkRewriter(r)
 	if err != nil {
 		return err
 	}
@@ -131,11 +131,16 @@ func (l *Live) create(w http.ResponseWriter, r *http.Request, route Route) error
 		return err
 	}
 	links.header(answer.Header)
-	keepOwnRequestID(w.Header(), answer.Header)
-	copyHeaders(w.Header(), answer.Header, isRelayed)
-	w.WriteHeader(answer.Status)
-	_, _ = w.Write(links.body(answer.Body)) // Only a caller who has left can fail this.
+	writeAnswer(w, answer.Status, answer.Header, links.body(answer.Body))
 	return nil
+}
+
+// writeAnswer passes on an answer of Nova's, with those of its headers that are relayed.
+func writeAnswer(w http.ResponseWriter, status int, header http.Header, body []byte) {
+	keepOwnRequestID(w.Header(), header)
+	copyHeaders(w.Header(), header, isRelayed)
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // Only a caller who has left can fail this.
 }
 
 func copyHeaders(to, from http.Header, wanted func(name string) bool) {

@@ -104,7 +104,7 @@ func TestPassThroughAddsNoTokenAndTurnsOnlyLinks(t *testing.T) {
 }
 
 func TestALinkToAnotherAddressStays(t *testing.T) {
-	links := relinker{nova: &url.URL{Host: "nova:443", Path: "/compute"}, berth: berthURL}
+	links := linkRewriter{nova: &url.URL{Host: "nova:443", Path: "/compute"}, berth: berthURL}
 	assert.Equal(t, berthURL+"/v2.1", links.link("https://nova/compute/v2.1"))
 	for _, other := range []string{"https://nova:4430/compute", "https://nova/computer", "wss://nova/compute/"} {
 		assert.Equal(t, other, links.link(other))

@@ -20,7 +20,7 @@ const (
 	warningTimeout = 5 * time.Second
 )
 
-// Warner knows when a call parts a server from its data. [explain.Explainer] is one.
+// Warner knows when a call separates a server from its volumes. [explain.Explainer] is one.
 type Warner interface {
 	Attaching(ctx context.Context, serverID, volumeID string) ([]explain.Warning, error)
 	Evacuating(ctx context.Context, serverID string) ([]explain.Warning, error)
@@ -39,10 +39,10 @@ func (l *Live) withWarnings(w http.ResponseWriter, r *http.Request, route Route)
 	}
 	_ = json.Unmarshal(peekBody(r), &body) // Nova refuses one that is not JSON.
 	server := strings.ToLower(route.Path[1])
-	check := func(look func(context.Context) ([]explain.Warning, error)) []explain.Warning {
+	check := func(find func(context.Context) ([]explain.Warning, error)) []explain.Warning {
 		ctx, cancel := context.WithTimeout(r.Context(), warningTimeout)
 		defer cancel()
-		warnings, err := look(ctx)
+		warnings, err := find(ctx)
 		if err != nil {
 			l.Log.InfoContext(ctx, "could not check where a server's data is", "instance", texts.Clip(server, 100),
 				"error", err)
@@ -58,9 +58,11 @@ func (l *Live) withWarnings(w http.ResponseWriter, r *http.Request, route Route)
 			return w
 		}
 		// Afterwards the server may have left its host.
-		warnings = check(func(ctx context.Context) ([]explain.Warning, error) { return l.Warner.Evacuating(ctx, server) })
+		warnings = check(func(ctx context.Context) ([]explain.Warning, error) {
+			return l.Warner.Evacuating(ctx, server)
+		})
 	}
-	return &watched{ResponseWriter: w, onStatus: func(status int) {
+	return &statusWriter{ResponseWriter: w, onStatus: func(status int) {
 		// A replica that forwarded the call finds the leader's warnings.
 		if status/100 != 2 || w.Header().Get(warningHeader) != "" {
 			return

@@ -69,7 +69,8 @@ func (o *Offline) serve(w http.ResponseWriter, r *http.Request) error {
 	}
 	if version > newest && version != openstack.LatestMicroversion {
 		return faultf(http.StatusNotAcceptable,
-			"Version %s is not supported by the API. Minimum is %s and maximum is %s.", version, openstack.OldestMicroversion, newest)
+			"Version %s is not supported by the API. Minimum is %s and maximum is %s.",
+			version, openstack.OldestMicroversion, newest)
 	}
 	e := &exchange{Offline: o, w: w, r: r, route: route, version: min(version, newest)}
 	e.base = strings.TrimSuffix(root+"/v2.1/"+url.PathEscape(route.ProjectID), "/")
@@ -95,7 +96,8 @@ func offlineRoute(r *http.Request) Route {
 
 func describeVersions(w http.ResponseWriter, route Route, root string) {
 	version := object{
-		"id": "v2.1", "status": "CURRENT", "min_version": openstack.OldestMicroversion.String(), "version": newest.String(),
+		"id": "v2.1", "status": "CURRENT",
+		"min_version": openstack.OldestMicroversion.String(), "version": newest.String(),
 		"links": []object{{"rel": "self", "href": root + "/v2.1/"}},
 	}
 	if route.Version == "" {

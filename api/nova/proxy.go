@@ -21,7 +21,7 @@ import (
 // passThrough relays a call as it is. Berth adds no token of its own, and leaves
 // the caller's for Nova to judge.
 func (l *Live) passThrough(w http.ResponseWriter, r *http.Request) error {
-	links, err := l.relinker(r)
+	links, err := l.linkRewriter(r)
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (l *Live) passThrough(w http.ResponseWriter, r *http.Request) error {
 		ModifyResponse: func(answer *http.Response) error {
 			links.header(answer.Header)
 			keepOwnRequestID(w.Header(), answer.Header)
-			return relinkBody(answer, links)
+			return rewriteBody(answer, links)
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, cause error) { err = proxyFault(cause) },
 	}
@@ -59,15 +59,15 @@ func unreachable(cause error) error {
 	return &boot.Fault{Status: http.StatusServiceUnavailable, Message: "Nova cannot be reached.", Cause: cause}
 }
 
-func (l *Live) relinker(r *http.Request) (relinker, error) {
+func (l *Live) linkRewriter(r *http.Request) (linkRewriter, error) {
 	address, err := l.NovaURL(r.Context())
 	if err != nil {
-		return relinker{}, proxyFault(err)
+		return linkRewriter{}, proxyFault(err)
 	}
-	return relinker{nova: novaRoot(address), berth: rootOf(r, l.PublicURL)}, nil
+	return linkRewriter{nova: novaRoot(address), berth: rootOf(r, l.PublicURL)}, nil
 }
 
-func relinkBody(answer *http.Response, links relinker) error {
+func rewriteBody(answer *http.Response, links linkRewriter) error {
 	if answer.Request.Method == http.MethodHead || !strings.Contains(answer.Header.Get("Content-Type"), "json") {
 		return nil
 	}

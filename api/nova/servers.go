@@ -31,7 +31,8 @@ func (e *exchange) createServer() error {
 		return nil
 	}
 	e.w.Header().Set("Location", e.address("servers", created.ID))
-	writeJSON(e.w, http.StatusAccepted, object{"server": object{"id": created.ID, "links": e.links("servers", created.ID)}})
+	server := object{"id": created.ID, "links": e.links("servers", created.ID)}
+	writeJSON(e.w, http.StatusAccepted, object{"server": server})
 	return nil
 }
 
@@ -80,7 +81,8 @@ func (e *exchange) serverFilter() (func(boot.Server) bool, error) {
 	}
 	name, err := regexp.Compile(query.Get("name"))
 	if err != nil {
-		return nil, faultf(http.StatusBadRequest, "Invalid input for query parameter name: must be a regular expression.")
+		return nil, faultf(http.StatusBadRequest,
+			"Invalid input for query parameter name: must be a regular expression.")
 	}
 	query.Set("status", strings.ToUpper(query.Get("status")))
 	is := func(key, value string) bool { return query.Get(key) == "" || query.Get(key) == value }

@@ -24,7 +24,7 @@ type Selector interface {
 	Select(ctx context.Context, call *selection.Call) (selection.Answer, error)
 }
 
-// Hosts hears what Nova tells every scheduler.
+// Hosts receives the casts that Nova sends to every scheduler.
 type Hosts interface {
 	AggregatesChanged()
 	InstancesChanged(host string)
@@ -35,7 +35,7 @@ type Door struct {
 	Selector
 	Hosts
 	Log *slog.Logger
-	// Timeout is Nova's rpc_response_timeout: the patience of a call that states none.
+	// Timeout is Nova's rpc_response_timeout: how long a caller waits, unless its call says.
 	Timeout time.Duration
 }
 

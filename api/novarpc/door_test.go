@@ -64,19 +64,19 @@ func selecting(t *testing.T, more string) messaging.Message {
 func TestSelectDestinations(t *testing.T) {
 	var f fake
 	message := selecting(t, `"instance_uuids": ["`+instance+`"], "return_objects": true, "return_alternates": true`)
-	message.ID, message.RequestID, message.ContextTime, message.Patience = "m1", "req-"+instance, time.Unix(7, 0), time.Second
+	message.ID, message.RequestID, message.ContextTime, message.MonitorTimeout = "m1", "req-"+instance, time.Unix(7, 0), time.Second
 	result, err := f.handle(t, message)
 	require.NoError(t, err)
 	assert.Regexp(t, `^\[\[\{"nova_object.name":"Selection".*"node1".*"node2".*\]\]$`, result)
 	assert.Equal(t, &selection.Call{ID: "m1", Spec: f.call.Spec, InstanceIDs: []string{instance}, Alternates: true,
-		GlobalRequestID: "req-" + instance, NotBefore: time.Unix(7, 0), Patience: time.Second}, f.call)
+		GlobalRequestID: "req-" + instance, NotBefore: time.Unix(7, 0), CallerTimeout: time.Second}, f.call)
 	assert.Equal(t, []any{1, "req-" + instance}, []any{f.call.Spec.NumInstances, f.requestID})
 	assert.Regexp(t, `^[^\n]* msg=call method=select_destinations took=\S+ instance=\S+ count=1 host=node1\n$`, f.log.String())
 
 	result, err = f.handle(t, selecting(t, `"instance_uuids": null, "return_alternates": true`))
 	require.NoError(t, err)
 	assert.JSONEq(t, `[{"host": "node1", "nodename": "n1", "limits": {}}]`, result)
-	assert.Equal(t, []any{3, false, time.Minute}, []any{f.call.Spec.NumInstances, f.call.Alternates, f.call.Patience})
+	assert.Equal(t, []any{3, false, time.Minute}, []any{f.call.Spec.NumInstances, f.call.Alternates, f.call.CallerTimeout})
 	assert.Len(t, f.requestID, 40)
 }
 

@@ -12,10 +12,10 @@ import (
 	"github.com/berth/berth/internal/support/texts"
 )
 
-// unanswered marks an error in scheduling. Any other is the fault of the message.
-type unanswered struct{ error }
+// schedulingError marks an error in scheduling. Any other is the fault of the message.
+type schedulingError struct{ error }
 
-func (u unanswered) Unwrap() error { return u.error }
+func (e schedulingError) Unwrap() error { return e.error }
 
 // refuse returns what the caller is told. Nova's conductor makes its own exception of a class in
 // nova.exception, and a RemoteError of any from oslo or Berth.
@@ -35,7 +35,7 @@ func (e *exchange) refuse(err error) error {
 		}
 		return noValidHost(refusal.Public)
 	}
-	if _, ok := errors.AsType[unanswered](err); ok {
+	if _, ok := errors.AsType[schedulingError](err); ok {
 		note(slog.LevelError, string(scheduler.Internal))
 		return failure("berth", "InternalError", "Scheduling failed; Berth's log has the cause.", nil)
 	}

@@ -47,13 +47,13 @@ func (d Door) selectDestinations(ctx context.Context, e *exchange) (any, error) 
 	answer, err := d.Select(ctx, &selection.Call{
 		ID: e.ID, Spec: spec, InstanceIDs: args.InstanceIDs, Alternates: args.Alternates && args.Objects,
 		GlobalRequestID: cmp.Or(e.GlobalRequestID, e.RequestID),
-		NotBefore:       e.ContextTime, Patience: cmp.Or(e.Patience, d.Timeout),
+		NotBefore:       e.ContextTime, CallerTimeout: cmp.Or(e.MonitorTimeout, d.Timeout),
 	})
 	if err == nil && (len(answer) == 0 || slices.ContainsFunc(answer, isEmpty)) {
 		err = fmt.Errorf("an answer for %d instances lacks a host", len(answer))
 	}
 	if err != nil {
-		return nil, unanswered{err}
+		return nil, schedulingError{err}
 	}
 	e.notes = append(e.notes, slog.String("host", answer[0][0].Service))
 	if !args.Objects {

@@ -28,7 +28,7 @@ func TestAFaultIsNeitherAnAnswerNorNotFound(t *testing.T) {
 		errs := lookUpAll(t.Context(), source, id(1))
 		errs["default type"] = errorOf(source.VolumeType(t.Context(), ""))
 		for kind, err := range errs {
-			assert.Error(t, err, "%s, %s", kind, name)
+			assert.ErrorContains(t, err, faultErrors[name], "%s, %s", kind, name)
 			assert.NotErrorIs(t, err, hoststate.ErrNotFound, "%s, %s", kind, name)
 		}
 	}
@@ -56,8 +56,10 @@ func TestAVolumesHostIsKnownUnplacedOrHidden(t *testing.T) {
 	cloud := newFakeCloud(0)
 	source := cloud.source(t, Options{})
 	for fields, want := range map[string]hoststate.Volume{
-		`"os-vol-tenant-attr:tenant_id": "p", "os-vol-host-attr:host": "h@b#p", "cluster_name": "c@b"`: {ProjectID: "p", Host: "h@b#p", Cluster: "c@b"},
-		`"os-vol-tenant-attr:tenant_id": "p", "os-vol-host-attr:host": null`:                           {ProjectID: "p"},
+		`"os-vol-tenant-attr:tenant_id": "p", "os-vol-host-attr:host": "h@b#p", "cluster_name": "c@b"`: {
+			ProjectID: "p", Host: "h@b#p", Cluster: "c@b",
+		},
+		`"os-vol-tenant-attr:tenant_id": "p", "os-vol-host-attr:host": null`: {ProjectID: "p"},
 		`"size": 2`: {ProjectID: noProject, HostHidden: true, SizeGB: 2},
 	} {
 		cloud.on("/volume/", answer(http.StatusOK, `{"volume": {"id": "v", `+fields+`}}`))

@@ -19,13 +19,13 @@ import (
 
 // fakeCells stands for Nova's databases. Its even hosts are in the cell "even", and the rest in "odd".
 type fakeCells struct {
-	nodes      map[string]*novadb.Node
-	mappings   mappingTable
-	groups     groupTable
-	aggregates aggregateTable
-	consumers  map[string]novadb.Consumer
-	places     map[string]novadb.Place
-	deleted    map[string][]string
+	nodes        map[string]*novadb.Node
+	hostMappings mappingTable
+	groups       groupTable
+	aggregates   aggregateTable
+	consumers    map[string]novadb.Consumer
+	mappings     map[string]novadb.Mapping
+	deleted      map[string][]string
 	// before, if set, precedes each query of a cell, and may fail it.
 	before   func(ctx context.Context, query, cell string) error
 	rowsRead int
@@ -43,7 +43,7 @@ func (f *fakeCells) List(context.Context) ([]*novadb.Cell, error) {
 }
 
 func (f *fakeCells) HostMappings(context.Context, mappingTable) (mappingTable, error) {
-	return f.mappings, nil
+	return f.hostMappings, nil
 }
 func (f *fakeCells) Groups(context.Context, groupTable) (groupTable, error) { return f.groups, nil }
 
@@ -51,22 +51,22 @@ func (f *fakeCells) Aggregates(context.Context, aggregateTable) (aggregateTable,
 	return f.aggregates, nil
 }
 
-func (f *fakeCells) Locate(context.Context, []string) (map[string]novadb.Place, error) {
-	return maps.Clone(f.places), nil
+func (f *fakeCells) InstanceMappings(context.Context, []string) (map[string]novadb.Mapping, error) {
+	return maps.Clone(f.mappings), nil
 }
 
-func (f *fakeCells) Survey(ctx context.Context, cell string, _ time.Time) (novadb.Survey, error) {
-	survey := novadb.Survey{Nodes: map[string]novadb.Stamp{}}
-	if err := f.ask(ctx, "survey", cell); err != nil {
-		return survey, err
+func (f *fakeCells) Poll(ctx context.Context, cell string, _ time.Time) (novadb.PollResult, error) {
+	result := novadb.PollResult{Nodes: map[string]novadb.Fingerprint{}}
+	if err := f.ask(ctx, "poll", cell); err != nil {
+		return result, err
 	}
 	for id, n := range f.nodes {
 		if (id[35]%2 == 0) == (cell == "even") {
-			survey.Nodes[id] = n.Stamp
+			result.Nodes[id] = n.Fingerprint
 		}
 	}
-	survey.Deleted = f.deleted
-	return survey, nil
+	result.Deleted = f.deleted
+	return result, nil
 }
 
 func (f *fakeCells) Nodes(ctx context.Context, cell string, ids []string) (map[string]*novadb.Node, error) {
@@ -86,53 +86,53 @@ func (f *fakeCells) ImageProperties(context.Context, string, []string) (map[stri
 	return nil, nil
 }
 
-// mirrored is a mirror of fakes, and its sink. It lists providers only when told to.
-type mirrored struct {
+// dbRig is a dbReader of fakes, and its sink. It lists providers only when told to.
+type dbRig struct {
 	*hoststate.Editor
-	t       *testing.T
-	cloud   *fakeCloud
-	db      *fakeCells
-	source  *Source
-	mirror  *mirror
-	log     bytes.Buffer
-	pending []hoststate.Pending
+	t        *testing.T
+	cloud    *fakeCloud
+	db       *fakeCells
+	source   *Source
+	dbReader *dbReader
+	log      bytes.Buffer
+	pending  []hoststate.Pending
 
 	last     *hoststate.Cloud
 	replaced int
 	gone     []string
 }
 
-func newMirrored(t *testing.T, hosts int) *mirrored {
-	m := &mirrored{t: t, cloud: newFakeCloud(hosts), db: &fakeCells{
-		nodes: map[string]*novadb.Node{}, consumers: map[string]novadb.Consumer{}, places: map[string]novadb.Place{},
-		mappings: &novadb.Table[map[string]string]{Rows: map[string]string{}}, deleted: map[string][]string{},
+func newDBRig(t *testing.T, hosts int) *dbRig {
+	m := &dbRig{t: t, cloud: newFakeCloud(hosts), db: &fakeCells{
+		nodes: map[string]*novadb.Node{}, consumers: map[string]novadb.Consumer{}, mappings: map[string]novadb.Mapping{},
+		hostMappings: &novadb.Table[map[string]string]{Rows: map[string]string{}}, deleted: map[string][]string{},
 		groups: &novadb.Table[[]novadb.Group]{}, aggregates: &novadb.Table[[]novadb.Aggregate]{},
 	}}
 	for n := range hosts {
 		name := fmt.Sprint("h", n)
-		m.db.mappings.Rows[name] = [...]string{"even", "odd"}[n%2]
+		m.db.hostMappings.Rows[name] = [...]string{"even", "odd"}[n%2]
 		m.db.nodes[id(n)] = &novadb.Node{
-			UUID: id(n), Name: name, Stamp: novadb.Stamp{Host: name, Service: novadb.Service{Enabled: true, Up: true}},
+			UUID: id(n), Name: name, Fingerprint: novadb.Fingerprint{Host: name, Service: novadb.Service{Enabled: true, Up: true}},
 		}
 	}
 	m.source = m.cloud.source(t, Options{RefreshInterval: 20 * time.Second})
 	m.source.databases, m.source.options.Logger = m.db, slog.New(slog.NewTextHandler(&m.log, nil))
-	m.mirror = newMirror(m.source, m, func(context.Context) []hoststate.Pool {
+	m.dbReader = newDBReader(m.source, m, func(context.Context) []hoststate.Pool {
 		return []hoststate.Pool{{Name: "h0@lvm#pool"}}
 	})
-	m.source.mirror.Store(m.mirror)
-	t.Cleanup(m.mirror.surveys.Wait)
+	m.source.dbReader.Store(m.dbReader)
+	t.Cleanup(m.dbReader.polls.Wait)
 	return m
 }
 
-func (m *mirrored) Pending() []hoststate.Pending { return m.pending }
+func (m *dbRig) Pending() []hoststate.Pending { return m.pending }
 
-func (m *mirrored) Replace(cloud *hoststate.Cloud) {
+func (m *dbRig) Replace(cloud *hoststate.Cloud) {
 	m.Editor, m.last, m.gone = hoststate.NewEditor(cloud, hoststate.Settings{}), cloud, cloud.Gone
 	m.replaced++
 }
 
-func (m *mirrored) Update(change hoststate.Change) {
+func (m *dbRig) Update(change hoststate.Change) {
 	for _, update := range change.Hosts {
 		m.Put(update)
 	}
@@ -140,13 +140,13 @@ func (m *mirrored) Update(change hoststate.Change) {
 }
 
 // refresh counts the calls that it makes, by the last part of their paths.
-func (m *mirrored) refresh(urgent bool) map[string]int {
+func (m *dbRig) refresh(urgent bool) map[string]int {
 	m.t.Helper()
 	m.cloud.takeCalls()
 	m.db.rowsRead = 0
-	require.NoError(m.t, m.mirror.refresh(m.t.Context(), urgent))
-	m.mirror.listing.took = time.Hour
-	m.mirror.out.replacedAt = time.Now().Add(time.Hour)
+	require.NoError(m.t, m.dbReader.refresh(m.t.Context(), urgent))
+	m.dbReader.listing.took = time.Hour
+	m.dbReader.out.replacedAt = time.Now().Add(time.Hour)
 	calls := map[string]int{}
 	for _, path := range m.cloud.takeCalls() {
 		calls[path[strings.LastIndex(path, "/")+1:]]++
@@ -155,13 +155,13 @@ func (m *mirrored) refresh(urgent bool) map[string]int {
 }
 
 // boot leaves a running server on a host, as Nova does.
-func (m *mirrored) boot(host, server int, vcpus int64) {
+func (m *dbRig) boot(host, server int, vcpus int64) {
 	m.cloud.providers[id(host)].allocate(id(server), map[string]int64{"VCPU": vcpus})
 	n := m.db.nodes[id(host)]
 	m.db.consumers[id(server)] = novadb.Consumer{Instance: id(server), Host: n.Host, Node: n.Name, VMState: "active"}
-	n.Usage++
+	n.UsageChecksum++
 }
 
-func (m *mirrored) held(host int) []string {
+func (m *dbRig) held(host int) []string {
 	return slices.Sorted(maps.Keys(m.cloud.providers[id(host)].allocations))
 }

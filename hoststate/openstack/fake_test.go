@@ -90,7 +90,8 @@ func (c *fakeCloud) addHost(n int) {
 	name := fmt.Sprint("h", n)
 	c.addProvider(n, n, inventories{"VCPU": {8, 0, 4, 8, 1, 1}, "MEMORY_MB": {8192, 512, 1, 8192, 1, 1}, "DISK_GB": {100, 0, 1, 100, 1, 1}})
 	c.add("/compute/v2.1/os-services", object{"host": name, "status": "enabled", "state": "up"})
-	c.add("/compute/v2.1/os-hypervisors/detail", object{"id": id(n), "hypervisor_hostname": name + ".example.org", "service": object{"host": name}})
+	c.add("/compute/v2.1/os-hypervisors/detail",
+		object{"id": id(n), "hypervisor_hostname": name + ".example.org", "service": object{"host": name}})
 }
 
 // on answers the paths that begin with prefix by handler; nil takes that back.
@@ -147,7 +148,8 @@ func (c *fakeCloud) login(w http.ResponseWriter, r *http.Request) {
 	var catalog []object
 	for _, service := range []string{"compute", "placement", "image", "volume"} {
 		if service != "volume" || !c.noCinder {
-			catalog = append(catalog, object{"type": service, "endpoints": []object{{"interface": "public", "url": "http://" + r.Host + "/" + service}}})
+			endpoint := object{"interface": "public", "url": "http://" + r.Host + "/" + service}
+			catalog = append(catalog, object{"type": service, "endpoints": []object{endpoint}})
 		}
 	}
 	w.Header().Set("X-Subject-Token", "token")

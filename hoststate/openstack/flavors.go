@@ -56,7 +56,7 @@ func (f flavor) model() hoststate.Flavor {
 
 // Flavor returns a flavor of any project, with its extra specs. It is cached.
 func (s *Source) Flavor(ctx context.Context, id string) (*hoststate.Flavor, error) {
-	// The three words are not ids but other paths.
+	// The last three would name other paths of the API.
 	if !flavorID.MatchString(id) || id == "." || id == ".." || id == "detail" {
 		return nil, notFound("flavor", id)
 	}

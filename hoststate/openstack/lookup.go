@@ -28,7 +28,7 @@ func notFound(kind, id string) error {
 	return fmt.Errorf("%s %.80q: %w", kind, id, hoststate.ErrNotFound)
 }
 
-// lookupError keeps "it does not exist" apart from "cannot tell".
+// lookupError wraps [hoststate.ErrNotFound] only if the service itself says so.
 func lookupError(kind, id string, err error) error {
 	if openstack.Missing(err) {
 		return notFound(kind, id)

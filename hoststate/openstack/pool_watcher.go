@@ -22,7 +22,7 @@ const (
 // down does not hold up the compute side. Its methods are for one goroutine.
 type poolWatcher struct {
 	api    *openstack.Session
-	health outage
+	health failureLog
 	pools  atomic.Pointer[[]hoststate.Pool]
 
 	// done is closed when the latest read ends, and nil before the first.
@@ -31,7 +31,7 @@ type poolWatcher struct {
 }
 
 func newPoolWatcher(a *openstack.Session, logger *slog.Logger) *poolWatcher {
-	w := &poolWatcher{api: a, health: outage{logger: logger, what: "storage pools"}}
+	w := &poolWatcher{api: a, health: failureLog{logger: logger, what: "storage pools"}}
 	w.pools.Store(new([]hoststate.Pool))
 	return w
 }
@@ -61,7 +61,7 @@ func (w *poolWatcher) start(ctx context.Context) {
 	}()
 }
 
-// latest returns the last pools that were read well.
+// latest returns the last pools that were read without an error.
 func (w *poolWatcher) latest(ctx context.Context) []hoststate.Pool {
 	select {
 	case <-w.done:

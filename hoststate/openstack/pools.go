@@ -65,7 +65,7 @@ func (p storagePool) model(zone string) hoststate.Pool {
 		Free:            c.capacity("free_capacity_gb"),
 		ProvisionedGB:   c.number("provisioned_capacity_gb", c.number("allocated_capacity_gb", 0)),
 		ReservedPercent: c.number("reserved_percentage", 0),
-		Thin:            c.truth("thin_provisioning_support"),
+		Thin:            openstack.Truthy(c["thin_provisioning_support"]),
 		Zone:            zone,
 		Protocol:        c.text("storage_protocol"),
 		LocationInfo:    c.text("location_info"),
@@ -74,7 +74,7 @@ func (p storagePool) model(zone string) hoststate.Pool {
 	switch ratio := "max_over_subscription_ratio"; {
 	case c.text(ratio) == "auto":
 		pool.OverSubscription = pool.AutoOverSubscription()
-	case c.truth(ratio):
+	case openstack.Truthy(c[ratio]):
 		pool.OverSubscription = c.number(ratio, hoststate.DefaultOverSubscription)
 	default:
 		pool.OverSubscription = hoststate.DefaultOverSubscription
@@ -97,18 +97,6 @@ func (c capabilities) text(key string) string {
 	}
 	text, _ := value.(string)
 	return text
-}
-
-// truth is Python's, which is how Cinder's scheduler reads a flag: [true, false] is true, and so is "False".
-func (c capabilities) truth(key string) bool {
-	switch value := c[key].(type) {
-	case []any:
-		return len(value) > 0
-	case map[string]any:
-		return len(value) > 0
-	default:
-		return value != nil && value != false && value != 0.0 && value != ""
-	}
 }
 
 func (c capabilities) number(key string, otherwise float64) float64 {

@@ -10,12 +10,11 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/openstack/placement"
 	"github.com/berth/berth/internal/support/texts"
 )
 
-const traitShares = "MISC_SHARES_VIA_AGGREGATE"
-
-// providerEntry is a line of Placement's list of resource providers.
+// providerEntry is an item in Placement's list of resource providers.
 type providerEntry struct {
 	ID         string `json:"uuid"`
 	Root       string `json:"root_provider_uuid"`
@@ -88,36 +87,46 @@ type provider struct {
 	used      map[string]int64
 	consumers []string
 	sizes     hoststate.Sizes
-	// inferred says that the generation has moved since the rest was read, by as much as new consumers explain.
+	// inferred says that the inventories and traits were not read again when the generation last moved,
+	// because new consumers explained the move.
 	inferred bool
 }
 
-func (p *provider) part(api *openstack.Session, name string) openstack.Call {
+// consumersOf lists the consumers of some providers, sorted and each once.
+func consumersOf(providers []*provider) (consumers []string) {
+	for _, p := range providers {
+		consumers = append(consumers, p.consumers...)
+	}
+	return texts.Set(consumers)
+}
+
+func (p *provider) subresource(api *openstack.Session, name string) openstack.Call {
 	return api.Placement("resource_providers", p.ID, name)
 }
 
-// readAll skips the calls that the summary, which may be nil, makes needless.
+// readAll skips the calls whose answers are in the summary, which may be nil.
 func (p *provider) readAll(ctx context.Context, api *openstack.Session, known *summary) error {
-	if err := p.readSupply(ctx, api, known); err != nil || known.shows(nil) {
+	if err := p.readInventory(ctx, api, known); err != nil || known.shows(nil) {
 		return err
 	}
 	_, err := p.readAllocations(ctx, api)
 	return err
 }
 
-// readSupply reads all but the allocations.
-func (p *provider) readSupply(ctx context.Context, api *openstack.Session, known *summary) (err error) {
-	if p.inventories, err = openstack.Get[inventories](ctx, p.part(api, "inventories"), "inventories"); err != nil {
+// readInventory reads the inventories and the traits, and the aggregates of a provider that shares.
+func (p *provider) readInventory(ctx context.Context, api *openstack.Session, known *summary) (err error) {
+	p.inventories, err = openstack.Get[inventories](ctx, p.subresource(api, "inventories"), "inventories")
+	if err != nil {
 		return err
 	}
 	if known != nil {
 		p.traits = known.Traits
-	} else if p.traits, err = openstack.Get[[]string](ctx, p.part(api, "traits"), "traits"); err != nil {
+	} else if p.traits, err = openstack.Get[[]string](ctx, p.subresource(api, "traits"), "traits"); err != nil {
 		return err
 	}
 	slices.Sort(p.traits)
-	if p.inferred = false; slices.Contains(p.traits, traitShares) {
-		p.aggregates, err = openstack.Get[[]string](ctx, p.part(api, "aggregates"), "aggregates")
+	if p.inferred = false; slices.Contains(p.traits, placement.TraitSharing) {
+		p.aggregates, err = openstack.Get[[]string](ctx, p.subresource(api, "aggregates"), "aggregates")
 	}
 	return err
 }
@@ -128,7 +137,7 @@ func (p *provider) readAllocations(ctx context.Context, api *openstack.Session) 
 		All        allocations `json:"allocations"`
 		Generation *int64      `json:"resource_provider_generation"`
 	}
-	call := p.part(api, "allocations")
+	call := p.subresource(api, "allocations")
 	if err := call.Do(ctx, http.MethodGet, nil, &answer); err != nil {
 		return nil, err
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/berth/berth/hoststate"
 )
 
-// wantedRefresh has its outcome in err once done is closed.
-type wantedRefresh struct {
+// requestedRefresh is one that callers of [Source.Refresh] wait for. err is set before done is closed.
+type requestedRefresh struct {
 	done chan struct{}
 	err  error
 }
@@ -24,14 +24,14 @@ func (s *Source) Run(ctx context.Context, sink hoststate.Sink) error {
 		return latest
 	})
 	defer stop()
-	health := outage{logger: s.options.Logger, what: "host state"}
+	health := failureLog{logger: s.options.Logger, what: "host state"}
 	for {
-		began, wanted := time.Now(), s.wanted.Swap(nil)
+		began, requested := time.Now(), s.requested.Swap(nil)
 		pools.start(ctx)
-		err := refresh(ctx, wanted != nil)
-		if wanted != nil {
-			wanted.err = err
-			close(wanted.done)
+		err := refresh(ctx, requested != nil)
+		if requested != nil {
+			requested.err = err
+			close(requested.done)
 		}
 		if ctx.Err() != nil {
 			return nil
@@ -46,10 +46,10 @@ func (s *Source) Run(ctx context.Context, sink hoststate.Sink) error {
 	}
 }
 
-// pause lasts until the next refresh is due or wanted. It reports false if ctx ended first.
+// pause lasts until the next refresh is due or requested. It reports false if ctx ended first.
 func (s *Source) pause(ctx context.Context) bool {
 	due := time.After(s.options.RefreshInterval)
-	for s.wanted.Load() == nil {
+	for s.requested.Load() == nil {
 		select {
 		case <-ctx.Done():
 			return false
@@ -66,13 +66,13 @@ func (s *Source) refresher(sink hoststate.Sink, pools func(context.Context) []ho
 	refresh func(ctx context.Context, urgent bool) error, stop func(),
 ) {
 	if s.databases != nil {
-		m := newMirror(s, sink, pools)
-		s.mirror.Store(m)
-		return m.refresh, func() { s.mirror.Store(nil); m.surveys.Wait() }
+		d := newDBReader(s, sink, pools)
+		s.dbReader.Store(d)
+		return d.refresh, func() { s.dbReader.Store(nil); d.polls.Wait() }
 	}
-	reader := newReader(s.api, s.options)
+	apiReader := newAPIReader(s.api, s.options)
 	return func(ctx context.Context, _ bool) error {
-		cloud, err := reader.read(ctx, sink.Pending)
+		cloud, err := apiReader.read(ctx, sink.Pending)
 		if err != nil {
 			return err
 		}
@@ -86,10 +86,10 @@ func (s *Source) refresher(sink hoststate.Sink, pools func(context.Context) []ho
 // Refresh returns once [Source.Run] has published a state that was read wholly after
 // the call, or with the reason why that read failed. Concurrent callers share a read.
 func (s *Source) Refresh(ctx context.Context) error {
-	var wanted *wantedRefresh
-	for wanted == nil {
-		s.wanted.CompareAndSwap(nil, &wantedRefresh{done: make(chan struct{})})
-		wanted = s.wanted.Load()
+	var requested *requestedRefresh
+	for requested == nil {
+		s.requested.CompareAndSwap(nil, &requestedRefresh{done: make(chan struct{})})
+		requested = s.requested.Load()
 	}
 	select {
 	case s.wake <- struct{}{}:
@@ -98,27 +98,27 @@ func (s *Source) Refresh(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-wanted.done:
-		return wanted.err
+	case <-requested.done:
+		return requested.err
 	}
 }
 
 // RefreshHosts reads some hosts again and publishes them, beside any refresh that is under way.
 // It ignores names that were never published. Without [Options.Cells] it is [Source.Refresh].
 func (s *Source) RefreshHosts(ctx context.Context, names ...string) error {
-	if m := s.mirror.Load(); m != nil {
-		return m.refreshHosts(ctx, names)
+	if d := s.dbReader.Load(); d != nil {
+		return d.refreshHosts(ctx, names)
 	}
 	return s.Refresh(ctx)
 }
 
-// Touch has the next refresh look at a compute service's host, whose instances have changed.
+// MarkChanged has the next refresh read a compute service's host, whose instances have changed.
 // It never blocks.
-func (s *Source) Touch(host string) {
-	if m := s.mirror.Load(); m != nil {
+func (s *Source) MarkChanged(host string) {
+	if d := s.dbReader.Load(); d != nil {
 		select {
-		case m.touched <- host:
-		default: // The databases show nearly all that a touch does.
+		case d.marks <- host:
+		default: // The queue is full. The next poll finds nearly all such changes anyway.
 		}
 	}
 }
@@ -128,7 +128,7 @@ func (s *Source) Read(ctx context.Context) (cloud *hoststate.Cloud, err error) {
 	if s.databases != nil {
 		cloud, err = readOnce(ctx, s)
 	} else {
-		cloud, err = newReader(s.api, s.options).read(ctx, func() []hoststate.Pending { return nil })
+		cloud, err = newAPIReader(s.api, s.options).read(ctx, func() []hoststate.Pending { return nil })
 	}
 	if err != nil {
 		return nil, err

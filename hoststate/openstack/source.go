@@ -1,5 +1,7 @@
 // Package openstack reads host state from a live cloud: capacity and usage from
 // Placement, services, aggregates and groups from Nova's API or its databases, and pools from Cinder.
+//
+// The files named api_* read Nova through its API, and those named db_* from its databases.
 package openstack
 
 import (
@@ -24,11 +26,11 @@ type Options struct {
 	Concurrency int
 	// Cells, if set, is read in place of Nova's API, and gives the facts that the API lacks.
 	Cells *novadb.Cells
-	// ImageProperties has those of all instances counted, which is costly. It needs Cells.
+	// ImageProperties counts the image properties of each host's instances, which is costly. It needs Cells.
 	ImageProperties bool
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
-	// OnRefresh, if set, hears how each refresh of [Source.Run] ended.
+	// OnRefresh, if set, is called after each refresh of [Source.Run].
 	OnRefresh func(took time.Duration, err error)
 }
 
@@ -44,12 +46,13 @@ type Source struct {
 	// cinderAsks is [Source.AsksBerth].
 	cinderAsks atomic.Bool
 
-	// databases is nil without Options.Cells, and mirror is then too. That is set while Run runs.
+	// databases is nil without Options.Cells.
 	databases databases
-	mirror    atomic.Pointer[mirror]
-	// wanted is the refresh that callers of Refresh wait for, and that has not begun. wake tells Run of it.
-	wanted atomic.Pointer[wantedRefresh]
-	wake   chan struct{}
+	// dbReader is set while Run reads the databases.
+	dbReader atomic.Pointer[dbReader]
+	// requested is the refresh that callers of Refresh wait for, and that has not begun. wake tells Run of it.
+	requested atomic.Pointer[requestedRefresh]
+	wake      chan struct{}
 }
 
 var (
@@ -77,14 +80,14 @@ func New(session *openstack.Session, options Options) *Source {
 	return s
 }
 
-// outage logs a failure when it begins, once a minute while it lasts, and when it ends.
-type outage struct {
+// failureLog logs a failure when it begins, once a minute while it lasts, and when it ends.
+type failureLog struct {
 	logger   *slog.Logger
 	what     string
 	loggedAt time.Time
 }
 
-func (o *outage) note(err error) {
+func (o *failureLog) note(err error) {
 	switch {
 	case err != nil && time.Since(o.loggedAt) >= time.Minute:
 		o.logger.Warn("cannot refresh "+o.what+"; keeping what was last read", "error", err)

@@ -73,6 +73,13 @@ var faults = map[string]http.HandlerFunc{
 		"pools": [{}], "volume": {}, "volume_types": [{}], "volume_type": {}, "server_group": {}, "flavor": {}, "server": {}}`),
 }
 
+// faultErrors has a part of the error that each of the faults causes.
+var faultErrors = map[string]string{
+	"down": "answered 503", "forbidden": "answered 403", "dropped": "EOF", "a web page": "invalid character",
+	"cut short": "unexpected EOF", "empty": "EOF", "null": "unusable answer", "empty object": "unusable answer",
+	"hollow items": "unusable answer",
+}
+
 func TestAFailedRefreshPublishesNothingAndTheNextCatchesUp(t *testing.T) {
 	for _, path := range []string{
 		"/placement/resource_providers", "/placement/allocation_candidates",
@@ -91,7 +98,7 @@ func TestAFailedRefreshPublishesNothingAndTheNextCatchesUp(t *testing.T) {
 				cloud.providers[id(0)].allocate(id(100), map[string]int64{"VCPU": 2})
 
 				cloud.on(path, fault)
-				require.Error(t, s.try())
+				require.ErrorContains(t, s.try(), faultErrors[name])
 				require.Same(t, good, s.cloud)
 				assert.Zero(t, good.Hosts[0].VCPUs.Used)
 

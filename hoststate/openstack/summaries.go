@@ -2,6 +2,7 @@ package openstack
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -30,7 +31,7 @@ type summaries map[string]*summary
 func (all summaries) Check() error {
 	for _, s := range all {
 		if s == nil || s.Resources == nil || s.Traits == nil {
-			return openstack.Need("")
+			return errors.New("a summary lacks its resources or traits")
 		}
 	}
 	return nil

@@ -16,10 +16,10 @@ type Cloud interface {
 	// Create returns Nova's answer, whatever its status.
 	Create(ctx context.Context, call *Call, create Create) (*Answer, error)
 	Delete(ctx context.Context, call *Call, serverID string) error
-	// Siblings lists the ids of all the servers that one call created.
-	Siblings(ctx context.Context, call *Call, created Created) ([]string, error)
-	// Headroom is how many more servers of the flavor the caller's quota allows.
-	Headroom(ctx context.Context, call *Call, flavor *hoststate.Flavor) (int, error)
+	// ListReservation lists the ids of all the servers that one call created.
+	ListReservation(ctx context.Context, call *Call, created Created) ([]string, error)
+	// RemainingQuota is how many more servers of the flavor the caller's quota allows.
+	RemainingQuota(ctx context.Context, call *Call, flavor *hoststate.Flavor) (int, error)
 	// CheckFlavor wraps hoststate.ErrNotFound if the caller cannot see the flavor.
 	CheckFlavor(ctx context.Context, call *Call) error
 	Port(ctx context.Context, id string) (Port, error)
@@ -62,7 +62,7 @@ func (a *Answer) created() Created {
 		Server        Created `json:"server"`
 		ReservationID string  `json:"reservation_id"`
 	}
-	_ = json.Unmarshal(a.Body, &body) // Any other shape tells nothing.
+	_ = json.Unmarshal(a.Body, &body) // Any other shape has neither.
 	body.Server.ReservationID = body.ReservationID
 	return body.Server
 }

@@ -3,9 +3,11 @@ package boot
 import (
 	"math"
 	"regexp"
-	"strings"
 
 	"github.com/google/uuid"
+
+	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/openstack"
 )
 
 // Source is what a [Device] is made from.
@@ -38,6 +40,11 @@ type Device struct {
 	index int
 }
 
+// newVolume is the volume that is to be created for the device.
+func (d Device) newVolume() hoststate.VolumeRequest {
+	return hoststate.VolumeRequest{SizeGB: float64(d.SizeGB), TypeName: d.VolumeType}
+}
+
 func readDevices(server fields, imageID string) []Device {
 	mappings, legacy := server.objects(devicesKey), server.objects(legacyDevicesKey)
 	read := readMapping
@@ -50,7 +57,7 @@ func readDevices(server fields, imageID string) []Device {
 	}
 	var devices []Device
 	for i, mapping := range mappings {
-		if suppressed(mapping.values["no_device"]) {
+		if openstack.Truthy(mapping.values["no_device"]) {
 			continue
 		}
 		if device, isVolume := read(mapping); isVolume {
@@ -59,22 +66,6 @@ func readDevices(server fields, imageID string) []Device {
 		}
 	}
 	return devices
-}
-
-// suppressed is Python's truth, which is how Nova reads no_device.
-func suppressed(value any) bool {
-	switch value := value.(type) {
-	case bool:
-		return value
-	case string:
-		return value != ""
-	case []any:
-		return len(value) > 0
-	case object:
-		return len(value) > 0
-	}
-	number, _ := scalar(value)
-	return strings.Trim(number, "-0.") != ""
 }
 
 func readMapping(mapping fields) (device Device, isVolume bool) {

@@ -133,13 +133,13 @@ type sent struct {
 
 // fakeCloud accepts every create, unless reply says otherwise for its number.
 type fakeCloud struct {
-	reply     func(n int) (*Answer, error)
-	siblings  []string
-	headroom  int
-	flavorErr error
-	port      Port
-	sent      []sent
-	deleted   []string
+	reply       func(n int) (*Answer, error)
+	reservation []string
+	quota       int
+	flavorErr   error
+	port        Port
+	sent        []sent
+	deleted     []string
 }
 
 func (c *fakeCloud) Create(ctx context.Context, _ *Call, create Create) (*Answer, error) {
@@ -164,14 +164,14 @@ func (c *fakeCloud) Delete(_ context.Context, _ *Call, id string) error {
 	return nil
 }
 
-func (c *fakeCloud) Siblings(context.Context, *Call, Created) ([]string, error) {
-	return c.siblings, nil
+func (c *fakeCloud) ListReservation(context.Context, *Call, Created) ([]string, error) {
+	return c.reservation, nil
 }
 func (c *fakeCloud) CheckFlavor(context.Context, *Call) error   { return c.flavorErr }
 func (c *fakeCloud) Port(context.Context, string) (Port, error) { return c.port, nil }
 
-func (c *fakeCloud) Headroom(context.Context, *Call, *hoststate.Flavor) (int, error) {
-	return c.headroom, nil
+func (c *fakeCloud) RemainingQuota(context.Context, *Call, *hoststate.Flavor) (int, error) {
+	return c.quota, nil
 }
 
 func novaRefusal(status int, message string) *Answer {
@@ -185,7 +185,7 @@ type rig struct {
 }
 
 func newRig(hosts ...string) *rig {
-	r := &rig{scheduler: &fakeScheduler{hosts: hosts, claims: map[string]string{}}, cloud: &fakeCloud{headroom: 1 << 20}}
+	r := &rig{scheduler: &fakeScheduler{hosts: hosts, claims: map[string]string{}}, cloud: &fakeCloud{quota: 1 << 20}}
 	r.Live = &Live{
 		Scheduler: r.scheduler, Catalog: fakeCatalog{}, Cloud: r.cloud, Log: slog.New(slog.DiscardHandler),
 		Timeout: time.Hour,

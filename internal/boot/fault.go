@@ -37,8 +37,8 @@ var statusOf = map[scheduler.Code]int{
 	scheduler.Internal:    http.StatusInternalServerError,
 }
 
-// refusal words a scheduler's error for a tenant, and leaves any other as it is.
-func refusal(err error) error {
+// tenantFault turns a scheduler's error into a [Fault] that a tenant may see, and leaves any other as it is.
+func tenantFault(err error) error {
 	if failure, ok := errors.AsType[*scheduler.Error](err); ok {
 		return &Fault{Status: statusOf[failure.Code], Message: failure.Public, Cause: err}
 	}

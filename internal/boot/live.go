@@ -13,9 +13,9 @@ import (
 	"github.com/berth/berth/internal/support/requestid"
 )
 
-// nowhere is a host that cannot exist (RFC 2606). Nova accepts a boot that is
-// forced onto it, and then fails it for want of a valid host.
-const nowhere = "no-valid-host.invalid"
+// impossibleHost is a host that cannot exist (RFC 2606). Nova accepts a boot that is
+// forced onto it, and then fails it with "No valid host".
+const impossibleHost = "no-valid-host.invalid"
 
 // Call is one caller's boot.
 type Call struct {
@@ -49,7 +49,8 @@ type Live struct {
 	// each with its provisional id, or "" if it was not placed.
 	Named func(requestID string, servers map[string]string)
 
-	// novaCreates is set in the copy that serves a boot whose new volumes Cinder will ask for.
+	// novaCreates says that Nova creates the new volumes, and Cinder asks Berth where they go.
+	// It is set only in the copy that leavingVolumesToNova makes for one boot.
 	novaCreates bool
 }
 
@@ -63,71 +64,71 @@ func (l *Live) Boot(ctx context.Context, call *Call) (*Answer, error) {
 	if call.Request.NamesHost {
 		return l.relay(ctx, call)
 	}
-	ask, err := translate(ctx, l.Catalog, call.Request, call.ProjectID)
+	spec, err := translate(ctx, l.Catalog, call.Request, call.ProjectID)
 	if err != nil {
 		return nil, err
 	}
-	if bareMetal(&ask.Flavor) {
+	if bareMetal(&spec.Flavor) {
 		return l.relay(ctx, call)
 	}
-	ask.AvailabilityZone = cmp.Or(ask.AvailabilityZone, l.DefaultZone)
-	ask.Chooser, ask.ServerName = scheduler.NovaUnlessPinned, call.Request.Name
+	spec.AvailabilityZone = cmp.Or(spec.AvailabilityZone, l.DefaultZone)
+	spec.Chooser, spec.ServerName = scheduler.NovaUnlessPinned, call.Request.Name
 	if l.CinderAsks != nil && l.CinderAsks() {
-		l = l.leavingVolumesToNova(ctx, call.Request, ask)
+		l = l.leavingVolumesToNova(ctx, call.Request, spec)
 	}
-	ports := l.addUnseenNeeds(ctx, call, ask)
-	decision, err := l.schedule(ctx, call, ask)
+	ports := l.addDelegations(ctx, call, spec)
+	decision, err := l.schedule(ctx, call, spec)
 	if scheduler.CodeOf(err) == scheduler.NoValidHost {
 		return l.noValidHost(ctx, call, err)
 	}
 	if err != nil {
-		return nil, refusal(err)
+		return nil, tenantFault(err)
 	}
 
 	// From here on the claims must be accounted for, whatever the caller does.
 	ctx, cancel := l.detach(ctx)
 	defer cancel()
-	orders, why, err := l.plan(call.Request, decision, ports)
-	if len(orders) > 1 {
-		orders, err = l.withinQuota(ctx, call, &ask.Flavor, orders)
+	creates, why, err := l.plan(call.Request, decision, ports)
+	if len(creates) > 1 {
+		creates, err = l.withinQuota(ctx, call, &spec.Flavor, creates)
 	}
 	if err != nil {
 		l.release(ctx, decision.Placements)
 		return nil, err
 	}
-	if err := l.makeVolumes(ctx, call, orders, decision.Strict); err != nil {
-		l.drop(ctx, orders...)
+	if err := l.makeVolumes(ctx, call, creates, decision.Strict); err != nil {
+		l.abandon(ctx, creates...)
 		return nil, err
 	}
 	if why != "" {
 		l.log(ctx).InfoContext(ctx, "the choice of host is left to Nova", "because", why)
 	}
-	return l.carryOut(ctx, call, orders)
+	return l.submitAll(ctx, call, creates)
 }
 
 // relay sends on a boot that is not Berth's to place. Nova's policy decides
-// whether the caller may choose a host, so Berth does not vouch for it.
+// whether the caller may choose a host, so Berth adds no service token.
 func (l *Live) relay(ctx context.Context, call *Call) (*Answer, error) {
 	if scheduler.DemandsLocality(&hoststate.Request{Hints: call.Request.Hints}) {
 		return nil, invalidf("A boot that names a host, or is on bare metal, cannot also ask for %s or %s.",
 			hoststate.HintVolume, hoststate.StrictLocal)
 	}
-	return l.send(ctx, call, &order{request: call.Request})
+	return l.send(ctx, call, &createCall{request: call.Request})
 }
 
 // schedule asks for max_count servers. If that fails it asks for as many as the
 // quota allows, which is the number that Nova would have tried.
-func (l *Live) schedule(ctx context.Context, call *Call, ask *scheduler.Request) (*scheduler.Decision, error) {
-	decision, err := l.Scheduler.Schedule(ctx, ask)
-	tooMany := scheduler.CodeOf(err) == scheduler.NoValidHost || ask.Count > scheduler.MaxInstances
-	if !tooMany || ask.Count == call.Request.MinCount {
+func (l *Live) schedule(ctx context.Context, call *Call, spec *scheduler.Request) (*scheduler.Decision, error) {
+	decision, err := l.Scheduler.Schedule(ctx, spec)
+	tooMany := scheduler.CodeOf(err) == scheduler.NoValidHost || spec.Count > scheduler.MaxInstances
+	if !tooMany || spec.Count == call.Request.MinCount {
 		return decision, err
 	}
-	allowed, quotaErr := l.Cloud.Headroom(ctx, call, &ask.Flavor)
-	if quotaErr != nil || allowed >= ask.Count {
+	allowed, quotaErr := l.Cloud.RemainingQuota(ctx, call, &spec.Flavor)
+	if quotaErr != nil || allowed >= spec.Count {
 		return nil, err
 	}
-	fewer := *ask
+	fewer := *spec
 	fewer.Count = max(allowed, call.Request.MinCount)
 	return l.Scheduler.Schedule(ctx, &fewer)
 }
@@ -135,9 +136,9 @@ func (l *Live) schedule(ctx context.Context, call *Call, ask *scheduler.Request)
 func (l *Live) noValidHost(ctx context.Context, call *Call, cause error) (*Answer, error) {
 	l.log(ctx).InfoContext(ctx, "no valid host", "reason", cause)
 	if l.FailInNova {
-		answer, err := l.send(ctx, call, &order{request: call.Request, host: nowhere, forced: true})
+		answer, err := l.send(ctx, call, &createCall{request: call.Request, host: impossibleHost, forced: true})
 		if err == nil && answer.accepted() {
-			l.announce(ctx, []string{answer.created().ID}, nil)
+			l.reportIDs(ctx, []string{answer.created().ID}, nil)
 		}
 		return answer, err
 	}
@@ -145,14 +146,16 @@ func (l *Live) noValidHost(ctx context.Context, call *Call, cause error) (*Answe
 	if err := l.Cloud.CheckFlavor(ctx, call); err != nil {
 		return nil, lookupFault("Flavor", call.Request.FlavorID, err)
 	}
-	return nil, refusal(cause)
+	return nil, tenantFault(cause)
 }
 
 // plan turns a decision into calls to Nova. If it leaves the choice of host to
 // Nova, it says why. It never does so for a strict request.
-func (l *Live) plan(req *Request, decision *scheduler.Decision, ports portNeeds) (orders []*order, why string, err error) {
+func (l *Live) plan(
+	req *Request, decision *scheduler.Decision, ports portNeeds,
+) (creates []*createCall, why string, err error) {
 	placements := decision.Placements
-	whole := &order{request: req, placements: placements, changes: object{}}
+	whole := &createCall{request: req, placements: placements, changes: object{}}
 	if len(placements) < req.MaxCount {
 		whole.changes["max_count"] = len(placements)
 	}
@@ -165,9 +168,9 @@ func (l *Live) plan(req *Request, decision *scheduler.Decision, ports portNeeds)
 		(decision.Strict || splittable(whole) == nil)
 	switch {
 	case !decision.Pin:
-		return []*order{whole}, why, nil
+		return []*createCall{whole}, why, nil
 	case spread && !ownVolumes && !decision.Strict:
-		return []*order{whole}, "the servers are to spread", nil
+		return []*createCall{whole}, "the servers are to spread", nil
 	}
 
 	if ports.resources && req.Version < sincePortNeeds {
@@ -179,12 +182,13 @@ func (l *Live) plan(req *Request, decision *scheduler.Decision, ports portNeeds)
 	}
 	whole.host, whole.forced = placements[0].Host, req.injectsFiles
 	if spread || ownVolumes {
-		orders, err = split(whole)
-		return orders, "", err
+		creates, err = split(whole)
+		return creates, "", err
 	}
-	return []*order{whole}, "", nil
+	return []*createCall{whole}, "", nil
 }
 
+// detach returns a context for work that must be finished even if the caller leaves.
 func (l *Live) detach(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), l.Timeout)
 }

@@ -27,7 +27,7 @@ func TestAnOldBootIsUpgradedAndPinned(t *testing.T) {
 		"os:scheduler_hints": {"same_host_volume_id": "`+ownVolume+`", "berth_claim": ["claim-1"]}}`, string(call.Body))
 	assert.Contains(t, string(call.Body), "12345678901234567890")
 	assert.Equal(t, sinceHost, call.Version)
-	assert.True(t, call.Vouched)
+	assert.True(t, call.ServiceToken)
 	assert.Equal(t, "compute 2.1", answer.Header.Get(openstack.VersionHeader))
 	assert.Equal(t, "2.1", answer.Header.Get(openstack.LegacyVersionHeader))
 	assert.Equal(t, map[string]string{"server-1": "node2"}, r.scheduler.claims)
@@ -58,13 +58,13 @@ func TestPersonalityIsPinnedByZone(t *testing.T) {
 	assert.Empty(t, r.scheduler.claims)
 }
 
-func TestACallersOwnChoiceIsNeverVouchedFor(t *testing.T) {
+func TestACallersOwnChoiceNeverGetsTheServiceToken(t *testing.T) {
 	for _, choice := range []string{`"host": "a"`, `"\u0068ost": null`, `"hypervisor_hostname": "a"`,
 		`"availability_zone": ":a"`, `"availability_zone": "z::a"`} {
 		r := newRig("node1")
 		r.FailInNova = true
 		call := r.boot(t, 74, body(choice, `"os:scheduler_hints": {"berth_claim": "theirs"}`))
-		assert.False(t, call.Vouched, choice)
+		assert.False(t, call.ServiceToken, choice)
 		assert.Empty(t, call.Hints)
 		assert.Empty(t, r.scheduler.asked)
 
@@ -109,7 +109,7 @@ func TestWhatOnlyNovaCanSeeIsPinnedOnlyIfStrict(t *testing.T) {
 			r.scheduler.decision.Strict = strict
 			call := r.boot(t, 72, need.text)
 			pinned := strict || !need.unseen
-			assert.Equal(t, pinned, call.Vouched, name)
+			assert.Equal(t, pinned, call.ServiceToken, name)
 			assert.Equal(t, pinned, call.Server["host"] != nil, name)
 			assert.Equal(t, pinned, call.Version == sinceHost, name)
 		}
@@ -118,7 +118,7 @@ func TestWhatOnlyNovaCanSeeIsPinnedOnlyIfStrict(t *testing.T) {
 
 func TestBareMetalIsLeftToNova(t *testing.T) {
 	call := newRig().boot(t, 72, strings.Replace(body(`"networks": []`), "small", "metal", 1))
-	assert.False(t, call.Vouched)
+	assert.False(t, call.ServiceToken)
 	assert.Nil(t, call.Server["host"])
 }
 
@@ -134,7 +134,7 @@ func TestNoValidHost(t *testing.T) {
 	assert.Empty(t, r.cloud.sent)
 
 	r.FailInNova = true
-	assert.Equal(t, ":"+nowhere, r.boot(t, 1, body("", hinted)).Server["availability_zone"])
+	assert.Equal(t, ":"+impossibleHost, r.boot(t, 1, body("", hinted)).Server["availability_zone"])
 }
 
 func TestAClaimIsFreedOnlyIfNoServerCanExist(t *testing.T) {

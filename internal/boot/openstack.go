@@ -21,9 +21,9 @@ type OpenStack struct {
 	Session *openstack.Session
 }
 
-// Create sends the caller's token, and Berth's beside it if the create is vouched for.
+// Create sends the caller's token, and Berth's beside it if the create asks for that.
 func (o OpenStack) Create(ctx context.Context, call *Call, create Create) (*Answer, error) {
-	if !create.Vouched {
+	if !create.ServiceToken {
 		return o.post(ctx, call, create, "")
 	}
 	token, err := o.Session.Token(ctx)
@@ -60,38 +60,41 @@ func (o OpenStack) Delete(ctx context.Context, call *Call, serverID string) erro
 	})
 }
 
-type sibling struct {
+type reservedServer struct {
 	ID, Name      string
 	ReservationID string `json:"OS-EXT-SRV-ATTR:reservation_id"`
 }
 
-func (s sibling) Check() error   { return openstack.Need(s.ID) }
-func (s sibling) Marker() string { return s.ID }
+func (s reservedServer) Check() error   { return openstack.Need(s.ID) }
+func (s reservedServer) Marker() string { return s.ID }
 
-// Siblings needs the service account, since only an admin sees a server's reservation.
-func (o OpenStack) Siblings(ctx context.Context, call *Call, created Created) (ids []string, err error) {
-	first := sibling{ReservationID: created.ReservationID}
+// ListReservation needs the service account, since only an admin sees a server's reservation.
+func (o OpenStack) ListReservation(ctx context.Context, call *Call, created Created) (ids []string, err error) {
+	first := reservedServer{ReservationID: created.ReservationID}
 	if created.ID != "" {
-		if first, err = openstack.Get[sibling](ctx, o.Session.Nova("servers", created.ID), "server"); err != nil {
+		if first, err = openstack.Get[reservedServer](ctx, o.Session.Nova("servers", created.ID), "server"); err != nil {
 			return nil, err
 		}
 	}
 	if first.ReservationID == "" {
 		return nil, errors.New("the answer names no reservation")
 	}
-	query := o.Session.Nova("servers").With("all_tenants", "1").With("project_id", call.ProjectID)
-	found, err := openstack.ListServers[sibling](ctx, query.With("reservation_id", first.ReservationID), created.Count)
+	query := o.Session.Nova("servers").With("all_tenants", "1").With("project_id", call.ProjectID).
+		With("reservation_id", first.ReservationID)
+	found, err := openstack.ListServers[reservedServer](ctx, query, created.Count)
 	// In the order of their names, NAME-1 and up, so that the nth server gets the nth placement.
-	slices.SortStableFunc(found, func(a, b sibling) int { return cmp.Or(len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name)) })
+	slices.SortStableFunc(found, func(a, b reservedServer) int {
+		return cmp.Or(len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name))
+	})
 	for _, server := range found {
 		ids = append(ids, server.ID)
 	}
 	return ids, err
 }
 
-// Headroom reads the caller's limits. A limit of 0 is left for Nova to judge: with
+// RemainingQuota reads the caller's limits. A limit of 0 is left for Nova to judge: with
 // unified limits it also stands for one that is not registered, and so not enforced.
-func (o OpenStack) Headroom(ctx context.Context, call *Call, flavor *hoststate.Flavor) (int, error) {
+func (o OpenStack) RemainingQuota(ctx context.Context, call *Call, flavor *hoststate.Flavor) (int, error) {
 	query := o.Session.Nova("limits").As(call.Token, call.ProjectID)
 	limits, err := openstack.Get[struct{ Absolute map[string]int64 }](ctx, query, "limits")
 	if err != nil {
@@ -115,7 +118,8 @@ func (o OpenStack) Headroom(ctx context.Context, call *Call, flavor *hoststate.F
 
 // CheckFlavor acts as the caller.
 func (o OpenStack) CheckFlavor(ctx context.Context, call *Call) error {
-	err := o.Session.Nova("flavors", call.Request.FlavorID).As(call.Token, call.ProjectID).Do(ctx, http.MethodGet, nil, nil)
+	query := o.Session.Nova("flavors", call.Request.FlavorID).As(call.Token, call.ProjectID)
+	err := query.Do(ctx, http.MethodGet, nil, nil)
 	if openstack.Missing(err) {
 		return hoststate.ErrNotFound
 	}

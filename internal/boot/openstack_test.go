@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -39,7 +40,7 @@ func cloudWith(t *testing.T, nova http.HandlerFunc) (OpenStack, *httptest.Server
 	return OpenStack{Session: session}, server
 }
 
-func TestTheServiceTokenGoesOnlyWithAVouchedCreate(t *testing.T) {
+func TestTheServiceTokenGoesOnlyWithACreateThatAsksForIt(t *testing.T) {
 	cloud, _ := cloudWith(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("X-Service-Token") == "service-1" {
 			w.WriteHeader(http.StatusUnauthorized)
@@ -51,7 +52,7 @@ func TestTheServiceTokenGoesOnlyWithAVouchedCreate(t *testing.T) {
 		Token: "member", ProjectID: "alpha", ProjectInPath: true, Header: http.Header{"X-Service-Token": {"callers"}},
 	}
 
-	answer, err := cloud.Create(t.Context(), call, Create{Version: 74, Vouched: true})
+	answer, err := cloud.Create(t.Context(), call, Create{Version: 74, ServiceToken: true})
 	require.NoError(t, err)
 	assert.Equal(t, "/v2.1/alpha/servers[member] [service-2] [2.74]", string(answer.Body),
 		"a refused service token is renewed")
@@ -68,16 +69,16 @@ func TestALostAnswerIsToldFromAnUnsentCreate(t *testing.T) {
 
 	nova.Close()
 	_, err = cloud.Create(t.Context(), &Call{}, Create{Body: []byte("{}")})
-	require.Error(t, err)
+	require.ErrorIs(t, err, syscall.ECONNREFUSED)
 	assert.NotErrorIs(t, err, openstack.ErrNoAnswer)
 }
 
-func TestHeadroomIsThatOfTheTightestQuota(t *testing.T) {
+func TestTheRemainingQuotaIsThatOfTheTightestQuota(t *testing.T) {
 	cloud, _ := cloudWith(t, func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, `{"limits": {"absolute": {"maxTotalInstances": -1, "totalInstancesUsed": 4,
 			"maxTotalCores": 20, "totalCoresUsed": 5, "maxTotalRAMSize": 8192, "totalRAMUsed": 0}}}`)
 	})
-	room, err := cloud.Headroom(t.Context(), &Call{Token: "member"}, &hoststate.Flavor{VCPUs: 4, MemoryMB: 1024})
+	room, err := cloud.RemainingQuota(t.Context(), &Call{Token: "member"}, &hoststate.Flavor{VCPUs: 4, MemoryMB: 1024})
 	require.NoError(t, err)
 	assert.Equal(t, 3, room)
 }
@@ -93,7 +94,7 @@ func TestSiblingsAreListedInPages(t *testing.T) {
 		}[r.URL.Path+" "+query.Get("reservation_id")+" "+query.Get("marker")])
 	})
 	for _, created := range []Created{{ID: "a"}, {ReservationID: "r-1"}} {
-		ids, err := cloud.Siblings(t.Context(), &Call{}, created)
+		ids, err := cloud.ListReservation(t.Context(), &Call{}, created)
 		require.NoError(t, err)
 		assert.Equal(t, []string{"a", "b"}, ids)
 	}
@@ -103,7 +104,7 @@ func TestSiblingsOnOnePageNeedNoSecondAndAreInTheOrderOfTheirNames(t *testing.T)
 	cloud, _ := cloudWith(t, func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, `{"servers": [{"id": "a", "name": "web-10"}, {"id": "b", "name": "web-9"}]}`)
 	})
-	ids, err := cloud.Siblings(t.Context(), &Call{}, Created{ReservationID: "r-1", Count: 2})
+	ids, err := cloud.ListReservation(t.Context(), &Call{}, Created{ReservationID: "r-1", Count: 2})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"b", "a"}, ids)
 }
@@ -113,7 +114,7 @@ func TestALimitOfZeroIsLeftToNova(t *testing.T) {
 		_, _ = io.WriteString(w, `{"limits": {"absolute": {"maxTotalInstances": 10, "totalInstancesUsed": 4,
 			"maxTotalCores": 0, "totalCoresUsed": 5, "maxTotalRAMSize": 0, "totalRAMUsed": 512}}}`)
 	})
-	room, err := cloud.Headroom(t.Context(), &Call{Token: "member"}, &hoststate.Flavor{VCPUs: 4, MemoryMB: 1024})
+	room, err := cloud.RemainingQuota(t.Context(), &Call{Token: "member"}, &hoststate.Flavor{VCPUs: 4, MemoryMB: 1024})
 	require.NoError(t, err)
 	assert.Equal(t, 6, room)
 }
@@ -136,7 +137,7 @@ func TestNovasNewestMicroversionIsReadOnce(t *testing.T) {
 // The fake Keystone's tokens have no project.
 func TestARefusalOfAnAccountWithoutAProjectSaysSo(t *testing.T) {
 	cloud, _ := cloudWith(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
-	_, err := cloud.Siblings(t.Context(), &Call{}, Created{ID: "a"})
+	_, err := cloud.ListReservation(t.Context(), &Call{}, Created{ID: "a"})
 	require.ErrorIs(t, err, openstack.ErrNoProject)
 	assert.Equal(t, http.StatusForbidden, openstack.Status(err))
 
@@ -203,7 +204,7 @@ func TestServersAreListedOnceEachWhileTheyReachTheirCells(t *testing.T) {
 					}
 					nova.serve(w, r)
 				})
-				ids, err := cloud.Siblings(t.Context(), &Call{}, Created{ReservationID: "r-1", Count: count})
+				ids, err := cloud.ListReservation(t.Context(), &Call{}, Created{ReservationID: "r-1", Count: count})
 				require.NoError(t, err)
 				assert.Equal(t, []string{"a", "b", "c", "d", "e"}, ids)
 			})

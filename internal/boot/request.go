@@ -1,5 +1,5 @@
 // Package boot turns Nova's "create server" request into a placement, and has
-// it carried out: by Nova on a live cloud ([Live]), or as a record only on an
+// it carried out: by Nova on a live cloud ([Live]), or as a claim only on an
 // inventory ([Ledger]). docs/boot-api.md states the rules.
 package boot
 
@@ -62,7 +62,8 @@ func Parse(body []byte, version openstack.Microversion) (*Request, error) {
 	}
 	hints := chooseHints(top)
 	req := &Request{
-		Version: version, Hints: readHints(hints), server: server.values, hints: hints.values, others: maps.Clone(document),
+		Version: version, Hints: readHints(hints), server: server.values, hints: hints.values,
+		others: maps.Clone(document),
 	}
 	for _, key := range []string{"server", hintsKey, legacyHintsKey} {
 		delete(req.others, key)
@@ -94,7 +95,8 @@ func (r *Request) readServer(server fields) {
 		server.fail("availability_zone", "must not be empty")
 	}
 	r.NamesHost = server.has("host") || server.has("hypervisor_hostname") || strings.Contains(r.Zone, ":")
-	r.WantsReservation, _ = texts.Bool(fmt.Sprint(server.values["return_reservation_id"])) // Nova refuses any other word.
+	// Nova refuses a word that is no boolean.
+	r.WantsReservation, _ = texts.Bool(fmt.Sprint(server.values["return_reservation_id"]))
 	r.injectsFiles = len(server.objects("personality")) > 0
 }
 

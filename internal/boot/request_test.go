@@ -120,7 +120,7 @@ func TestMicroversionHeaders(t *testing.T) {
 	}
 }
 
-// FuzzBoot checks that what Berth vouches for names Berth's host and no other,
+// FuzzBoot checks that a pinned create names Berth's host and no other,
 // and asks for what the caller asked for.
 func FuzzBoot(f *testing.F) {
 	for _, bad := range badBodies {
@@ -141,9 +141,9 @@ func FuzzBoot(f *testing.F) {
 			return
 		}
 		_, _ = translate(t.Context(), fakeCatalog{}, req, "alpha") // Must not panic.
-		create, err := (&order{request: req, host: "node1", forced: req.injectsFiles}).encode()
+		create, err := (&createCall{request: req, host: "node1", forced: req.injectsFiles}).encode()
 		if req.NamesHost {
-			require.Error(t, err)
+			require.ErrorContains(t, err, "whose caller named a host")
 			return
 		}
 		require.NoError(t, err)

@@ -13,7 +13,7 @@ import (
 const maxSplit = 32
 
 // splittable returns why the servers cannot each have a call of their own, or nil.
-func splittable(whole *order) error {
+func splittable(whole *createCall) error {
 	req := whole.request
 	const because = "Servers that must stay next to their volumes are created one by one, so "
 	switch {
@@ -22,32 +22,34 @@ func splittable(whole *order) error {
 	case req.WantsReservation:
 		return invalidf(because + "they share no reservation id.")
 	case slices.ContainsFunc(req.Devices, func(d Device) bool { return d.Source == FromVolume }):
-		// Taking back the first server could delete the volume with it.
+		// Deleting the first server could delete the volume with it.
 		return invalidf(because + "they cannot share a volume that exists.")
 	}
 	return nil
 }
 
 // split gives each server a call of its own, since one call can name only one host.
-func split(whole *order) ([]*order, error) {
+func split(whole *createCall) ([]*createCall, error) {
 	if err := splittable(whole); err != nil {
 		return nil, err
 	}
 	req := whole.request
-	orders := make([]*order, len(whole.placements))
+	creates := make([]*createCall, len(whole.placements))
 	for i, placement := range whole.placements {
-		orders[i] = &order{
+		creates[i] = &createCall{
 			request: req, placements: whole.placements[i : i+1], host: placement.Host, forced: whole.forced,
 			changes: object{"name": fmt.Sprintf("%s-%d", req.Name, i+1), "min_count": 1, "max_count": 1},
 		}
 	}
-	return orders, nil
+	return creates, nil
 }
 
-// withinQuota drops the orders that the quota has no room for. Nova would accept
+// withinQuota drops the calls that the quota has no room for. Nova would accept
 // them and fail them later, as it does not count a server until it is scheduled.
-func (l *Live) withinQuota(ctx context.Context, call *Call, flavor *hoststate.Flavor, orders []*order) ([]*order, error) {
-	allowed, err := l.Cloud.Headroom(ctx, call, flavor)
+func (l *Live) withinQuota(
+	ctx context.Context, call *Call, flavor *hoststate.Flavor, creates []*createCall,
+) ([]*createCall, error) {
+	allowed, err := l.Cloud.RemainingQuota(ctx, call, flavor)
 	if err != nil {
 		return nil, unavailable("The quota cannot be looked up now.", err)
 	}
@@ -57,36 +59,37 @@ func (l *Live) withinQuota(ctx context.Context, call *Call, flavor *hoststate.Fl
 			Message: fmt.Sprintf("Quota exceeded: %d servers are needed, and it has room for %d.", least, allowed),
 		}
 	}
-	allowed = min(allowed, len(orders))
-	l.drop(ctx, orders[allowed:]...)
-	return orders[:allowed], nil
+	allowed = min(allowed, len(creates))
+	l.abandon(ctx, creates[allowed:]...)
+	return creates[:allowed], nil
 }
 
-// carryOut sends the orders in turn and returns the answer to the first. If one
+// submitAll sends the calls in turn and returns the answer to the first. If one
 // is refused it deletes the servers of those before, as Nova creates all or
 // none; but like Nova it settles for min_count when the quota runs out.
-func (l *Live) carryOut(ctx context.Context, call *Call, orders []*order) (*Answer, error) {
+func (l *Live) submitAll(ctx context.Context, call *Call, creates []*createCall) (*Answer, error) {
 	var answers []*Answer
-	for i, order := range orders {
+	for i, o := range creates {
 		if i > 0 && answers[0].created().AdminPass != "" {
-			order.changes["adminPass"] = answers[0].created().AdminPass
+			o.changes["adminPass"] = answers[0].created().AdminPass
 		}
-		answer, err := l.submit(ctx, call, order)
+		answer, err := l.submit(ctx, call, o)
 		if err == nil && answer.accepted() {
 			answers = append(answers, answer)
 			continue
 		}
-		l.drop(ctx, orders[i+1:]...)
+		l.abandon(ctx, creates[i+1:]...)
 		if err == nil && answer.overQuota() && i >= call.Request.MinCount {
 			break
 		}
-		l.takeBack(ctx, call, orders, answers)
+		l.rollBack(ctx, call, creates, answers)
 		return answer, err
 	}
 	return answers[0], nil
 }
 
-func (l *Live) takeBack(ctx context.Context, call *Call, orders []*order, answers []*Answer) {
+// rollBack deletes the servers of the calls that Nova has accepted.
+func (l *Live) rollBack(ctx context.Context, call *Call, creates []*createCall, answers []*Answer) {
 	ctx, cancel := l.detach(ctx)
 	defer cancel()
 	for i, answer := range answers {
@@ -96,7 +99,7 @@ func (l *Live) takeBack(ctx context.Context, call *Call, orders []*order, answer
 				"error", err)
 			continue
 		}
-		orders[i].volumes().Discard(ctx)
+		creates[i].volumes().Discard(ctx)
 		l.releaseID(ctx, id)
 	}
 }

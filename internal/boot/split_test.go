@@ -10,7 +10,7 @@ import (
 
 func TestServersOfOneHostGoInOneCall(t *testing.T) {
 	r := newRig("node1", "node1", "node1")
-	r.cloud.siblings = []string{"a", "b"} // The quota allowed two.
+	r.cloud.reservation = []string{"a", "b"} // The quota allowed two.
 	call := r.boot(t, 1, body(`"max_count": 3`, hinted))
 	assert.Equal(t, "node1", call.Server["host"])
 	assert.Equal(t, []any{"claim-1", "claim-2", "claim-3"}, call.Hints["berth_claim"])
@@ -19,7 +19,7 @@ func TestServersOfOneHostGoInOneCall(t *testing.T) {
 
 func TestServersThatMaySpreadAreLeftToNova(t *testing.T) {
 	call := newRig("node1", "node2").boot(t, 1, body(`"min_count": 2`))
-	assert.False(t, call.Vouched)
+	assert.False(t, call.ServiceToken)
 	assert.Equal(t, object{"name": "web", "flavorRef": "small", "min_count": 2.0}, call.Server)
 }
 
@@ -28,7 +28,7 @@ func TestOnlyTheQuotaLowersMaxCount(t *testing.T) {
 	_, err := r.try(t, 1, body(`"max_count": 5`))
 	requireFault(t, err, http.StatusConflict, "No valid host")
 
-	r.cloud.headroom = 2
+	r.cloud.quota = 2
 	assert.Equal(t, 2.0, r.boot(t, 1, body(`"max_count": 5`)).Server["max_count"])
 }
 
@@ -48,7 +48,7 @@ func TestStrictServersThatSpreadAreSplit(t *testing.T) {
 
 func TestASplitAsksForTheQuotaFirst(t *testing.T) {
 	r := newRig("node1", "node2", "node3")
-	r.cloud.headroom = 1
+	r.cloud.quota = 1
 	_, err := r.try(t, 1, body(`"min_count": 2, "max_count": 3`, hinted))
 	requireFault(t, err, http.StatusForbidden, "Quota exceeded")
 	assert.Empty(t, r.scheduler.claims)

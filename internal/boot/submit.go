@@ -11,8 +11,8 @@ import (
 	"github.com/berth/berth/internal/support/requestid"
 )
 
-// submit sends an order, and then hands its claims to Nova's servers or frees them.
-func (l *Live) submit(ctx context.Context, call *Call, o *order) (*Answer, error) {
+// submit sends a call, and then hands its claims to Nova's servers or frees them.
+func (l *Live) submit(ctx context.Context, call *Call, o *createCall) (*Answer, error) {
 	o.request = o.request.withVolumes(o.volumes().IDs())
 	answer, err := l.send(ctx, call, o)
 
@@ -25,13 +25,13 @@ func (l *Live) submit(ctx context.Context, call *Call, o *order) (*Answer, error
 		l.handOver(ctx, call, o.placements, answer)
 		o.volumes().HandOver(ctx, answer.created().ID)
 	default:
-		l.drop(ctx, o)
+		l.abandon(ctx, o)
 	}
 	return answer, err
 }
 
 // send makes the call, and hides from the caller that it was upgraded and pinned.
-func (l *Live) send(ctx context.Context, call *Call, o *order) (*Answer, error) {
+func (l *Live) send(ctx context.Context, call *Call, o *createCall) (*Answer, error) {
 	create, err := o.encode()
 	if err != nil {
 		return nil, err
@@ -45,7 +45,8 @@ func (l *Live) send(ctx context.Context, call *Call, o *order) (*Answer, error) 
 	answer, err := l.Cloud.Create(ctx, call, create)
 	if errors.Is(err, openstack.ErrNoAnswer) {
 		return nil, &Fault{
-			Status: http.StatusGatewayTimeout, Message: "Nova did not answer. The server may have been created.", Cause: err,
+			Status: http.StatusGatewayTimeout, Message: "Nova did not answer. The server may have been created.",
+			Cause: err,
 		}
 	}
 	if err != nil {
@@ -54,7 +55,7 @@ func (l *Live) send(ctx context.Context, call *Call, o *order) (*Answer, error) 
 	if create.Version != o.request.Version && answer.Header.Get(openstack.VersionHeader) != "" {
 		o.request.Version.SetHeaders(answer.Header)
 	}
-	if create.Vouched && refusesPin(answer, o.host) {
+	if create.ServiceToken && refusesPin(answer, o.host) {
 		return nil, unavailable("Nova does not accept the host that Berth chose. The operator's log has the cause.",
 			errors.New(answer.message()))
 	}
@@ -67,7 +68,8 @@ func refusesPin(answer *Answer, host string) bool {
 	message := answer.message()
 	switch answer.Status {
 	case http.StatusForbidden:
-		return strings.Contains(message, "create:requested_destination") || strings.Contains(message, "create:forced_host")
+		return strings.Contains(message, "create:requested_destination") ||
+			strings.Contains(message, "create:forced_host")
 	case http.StatusBadRequest:
 		return strings.HasPrefix(message, "Compute host "+host+" ")
 	}
@@ -82,19 +84,21 @@ func (l *Live) handOver(ctx context.Context, call *Call, placements []scheduler.
 	if len(placements) > 1 || created.ID == "" {
 		var err error
 		created.Count = len(placements)
-		if ids, err = l.Cloud.Siblings(ctx, call, created); err != nil {
-			l.log(ctx).WarnContext(ctx, "the servers of a boot could not be listed, so its claims will expire", "error", err)
+		if ids, err = l.Cloud.ListReservation(ctx, call, created); err != nil {
+			l.log(ctx).WarnContext(ctx, "the servers of a boot could not be listed, so its claims will expire",
+				"error", err)
 			return
 		}
 	}
-	l.announce(ctx, ids, placements)
+	l.reportIDs(ctx, ids, placements)
 	if err := l.Scheduler.HandOver(ctx, instanceIDs(placements), ids); err != nil {
 		l.log(ctx).WarnContext(ctx, "the claims of a boot could not be given its servers' ids, so they will expire",
 			"error", err)
 	}
 }
 
-func (l *Live) announce(ctx context.Context, ids []string, placements []scheduler.Placement) {
+// reportIDs calls [Live.Named].
+func (l *Live) reportIDs(ctx context.Context, ids []string, placements []scheduler.Placement) {
 	if l.Named == nil {
 		return
 	}

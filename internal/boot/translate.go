@@ -20,31 +20,33 @@ type Scheduler interface {
 	Release(ctx context.Context, instanceID string) error
 }
 
-// translate looks up the flavor and the image, and words the boot for the scheduler.
-func translate(ctx context.Context, catalog hoststate.Catalog, req *Request, projectID string) (*scheduler.Request, error) {
+// translate looks up the flavor and the image, and makes the scheduler's request.
+func translate(
+	ctx context.Context, catalog hoststate.Catalog, req *Request, projectID string,
+) (*scheduler.Request, error) {
 	flavor, err := catalog.Flavor(ctx, req.FlavorID)
 	if err != nil {
 		return nil, lookupFault("Flavor", req.FlavorID, err)
 	}
-	ask := &scheduler.Request{Count: req.MaxCount, Request: hoststate.Request{
+	spec := &scheduler.Request{Count: req.MaxCount, Request: hoststate.Request{
 		Flavor: *flavor, ProjectID: projectID, AvailabilityZone: req.Zone, Hints: maps.Clone(req.Hints),
 	}}
 	// Only Berth may say which claims a boot takes over.
-	delete(ask.Hints, scheduler.HintClaim)
-	if ask.Volumes, err = volumesOf(ctx, catalog, req, projectID); err != nil {
+	delete(spec.Hints, scheduler.HintClaim)
+	if spec.Volumes, err = volumesOf(ctx, catalog, req, projectID); err != nil {
 		return nil, err
 	}
-	if ask.Image, err = imageOf(ctx, catalog, req, ask.Volumes); err != nil {
+	if spec.Image, err = imageOf(ctx, catalog, req, spec.Volumes); err != nil {
 		return nil, err
 	}
-	ask.BootFromVolume = req.root() != nil || mapsRootVolume(ask.Image)
-	return ask, nil
+	spec.BootFromVolume = req.root() != nil || mapsRootVolume(spec.Image)
+	return spec, nil
 }
 
 func volumesOf(
 	ctx context.Context, catalog hoststate.Catalog, req *Request, projectID string,
 ) ([]hoststate.VolumeRequest, error) {
-	devices := req.placed()
+	devices := req.placedDevices()
 	if len(devices) > scheduler.MaxVolumes {
 		return nil, invalidf("Invalid input for field/attribute server.%s: must have at most %d volumes.",
 			devicesKey, scheduler.MaxVolumes)
@@ -52,7 +54,7 @@ func volumesOf(
 	var volumes []hoststate.VolumeRequest
 	for _, device := range devices {
 		if device.Source != FromVolume {
-			volumes = append(volumes, hoststate.VolumeRequest{SizeGB: float64(device.SizeGB), TypeName: device.VolumeType})
+			volumes = append(volumes, device.newVolume())
 			continue
 		}
 		volume, err := catalog.Volume(ctx, device.SourceID)
@@ -70,9 +72,9 @@ func volumesOf(
 	return volumes, nil
 }
 
-// placed lists the devices that bear on the choice of host, in the order of the
+// placedDevices lists the devices that bear on the choice of host, in the order of the
 // scheduler's volumes. One made from a snapshot goes where the snapshot is.
-func (r *Request) placed() []Device {
+func (r *Request) placedDevices() []Device {
 	return slices.DeleteFunc(slices.Clone(r.Devices), func(d Device) bool {
 		return d.Source == FromSnapshot || d.Source != FromVolume && d.SizeGB == 0
 	})
@@ -88,7 +90,7 @@ func imageOf(
 	case root.Source == FromImage:
 		id = root.SourceID
 	case root.Source == FromVolume:
-		at := slices.Index(req.placed(), *root)
+		at := slices.Index(req.placedDevices(), *root)
 		return hoststate.Image{Properties: volumes[at].Existing.ImageProperties}, nil
 	}
 	if id == "" {
@@ -127,5 +129,7 @@ func volumesMappedBy(image hoststate.Image) []imageMapping {
 
 // mapsRootVolume recognises the snapshot of a server that booted from a volume.
 func mapsRootVolume(image hoststate.Image) bool {
-	return slices.ContainsFunc(volumesMappedBy(image), func(m imageMapping) bool { return m.BootIndex == 0.0 || m.BootIndex == "0" })
+	return slices.ContainsFunc(volumesMappedBy(image), func(m imageMapping) bool {
+		return m.BootIndex == 0.0 || m.BootIndex == "0"
+	})
 }

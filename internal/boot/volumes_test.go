@@ -30,11 +30,11 @@ type fakeVolume struct {
 	name  string
 }
 
-func (m *fakeMaker) Make(ctx context.Context, order VolumeOrder) (MadeVolumes, error) {
-	if order.ServerName == m.failFor {
+func (m *fakeMaker) Make(ctx context.Context, request MakeRequest) (MadeVolumes, error) {
+	if request.ServerName == m.failFor {
 		return nil, &Fault{Status: http.StatusForbidden, Message: "quota"}
 	}
-	volume := fakeVolume{m, order.ServerName}
+	volume := fakeVolume{m, request.ServerName}
 	volume.HandOver(ctx, "undecided")
 	return volume, nil
 }

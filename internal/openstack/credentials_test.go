@@ -54,7 +54,8 @@ func TestCredentialsFromAnOpenrc(t *testing.T) {
 func TestAFileMayGiveBothIDsAndNames(t *testing.T) {
 	for _, auth := range []string{
 		"user_id: u, username: berth, password: x, user_domain_name: Default, project_id: p, project_name: service",
-		"username: berth, password: x, user_domain_id: default, user_domain_name: Default, project_name: service, project_domain_id: default, project_domain_name: Default",
+		"username: berth, password: x, user_domain_id: default, user_domain_name: Default, " +
+			"project_name: service, project_domain_id: default, project_domain_name: Default",
 		"application_credential_id: a, application_credential_secret: x, project_id: p",
 	} {
 		_, err := loadFile(t, `prod: {auth: {auth_url: "https://keystone.example.org", `+auth+"}}")
@@ -108,9 +109,10 @@ func TestErrorsInCloudsYAMLNameTheCause(t *testing.T) {
 		"{" + account + ", auth_type: v3oidcpassword}":         `auth_type "v3oidcpassword" is not supported`,
 		"{auth: {auth_url: 'http://k', user_id: u}}":           "there is no password",
 		"{profile: vendor}":                                    `no clouds-public.yaml has the profile "vendor"`,
-		"{auth: {password: *hunter2}}":                         "clouds.yaml:2: not valid YAML: unknown anchor referenced (a value that starts with *",
-		"\n    auth:\n      password: !hunter2":                "clouds.yaml:4: a value that starts with ! or & must be in quotes",
-		"{}\n#" + strings.Repeat("x", maxCloudsFileBytes):      "larger than the limit of 4 MiB",
+		"{auth: {password: *hunter2}}": "clouds.yaml:2: not valid YAML: unknown anchor referenced " +
+			"(a value that starts with *",
+		"\n    auth:\n      password: !hunter2":           "clouds.yaml:4: a value that starts with ! or & must be in quotes",
+		"{}\n#" + strings.Repeat("x", maxCloudsFileBytes): "larger than the limit of 4 MiB",
 	} {
 		_, err := loadFile(t, "prod: "+entry)
 		require.ErrorContains(t, err, cause)

@@ -156,7 +156,8 @@ func callError(service Service, method, address string, err error) error {
 // retried: the service is struggling, and the caller has waited long enough.
 func transient(err error) bool {
 	switch Status(err) {
-	case http.StatusTooManyRequests, http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable:
+	case http.StatusTooManyRequests, http.StatusInternalServerError, http.StatusBadGateway,
+		http.StatusServiceUnavailable:
 		return true
 	}
 	if failed, ok := errors.AsType[*net.OpError](err); ok {

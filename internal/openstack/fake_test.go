@@ -65,7 +65,9 @@ func (c *fakeCloud) issue(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(object{"token": object{
 		"issued_at": issued, "expires_at": issued.Add(time.Hour), "project": object{"id": "own"},
 		"catalog": []object{
-			{"type": "compute", "endpoints": []object{at("west", "public", "/west"), at("east", "admin", "/admin"), at("east", "public", "/nova/v2.1/own")}},
+			{"type": "compute", "endpoints": []object{
+				at("west", "public", "/west"), at("east", "admin", "/admin"), at("east", "public", "/nova/v2.1/own"),
+			}},
 			{"type": "volume", "endpoints": []object{at("east", "public", "/cinder/v1/own")}},
 			{"type": "volumev3", "endpoints": []object{at("east", "public", "/cinder/v3/own")}},
 			{"type": "image", "endpoints": []object{at("east", "public", "/glance")}},

@@ -33,13 +33,21 @@ func TestA404FromAProxyIsNotBelieved(t *testing.T) {
 		route    string
 		believed func(*openstack.Session) bool
 	}{
-		{"DELETE /cinder/v3/attachments/" + id, func(s *openstack.Session) bool { return refused(nil, attach.OpenStack{Session: s}.Delete(ctx, id)) }},
-		{"GET /cinder/v3/attachments/" + id, func(s *openstack.Session) bool { return refused(attach.OpenStack{Session: s}.Attachment(ctx, id)) }},
-		{"DELETE /cinder/v3/volumes/" + id, func(s *openstack.Session) bool { return volumes.OpenStack{Session: s}.Delete(ctx, id) == nil }},
-		{"DELETE /cinder/v3/attachments/" + id, func(s *openstack.Session) bool { return volumes.OpenStack{Session: s}.DeleteAttachment(ctx, id) == nil }},
+		{"DELETE /cinder/v3/attachments/" + id, func(s *openstack.Session) bool {
+			return refused(nil, attach.OpenStack{Session: s}.Delete(ctx, id))
+		}},
+		{"GET /cinder/v3/attachments/" + id, func(s *openstack.Session) bool {
+			return refused(attach.OpenStack{Session: s}.Attachment(ctx, id))
+		}},
+		{"DELETE /cinder/v3/volumes/" + id, func(s *openstack.Session) bool {
+			return volumes.OpenStack{Session: s}.Delete(ctx, id) == nil
+		}},
+		{"DELETE /cinder/v3/attachments/" + id, func(s *openstack.Session) bool {
+			return volumes.OpenStack{Session: s}.DeleteAttachment(ctx, id) == nil
+		}},
 		{"GET /nova/v2.1/servers/" + id, func(s *openstack.Session) bool {
 			server, err := volumes.OpenStack{Session: s}.Server(ctx, id)
-			return err == nil && server.Fate == volumes.Unknown
+			return err == nil && server.Outcome == volumes.Unknown
 		}},
 		{"GET /nova/v2.1/flavors/1", func(s *openstack.Session) bool {
 			return notFound(nil, boot.OpenStack{Session: s}.CheckFlavor(ctx, &boot.Call{Token: "t", Request: &boot.Request{FlavorID: "1"}}))

@@ -16,7 +16,9 @@ import (
 
 func TestEndpointsComeFromTheCatalog(t *testing.T) {
 	c, ctx := newFakeCloud(t, Options{}, nil), t.Context()
-	for service, want := range map[Service]string{Nova: "/nova/v2.1/own/", Cinder: "/cinder/v3/own/", Glance: "/glance/v2/", Keystone: "/v3/"} {
+	for service, want := range map[Service]string{
+		Nova: "/nova/v2.1/own/", Cinder: "/cinder/v3/own/", Glance: "/glance/v2/", Keystone: "/v3/",
+	} {
 		client, err := c.Client(ctx, service)
 		require.NoError(t, err)
 		assert.Equal(t, c.url+want, client.Endpoint)
@@ -122,8 +124,11 @@ func TestFaultsEndInBoundedAttemptsAndQuoteNothing(t *testing.T) {
 		"refused":   {http.MethodGet, answer(401, "secret"), 2, OutcomeClientError, "401"},
 		"garbage":   {http.MethodGet, answer(200, "secret"), 1, OutcomeOK, "compute: GET"},
 		"too large": {http.MethodGet, answer(200, strings.Repeat(" ", 5000)+"{}"), 1, OutcomeOK, "over 4096 bytes"},
-		"dropped":   {http.MethodPost, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, 1, OutcomeNoAnswer, "compute: POST"},
-		"redirect":  {http.MethodGet, http.RedirectHandler("/elsewhere", http.StatusFound).ServeHTTP, 1, OutcomeOK, "302"},
+		"dropped": {
+			http.MethodPost, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+			1, OutcomeNoAnswer, "compute: POST",
+		},
+		"redirect": {http.MethodGet, http.RedirectHandler("/elsewhere", http.StatusFound).ServeHTTP, 1, OutcomeOK, "302"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var outcomes []Outcome

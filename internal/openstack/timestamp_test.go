@@ -22,8 +22,11 @@ func TestEveryFormOfAnExpiry(t *testing.T) {
 		require.NoError(t, err, expiry)
 		assert.Equal(t, time.Date(2099, 1, 2, 3, 4, 5, 0, time.UTC), identity.ExpiresAt.UTC(), expiry)
 	}
-	for _, expiry := range []string{`null`, `""`, `"soon"`, `5`} {
+	for expiry, want := range map[string]string{
+		`null`: "lacks the user or the expiry", `""`: "lacks the user or the expiry", `"soon"`: "cannot parse",
+		`5`: "cannot unmarshal",
+	} {
 		_, err := validate(expiry)
-		assert.Error(t, err, expiry)
+		assert.ErrorContains(t, err, want, expiry)
 	}
 }

@@ -12,13 +12,14 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func vouch(expiresIn time.Duration) http.HandlerFunc {
-	return answer(http.StatusOK, fmt.Sprintf(`{"token": {"user": {"id": "u"}, "project": {"id": "p"}, "roles": [{"name": "Admin"}], "expires_at": %q}}`,
+func validToken(expiresIn time.Duration) http.HandlerFunc {
+	return answer(http.StatusOK, fmt.Sprintf(
+		`{"token": {"user": {"id": "u"}, "project": {"id": "p"}, "roles": [{"name": "Admin"}], "expires_at": %q}}`,
 		time.Now().Add(expiresIn).Format(time.RFC3339)))
 }
 
 func TestAGoodTokenIsCheckedOnce(t *testing.T) {
-	c := newFakeCloud(t, Options{TokenCacheTTL: time.Hour}, vouch(time.Hour))
+	c := newFakeCloud(t, Options{TokenCacheTTL: time.Hour}, validToken(time.Hour))
 	var callers sync.WaitGroup
 	for range 20 {
 		callers.Go(func() {
@@ -35,7 +36,7 @@ func TestAGoodTokenIsCheckedOnce(t *testing.T) {
 
 func TestATokenIsNotRememberedPastTheTTLOrItsExpiry(t *testing.T) {
 	for ttl, expiresIn := range map[time.Duration]time.Duration{time.Nanosecond: time.Hour, time.Hour: -time.Second} {
-		c := newFakeCloud(t, Options{TokenCacheTTL: ttl}, vouch(expiresIn))
+		c := newFakeCloud(t, Options{TokenCacheTTL: ttl}, validToken(expiresIn))
 		for range 2 {
 			_, err := c.Validate(t.Context(), "alice")
 			require.NoError(t, err)
@@ -45,10 +46,12 @@ func TestATokenIsNotRememberedPastTheTTLOrItsExpiry(t *testing.T) {
 }
 
 func TestOnlyKeystonesRefusalMakesATokenInvalid(t *testing.T) {
-	for status, invalid := range map[int]bool{404: true, 401: false, 403: false, 503: false, 200: false} {
+	for status, want := range map[int]string{
+		404: ErrInvalidToken.Error(), 401: "answered 401", 403: "answered 403", 503: "answered 503", 200: "lacks the user",
+	} {
 		_, err := newFakeCloud(t, Options{Attempts: 1}, answer(status, "{}")).Validate(t.Context(), "alice")
-		require.Error(t, err, status)
-		if invalid {
+		require.ErrorContains(t, err, want, status)
+		if status == http.StatusNotFound {
 			assert.ErrorIs(t, err, ErrInvalidToken)
 		} else {
 			assert.NotErrorIs(t, err, ErrInvalidToken, status)
@@ -57,7 +60,7 @@ func TestOnlyKeystonesRefusalMakesATokenInvalid(t *testing.T) {
 }
 
 func TestAMalformedTokenIsNotSent(t *testing.T) {
-	c := newFakeCloud(t, Options{}, vouch(time.Hour))
+	c := newFakeCloud(t, Options{}, validToken(time.Hour))
 	for _, token := range []string{"", "a b", "a\r\nb", "é", strings.Repeat("a", maxTokenBytes+1)} {
 		_, err := c.Validate(t.Context(), token)
 		assert.ErrorIs(t, err, ErrInvalidToken)

@@ -9,7 +9,7 @@ import (
 	"github.com/berth/berth/internal/scheduler"
 )
 
-// answer describes the plan's hosts. It gives errAgain if a chosen one has gone meanwhile.
+// answer describes the plan's hosts. It gives errDecideAgain if a chosen one has gone meanwhile.
 func (s *search) answer() (answer Answer, err error) {
 	placements := s.decision.Placements
 	chosen := map[string]bool{}
@@ -22,7 +22,7 @@ func (s *search) answer() (answer Answer, err error) {
 		for _, p := range placements {
 			h := cloud.Host(p.Host)
 			if h == nil {
-				s.failed, err = append(s.failed, p.Host), errAgain
+				s.failed, err = append(s.failed, p.Host), errDecideAgain
 				return
 			}
 			selections := []novaobject.Selection{s.selection(h, p.Allocation)}
@@ -44,9 +44,11 @@ func (s *search) answer() (answer Answer, err error) {
 }
 
 func (s *search) addAlternate(selections []novaobject.Selection, h *hoststate.Host) []novaobject.Selection {
-	listed := slices.ContainsFunc(selections, func(other novaobject.Selection) bool { return other.ProviderID == h.ProviderID })
-	if !s.call.Alternates || s.request.DryRun || len(selections) >= s.chain.MaxAttempts || h.Cell != selections[0].Cell ||
-		listed {
+	listed := slices.ContainsFunc(selections, func(other novaobject.Selection) bool {
+		return other.ProviderID == h.ProviderID
+	})
+	if !s.call.Alternates || s.request.DryRun || len(selections) >= s.chain.MaxAttempts ||
+		h.Cell != selections[0].Cell || listed {
 		return selections
 	}
 	if allocation := scheduler.Allocate(h, &s.request, s.chain); allocation != nil {
@@ -64,7 +66,9 @@ func (s *search) selection(h *hoststate.Host, allocation *hoststate.Allocation) 
 	}
 	judged := !s.request.Final.Forced && s.chain.HasFilter(filters.NUMATopology)
 	if want := s.request.Topology; judged && want != nil && len(want.Cells) > 0 {
-		selection.Limits = &novaobject.NUMALimits{CPURatio: h.VCPUs.AllocationRatio, RAMRatio: h.MemoryMB.AllocationRatio}
+		selection.Limits = &novaobject.NUMALimits{
+			CPURatio: h.VCPUs.AllocationRatio, RAMRatio: h.MemoryMB.AllocationRatio,
+		}
 	}
 	return selection
 }

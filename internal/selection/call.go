@@ -23,9 +23,9 @@ type Call struct {
 	// GlobalRequestID is what Nova passes on to Cinder.
 	GlobalRequestID string
 	// NotBefore is a time at which the call had not been sent yet, or zero if none is known.
-	// Patience is how long its caller waits without hearing of it.
 	NotBefore time.Time
-	Patience  time.Duration
+	// CallerTimeout is how long its caller waits for a reply or a heartbeat.
+	CallerTimeout time.Duration
 }
 
 // Answer has, for each instance, the chosen host and then its alternates.

@@ -25,7 +25,7 @@ const (
 )
 
 // record is stored under a call's id before its claim goes to Placement. With it the call can be
-// answered again, and the claim taken back if Nova never used it.
+// answered again, and the claim rolled back if Nova never used it.
 type record struct {
 	Version  int       `json:"version"`
 	Call     string    `json:"call"`
@@ -52,10 +52,10 @@ type resources = map[string]map[string]int64
 
 func equal(a, b resources) bool { return maps.EqualFunc(a, b, maps.Equal) }
 
-// repeat finishes what an earlier delivery of the call began. It gives errAgain if there is no such thing.
-func (s *search) repeat(ctx context.Context) (Answer, error) {
+// resume finishes what an earlier delivery of the call began. It gives errDecideAgain if there was none.
+func (s *search) resume(ctx context.Context) (Answer, error) {
 	if s.request.DryRun {
-		return nil, errAgain
+		return nil, errDecideAgain
 	}
 	var earlier record
 	var found bool
@@ -66,16 +66,17 @@ func (s *search) repeat(ctx context.Context) (Answer, error) {
 		return nil, unavailable(journalFailed, err)
 	}
 	if !found {
-		return nil, errAgain
+		return nil, errDecideAgain
 	}
-	return s.adopt(ctx, &earlier)
+	return s.replay(ctx, &earlier)
 }
 
-func (s *search) adopt(ctx context.Context, earlier *record) (Answer, error) {
+// replay makes the allocations of an earlier delivery's record, and returns its answer.
+func (s *search) replay(ctx context.Context, earlier *record) (Answer, error) {
 	err := s.write(ctx, earlier, nil)
 	if _, noRoom := errors.AsType[*placement.NoRoom](err); noRoom {
 		s.delivery = earlier.Delivery // Its record is now this search's to replace.
-		return nil, errAgain
+		return nil, errDecideAgain
 	}
 	return earlier.Answer, err
 }
@@ -86,7 +87,7 @@ func (s *search) claim(ctx context.Context, answer Answer) (Answer, error) {
 	spec := s.call.Spec
 	own := record{
 		Version: recordVersion, Call: s.call.ID, Delivery: s.delivery, ProjectID: spec.ProjectID, UserID: spec.UserID,
-		Due: time.Now().Add(s.call.Patience).UTC(), RequestID: requestid.RequestID(ctx), Answer: answer,
+		Due: time.Now().Add(s.call.CallerTimeout).UTC(), RequestID: requestid.RequestID(ctx), Answer: answer,
 	}
 	held := map[string]placement.Consumer{}
 	for i, id := range s.call.InstanceIDs {
@@ -113,14 +114,14 @@ func (s *search) claim(ctx context.Context, answer Answer) (Answer, error) {
 		return nil, unavailable(journalFailed, err)
 	}
 	if stored.Delivery != own.Delivery {
-		s.holdInstead(ctx, stored.Answer)
-		return s.adopt(ctx, &stored)
+		s.moveClaimsTo(ctx, stored.Answer)
+		return s.replay(ctx, &stored)
 	}
 	return answer, s.write(ctx, &own, held)
 }
 
-// write brings Placement to where a record has it. held is what the instances are believed to have; nil is not
-// known. Whenever the outcome of a write is in doubt, it looks. It gives a [*placement.NoRoom] as it is.
+// write makes a record's allocations in Placement. held is what the instances are believed to have, or nil to read
+// that first, as is done after any write whose outcome is unknown. It returns a [*placement.NoRoom] as it is.
 func (s *search) write(ctx context.Context, r *record, held map[string]placement.Consumer) error {
 	for failures := 1; ; failures++ {
 		err := s.writeOnce(ctx, r, held)
@@ -129,16 +130,12 @@ func (s *search) write(ctx context.Context, r *record, held map[string]placement
 			return err
 		}
 		held = nil
-		if lasting(err) || !wait.Sleep(ctx, wait.Backoff(failures, 10*time.Millisecond, 2*time.Second)) {
+		status := openstack.Status(err)
+		permanent := status == http.StatusBadRequest || status == http.StatusForbidden
+		if permanent || !wait.Sleep(ctx, wait.Backoff(failures, 10*time.Millisecond, 2*time.Second)) {
 			return unavailable(placementFailed, err)
 		}
 	}
-}
-
-// lasting reports a refusal that trying again cannot change.
-func lasting(err error) bool {
-	refusal, is := errors.AsType[*openstack.StatusError](err)
-	return is && (refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusForbidden)
 }
 
 func (s *search) writeOnce(ctx context.Context, r *record, held map[string]placement.Consumer) (err error) {

@@ -102,7 +102,7 @@ func (c *cloud) locked(do func()) { c.mu.Lock(); defer c.mu.Unlock(); do() }
 
 func (c *cloud) note(call string) { c.locked(func() { c.calls = append(c.calls, call) }) }
 
-func (c *cloud) Touch(string) {}
+func (c *cloud) MarkChanged(string) {}
 
 func (c *cloud) RefreshHosts(ctx context.Context, _ ...string) error { return c.Refresh(ctx) }
 

@@ -34,7 +34,7 @@ func TestACallThatNobodyWaitsForCostsNothing(t *testing.T) {
 	c := threeHosts(t)
 	call := c.call(100, "vm")
 	c.rest("vm", "")
-	call.NotBefore, call.Patience = time.Now().Add(-time.Hour), time.Minute
+	call.NotBefore, call.CallerTimeout = time.Now().Add(-time.Hour), time.Minute
 	_, err := c.Select(t.Context(), call)
 	require.ErrorIs(t, err, selection.ErrAbandoned)
 	assert.Empty(t, c.calls)
@@ -62,7 +62,7 @@ func TestADeliveryThatIsOvertakenHoldsTheOthersHost(t *testing.T) {
 func TestTheSweepWaitsForTheCaller(t *testing.T) {
 	c := threeHosts(t)
 	call := c.call(100, "vm")
-	call.Patience = time.Hour
+	call.CallerTimeout = time.Hour
 	c.choose(call)
 	c.rest("vm", "")
 	require.NoError(t, c.Sweep(t.Context()))

@@ -21,7 +21,8 @@ func (s *search) release(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.Timeout)
 	defer cancel()
 	ids := s.call.InstanceIDs
-	_ = wait.Each(ctx, len(ids), ids, func(ctx context.Context, id string) error { // All at once, they share few commits.
+	// Freed all at once, they take few commits.
+	_ = wait.Each(ctx, len(ids), ids, func(ctx context.Context, id string) error {
 		if err := free(ctx, id); err != nil && scheduler.CodeOf(err) != scheduler.NotFound {
 			s.Log.WarnContext(ctx, "cannot free a claim; it will expire", "instance", id, "error", err)
 		}
@@ -42,9 +43,9 @@ func (s *search) releaseEarlierMove(ctx context.Context) {
 	}
 }
 
-// holdInstead moves the scheduler's claims to the hosts that another delivery of the call has chosen,
+// moveClaimsTo moves the scheduler's claims to the hosts that another delivery of the call has chosen,
 // since this one's have replaced that one's. A claim that no longer fits there is left to settle.
-func (s *search) holdInstead(ctx context.Context, answer Answer) {
+func (s *search) moveClaimsTo(ctx context.Context, answer Answer) {
 	own := s.decision.Placements
 	s.decision = nil
 	names := map[string]string{}

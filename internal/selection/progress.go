@@ -13,7 +13,9 @@ type progress struct {
 	novadb.Action
 }
 
-func (s *Selector) progressOf(ctx context.Context, id, requestID string, instance novadb.Instance) (p progress, err error) {
+func (s *Selector) progressOf(
+	ctx context.Context, id, requestID string, instance novadb.Instance,
+) (p progress, err error) {
 	if p.Instance = instance; instance.Exists && !instance.Building {
 		p.Action, err = s.Nova.Action(ctx, instance.Cell, id, requestID)
 	}

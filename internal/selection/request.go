@@ -15,8 +15,8 @@ import (
 	"github.com/berth/berth/internal/support/requestid"
 )
 
-// lookUp asks Nova's databases about the instances, and so learns whether anyone still waits for the answer.
-func (s *search) lookUp(ctx context.Context) (novadb.Instance, error) {
+// lookUpInstances asks Nova's databases about the instances, and so learns whether anyone still waits for the answer.
+func (s *search) lookUpInstances(ctx context.Context) (novadb.Instance, error) {
 	ids := s.request.InstanceIDs
 	if len(ids) == 0 {
 		return novadb.Instance{}, nil
@@ -25,7 +25,7 @@ func (s *search) lookUp(ctx context.Context) (novadb.Instance, error) {
 	if err != nil {
 		return novadb.Instance{}, unavailable("the server could not be looked up", err)
 	}
-	if time.Since(s.call.NotBefore) <= s.call.Patience {
+	if time.Since(s.call.NotBefore) <= s.call.CallerTimeout {
 		return instances[ids[0]], nil
 	}
 	for _, id := range ids {
@@ -39,7 +39,7 @@ func (s *search) lookUp(ctx context.Context) (novadb.Instance, error) {
 // prepare completes the request with all that stays the same from one attempt to the next.
 func (s *search) prepare(ctx context.Context, instance novadb.Instance) (err error) {
 	spec, req := s.call.Spec, &s.request
-	if err := s.catchUp(ctx); err != nil {
+	if err := s.awaitFreshState(ctx); err != nil {
 		return err
 	}
 	req.Move = spec.Rebuild || spec.Cell != "" || instance.Host != "" && !instance.Building
@@ -72,48 +72,49 @@ func (s *search) prepare(ctx context.Context, instance novadb.Instance) (err err
 	if req.Final.Allocation, err = allocation.New(asked, s.chain.Allocation); err != nil {
 		return scheduler.Errorf(scheduler.NoValidHost, "%v", err)
 	}
-	return s.catchUpWithGroup(ctx)
+	return s.refreshGroupHosts(ctx)
 }
 
-// catchUpWithGroup reads again the hosts on which Nova has seen a member of the group, and the host state has none.
-func (s *search) catchUpWithGroup(ctx context.Context) error {
+// refreshGroupHosts reads again the hosts on which Nova has seen a member of the group, and the host state has none.
+func (s *search) refreshGroupHosts(ctx context.Context) error {
 	spec := s.call.Spec
 	if spec.ServerGroup == nil {
 		return nil
 	}
-	var behind []string
+	var stale []string
 	err := s.Scheduler.View(func(cloud *hoststate.Snapshot) {
 		for _, name := range spec.GroupHosts {
 			if h := cloud.Host(name); h != nil && !slices.ContainsFunc(spec.ServerGroup.Members, h.HasInstance) {
-				behind = append(behind, name)
+				stale = append(stale, name)
 			}
 		}
 	})
-	if err != nil || behind == nil {
+	if err != nil || stale == nil {
 		return err
 	}
-	return unavailable("the hosts of the server group could not be read", s.Source.RefreshHosts(ctx, behind...))
+	return unavailable("the hosts of the server group could not be read", s.Source.RefreshHosts(ctx, stale...))
 }
 
-// nameHosts turns the services and nodes that the call names into hosts of the present state.
-func (s *search) nameHosts() error {
+// resolveHosts turns the services and nodes that the call names into hosts of the present state.
+func (s *search) resolveHosts() error {
 	spec, req := s.call.Spec, &s.request
 	to := &spec.Destination
 	confined := to.Host != "" || to.Node != "" || req.Final.Forced
 	if req.Hosts, req.IgnoreHosts = nil, slices.Clone(s.failed); confined {
 		req.Hosts = []string{}
-	} else if len(spec.IgnoreHosts)+len(s.lostCells) == 0 {
+	} else if len(spec.IgnoreHosts)+len(s.downCells) == 0 {
 		return nil
 	}
 	return s.Scheduler.View(func(cloud *hoststate.Snapshot) {
 		for h := range cloud.Hosts() {
 			service, node := h.ServiceHost(), h.HypervisorHostname
 			switch {
-			case names(spec.IgnoreHosts, service), slices.Contains(s.lostCells, h.Cell):
+			case containsHost(spec.IgnoreHosts, service), slices.Contains(s.downCells, h.Cell):
 				req.IgnoreHosts = append(req.IgnoreHosts, h.Name)
 			case !confined,
-				to.Host != "" && !strings.EqualFold(to.Host, service), to.Node != "" && !strings.EqualFold(to.Node, node),
-				len(spec.ForceHosts) > 0 && !names(spec.ForceHosts, service),
+				to.Host != "" && !strings.EqualFold(to.Host, service),
+				to.Node != "" && !strings.EqualFold(to.Node, node),
+				len(spec.ForceHosts) > 0 && !containsHost(spec.ForceHosts, service),
 				len(spec.ForceNodes) > 0 && !slices.Contains(spec.ForceNodes, node):
 			default:
 				req.Hosts = append(req.Hosts, h.Name)
@@ -122,7 +123,7 @@ func (s *search) nameHosts() error {
 	})
 }
 
-// names ignores case, as Nova does with hosts.
-func names(list []string, host string) bool {
+// containsHost ignores case, as Nova does with hosts.
+func containsHost(list []string, host string) bool {
 	return slices.ContainsFunc(list, func(name string) bool { return strings.EqualFold(name, host) })
 }

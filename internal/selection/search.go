@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/openstack/placement"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/texts"
 	"github.com/berth/berth/internal/support/wait"
 )
 
@@ -19,11 +20,11 @@ const (
 	maxShortLists = 2
 	// serviceTimeout is how long a cell may take to say whether a host is in service.
 	serviceTimeout = 3 * time.Second
-	// atOnce bounds the calls that one search makes side by side.
-	atOnce = 8
+	// maxShortListHosts is the most hosts that Placement is asked about one by one.
+	maxShortListHosts = 8
 )
 
-// search is one delivery of a call, on its way to hosts that Placement accepts.
+// search is the work on one delivery of a call: it decides and claims until Placement accepts.
 type search struct {
 	*Selector
 	call  *Call
@@ -37,12 +38,12 @@ type search struct {
 	// refreshed says that the host state is newer than the call.
 	refreshed  bool
 	shortLists int
-	// conflicted lists the hosts on which Placement has refused a claim. failed and lostCells are not tried again.
-	conflicted, failed, lostCells []string
+	// conflicted lists the hosts on which Placement has refused a claim. failed and downCells are not tried again.
+	conflicted, failed, downCells []string
 }
 
-// errAgain says that the search has learnt something, and should decide again.
-var errAgain = errors.New("the choice did not hold")
+// errDecideAgain says that the search should decide again, with what it has found out.
+var errDecideAgain = errors.New("the choice did not hold")
 
 func (s *Selector) newSearch(call *Call) *search {
 	spec := call.Spec
@@ -57,16 +58,17 @@ func (s *Selector) newSearch(call *Call) *search {
 		}
 	}
 	return &search{
-		Selector: s, call: call, chain: s.Scheduler.Chain(), began: time.Now(), delivery: uuid.NewString(), request: request,
+		Selector: s, call: call, chain: s.Scheduler.Chain(), began: time.Now(), delivery: uuid.NewString(),
+		request: request,
 	}
 }
 
 func (s *search) run(ctx context.Context) (Answer, error) {
-	instance, err := s.lookUp(ctx)
+	instance, err := s.lookUpInstances(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if answer, err := s.repeat(ctx); !errors.Is(err, errAgain) {
+	if answer, err := s.resume(ctx); !errors.Is(err, errDecideAgain) {
 		return answer, err
 	}
 	if err := s.prepare(ctx, instance); err != nil {
@@ -77,7 +79,7 @@ func (s *search) run(ctx context.Context) (Answer, error) {
 		if err != nil {
 			s.release(ctx)
 		}
-		if !errors.Is(err, errAgain) {
+		if !errors.Is(err, errDecideAgain) {
 			if scheduler.CodeOf(err) == scheduler.NoValidHost {
 				s.releaseEarlierMove(ctx)
 			}
@@ -99,7 +101,7 @@ func (s *search) attempt(ctx context.Context) (Answer, error) {
 	}
 	answer, err = s.claim(ctx, answer)
 	if noRoom, is := errors.AsType[*placement.NoRoom](err); is {
-		return nil, s.learnFrom(ctx, noRoom)
+		return nil, s.handleNoRoom(ctx, noRoom)
 	}
 	return answer, err
 }
@@ -108,19 +110,19 @@ func (s *search) attempt(ctx context.Context) (Answer, error) {
 // It refuses only on a host state that is newer than the call.
 func (s *search) decide(ctx context.Context) error {
 	for s.request.Replace = true; ; s.request.Replace = false {
-		if err := s.nameHosts(); err != nil {
+		if err := s.resolveHosts(); err != nil {
 			return err
 		}
 		decision, refusal := s.Scheduler.Attempt(ctx, &s.request)
 		if refusal != nil && refusal.Code == scheduler.NoValidHost && !s.refreshed {
 			if s.refreshed = true; s.Source.Refresh(ctx) == nil {
-				return errAgain
+				return errDecideAgain
 			}
 		}
-		if refusal != nil && refusal.Code == scheduler.NoValidHost && s.lostCells != nil {
-			// The cell may only be slow. If it is lost, the host state soon says so.
-			if s.lostCells = nil; wait.Sleep(ctx, time.Second) {
-				return errAgain
+		if refusal != nil && refusal.Code == scheduler.NoValidHost && s.downCells != nil {
+			// The cell may only be slow. If it is down, the host state soon says so.
+			if s.downCells = nil; wait.Sleep(ctx, time.Second) {
+				return errDecideAgain
 			}
 			return unavailable("a cell's database does not answer", ctx.Err())
 		}
@@ -155,7 +157,7 @@ func (s *search) askPlacement(ctx context.Context) (asked bool, err error) {
 		return false, err
 	}
 	const failure = "Placement could not be asked for candidates"
-	if s.shortLists++; s.shortLists > maxShortLists || len(roots) > atOnce {
+	if s.shortLists++; s.shortLists > maxShortLists || len(roots) > maxShortListHosts {
 		byRoot, err := s.Placement.Candidates(ctx, wanted.Queries(""))
 		wanted.OfferAll(byRoot)
 		return true, unavailable(failure, err)
@@ -170,11 +172,12 @@ func (s *search) askPlacement(ctx context.Context) (asked bool, err error) {
 	return true, nil
 }
 
-// dropUnallocated gives up the chosen hosts that have no allocation. One that has another instance's is only full.
+// dropUnallocated gives up the chosen hosts that have no allocation. A host that has one
+// for another instance of the call is only full, and is given up the second time.
 func (s *search) dropUnallocated() (err error) {
 	for _, p := range s.decision.Placements {
 		if p.Allocation == nil {
-			if err = errAgain; !slices.ContainsFunc(s.decision.Placements, func(other scheduler.Placement) bool {
+			if err = errDecideAgain; !slices.ContainsFunc(s.decision.Placements, func(other scheduler.Placement) bool {
 				return other.Host == p.Host && other.Allocation != nil
 			}) || s.conflict(p.Host) {
 				s.failed = append(s.failed, p.Host)
@@ -192,7 +195,8 @@ func (s *search) conflict(host string) (again bool) {
 	return again
 }
 
-// checkServices makes sure of the chosen hosts, since Placement accepts a claim on one that has just been disabled.
+// checkServices checks that the chosen hosts are enabled and up, since Placement accepts a claim
+// on one that has just been disabled.
 func (s *search) checkServices(ctx context.Context, answer Answer) (verdict error) {
 	if s.request.Final.Forced {
 		return nil
@@ -200,7 +204,7 @@ func (s *search) checkServices(ctx context.Context, answer Answer) (verdict erro
 	checked := map[string]bool{}
 	for i, selections := range answer {
 		chosen, name := selections[0], s.decision.Placements[i].Host
-		if checked[name] || slices.Contains(s.lostCells, chosen.Cell) {
+		if checked[name] || slices.Contains(s.downCells, chosen.Cell) {
 			continue
 		}
 		checked[name] = true
@@ -209,17 +213,17 @@ func (s *search) checkServices(ctx context.Context, answer Answer) (verdict erro
 		cancel()
 		if err != nil {
 			s.Log.WarnContext(ctx, "leaving out a cell that does not answer", "cell", chosen.Cell, "error", err)
-			s.lostCells, verdict = append(s.lostCells, chosen.Cell), errAgain
+			s.downCells, verdict = append(s.downCells, chosen.Cell), errDecideAgain
 		} else if !inService {
-			s.failed, verdict = append(s.failed, name), errAgain
-			s.Source.Touch(chosen.Service)
+			s.failed, verdict = append(s.failed, name), errDecideAgain
+			s.Source.MarkChanged(chosen.Service)
 		}
 	}
 	return verdict
 }
 
-// learnFrom reads again the hosts that Placement may have meant. The second time, a host is given up.
-func (s *search) learnFrom(ctx context.Context, refusal *placement.NoRoom) error {
+// handleNoRoom reads again the hosts that Placement may have meant. The second time, a host is given up.
+func (s *search) handleNoRoom(ctx context.Context, refusal *placement.NoRoom) error {
 	var suspects, all []string
 	for _, p := range s.decision.Placements {
 		if all = append(all, p.Host); p.Allocation.Resources[refusal.ProviderID] != nil {
@@ -229,8 +233,7 @@ func (s *search) learnFrom(ctx context.Context, refusal *placement.NoRoom) error
 	if suspects == nil {
 		suspects = all
 	}
-	slices.Sort(suspects)
-	suspects = slices.Compact(suspects)
+	suspects = texts.Set(suspects)
 	for _, host := range suspects {
 		if s.conflict(host) {
 			s.failed = append(s.failed, host)
@@ -240,5 +243,5 @@ func (s *search) learnFrom(ctx context.Context, refusal *placement.NoRoom) error
 	if err := s.Source.RefreshHosts(ctx, suspects...); err != nil {
 		s.failed = append(s.failed, suspects...)
 	}
-	return errAgain
+	return errDecideAgain
 }

@@ -35,7 +35,7 @@ type Nova interface {
 type Source interface {
 	Refresh(ctx context.Context) error
 	RefreshHosts(ctx context.Context, names ...string) error
-	Touch(host string)
+	MarkChanged(host string)
 }
 
 // Options configure a Selector. All are required.
@@ -56,7 +56,7 @@ type Options struct {
 type Selector struct {
 	Options
 	journal *store.Records[record]
-	// announced counts the changes to aggregates that Nova has told of, and read those that the host state has.
+	// announced counts the changes to aggregates that Nova has announced, and read those in the host state.
 	announced, read atomic.Uint64
 
 	sweeping sync.Mutex
@@ -72,8 +72,8 @@ func New(options Options) *Selector {
 // AggregatesChanged has the next call wait for a new host state.
 func (s *Selector) AggregatesChanged() { s.announced.Add(1) }
 
-// InstancesChanged has a host looked at soon.
-func (s *Selector) InstancesChanged(host string) { s.Source.Touch(host) }
+// InstancesChanged has the next refresh read a host.
+func (s *Selector) InstancesChanged(host string) { s.Source.MarkChanged(host) }
 
 // Select chooses and claims hosts for all of a call's instances, or for none. A call that
 // comes again gets the same answer. An error is [ErrAbandoned] or a [*scheduler.Error].
@@ -102,7 +102,7 @@ func asFailure(err error) *scheduler.Error {
 	return scheduler.Failure(scheduler.Internal, "scheduling failed", err)
 }
 
-// unavailable keeps nil.
+// unavailable returns nil for a nil cause.
 func unavailable(what string, cause error) error {
 	if cause == nil {
 		return nil
@@ -110,8 +110,8 @@ func unavailable(what string, cause error) error {
 	return scheduler.Failure(scheduler.Unavailable, what, cause)
 }
 
-// catchUp waits for a host state that is fresh, and that has the aggregates as Nova last announced them.
-func (s *Selector) catchUp(ctx context.Context) error {
+// awaitFreshState waits for a host state that is fresh, and that has the aggregates as Nova last announced them.
+func (s *Selector) awaitFreshState(ctx context.Context) error {
 	if err := s.Scheduler.WaitReady(ctx); err != nil {
 		return err
 	}

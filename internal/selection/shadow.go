@@ -35,23 +35,23 @@ func (s Shadow) Select(ctx context.Context, call *Call) (Answer, error) {
 	_ = s.Scheduler.View(func(cloud *hoststate.Snapshot) { // The search meets the same failure.
 		search.request.Explain = cloud.All().Len() <= maxExplained
 	})
-	instance, err := search.lookUp(ctx)
+	instance, err := search.lookUpInstances(ctx)
 	if errors.Is(err, ErrAbandoned) {
 		return nil, err
 	}
 	if err == nil {
 		// A refresh could show Nova's own claim for this call, and so cause a refusal.
 		search.refreshed = true
-		for err = search.prepare(ctx, instance); err == nil; err = nil {
-			if err = search.decide(ctx); !errors.Is(err, errAgain) {
-				break
-			}
-		}
+		err = search.prepare(ctx, instance)
+	}
+	for again := err == nil; again; again = errors.Is(err, errDecideAgain) {
+		err = search.decide(ctx)
 	}
 	failure := asFailure(err)
 	choice, err := s.novaChoice(ctx, call, instance.Building || instance.Busy)
 	outcome := scheduler.ShadowFailed
-	switch refused := failure != nil && (failure.Code == scheduler.NoValidHost || failure.Code == scheduler.BadRequest); {
+	refused := failure != nil && (failure.Code == scheduler.NoValidHost || failure.Code == scheduler.BadRequest)
+	switch {
 	case err != nil:
 	case failure == nil:
 		outcome = search.decision.Likeness(choice)
@@ -82,7 +82,8 @@ func (s Shadow) Select(ctx context.Context, call *Call) (Answer, error) {
 		s.Log.InfoContext(ctx, "Berth and nova-scheduler disagree", notes...)
 	}
 	if choice != "" {
-		_ = s.Source.RefreshHosts(ctx, choice) // The next call is judged on a state that has this one, or else soon will.
+		// So that the next call is decided on a state that has this server. If it fails, a refresh soon shows it.
+		_ = s.Source.RefreshHosts(ctx, choice)
 	}
 	return nil, ErrAbandoned
 }
@@ -129,7 +130,7 @@ func (s Shadow) novaChoice(ctx context.Context, call *Call, known bool) (host st
 		err = s.Scheduler.View(func(cloud *hoststate.Snapshot) {
 			for h := range cloud.Hosts() {
 				// An evacuation keeps its allocation on the host that it leaves.
-				if consumer.Resources[h.ProviderID] != nil && !names(call.Spec.IgnoreHosts, h.ServiceHost()) {
+				if consumer.Resources[h.ProviderID] != nil && !containsHost(call.Spec.IgnoreHosts, h.ServiceHost()) {
 					host = h.Name
 				}
 			}

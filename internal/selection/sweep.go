@@ -12,8 +12,9 @@ import (
 	"github.com/berth/berth/internal/store"
 )
 
-// Sweep takes back the claims that Nova never used, since the answer was lost or came too late, and
-// forgets the calls that are done with. Any number of replicas may sweep. What fails waits for the next.
+// Sweep rolls back the claims that Nova never used, since the answer was lost or came too late, and
+// deletes the records of finished calls. Any number of replicas may sweep.
+// What fails is left to the next sweep.
 func (s *Selector) Sweep(ctx context.Context) (err error) {
 	var records []record
 	if err := s.journal.Update(ctx, func(tx *store.Tx[record]) error { records = tx.List(""); return nil }); err != nil {
@@ -27,11 +28,12 @@ func (s *Selector) Sweep(ctx context.Context) (err error) {
 		if time.Now().Before(r.Due) || r.Version > recordVersion {
 			return true
 		}
-		done, unused, failure := s.settle(ctx, &r)
+		done, unused, failure := s.reconcile(ctx, &r)
 		if err == nil {
 			err = failure
 		}
-		// A Placement that was held up may answer this sweep first, and only then make a claim that was given up on.
+		// A slow Placement may answer this sweep, and only then carry out a write that had timed out.
+		// So the record of an unused claim is kept for a second sweep.
 		if done && unused {
 			s.unused[r.Call], done = true, earlier[r.Call]
 		}
@@ -50,8 +52,8 @@ func (s *Selector) Sweep(ctx context.Context) (err error) {
 	}))
 }
 
-// settle reports whether all of a record's claims are used or taken back, and whether any is unused.
-func (s *Selector) settle(ctx context.Context, r *record) (done, unused bool, err error) {
+// reconcile reports whether all of a record's claims are used or rolled back, and whether any is unused.
+func (s *Selector) reconcile(ctx context.Context, r *record) (done, unused bool, err error) {
 	ids := make([]string, len(r.Changes))
 	for i, c := range r.Changes {
 		ids[i] = c.InstanceID
@@ -73,7 +75,7 @@ func (s *Selector) settle(ctx context.Context, r *record) (done, unused bool, er
 			done = false
 		default:
 			unused = true
-			if err := s.takeBack(ctx, r, &c, chosen); err != nil {
+			if err := s.rollBack(ctx, r, &c, chosen); err != nil {
 				return false, false, err
 			}
 		}
@@ -81,8 +83,8 @@ func (s *Selector) settle(ctx context.Context, r *record) (done, unused bool, er
 	return done, unused, nil
 }
 
-// takeBack undoes a change that still stands, for an instance that is gone, or whose request the conductor gave up.
-func (s *Selector) takeBack(ctx context.Context, r *record, c *change, chosen *novaobject.Selection) error {
+// rollBack undoes a change that still stands, for an instance that is gone, or whose request the conductor gave up.
+func (s *Selector) rollBack(ctx context.Context, r *record, c *change, chosen *novaobject.Selection) error {
 	if claim, err := s.Scheduler.Claim(ctx, c.InstanceID); err == nil && claim.Move && claim.CreatedAt.Before(r.Due) &&
 		claim.Allocation != nil && equal(claim.Allocation.Resources, chosen.Allocation.Resources) {
 		if err := s.Scheduler.ReleaseMove(ctx, c.InstanceID); err != nil && scheduler.CodeOf(err) != scheduler.NotFound {
@@ -110,7 +112,8 @@ func (s *Selector) takeBack(ctx context.Context, r *record, c *change, chosen *n
 	if err := s.Placement.Set(ctx, map[string]placement.Consumer{c.InstanceID: consumer}); err != nil {
 		return err
 	}
-	s.Source.Touch(chosen.Service)
-	s.Log.WarnContext(ctx, "took back an allocation that Nova never used", "instance", c.InstanceID, "host", chosen.Service)
+	s.Source.MarkChanged(chosen.Service)
+	s.Log.WarnContext(ctx, "took back an allocation that Nova never used",
+		"instance", c.InstanceID, "host", chosen.Service)
 	return nil
 }

@@ -10,43 +10,39 @@ import (
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/boot"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/scheduler/claims"
 	"github.com/berth/berth/internal/support/wait"
 )
 
-const (
-	firstPoll, slowestPoll = 200 * time.Millisecond, time.Second
-	// reportLag covers Cinder's whole seconds, and the time between a driver's
-	// measuring of a pool and the stamp on its report.
-	reportLag = 3 * time.Second
-)
+const firstPoll, slowestPoll = 200 * time.Millisecond, time.Second
 
 // batch is the new volumes of one server.
 type batch struct {
 	*Maker
-	order  boot.VolumeOrder
-	record record
-	ids    map[int]string
-	log    *slog.Logger
+	request boot.MakeRequest
+	record  record
+	ids     map[int]string
+	log     *slog.Logger
 }
 
 func (b *batch) IDs() map[int]string { return b.ids }
 
 func (b *batch) HandOver(ctx context.Context, serverID string) {
 	b.record.ServerID = serverID
-	b.note(ctx)
+	b.save(ctx)
 }
 
 // Discard removes what it can at once, and leaves the rest to the sweep.
 func (b *batch) Discard(ctx context.Context) {
 	b.record.Discarded = true
-	b.note(ctx)
+	b.save(ctx)
 	if _, err := b.removeAll(ctx, b.record); err != nil {
 		b.log.WarnContext(ctx, "the volumes of a failed boot will be removed later", "error", err)
 	}
 }
 
-// note may fail: past its deadline, the sweep judges a record by the cloud alone.
-func (b *batch) note(ctx context.Context) {
+// save stores the record. It may fail: past the record's deadline, the sweep asks the cloud instead.
+func (b *batch) save(ctx context.Context) {
 	if err := b.records.put(ctx, b.record); err != nil {
 		b.log.WarnContext(ctx, "the outcome of a boot with new volumes could not be stored", "error", err)
 	}
@@ -58,16 +54,16 @@ func (b *batch) make(ctx context.Context) error {
 	if err := b.records.put(ctx, b.record); err != nil {
 		return err
 	}
-	for _, choice := range b.order.Placement.Pools {
+	for _, choice := range b.request.Placement.Pools {
 		spec, err := b.specOf(choice)
 		if err != nil {
 			return err
 		}
-		if b.ids[choice.Volume], err = b.Cloud.Create(ctx, b.order.Call, spec); err != nil {
+		if b.ids[choice.Volume], err = b.Cloud.Create(ctx, b.request.Call, spec); err != nil {
 			return err
 		}
 	}
-	for _, choice := range b.order.Placement.Pools {
+	for _, choice := range b.request.Placement.Pools {
 		if err := b.finish(ctx, choice); err != nil {
 			return err
 		}
@@ -76,9 +72,9 @@ func (b *batch) make(ctx context.Context) error {
 }
 
 func (b *batch) specOf(choice scheduler.PoolChoice) (Spec, error) {
-	device := b.order.Devices[choice.Volume]
+	device := b.request.Devices[choice.Volume]
 	spec := Spec{
-		Name:  fmt.Sprintf("%.240s-volume-%d", b.order.ServerName, choice.Volume), // Cinder takes 255 characters.
+		Name:  fmt.Sprintf("%.240s-volume-%d", b.request.ServerName, choice.Volume), // Cinder takes 255 characters.
 		Claim: b.record.Claim, SizeGB: device.SizeGB, Type: device.VolumeType, Pool: choice.Pool,
 	}
 	if device.Source == boot.FromImage {
@@ -101,8 +97,8 @@ func (b *batch) finish(ctx context.Context, choice scheduler.PoolChoice) error {
 		return err
 	}
 	// Nova boots from a blank volume that it makes, but not from one that it is given.
-	if device := b.order.Devices[choice.Volume]; device.Root && device.Source == boot.FromNothing {
-		if err := b.Cloud.SetBootable(ctx, b.order.Call, id); err != nil {
+	if device := b.request.Devices[choice.Volume]; device.Root && device.Source == boot.FromNothing {
+		if err := b.Cloud.SetBootable(ctx, b.request.Call, id); err != nil {
 			return err
 		}
 		if volume, err = b.Cloud.Volume(ctx, id); err != nil {
@@ -117,11 +113,12 @@ func (b *batch) finish(ctx context.Context, choice scheduler.PoolChoice) error {
 		b.log.WarnContext(ctx, "Cinder ignored the choice of pool; add JsonFilter to its scheduler_default_filters",
 			"chosen", choice.Pool, "pool", volume.Pool)
 	}
-	if !onHost && b.order.Strict {
+	if !onHost && b.request.Strict {
 		return errMisplaced
 	}
-	b.amend(ctx,
-		scheduler.CreatedVolume{Volume: choice.Volume, ID: id, At: volume.UpdatedAt.Add(reportLag), Elsewhere: !onPool})
+	b.amend(ctx, scheduler.CreatedVolume{
+		Volume: choice.Volume, ID: id, At: volume.UpdatedAt.Add(claims.PoolReportLag), Elsewhere: !onPool,
+	})
 	if volume.UpdatedAt.After(b.record.ReadyAt) {
 		b.record.ReadyAt = volume.UpdatedAt
 	}
@@ -145,7 +142,8 @@ func (b *batch) await(ctx context.Context, id string) (Volume, error) {
 	}
 }
 
-// locate allows for a cluster, whose volumes name one of its members and not the pool.
+// locate reports whether a volume is on the chosen pool, and on the chosen host.
+// It allows for a cluster, whose volumes name one of its members and not the pool.
 func (b *batch) locate(ctx context.Context, volume Volume, pool string) (onPool, onHost bool, err error) {
 	if volume.Pool == pool {
 		return true, true, nil
@@ -156,7 +154,8 @@ func (b *batch) locate(ctx context.Context, volume Volume, pool string) (onPool,
 	}
 	err = b.Scheduler.View(func(snapshot *hoststate.Snapshot) {
 		at := snapshot.Locate(found.Host, found.Cluster)
-		onPool, onHost = at.Pool != nil && at.Pool.Name == pool, at.Host != nil && at.Host.Name == b.order.Placement.Host
+		onPool = at.Pool != nil && at.Pool.Name == pool
+		onHost = at.Host != nil && at.Host.Name == b.request.Placement.Host
 	})
 	return onPool, onHost, err
 }

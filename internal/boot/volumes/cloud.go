@@ -52,13 +52,13 @@ type Attachment struct {
 	Reserved bool
 }
 
-// Fate is what became of a boot.
-type Fate int
+// Outcome is what became of a boot.
+type Outcome int
 
-// The fates.
+// The outcomes.
 const (
 	// Undecided is a server that is being built or deleted, or that Nova cannot reach.
-	Undecided Fate = iota
+	Undecided Outcome = iota
 	// Launched is a server that has run, whatever has become of it since.
 	Launched
 	// Failed is a server that never ran and never will.
@@ -69,7 +69,7 @@ const (
 
 // Server is what Nova tells of a boot.
 type Server struct {
-	Fate      Fate
+	Outcome   Outcome
 	Deleted   bool
 	UpdatedAt time.Time
 }

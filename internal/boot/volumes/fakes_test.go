@@ -58,7 +58,7 @@ func (r *rig) maker() *Maker {
 }
 
 func (r *rig) make(ctx context.Context, strict bool) (boot.MadeVolumes, error) {
-	return r.maker().Make(ctx, boot.VolumeOrder{
+	return r.maker().Make(ctx, boot.MakeRequest{
 		Call: &boot.Call{Token: "secret", ProjectID: "alpha"}, ServerName: "web", Strict: strict,
 		Devices: []boot.Device{
 			{Source: boot.FromImage, SourceID: "debian", SizeGB: 4, VolumeType: "fast"},
@@ -138,7 +138,7 @@ func (r *rig) Server(_ context.Context, id string) (Server, error) {
 	if server, found := r.servers[id]; found {
 		return server, nil
 	}
-	return Server{Fate: Unknown}, nil
+	return Server{Outcome: Unknown}, nil
 }
 
 func (r *rig) Amend(_ context.Context, _ string, a scheduler.Amendment) error {

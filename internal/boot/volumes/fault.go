@@ -13,7 +13,7 @@ var (
 	errMisplaced = errors.New("a volume is not on the chosen host")
 )
 
-// faultOf words an error for the caller, and names no host. final says that
+// faultOf turns an error into a fault for the caller, which names no host. final says that
 // Cinder refused the caller, and would do so to Nova as well.
 func faultOf(err error) (fault *boot.Fault, final bool) {
 	if refusal, ok := errors.AsType[*boot.Fault](err); ok {

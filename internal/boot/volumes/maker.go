@@ -30,7 +30,7 @@ type Options struct {
 	Wait time.Duration
 	// BootTimeout bounds a whole boot.
 	BootTimeout time.Duration
-	// SweepInterval is the pause between looks at undecided boots.
+	// SweepInterval is the pause between checks of undecided boots.
 	SweepInterval time.Duration
 }
 
@@ -47,13 +47,14 @@ func New(options Options) *Maker {
 
 // Make creates the volumes and waits until they are available. If they cannot
 // be had on the host, a boot that is not strict leaves them to Nova.
-func (m *Maker) Make(ctx context.Context, order boot.VolumeOrder) (boot.MadeVolumes, error) {
+func (m *Maker) Make(ctx context.Context, request boot.MakeRequest) (boot.MadeVolumes, error) {
 	b := &batch{
-		Maker: m, order: order, ids: map[int]string{},
-		log: m.Log.With("request_id", requestid.RequestID(ctx), "claim", order.Placement.InstanceID),
+		Maker: m, request: request, ids: map[int]string{},
+		log: m.Log.With("request_id", requestid.RequestID(ctx), "claim", request.Placement.InstanceID),
 		// Nova may go on with a call for a while after Berth has given up on it.
 		record: record{
-			Claim: order.Placement.InstanceID, ProjectID: order.Call.ProjectID, Deadline: time.Now().Add(2 * m.BootTimeout),
+			Claim: request.Placement.InstanceID, ProjectID: request.Call.ProjectID,
+			Deadline: time.Now().Add(2 * m.BootTimeout),
 		},
 	}
 	err := b.make(ctx)
@@ -63,11 +64,11 @@ func (m *Maker) Make(ctx context.Context, order boot.VolumeOrder) (boot.MadeVolu
 	cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), m.BootTimeout)
 	defer cancel()
 	b.Discard(cleanup)
-	if fault, final := faultOf(err); final || order.Strict || ctx.Err() != nil {
+	if fault, final := faultOf(err); final || request.Strict || ctx.Err() != nil {
 		return nil, fault
 	}
 	b.log.WarnContext(ctx, "new volumes are left to Nova, and may not be on their server's host", "error", err)
-	for _, choice := range order.Placement.Pools {
+	for _, choice := range request.Placement.Pools {
 		b.amend(ctx, scheduler.CreatedVolume{Volume: choice.Volume, Elsewhere: true})
 	}
 	return nil, nil //nolint:nilnil // The VolumeMaker's answer for "left to Nova".

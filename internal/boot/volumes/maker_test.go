@@ -16,6 +16,7 @@ import (
 
 	"github.com/berth/berth/internal/boot"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/scheduler/claims"
 )
 
 func run(t *testing.T, name string, test func(*testing.T, *rig)) {
@@ -30,7 +31,7 @@ func TestVolumesAreMadeOnTheirPoolAndToldToTheScheduler(t *testing.T) {
 		assert.Equal(t, map[int]string{0: "v0", 1: "v1"}, made.IDs())
 		assert.Equal(t, Spec{Name: "web-volume-0", Claim: "c1", SizeGB: 4, ImageID: "debian", Type: "fast",
 			Pool: "a@lvm#p", Zone: "east"}, r.specs[0])
-		assert.Equal(t, scheduler.CreatedVolume{ID: "v0", At: start.Add(reportLag)}, r.amended[0])
+		assert.Equal(t, scheduler.CreatedVolume{ID: "v0", At: start.Add(claims.PoolReportLag)}, r.amended[0])
 		assert.Len(t, r.sweepFor(t, time.Minute), 1, "the boot is still under way")
 		assert.Len(t, r.volumes, 2)
 	})
@@ -108,29 +109,29 @@ func TestTheSweepRemovesOnlyWhatNoServerHasUsed(t *testing.T) {
 	reserved, inUse := &Attachment{ServerID: "s", Reserved: true}, &Attachment{ServerID: "s"}
 	for name, c := range map[string]struct {
 		handedOver, discarded bool
-		fate                  Fate
+		outcome               Outcome
 		attachment            *Attachment
 		changedAfter          time.Duration
 		volumes, records      int
 	}{
-		"running":                     {handedOver: true, fate: Launched, attachment: inUse, volumes: 2},
-		"ran and was deleted":         {handedOver: true, fate: Launched, volumes: 2},
-		"building":                    {handedOver: true, fate: Undecided, attachment: reserved, volumes: 2, records: 1},
-		"failed":                      {handedOver: true, fate: Failed, attachment: reserved},
-		"failed, then used":           {handedOver: true, fate: Failed, changedAfter: 10 * time.Minute, volumes: 2},
-		"forgotten by Nova":           {handedOver: true, fate: Unknown, volumes: 2},
-		"no answer, running":          {fate: Launched, attachment: inUse, volumes: 2},
-		"no answer, failed":           {fate: Failed, attachment: reserved},
-		"no answer, refused":          {fate: Unknown, attachment: reserved},
+		"running":                     {handedOver: true, outcome: Launched, attachment: inUse, volumes: 2},
+		"ran and was deleted":         {handedOver: true, outcome: Launched, volumes: 2},
+		"building":                    {handedOver: true, outcome: Undecided, attachment: reserved, volumes: 2, records: 1},
+		"failed":                      {handedOver: true, outcome: Failed, attachment: reserved},
+		"failed, then used":           {handedOver: true, outcome: Failed, changedAfter: 10 * time.Minute, volumes: 2},
+		"forgotten by Nova":           {handedOver: true, outcome: Unknown, volumes: 2},
+		"no answer, running":          {outcome: Launched, attachment: inUse, volumes: 2},
+		"no answer, failed":           {outcome: Failed, attachment: reserved},
+		"no answer, refused":          {outcome: Unknown, attachment: reserved},
 		"no answer, since detached":   {changedAfter: 5 * time.Second, volumes: 2},
-		"discarded, but attached":     {discarded: true, fate: Launched, attachment: inUse, volumes: 1},
+		"discarded, but attached":     {discarded: true, outcome: Launched, attachment: inUse, volumes: 1},
 		"discarded, attached to none": {discarded: true, attachment: &Attachment{}, volumes: 1},
 	} {
 		run(t, name, func(t *testing.T, r *rig) {
 			made, err := r.make(t.Context(), true)
 			require.NoError(t, err)
 			time.Sleep(time.Second)
-			if r.servers["s"] = (Server{Fate: c.fate, UpdatedAt: time.Now()}); c.attachment != nil {
+			if r.servers["s"] = (Server{Outcome: c.outcome, UpdatedAt: time.Now()}); c.attachment != nil {
 				r.attach(*c.attachment)
 			}
 			if time.Sleep(c.changedAfter); c.changedAfter > 0 {

@@ -42,11 +42,11 @@ func (o OpenStack) Create(ctx context.Context, call *boot.Call, spec Spec) (stri
 	if err == nil && created.ID == "" {
 		err = errors.New("the answer to a create names no volume")
 	}
-	return created.ID, refusal(err)
+	return created.ID, callerFault(err)
 }
 
-// refusal relays Cinder's words, with the status that Nova has for such a cause.
-func refusal(err error) error {
+// callerFault relays Cinder's message, with the status that Nova has for such a cause.
+func callerFault(err error) error {
 	refused, message := openstack.Refused(err)
 	status, final := map[int]int{
 		http.StatusBadRequest: http.StatusBadRequest, http.StatusNotFound: http.StatusBadRequest,
@@ -83,7 +83,7 @@ func (o OpenStack) Volume(ctx context.Context, id string) (Volume, error) {
 	return found.model(), err
 }
 
-// Tagged checks the answer, because Cinder drops in silence a filter that it does not allow.
+// Tagged checks the answer, because Cinder silently drops a filter that it does not allow.
 func (o OpenStack) Tagged(ctx context.Context, projectID, claim string) (tagged []Volume, err error) {
 	tag, err := json.Marshal(map[string]string{tagKey: claim})
 	if err != nil {
@@ -135,9 +135,9 @@ func (s server) model(deleted bool) Server {
 	switch {
 	case !deleted && s.TaskState == "deleting":
 	case s.LaunchedAt != "":
-		model.Fate = Launched
+		model.Outcome = Launched
 	case deleted, s.Status == "ERROR" && s.Host == "" && s.TaskState == "":
-		model.Fate = Failed
+		model.Outcome = Failed
 	}
 	return model
 }
@@ -158,5 +158,5 @@ func (o OpenStack) Server(ctx context.Context, id string) (Server, error) {
 			return s.model(true), nil
 		}
 	}
-	return Server{Fate: Unknown}, nil
+	return Server{Outcome: Unknown}, nil
 }

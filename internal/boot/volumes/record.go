@@ -10,8 +10,8 @@ import (
 // table is also the name of the role that cleans up.
 const table = "boot_volumes"
 
-// record answers for one server's volumes until its boot is decided. Its JSON
-// is the stored form, under store.FormatVersion.
+// record tracks one server's volumes until the outcome of its boot is known.
+// Its JSON is the stored form, under store.FormatVersion.
 type record struct {
 	// Claim is the record's key and the volumes' tag.
 	Claim     string `json:"claim"`
@@ -45,8 +45,8 @@ func (rs records) all(ctx context.Context) (all []record, err error) {
 	return all, err
 }
 
-// forget deletes a record, unless its boot has discarded it since it was read.
-func (rs records) forget(ctx context.Context, r record) error {
+// remove deletes a record, unless its boot has discarded it since it was read.
+func (rs records) remove(ctx context.Context, r record) error {
 	return rs.Update(ctx, func(tx *store.Tx[record]) error {
 		if current, _ := tx.Get(r.Claim); current.Discarded == r.Discarded {
 			tx.Delete(r.Claim)

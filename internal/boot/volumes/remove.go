@@ -7,11 +7,11 @@ import (
 )
 
 // copyTime is how long past its boot's deadline a volume may still be filled. A
-// later change is its owner's doing, made while no Berth was running.
+// later change was made by its owner, while no Berth was running.
 const copyTime = time.Hour
 
-// removeAll takes a discarded record's volumes one step towards their end. done
-// says that each is gone, or has been put to use and is the owner's to delete.
+// removeAll deletes those of a discarded record's volumes that can be deleted now. done
+// says that each is gone, or is in use and so is its owner's to delete.
 func (m *Maker) removeAll(ctx context.Context, r record) (done bool, err error) {
 	volumes, err := m.Cloud.Tagged(ctx, r.ProjectID, r.Claim)
 	done = err == nil
@@ -58,9 +58,9 @@ func (m *Maker) unreserve(ctx context.Context, volume Volume) (free, inUse bool,
 		switch server, err := m.Cloud.Server(ctx, attachment.ServerID); {
 		case err != nil:
 			return false, false, err
-		case server.Fate == Launched && !server.Deleted:
+		case server.Outcome == Launched && !server.Deleted:
 			return false, true, nil
-		case server.Fate == Undecided || !attachment.Reserved:
+		case server.Outcome == Undecided || !attachment.Reserved:
 			return false, false, nil
 		}
 		if err := m.Cloud.DeleteAttachment(ctx, attachment.ID); err != nil {

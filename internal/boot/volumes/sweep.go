@@ -16,8 +16,8 @@ import (
 
 const (
 	concurrentSweeps = 4
-	// tidyTime is how long after a server's failure Nova may still change its volumes.
-	tidyTime = time.Minute
+	// novaCleanupTime is how long after a server's failure Nova may still change its volumes.
+	novaCleanupTime = time.Minute
 )
 
 // Run removes the volumes of failed boots, on one replica at a time, until ctx ends.
@@ -43,39 +43,39 @@ func (m *Maker) sweep(ctx context.Context, owned records) error {
 	var sweeps errgroup.Group
 	sweeps.SetLimit(concurrentSweeps)
 	for _, r := range all {
-		sweeps.Go(func() error { return m.settle(ctx, owned, r) })
+		sweeps.Go(func() error { return m.reconcile(ctx, owned, r) })
 	}
 	return sweeps.Wait()
 }
 
-// settle takes one record as far as the cloud allows.
-func (m *Maker) settle(ctx context.Context, owned records, r record) error {
+// reconcile finds the outcome of one record's boot, removes its volumes if it failed, and then deletes the record.
+func (m *Maker) reconcile(ctx context.Context, owned records, r record) error {
 	overdue := time.Now().After(r.Deadline)
 	if !r.Discarded {
 		if r.ServerID == "" && !overdue {
 			return nil
 		}
-		switch fate, err := m.fateOf(ctx, r); {
-		case err != nil, fate == Undecided:
+		switch outcome, err := m.outcomeOf(ctx, r); {
+		case err != nil, outcome == Undecided:
 			return err
-		case fate == Unknown:
+		case outcome == Unknown:
 			m.Log.WarnContext(ctx, "the volumes of a boot are kept, as they may have been used",
 				"tag", tagKey+"="+r.Claim, "project", r.ProjectID)
 			fallthrough
-		case fate == Launched:
-			return owned.forget(ctx, r)
+		case outcome == Launched:
+			return owned.remove(ctx, r)
 		}
-		// Removal changes the volumes, so the verdict is stored first.
+		// Removal changes the volumes, so the outcome is stored first.
 		r.Discarded = true
 		if err := errors.Join(m.release(ctx, r), owned.put(ctx, r)); err != nil {
 			return err
 		}
 	}
-	// Until the deadline, a create that was never answered may yet bear a volume.
+	// Until the deadline, a create that was never answered may yet produce a volume.
 	if done, err := m.removeAll(ctx, r); err != nil || !done || !overdue {
 		return err
 	}
-	return owned.forget(ctx, r)
+	return owned.remove(ctx, r)
 }
 
 // release frees the claim of a boot that was cut short. Any other has been renamed.
@@ -86,10 +86,10 @@ func (m *Maker) release(ctx context.Context, r record) error {
 	return nil
 }
 
-// fateOf answers Failed only if the volumes can hold nobody's data.
-func (m *Maker) fateOf(ctx context.Context, r record) (Fate, error) {
+// outcomeOf answers Failed only if the volumes can hold nobody's data.
+func (m *Maker) outcomeOf(ctx context.Context, r record) (Outcome, error) {
 	if r.ServerID != "" {
-		return m.fateOfServer(ctx, r, r.ServerID)
+		return m.outcomeOfServer(ctx, r, r.ServerID)
 	}
 	if r.ReadyAt.IsZero() { // Nova was never called.
 		return Failed, nil
@@ -104,8 +104,9 @@ func (m *Maker) fateOf(ctx context.Context, r record) (Fate, error) {
 			return Undecided, err
 		}
 		if len(attachments) > 0 && attachments[0].ServerID != "" {
-			if fate, err := m.fateOfServer(ctx, r, attachments[0].ServerID); fate != Unknown || !attachments[0].Reserved {
-				return fate, err
+			outcome, err := m.outcomeOfServer(ctx, r, attachments[0].ServerID)
+			if outcome != Unknown || !attachments[0].Reserved {
+				return outcome, err
 			}
 			return Failed, nil // Nova reserved the volume, and then refused the server.
 		}
@@ -113,16 +114,16 @@ func (m *Maker) fateOf(ctx context.Context, r record) (Fate, error) {
 	return failedUnlessChanged(volumes, r.ReadyAt), nil
 }
 
-func (m *Maker) fateOfServer(ctx context.Context, r record, id string) (Fate, error) {
+func (m *Maker) outcomeOfServer(ctx context.Context, r record, id string) (Outcome, error) {
 	server, err := m.Cloud.Server(ctx, id)
-	if err != nil || server.Fate != Failed {
-		return server.Fate, err
+	if err != nil || server.Outcome != Failed {
+		return server.Outcome, err
 	}
 	volumes, err := m.Cloud.Tagged(ctx, r.ProjectID, r.Claim)
-	return failedUnlessChanged(volumes, server.UpdatedAt.Add(tidyTime)), err
+	return failedUnlessChanged(volumes, server.UpdatedAt.Add(novaCleanupTime)), err
 }
 
-func failedUnlessChanged(volumes []Volume, since time.Time) Fate {
+func failedUnlessChanged(volumes []Volume, since time.Time) Outcome {
 	if slices.ContainsFunc(volumes, func(v Volume) bool { return v.UpdatedAt.After(since) }) {
 		return Unknown
 	}

@@ -49,13 +49,13 @@ func Check(ctx context.Context, options Options) (Report, error) {
 	if c == nil {
 		return r, errors.Join(r.Unreached...)
 	}
-	defer c.within(ctx, declareTimeout)()
+	defer c.abortAfter(ctx, declareTimeout)()
 	err = r.inspect(c, &s.options)
 	return r, err
 }
 
 func (r *Report) inspect(c *connection, o *Options) error {
-	r.Mismatch = c.compare(o.queues(randomHex()))
+	r.Mismatch = c.checkExisting(o.queues(randomHex()))
 	replicas, _ := c.find(o.replicaQueue().name) // It is there only while a Berth serves.
 	state, err := c.find(o.Topic)
 	if refusedWith(err, amqp.NotFound) {

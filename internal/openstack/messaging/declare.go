@@ -23,37 +23,38 @@ func (q queue) declare(channel *amqp.Channel) error {
 
 // find reports on a queue that exists.
 func (c *connection) find(name string) (state amqp.Queue, err error) {
-	err = c.try(func(channel *amqp.Channel) error {
+	err = c.withChannel(func(channel *amqp.Channel) error {
 		state, err = channel.QueueDeclarePassive(name, false, false, false, false, nil)
 		return err
 	})
 	return state, err
 }
 
-// declareExchange settles for a transient exchange that is there already, as oslo.messaging does.
+// declareExchange accepts a transient exchange that is there already, as oslo.messaging does.
 // That then makes a classic queue transient too, which the result reflects.
 func (c *connection) declareExchange(q queue) (queue, error) {
-	err := c.try(q.exchange.declare)
+	err := c.withChannel(q.exchange.declare)
 	if q.exchange.durable && differsInDurability(err) {
 		q.exchange.durable, q.durable = false, !q.isClassic()
-		err = c.try(q.exchange.declare)
+		err = c.withChannel(q.exchange.declare)
 	}
-	return q, explain(err)
+	return q, explainMismatch(err)
 }
 
 func (c *connection) declareQueue(q queue) error {
-	err := c.try(q.declare)
+	err := c.withChannel(q.declare)
 	if q.durable && q.isClassic() && differsInDurability(err) {
 		q.durable = false
-		err = c.try(q.declare)
+		err = c.withChannel(q.declare)
 	}
-	return explain(err)
+	return explainMismatch(err)
 }
 
-// compare declares only what exists, which changes nothing and is the one way to learn its properties.
-func (c *connection) compare(queues []queue) (err error) {
+// checkExisting returns an error if a queue or exchange exists with other properties. Declaring one
+// that exists changes nothing, and is the only way to compare them.
+func (c *connection) checkExisting(queues []queue) (err error) {
 	for _, q := range queues {
-		if c.try(q.exchange.find) == nil {
+		if c.withChannel(q.exchange.find) == nil {
 			q, err = c.declareExchange(q)
 		}
 		if _, missing := c.find(q.name); err == nil && missing == nil {
@@ -70,7 +71,7 @@ func (c *connection) compare(queues []queue) (err error) {
 func (c *connection) bind(q queue) (err error) {
 	if !q.exclusive {
 		q, err = c.declareExchange(q)
-	} else if err = c.try(q.exchange.find); refusedWith(err, amqp.NotFound) {
+	} else if err = c.withChannel(q.exchange.find); refusedWith(err, amqp.NotFound) {
 		err = fmt.Errorf("there is no exchange %s to shadow; is its service running?", q.exchange.name)
 	}
 	if err == nil {
@@ -79,7 +80,7 @@ func (c *connection) bind(q queue) (err error) {
 	if err != nil {
 		return err
 	}
-	return c.try(func(channel *amqp.Channel) error {
+	return c.withChannel(func(channel *amqp.Channel) error {
 		return channel.QueueBind(q.name, q.key, q.exchange.name, false, nil)
 	})
 }
@@ -95,7 +96,7 @@ func differsInDurability(err error) bool {
 	return refusedWith(err, amqp.PreconditionFailed) && strings.Contains(err.Error(), "inequivalent arg 'durable'")
 }
 
-func explain(err error) error {
+func explainMismatch(err error) error {
 	if refusal, ok := errors.AsType[*amqp.Error](err); ok && refusal.Code == amqp.PreconditionFailed {
 		return fmt.Errorf("[oslo_messaging_rabbit] does not match the broker; give Berth the same settings as Nova: %s",
 			strings.TrimPrefix(refusal.Reason, "PRECONDITION_FAILED - "))

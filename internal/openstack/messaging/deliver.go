@@ -12,9 +12,9 @@ const (
 	// maxRounds bounds the deliveries of one call for which its reply is tried, so that none loops.
 	maxRounds = 3
 	// After holdTime a call whose reply queue is missing is acknowledged, so that dead callers cannot
-	// use up the prefetch. Up to maxLingering such replies are then tried further.
-	holdTime     = 3 * time.Second
-	maxLingering = 256
+	// use up the prefetch. Up to maxLateReplies such replies are then tried further.
+	holdTime       = 3 * time.Second
+	maxLateReplies = 256
 	// lastReplyTime bounds the tries of a reply at shutdown.
 	lastReplyTime = 5 * time.Second
 )
@@ -29,7 +29,7 @@ func (d *dispatcher) deliver(in delivery, o *outcome) {
 	ctx, cancel := context.WithTimeout(context.Background(), d.ReplyTimeout)
 	defer cancel()
 	defer context.AfterFunc(d.running, func() { wait.Sleep(ctx, lastReplyTime); cancel() })()
-	began, lingers := time.Now(), false
+	began, acknowledged := time.Now(), false
 	var err error
 	for try := 1; try == 1 || wait.Sleep(ctx, wait.Backoff(try-1, minPause, time.Second)); try++ {
 		k := d.link.Load()
@@ -37,11 +37,11 @@ func (d *dispatcher) deliver(in delivery, o *outcome) {
 			o.sentBy = k
 			return
 		}
-		if errors.Is(err, errNoQueue) && !lingers && time.Since(began) > holdTime {
+		if errors.Is(err, errNoQueue) && !acknowledged && time.Since(began) > holdTime {
 			in.ack()
-			lingers = true
-			defer d.lingering.Add(-1)
-			if d.lingering.Add(1) > maxLingering {
+			acknowledged = true
+			defer d.lateReplies.Add(-1)
+			if d.lateReplies.Add(1) > maxLateReplies {
 				break
 			}
 		}
@@ -50,14 +50,14 @@ func (d *dispatcher) deliver(in delivery, o *outcome) {
 		"method", in.Method, "request_id", in.RequestID, "queue", in.replyQueue, "error", err)
 }
 
-// beat tells a caller that monitors its call that it is in hand, until the result is called. The
+// startHeartbeats tells a caller that monitors its call that it is being handled, until stop is called. The
 // first heartbeat is early, since the caller's clock ran while the call was in the queue.
-func (d *dispatcher) beat(m *Message) (stop func()) {
-	if m.Patience == 0 || d.Shadow {
+func (d *dispatcher) startHeartbeats(m *Message) (stop func()) {
+	if m.MonitorTimeout == 0 || d.Shadow {
 		return func() {}
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	interval := max(m.Patience/3, 4*minPause)
+	interval := max(m.MonitorTimeout/3, 4*minPause)
 	first := time.AfterFunc(min(interval, time.Second), func() {
 		for ctx.Err() == nil {
 			body, err := reply{ID: m.ID}.encode()

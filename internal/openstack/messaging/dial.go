@@ -31,10 +31,10 @@ type connection struct {
 	socket net.Conn
 }
 
-// impatient keeps a broker that has stopped reading from holding a writer for ever.
-type impatient struct{ net.Conn }
+// deadlineConn keeps a broker that has stopped reading from holding a writer for ever.
+type deadlineConn struct{ net.Conn }
 
-func (c impatient) Write(data []byte) (int, error) {
+func (c deadlineConn) Write(data []byte) (int, error) {
 	if err := c.SetWriteDeadline(time.Now().Add(writeTimeout)); err != nil {
 		return 0, err
 	}
@@ -53,8 +53,8 @@ func (o *Options) dial(ctx context.Context, b broker) (*connection, error) {
 		return nil, err
 	}
 	c := &connection{socket: socket}
-	defer context.AfterFunc(ctx, c.cut)()
-	var stream net.Conn = impatient{socket}
+	defer context.AfterFunc(ctx, c.abort)()
+	var stream net.Conn = deadlineConn{socket}
 	if secure != nil {
 		client := tls.Client(stream, secure)
 		stream, err = client, client.Handshake()
@@ -68,31 +68,31 @@ func (o *Options) dial(ctx context.Context, b broker) (*connection, error) {
 	if err == nil {
 		return c, nil
 	}
-	c.cut()
+	c.abort()
 	if _, ok := errors.AsType[x509.HostnameError](err); ok {
-		return nil, fmt.Errorf("%w; mend the certificate, or set ssl_enforce_hostname_verification = false", err)
+		return nil, fmt.Errorf("%w; fix the certificate, or set ssl_enforce_hostname_verification = false", err)
 	}
 	return nil, fmt.Errorf("logging in: %w", cmp.Or(ctx.Err(), err))
 }
 
-// cut ends the connection at once, and with it every request that waits for the broker.
-func (c *connection) cut() { _ = c.socket.Close() }
+// abort ends the connection at once, and with it every request that waits for the broker.
+func (c *connection) abort() { _ = c.socket.Close() }
 
-// within cuts the connection when the time is up or ctx ends, unless the result is called first.
-func (c *connection) within(ctx context.Context, limit time.Duration) (done func()) {
+// abortAfter aborts the connection when the time is up or ctx ends, unless the result is called first.
+func (c *connection) abortAfter(ctx context.Context, limit time.Duration) (done func()) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
-	stop := context.AfterFunc(ctx, c.cut)
+	stop := context.AfterFunc(ctx, c.abort)
 	return func() { stop(); cancel() }
 }
 
 func (c *connection) close() {
-	defer c.within(context.Background(), closeTimeout)()
+	defer c.abortAfter(context.Background(), closeTimeout)()
 	_ = c.Close() // It may be lost already.
-	c.cut()
+	c.abort()
 }
 
-// try gives a request a channel of its own, since a refusal closes the channel.
-func (c *connection) try(request func(*amqp.Channel) error) error {
+// withChannel gives a request a channel of its own, since a refusal closes the channel.
+func (c *connection) withChannel(request func(*amqp.Channel) error) error {
 	channel, err := c.Channel()
 	if err != nil {
 		return err

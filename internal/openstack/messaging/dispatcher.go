@@ -17,18 +17,19 @@ type dispatcher struct {
 	handle func(context.Context, *Message) (any, error)
 	// running ends when no more work is to begin.
 	running context.Context
-	// link is the latest connection, which may be lost.
+	// link is the latest connection. It may have been lost.
 	link atomic.Pointer[link]
 
 	slots chan struct{} // one for each call in the handler
 	casts chan delivery
 	// Casts are many, and must not push calls out of memory.
 	recentCalls, recentCasts history
-	// lingering counts the replies that are still tried after their call was acknowledged.
-	lingering atomic.Int32
+	// lateReplies counts the replies that are still tried after their call was acknowledged.
+	lateReplies atomic.Int32
 
-	admission sync.RWMutex
-	work      sync.WaitGroup
+	// starting orders each start before or after drain.
+	starting sync.RWMutex
+	work     sync.WaitGroup
 }
 
 // delivery is one arrival of a message.
@@ -50,8 +51,8 @@ func newDispatcher(ctx context.Context, o *Options, handle func(context.Context,
 
 // start does nothing once running has ended.
 func (d *dispatcher) start(task func()) {
-	d.admission.RLock()
-	defer d.admission.RUnlock()
+	d.starting.RLock()
+	defer d.starting.RUnlock()
 	if d.running.Err() == nil {
 		d.work.Go(task)
 	}
@@ -59,8 +60,8 @@ func (d *dispatcher) start(task func()) {
 
 // drain waits for all work, after running has ended.
 func (d *dispatcher) drain() {
-	d.admission.Lock()
-	d.admission.Unlock() //nolint:staticcheck // It waits for any start that saw running alive.
+	d.starting.Lock()
+	d.starting.Unlock() //nolint:staticcheck // It waits for any start that saw running alive.
 	d.work.Wait()
 }
 
@@ -108,7 +109,7 @@ func (d *dispatcher) serveCall(in delivery, refusal error) {
 		d.recentCalls.finish(o, body)
 	} else {
 		select {
-		case <-o.turn:
+		case <-o.token:
 		case <-in.link.lost.Done():
 			return
 		case <-d.running.Done():
@@ -117,7 +118,7 @@ func (d *dispatcher) serveCall(in delivery, refusal error) {
 	}
 	d.deliver(in, o)
 	in.ack()
-	o.turn <- struct{}{}
+	o.token <- struct{}{}
 }
 
 func (d *dispatcher) handleCall(m *Message, refusal error) (body []byte, handled bool) {
@@ -125,7 +126,7 @@ func (d *dispatcher) handleCall(m *Message, refusal error) (body []byte, handled
 		body, _ = d.encode(m, nil, builtin("ValueError", "Berth refused the message: "+refusal.Error()))
 		return body, true
 	}
-	defer d.beat(m)()
+	defer d.startHeartbeats(m)()
 	select {
 	case d.slots <- struct{}{}:
 		defer func() { <-d.slots }()

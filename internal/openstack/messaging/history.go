@@ -12,8 +12,8 @@ const (
 type outcome struct {
 	id    string
 	reply []byte
-	// The first delivery has the turn, and each passes it on when done. It guards the fields below.
-	turn   chan struct{}
+	// token is held by one delivery at a time, at first by the first. It guards the fields below.
+	token  chan struct{}
 	sentBy *link
 	rounds int
 }
@@ -36,7 +36,7 @@ func (h *history) begin(id string) (o *outcome, first bool) {
 	if h.byID == nil {
 		h.byID = map[string]*outcome{}
 	}
-	if o = (&outcome{id: id, turn: make(chan struct{}, 1)}); id != "" {
+	if o = (&outcome{id: id, token: make(chan struct{}, 1)}); id != "" {
 		h.byID[id] = o
 	}
 	return o, true

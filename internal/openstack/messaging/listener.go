@@ -31,29 +31,29 @@ type link struct {
 	publisher
 	// lost ends with the connection or any of its consumers, and says why.
 	lost      context.Context
-	lose      context.CancelCauseFunc
+	markLost  context.CancelCauseFunc
 	consumers []*amqp.Channel
 }
 
 const consumerTag = "berth"
 
-// listen serves until the connection is lost or life ends. It reports whether it got as far as serving.
-func (l *listener) listen(life context.Context, b broker) (established bool, err error) {
-	c, err := l.dial(life, b)
+// listen serves until the connection is lost or ctx ends. It reports whether it got as far as serving.
+func (l *listener) listen(ctx context.Context, b broker) (established bool, err error) {
+	c, err := l.dial(ctx, b)
 	if err != nil {
 		return false, err
 	}
 	defer c.close()
 	k := &link{publisher: publisher{connection: c}}
-	k.lost, k.lose = context.WithCancelCause(life)
-	defer k.lose(nil)
+	k.lost, k.markLost = context.WithCancelCause(ctx)
+	defer k.markLost(nil)
 	closed := c.NotifyClose(make(chan *amqp.Error, 1))
-	go func() { k.lose(closure(<-closed, amqp.ErrClosed)) }()
+	go func() { k.markLost(closeError(<-closed, amqp.ErrClosed)) }()
 	l.dispatcher.link.Store(k)
 
 	running := l.dispatcher.running
 	if running.Err() == nil {
-		if err := l.subscribe(life, k); err != nil {
+		if err := l.subscribe(ctx, k); err != nil {
 			return false, err
 		}
 		l.connected.Store(true)
@@ -65,25 +65,26 @@ func (l *listener) listen(life context.Context, b broker) (established bool, err
 	}
 	l.connected.Store(false)
 	if running.Err() != nil {
-		l.leave(k)
+		l.shutDown(k)
 	}
 	return true, context.Cause(k.lost)
 }
 
-func closure(reason *amqp.Error, otherwise error) error {
+// closeError avoids a nil *amqp.Error in a non-nil error.
+func closeError(reason *amqp.Error, otherwise error) error {
 	if reason == nil {
 		return otherwise
 	}
 	return reason
 }
 
-func (l *listener) subscribe(life context.Context, k *link) error {
-	defer k.connection.within(life, declareTimeout)()
+func (l *listener) subscribe(ctx context.Context, k *link) error {
+	defer k.connection.abortAfter(ctx, declareTimeout)()
 	queues := l.queues(l.fanoutSuffix(k.connection))
 	if l.Shadow {
 		suffix := randomHex() // The broker may still hold the last connection's queues.
 		queues = []queue{l.topicQueue(l.Topic).shadow(suffix), l.fanoutQueue("").shadow(suffix)}
-	} else if err := k.connection.compare(queues); err != nil {
+	} else if err := k.connection.checkExisting(queues); err != nil {
 		return err // Wrong settings must create nothing, or oslo.messaging could not take over again.
 	}
 	for _, q := range queues {
@@ -92,7 +93,7 @@ func (l *listener) subscribe(life context.Context, k *link) error {
 		}
 	}
 	if !l.Shadow {
-		l.announce(k)
+		l.registerReplica(k)
 		_, _ = k.channel() // It saves the first reply two round trips.
 	}
 	for _, q := range queues {
@@ -116,10 +117,11 @@ func (l *listener) fanoutSuffix(c *connection) string {
 	return l.suffix
 }
 
-// announce may fail: only the count of [Check] suffers.
-func (l *listener) announce(k *link) {
+// registerReplica consumes the queue by which [Check] counts the Berths. If that fails, only the count is wrong.
+func (l *listener) registerReplica(k *link) {
 	q := l.replicaQueue()
-	if channel, err := k.connection.Channel(); err == nil && q.declare(channel) == nil && channel.Qos(1, 0, false) == nil {
+	channel, err := k.connection.Channel()
+	if err == nil && q.declare(channel) == nil && channel.Qos(1, 0, false) == nil {
 		_, _ = channel.Consume(q.name, consumerTag, false, false, false, false, nil)
 		k.consumers = append(k.consumers, channel)
 	}
@@ -161,7 +163,7 @@ func (l *listener) consume(k *link, q queue) error {
 			reason = <-closed
 		}
 		if l.dispatcher.running.Err() == nil {
-			k.lose(closure(reason, fmt.Errorf("the broker stopped delivering from %s", q.name)))
+			k.markLost(closeError(reason, fmt.Errorf("the broker stopped delivering from %s", q.name)))
 		}
 	}()
 	return nil
@@ -174,23 +176,23 @@ func (l *listener) streamOffset() any {
 	if !l.attached.IsZero() {
 		return l.attached
 	}
-	return "next" // Earlier casts tell of a state that has passed.
+	return "next" // Earlier casts are out of date.
 }
 
-// leave stops consuming, waits for the last replies, and removes the fanout queue, which would only fill up.
-func (l *listener) leave(k *link) {
-	done := k.connection.within(context.Background(), loginTimeout)
+// shutDown stops consuming, waits for the last replies, and removes the fanout queue, which would only fill up.
+func (l *listener) shutDown(k *link) {
+	done := k.connection.abortAfter(context.Background(), loginTimeout)
 	for _, channel := range k.consumers {
-		_ = channel.Cancel(consumerTag, false) // Errors here mean that the connection is gone, which does as well.
+		_ = channel.Cancel(consumerTag, false) // It fails only if the connection is gone already.
 	}
 	done()
 	<-k.lost.Done()
-	defer k.connection.within(context.Background(), closeTimeout)()
+	defer k.connection.abortAfter(context.Background(), closeTimeout)()
 	for _, channel := range k.consumers {
 		_ = channel.Close() // The broker answers after it has taken the acknowledgements.
 	}
 	if !l.Shadow && !l.StreamFanout && l.suffix != "" {
-		_ = k.connection.try(func(channel *amqp.Channel) error {
+		_ = k.connection.withChannel(func(channel *amqp.Channel) error {
 			_, err := channel.QueueDelete(l.fanoutQueue(l.suffix).name, false, false, false)
 			return err
 		})

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -42,10 +41,9 @@ type Message struct {
 	// RequestID, GlobalRequestID and ContextTime are those of the request's context, if it has them.
 	RequestID, GlobalRequestID string
 	ContextTime                time.Time
-	// Patience is how long the caller waits for a heartbeat, or 0 if it does not monitor the call.
-	Patience time.Duration
-	// Expiration is how long the caller waits in all, from when it sent the call, or 0.
-	Expiration time.Duration
+	// MonitorTimeout is oslo's call_monitor_timeout: how long the caller waits for a heartbeat.
+	// It is 0 if the caller does not monitor the call.
+	MonitorTimeout time.Duration
 	// Redelivered says that some server may have begun on it before.
 	Redelivered bool
 
@@ -89,14 +87,11 @@ func decode(d *amqp.Delivery) (*Message, error) {
 	}
 	m := &Message{
 		ID: r.ID, Method: r.Method, Namespace: r.Namespace, Version: cmp.Or(r.Version, "1.0"), Args: r.Args,
-		RequestID: r.RequestID, GlobalRequestID: r.GlobalID, Patience: seconds(r.Timeout), Redelivered: d.Redelivered,
-		replyQueue: r.ReplyQueue, uniqueID: r.UniqueID,
+		RequestID: r.RequestID, GlobalRequestID: r.GlobalID, MonitorTimeout: seconds(r.Timeout),
+		Redelivered: d.Redelivered, replyQueue: r.ReplyQueue, uniqueID: r.UniqueID,
 	}
 	if at, err := time.Parse(time.RFC3339, strings.TrimSuffix(r.ContextTime, "Z")+"Z"); err == nil {
 		m.ContextTime = at
-	}
-	if milliseconds, err := strconv.ParseUint(d.Expiration, 10, 64); err == nil {
-		m.Expiration = seconds(float64(milliseconds) / 1000)
 	}
 	return m, nil
 }

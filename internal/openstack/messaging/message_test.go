@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/stretchr/testify/assert"
@@ -21,18 +20,18 @@ func wrap(version, message string) []byte {
 }
 
 func TestWhatPythonWritesIsDecoded(t *testing.T) {
-	m, err := decode(&amqp.Delivery{Expiration: "1500", Redelivered: true, Body: wrap("2.0",
+	m, err := decode(&amqp.Delivery{Redelivered: true, Body: wrap("2.0",
 		`{"method": "m", "namespace": null, "args": {"a": "\ud800"}, "_timeout": null, "_context_timestamp": null, `+address+`}`)})
 	require.NoError(t, err)
 	assert.Equal(t, &Message{
-		ID: "id", Method: "m", Version: "1.0", Args: []byte(`{"a": "\ud800"}`), Expiration: 1500 * time.Millisecond,
+		ID: "id", Method: "m", Version: "1.0", Args: []byte(`{"a": "\ud800"}`),
 		Redelivered: true, replyQueue: "reply_host:nova-conductor:1", uniqueID: "u",
 	}, m)
 
 	m, err = decode(&amqp.Delivery{Body: []byte(`{"method": "m", "_timeout": 1e300}`)})
 	require.NoError(t, err)
 	assert.Equal(t, "{}", string(m.Args))
-	assert.Positive(t, m.Patience)
+	assert.Positive(t, m.MonitorTimeout)
 }
 
 func TestARefusalGoesToTheTrueAddress(t *testing.T) {

@@ -1,7 +1,7 @@
 // Package messaging is an oslo.messaging RPC server on RabbitMQ.
 //
 // A call is acknowledged once the broker has its reply, so one that a killed process was handling
-// is delivered again. A handler must therefore bear to see a call twice.
+// is delivered again. A handler must therefore be safe to run twice for one call.
 package messaging
 
 import (
@@ -77,8 +77,8 @@ const (
 	minPause = 50 * time.Millisecond
 )
 
-// settle fills in the defaults, and refuses what cannot work.
-func (o *Options) settle() error {
+// complete fills in the defaults, and refuses what cannot work.
+func (o *Options) complete() error {
 	machine, _ := os.Hostname() // Without one, Server must be given.
 	o.Server, o.Hostname = cmp.Or(o.Server, machine), cmp.Or(o.Hostname, machine)
 	o.Logger = cmp.Or(o.Logger, slog.Default())

@@ -16,29 +16,29 @@ type publisher struct {
 	connection *connection
 
 	mu      sync.Mutex
-	current *confirming
+	current *confirmChannel
 }
 
-// confirming is a channel in confirm mode.
-type confirming struct {
+// confirmChannel is a channel in confirm mode.
+type confirmChannel struct {
 	*amqp.Channel
-	// inquiries ask whether a confirmed message was returned first.
-	inquiries chan inquiry
-	closed    chan struct{}
+	// queries ask whether a confirmed message was returned first.
+	queries chan returnQuery
+	closed  chan struct{}
 }
 
-type inquiry struct {
+type returnQuery struct {
 	id       string
 	returned chan bool
 }
 
-func (p *publisher) channel() (*confirming, error) {
+func (p *publisher) channel() (*confirmChannel, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.current != nil && !p.current.IsClosed() {
 		return p.current, nil
 	}
-	defer p.connection.within(context.Background(), loginTimeout)()
+	defer p.connection.abortAfter(context.Background(), loginTimeout)()
 	channel, err := p.connection.Channel()
 	if err == nil {
 		err = channel.Confirm(false)
@@ -46,13 +46,14 @@ func (p *publisher) channel() (*confirming, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.current = &confirming{Channel: channel, inquiries: make(chan inquiry), closed: make(chan struct{})}
-	go p.current.collect(channel.NotifyReturn(make(chan amqp.Return)))
+	p.current = &confirmChannel{Channel: channel, queries: make(chan returnQuery), closed: make(chan struct{})}
+	go p.current.trackReturns(channel.NotifyReturn(make(chan amqp.Return)))
 	return p.current, nil
 }
 
-// collect has noted a message's return before its confirmation can be seen, as returns has no buffer.
-func (c *confirming) collect(returns <-chan amqp.Return) {
+// trackReturns answers the queries. As returns has no buffer, it has noted a message's return
+// before that message's confirmation can be seen.
+func (c *confirmChannel) trackReturns(returns <-chan amqp.Return) {
 	defer close(c.closed)
 	returned := map[string]bool{}
 	for {
@@ -62,9 +63,9 @@ func (c *confirming) collect(returns <-chan amqp.Return) {
 				return
 			}
 			returned[r.MessageId] = true
-		case i := <-c.inquiries:
-			i.returned <- returned[i.id]
-			delete(returned, i.id)
+		case query := <-c.queries:
+			query.returned <- returned[query.id]
+			delete(returned, query.id)
 		}
 	}
 }
@@ -75,10 +76,10 @@ func (p *publisher) send(ctx context.Context, queue string, body []byte) error {
 	if err != nil {
 		return err
 	}
-	i := inquiry{randomHex(), make(chan bool, 1)}
+	query := returnQuery{randomHex(), make(chan bool, 1)}
 	confirmation, err := c.PublishWithDeferredConfirm("", queue, true, false, amqp.Publishing{
 		ContentType: "application/json", ContentEncoding: "utf-8", DeliveryMode: amqp.Persistent,
-		Headers: amqp.Table{}, MessageId: i.id, Body: body,
+		Headers: amqp.Table{}, MessageId: query.id, Body: body,
 	})
 	if err != nil {
 		return err
@@ -88,11 +89,11 @@ func (p *publisher) send(ctx context.Context, queue string, body []byte) error {
 		return err
 	}
 	select {
-	case c.inquiries <- i:
+	case c.queries <- query:
 	case <-c.closed:
 		return amqp.ErrClosed
 	}
-	if <-i.returned {
+	if <-query.returned {
 		return errNoQueue
 	}
 	if !taken {

@@ -85,7 +85,8 @@ func (s *Settings) arguments(quorum bool) amqp.Table {
 // replicaQueue stays empty. Each serving Berth consumes it, so that [Check] can tell them from other consumers.
 func (o *Options) replicaQueue() queue {
 	return queue{
-		name: "berth_replicas_" + o.Topic, durable: true, autoDelete: true, arguments: amqp.Table{"x-queue-type": "classic"},
+		name: "berth_replicas_" + o.Topic, durable: true, autoDelete: true,
+		arguments: amqp.Table{"x-queue-type": "classic"},
 	}
 }
 
@@ -94,6 +95,8 @@ func (q queue) shadow(suffix string) queue {
 	return queue{
 		name: "berth_shadow_" + q.key + "_" + q.exchange.kind + "_" + suffix, key: q.key, exchange: q.exchange,
 		exclusive: true,
-		arguments: amqp.Table{"x-max-length": shadowLength, "x-max-length-bytes": shadowBytes, "x-overflow": "drop-head"},
+		arguments: amqp.Table{
+			"x-max-length": shadowLength, "x-max-length-bytes": shadowBytes, "x-overflow": "drop-head",
+		},
 	}
 }

@@ -23,7 +23,7 @@ func NewServer(options Options) (*Server, error) {
 		err = options.override(query)
 	}
 	if err == nil {
-		err = options.settle()
+		err = options.complete()
 	}
 	if err != nil {
 		return nil, err
@@ -43,17 +43,17 @@ func (s *Server) Run(ctx context.Context, handle func(context.Context, *Message)
 	}
 	d := newDispatcher(ctx, &s.options, handle)
 	// The connection outlasts ctx, for the last replies.
-	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	connCtx, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
 	context.AfterFunc(ctx, func() {
 		d.drain()
 		end()
 	})
-	s.stayConnected(life, &listener{Options: &s.options, dispatcher: d, connected: &s.connected})
+	s.stayConnected(connCtx, &listener{Options: &s.options, dispatcher: d, connected: &s.connected})
 	return nil
 }
 
-func (s *Server) stayConnected(life context.Context, l *listener) {
+func (s *Server) stayConnected(ctx context.Context, l *listener) {
 	o, brokers := &s.options, slices.Clone(s.brokers)
 	shuffle := func() {
 		rand.Shuffle(len(brokers), func(i, j int) { brokers[i], brokers[j] = brokers[j], brokers[i] })
@@ -61,21 +61,21 @@ func (s *Server) stayConnected(life context.Context, l *listener) {
 	shuffle() // Replicas spread over the brokers.
 	pause, failures := o.RetryInterval, 0
 	for next := 0; ; next = (next + 1) % len(brokers) {
-		established, err := l.listen(life, brokers[next])
-		if life.Err() != nil {
+		established, err := l.listen(ctx, brokers[next])
+		if ctx.Err() != nil {
 			return
 		}
 		if established {
 			o.Logger.Warn("lost the connection to RabbitMQ", "broker", brokers[next].address(), "error", err)
 			pause, failures = o.RetryInterval, 0
-			if wait.Sleep(life, o.ReconnectDelay); o.FailoverStrategy == "shuffle" {
+			if wait.Sleep(ctx, o.ReconnectDelay); o.FailoverStrategy == "shuffle" {
 				shuffle()
 			}
 			continue
 		}
 		o.Logger.Error("cannot listen on RabbitMQ", "broker", brokers[next].address(), "error", err)
 		if failures++; failures%len(brokers) == 0 {
-			wait.Sleep(life, pause)
+			wait.Sleep(ctx, pause)
 			pause = min(pause+max(o.RetryBackoff, 0), o.RetryIntervalMax)
 		}
 	}

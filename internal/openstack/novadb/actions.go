@@ -4,7 +4,7 @@ import "context"
 
 // Action is what became of one API request for an instance.
 type Action struct {
-	// Failed says that the conductor has given it up. The instance may keep its task state all the same,
+	// Failed says that the conductor has given the request up. The instance may keep its task state all the same,
 	// as it does after an evacuation whose scheduling call timed out.
 	Failed bool
 	// Latest says that nothing was asked of the instance since.

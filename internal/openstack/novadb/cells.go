@@ -104,7 +104,8 @@ func (c *Cells) List(ctx context.Context) ([]*Cell, error) {
 	var read Cell
 	err := c.api.each(ctx, `SELECT id, uuid, COALESCE(name, ''), COALESCE(disabled, 0), database_connection
 		FROM cell_mappings WHERE uuid <> ? ORDER BY id`, row(cell0),
-		row(&read.id, &read.UUID, &read.Name, &read.Disabled, &read.address), func() { cells = append(cells, new(read)) })
+		row(&read.id, &read.UUID, &read.Name, &read.Disabled, &read.address),
+		func() { cells = append(cells, new(read)) })
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +124,7 @@ func (c *Cells) List(ctx context.Context) ([]*Cell, error) {
 			left = slices.Delete(left, i, i+1)
 			continue
 		}
-		name, mapped := "the database of cell "+cell.String(), fill(cell.address, c.options.Main)
+		name, mapped := "the database of cell "+cell.String(), fillTemplate(cell.address, c.options.Main)
 		readOnly := cmp.Or(c.options.ReadOnlyCells[cell.UUID], c.options.ReadOnlyCells[cell.Name], mapped)
 		cell.db = openDatabase(name, readOnly, c.options.Timeout)
 		cell.write = openDatabase(name, mapped, c.options.Timeout)
@@ -138,7 +139,7 @@ func (c *Cells) List(ctx context.Context) ([]*Cell, error) {
 
 func (c *Cell) String() string { return cmp.Or(c.Name, c.UUID) }
 
-// database finds that of a cell by its UUID, and lists the cells again if it must.
+// database returns a cell's by its UUID. It lists the cells again if the last list is old or lacks that cell.
 func (c *Cells) database(ctx context.Context, uuid string) (*database, error) {
 	named := func(cell *Cell) bool { return cell.UUID == uuid }
 	c.mu.Lock()

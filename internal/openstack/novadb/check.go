@@ -46,7 +46,8 @@ func (c *Cells) Check(ctx context.Context) []Finding {
 	}
 	checks.Wait()
 	for _, name := range slices.Sorted(maps.Keys(c.options.ReadOnlyCells)) {
-		if api.Err == nil && !slices.ContainsFunc(cells, func(c *Cell) bool { return c.Name == name || c.UUID == name }) {
+		named := func(c *Cell) bool { return c.Name == name || c.UUID == name }
+		if api.Err == nil && !slices.ContainsFunc(cells, named) {
 			findings = append(findings, Finding{Database: "the database of cell " + name,
 				Err: fmt.Errorf("a read-only address is set for %q, which is no cell with hosts", name)})
 		}

@@ -11,7 +11,7 @@ import (
 type Consumer struct {
 	// Instance is the consumer's own id, unless it is a migration.
 	Instance string
-	// The rest is empty for a migration, but for Migration.
+	// These are empty if the consumer is a migration.
 	Deleted                        bool
 	Host, Node, VMState, TaskState string
 	// Migration is the consumer itself, or else the instance's latest. It is zero if there is none.
@@ -46,7 +46,7 @@ func (c *Cells) Consumers(ctx context.Context, cell string, ids []string) (map[s
 	}
 	found := make(map[string]Consumer, len(ids))
 	var i Consumer
-	// One statement, so that an instance and its migration are of the same moment. The last row of each stays.
+	// One statement, so that an instance and its migration are read at one moment. The last row of each wins.
 	if err := eachIn(ctx, db, `SELECT i.uuid, i.deleted <> 0, COALESCE(i.host, ''), COALESCE(i.node, ''),
 		COALESCE(i.vm_state, ''), COALESCE(i.task_state, ''), `+migrationColumns+` FROM instances i
 		LEFT JOIN migrations m ON m.instance_uuid = i.uuid AND m.deleted = 0 WHERE i.uuid IN (?) ORDER BY m.id`, ids,

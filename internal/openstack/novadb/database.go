@@ -106,7 +106,7 @@ func eachIn[T any](ctx context.Context, d *database, query string, values []T, c
 	return nil
 }
 
-// exec returns how many rows were changed. One that would be a duplicate is not, and is no error.
+// exec returns how many rows were changed. A duplicate key changes none, and is no error.
 func (d *database) exec(ctx context.Context, statement string, args ...any) (changed int64, err error) {
 	err = d.use(ctx, func(ctx context.Context) error {
 		const duplicateEntry = 1062
@@ -125,4 +125,5 @@ func (d *database) exec(ctx context.Context, statement string, args ...any) (cha
 // now is the time as Nova stores it.
 func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
 
+// row lists the arguments of a query, or where to scan its columns.
 func row(columns ...any) []any { return columns }

@@ -51,19 +51,19 @@ func (i *Instance) addVolume(id string) {
 
 // Instances looks servers up, and leaves out those that Nova does not know. It fails if the cell of one is down.
 func (c *Cells) Instances(ctx context.Context, ids []string) (map[string]Instance, error) {
-	places, err := c.Locate(ctx, ids)
+	mappings, err := c.InstanceMappings(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
-	found, byCell := make(map[string]Instance, len(places)), map[string][]string{}
-	for id, place := range places {
-		if place.Building {
-			if found[id], err = buildRequest(place.devices); err != nil {
+	found, byCell := make(map[string]Instance, len(mappings)), map[string][]string{}
+	for id, mapping := range mappings {
+		if mapping.Building {
+			if found[id], err = buildRequest(mapping.devices); err != nil {
 				return nil, fmt.Errorf("the build request of %s: %w", id, err)
 			}
 		}
-		if place.Cell != "" {
-			byCell[place.Cell] = append(byCell[place.Cell], id)
+		if mapping.Cell != "" {
+			byCell[mapping.Cell] = append(byCell[mapping.Cell], id)
 		}
 	}
 	for cell, ids := range byCell {
@@ -74,20 +74,21 @@ func (c *Cells) Instances(ctx context.Context, ids []string) (map[string]Instanc
 	return found, nil
 }
 
-// Place is what the API database knows of an instance.
-type Place struct {
+// Mapping is what the API database knows of an instance.
+type Mapping struct {
+	// Building says that it has a build request.
 	Building bool
 	// Cell is the UUID of its cell. It is empty if there is none yet, or it is cell0.
 	Cell string
-	// Buried says that it found no host, and was put in cell0.
-	Buried bool
+	// InCell0 says that it found no host, and was put in cell0.
+	InCell0 bool
 
 	devices []byte
 }
 
-// Locate leaves out the ids that have neither a build request nor a cell.
-func (c *Cells) Locate(ctx context.Context, ids []string) (map[string]Place, error) {
-	places := make(map[string]Place, len(ids))
+// InstanceMappings looks instances up, and leaves out those that have neither a build request nor a cell.
+func (c *Cells) InstanceMappings(ctx context.Context, ids []string) (map[string]Mapping, error) {
+	mappings := make(map[string]Mapping, len(ids))
 	var id string
 	var cell sql.NullString
 	var devices []byte
@@ -95,18 +96,18 @@ func (c *Cells) Locate(ctx context.Context, ids []string) (map[string]Place, err
 	err := eachIn(ctx, c.api, `SELECT instance_uuid, NULL, block_device_mappings FROM build_requests
 		WHERE instance_uuid IN (?) UNION ALL SELECT m.instance_uuid, c.uuid, NULL FROM instance_mappings m
 		JOIN cell_mappings c ON c.id = m.cell_id WHERE m.instance_uuid IN (?)`, ids, row(&id, &cell, &devices), func() {
-		place := places[id]
+		mapping := mappings[id]
 		switch {
 		case !cell.Valid:
-			place.Building, place.devices = true, devices
+			mapping.Building, mapping.devices = true, devices
 		case cell.String == cell0:
-			place.Buried = true
+			mapping.InCell0 = true
 		default:
-			place.Cell = cell.String
+			mapping.Cell = cell.String
 		}
-		places[id] = place
+		mappings[id] = mapping
 	})
-	return places, err
+	return mappings, err
 }
 
 func buildRequest(devices []byte) (Instance, error) {

@@ -45,9 +45,9 @@ func (c *Cells) ReportUp(ctx context.Context, host string) error {
 	if err != nil || changed > 0 {
 		return err
 	}
-	// A service of Nova's refuses to start if all others of its kind are newer. None is older than version 0.
-	_, err = c.main.exec(ctx, "INSERT INTO services (created_at, updated_at, last_seen_up, uuid, host, `binary`, topic, "+
-		"report_count, disabled, forced_down, deleted, version) "+
+	// A Nova service refuses to start if all others of its kind are newer, so this one claims version 0.
+	_, err = c.main.exec(ctx, "INSERT INTO services (created_at, updated_at, last_seen_up, uuid, host, `binary`, "+
+		"topic, report_count, disabled, forced_down, deleted, version) "+
 		"VALUES (?, ?, ?, ?, ?, 'nova-scheduler', 'scheduler', 1, 0, 0, 0, 0)", at, at, at, uuid.NewString(), host)
 	return err
 }

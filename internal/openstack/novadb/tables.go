@@ -8,8 +8,8 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// Table is what some tables of the API database held. Given the last one, or nil, the methods
-// that return it give back the same pointer if nothing has changed, at the cost of one checksum.
+// Table is the contents of some tables of the API database. The methods that return one take the
+// last, or nil. If a checksum shows no change, they return that same pointer and read no rows.
 type Table[T any] struct {
 	Rows     T
 	checksum string

@@ -34,8 +34,9 @@ func splitURL(address string) (map[string]string, error) {
 
 var placeholder = regexp.MustCompile(`\{\{|\}\}|\{\w+\}`)
 
-// fill completes a cell's address from the parts of main. As in Nova, one that cannot be completed is taken as it is.
-func fill(template, main string) string {
+// fillTemplate completes a cell's address from the parts of main.
+// As in Nova, one that cannot be completed is taken as it is.
+func fillTemplate(template, main string) string {
 	parts, err := splitURL(main)
 	whole := err == nil
 	filled := placeholder.ReplaceAllStringFunc(template, func(field string) string {

@@ -50,10 +50,11 @@ func TestOpenRefusesAnAddressWithoutShowingIt(t *testing.T) {
 func TestTemplatesAreFilledFromTheMainAddress(t *testing.T) {
 	const main = "mysql+pymysql://nova:a%40b@db:3306/nova?charset=utf8"
 	for template, want := range map[string]string{
-		"{scheme}://{username}:{password}@{hostname}:{port}/{path}_cell1?{query}": "mysql+pymysql://nova:a%40b@db:3306/nova_cell1?charset=utf8",
-		"mysql://u:{{x}}@{hostname}/n":                                            "mysql://u:{x}@db/n",
-		"mysql://u:{secret}@{hostname}/n":                                         "mysql://u:{secret}@{hostname}/n",
+		"{scheme}://{username}:{password}@{hostname}:{port}/{path}_cell1?{query}": "mysql+pymysql://nova:a%40b@db:3306/" +
+			"nova_cell1?charset=utf8",
+		"mysql://u:{{x}}@{hostname}/n":    "mysql://u:{x}@db/n",
+		"mysql://u:{secret}@{hostname}/n": "mysql://u:{secret}@{hostname}/n",
 	} {
-		assert.Equal(t, want, fill(template, main))
+		assert.Equal(t, want, fillTemplate(template, main))
 	}
 }

@@ -80,7 +80,8 @@ func (s *Spec) limits(limits *NUMALimits) *Object[wireNUMALimits] {
 	if limits == nil {
 		return nil
 	}
-	return new(newObject("NUMATopologyLimits", "1.1", wireNUMALimits{limits.CPURatio, limits.RAMRatio, s.networkMetadata}))
+	fields := wireNUMALimits{limits.CPURatio, limits.RAMRatio, s.networkMetadata}
+	return new(newObject("NUMATopologyLimits", "1.1", fields))
 }
 
 // allocationRequest is the text of a candidate of Placement's, which takes no empty mappings.

@@ -24,10 +24,10 @@ var Lenient = jsontext.AllowInvalidUTF8(true)
 func DecodeSpec(text jsontext.Value) (*Spec, error) {
 	var object *Object[wireSpec]
 	err := json.Unmarshal(text, &object, Lenient)
-	wire := open(object, "RequestSpec", &err)
+	wire := unwrap(object, "RequestSpec", &err)
 	spec := &Spec{
 		Request: hoststate.Request{
-			Flavor: hoststate.Flavor(open(wire.Flavor, "Flavor", &err)), Image: image(wire.Image, &err),
+			Flavor: hoststate.Flavor(unwrap(wire.Flavor, "Flavor", &err)), Image: image(wire.Image, &err),
 			ProjectID: wire.ProjectID, AvailabilityZone: wire.Zone, Hints: wire.Hints, BootFromVolume: wire.IsBFV,
 		},
 		InstanceID: wire.InstanceID, UserID: wire.UserID, NumInstances: cmp.Or(wire.NumInstances, 1),
@@ -38,9 +38,9 @@ func DecodeSpec(text jsontext.Value) (*Spec, error) {
 	// Nova's own record of the group outranks the hint, which may name a deleted one.
 	delete(spec.Hints, hoststate.HintGroup)
 	if wire.ServerGroup != nil {
-		spec.setServerGroup(open(wire.ServerGroup, "InstanceGroup", &err), &err)
+		spec.setServerGroup(unwrap(wire.ServerGroup, "InstanceGroup", &err), &err)
 	}
-	spec.setDestination(open(wire.Destination, "Destination", &err), &err)
+	spec.setDestination(unwrap(wire.Destination, "Destination", &err), &err)
 	spec.setResources(&wire, &err)
 	checkTopology(wire.NUMATopology, "InstanceNUMATopology", &err)
 	checkTopology(wire.PCIRequests, "InstancePCIRequests", &err)
@@ -69,21 +69,21 @@ func checkTopology(text jsontext.Value, name string, err *error) {
 	if json.Unmarshal(text, &object) != nil {
 		return
 	}
-	parts := open(object, name, err)
+	parts := unwrap(object, name, err)
 	for _, cell := range parts.Cells {
-		open(cell, "InstanceNUMACell", err)
+		unwrap(cell, "InstanceNUMACell", err)
 	}
 	for _, request := range parts.Requests {
-		open(request, "InstancePCIRequest", err)
+		unwrap(request, "InstancePCIRequest", err)
 	}
 }
 
 // image has the properties as Python prints them. Of those that are lists, only the traits bear
 // on scheduling: Nova has made a topology of hw_numa_cpus and hw_numa_mem already.
 func image(object *Object[wireImage], err *error) hoststate.Image {
-	wire := open(object, "ImageMeta", err)
+	wire := unwrap(object, "ImageMeta", err)
 	properties := map[string]string{}
-	for name, value := range open(wire.Properties, "ImageMetaProps", err) {
+	for name, value := range unwrap(wire.Properties, "ImageMetaProps", err) {
 		switch kind := value.Kind(); {
 		case name == "traits_required":
 			var traits []string
@@ -123,8 +123,10 @@ func (s *Spec) setServerGroup(wire wireServerGroup, err *error) {
 }
 
 func (s *Spec) setDestination(wire wireDestination, err *error) {
-	s.Cell, s.OtherCells = open(wire.Cell, "CellMapping", err).ID, wire.OtherCells
-	s.Destination = Destination{Host: wire.Host, Node: wire.Node, ForbiddenAggregates: texts.Set(wire.ForbiddenAggregates)}
+	s.Cell, s.OtherCells = unwrap(wire.Cell, "CellMapping", err).ID, wire.OtherCells
+	s.Destination = Destination{
+		Host: wire.Host, Node: wire.Node, ForbiddenAggregates: texts.Set(wire.ForbiddenAggregates),
+	}
 	for _, anyOf := range wire.Aggregates {
 		s.Destination.MemberOf = append(s.Destination.MemberOf, texts.List(anyOf))
 	}
@@ -133,7 +135,7 @@ func (s *Spec) setDestination(wire wireDestination, err *error) {
 // setResources sorts what Python sends as sets, so that equal requests are equal.
 func (s *Spec) setResources(wire *wireSpec, err *error) {
 	for _, object := range wire.Groups {
-		group := open(object, "RequestGroup", err)
+		group := unwrap(object, "RequestGroup", err)
 		s.Groups = append(s.Groups, hoststate.RequestGroup{
 			RequesterID: group.RequesterID, Resources: group.Resources, InTree: group.InTree,
 			RequiredTraits: texts.Set(group.RequiredTraits), ForbiddenTraits: texts.Set(group.ForbiddenTraits),
@@ -141,10 +143,10 @@ func (s *Spec) setResources(wire *wireSpec, err *error) {
 			AnyProviders: group.SameProvider != nil && !*group.SameProvider,
 		})
 	}
-	params := open(wire.Params, "RequestLevelParams", err)
+	params := unwrap(wire.Params, "RequestLevelParams", err)
 	s.RootRequired, s.RootForbidden = texts.Set(params.RootRequired), texts.Set(params.RootForbidden)
 	s.SameSubtree = params.SameSubtree
-	for _, object := range open(wire.Networks, "NetworkRequestList", err).Objects {
-		s.Networks = append(s.Networks, Network(open(object, "NetworkRequest", err)))
+	for _, object := range unwrap(wire.Networks, "NetworkRequestList", err).Objects {
+		s.Networks = append(s.Networks, Network(unwrap(object, "NetworkRequest", err)))
 	}
 }

@@ -102,11 +102,18 @@ func TestCompatible(t *testing.T) {
 
 func TestWhatIsNotASpecIsRefused(t *testing.T) {
 	boot := string(sentSpecs(t, "zed")["boot"])
-	for _, text := range []string{"", "null", "[]", "{}", boot[:len(boot)/2],
-		strings.Replace(boot, `"Flavor"`, `"Instance"`, 1), strings.Replace(boot, `"vcpus": 2`, `"vcpus": "2"`, 1),
-		strings.Replace(boot, `per_host": "2"`, `per_host": "many"`, 1)} {
-		_, err := DecodeSpec([]byte(text))
-		assert.Error(t, err, "%.40s", text)
+	for _, c := range []struct{ text, want string }{
+		{"", "unexpected EOF"},
+		{"null", "it has no flavor"},
+		{"[]", "JSON array"},
+		{"{}", "in place of a RequestSpec"},
+		{boot[:len(boot)/2], "unexpected EOF"},
+		{strings.Replace(boot, `"Flavor"`, `"Instance"`, 1), `found "Instance" in place of a Flavor`},
+		{strings.Replace(boot, `"vcpus": 2`, `"vcpus": "2"`, 1), "vcpus"},
+		{strings.Replace(boot, `per_host": "2"`, `per_host": "many"`, 1), "max_server_per_host is not a number"},
+	} {
+		_, err := DecodeSpec([]byte(c.text))
+		assert.ErrorContains(t, err, c.want, "%.40s", c.text)
 	}
 	spec, err := DecodeSpec([]byte(strings.Replace(boot, `"debian"`, `"\ud800"`, 1)))
 	require.NoError(t, err, "an image's name is its owner's to choose")

@@ -50,7 +50,8 @@ type pciDevicePool struct {
 	Tags    map[string]string `json:"tags"`
 }
 
-// HostTopology reads those two columns of compute_nodes. It returns nil if they hold no cell and no pool.
+// HostTopology reads the numa_topology and pci_stats columns of compute_nodes.
+// It returns nil if they hold no cell and no pool.
 func HostTopology(numaTopology, pciStats []byte) (*hoststate.Topology, error) {
 	numa, err := topologyPart[struct {
 		Cells []Object[numaHostCell] `json:"cells"`
@@ -138,8 +139,8 @@ type pciGuest struct {
 	}] `json:"requests"`
 }
 
-// TopologyRequest reads those three fields of a RequestSpec, each of which may be null or absent.
-// Without an error, the result is never nil.
+// TopologyRequest reads the numa_topology, pci_requests and network_metadata of a RequestSpec.
+// Each may be null or absent. Without an error, the result is never nil.
 func TopologyRequest(numaTopology, pciRequests, networkMetadata jsontext.Value) (*hoststate.TopologyRequest, error) {
 	numa, numaErr := topologyPart[numaGuest](numaTopology, "InstanceNUMATopology")
 	pci, pciErr := topologyPart[pciGuest](pciRequests, "InstancePCIRequests")

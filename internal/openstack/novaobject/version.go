@@ -37,9 +37,9 @@ func numbers(version string) (major, minor uint64, ok bool) {
 	return major, minor, majorErr == nil && minorErr == nil
 }
 
-// open returns an object's fields, which are zero if it is nil. Unless *err is set already,
+// unwrap returns an object's fields, which are zero if it is nil. Unless *err is set already,
 // it sets it if the object is not of that name, or is too new.
-func open[T any](object *Object[T], name string, err *error) (fields T) {
+func unwrap[T any](object *Object[T], name string, err *error) (fields T) {
 	switch {
 	case object == nil:
 		return fields

@@ -11,9 +11,9 @@ import (
 
 // Client acts as the service account, at the microversion at which Nova claims. It is safe for concurrent use.
 type Client struct {
-	session  *openstack.Session
-	stranded stranded
-	turns    turns
+	session   *openstack.Session
+	leftovers leftoverConsumers
+	locks     providerLocks
 }
 
 // New returns a client without calling the cloud.

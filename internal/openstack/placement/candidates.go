@@ -10,6 +10,9 @@ import (
 	"github.com/berth/berth/hoststate"
 )
 
+// TraitSharing marks a provider, such as shared storage, that serves the other providers of its aggregates.
+const TraitSharing = "MISC_SHARES_VIA_AGGREGATE"
+
 type candidatesBody struct {
 	Requests []struct {
 		Allocations map[string]amounts  `json:"allocations"`
@@ -29,7 +32,7 @@ func (c *Client) Candidates(ctx context.Context, queries []url.Values) (map[stri
 		var body candidatesBody
 		call := c.session.Placement("allocation_candidates").WithAll(query)
 		err := call.Do(ctx, http.MethodGet, nil, &body)
-		switch status, _, detail := refusal(err); {
+		switch status, _, detail := fault(err); {
 		case status == http.StatusBadRequest && strings.Contains(detail, "No such "):
 			continue
 		case err != nil:
@@ -40,7 +43,7 @@ func (c *Client) Candidates(ctx context.Context, queries []url.Values) (map[stri
 		for _, request := range body.Requests {
 			allocation := hoststate.Allocation{Resources: byProvider(request.Allocations), Mappings: request.Mappings}
 			for id := range request.Allocations {
-				if p := body.Providers[id]; p.RootID == id && !slices.Contains(p.Traits, "MISC_SHARES_VIA_AGGREGATE") {
+				if p := body.Providers[id]; p.RootID == id && !slices.Contains(p.Traits, TraitSharing) {
 					byRoot[id] = append(byRoot[id], allocation)
 				}
 			}

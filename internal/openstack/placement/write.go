@@ -50,13 +50,13 @@ func (c *Client) Set(ctx context.Context, consumers map[string]Consumer) error {
 	if len(bodies) == 0 {
 		return nil
 	}
-	leave, err := c.turns.take(ctx, providersOf(bodies))
-	defer leave()
+	unlock, err := c.locks.lock(ctx, providersOf(bodies))
+	defer unlock()
 	if err != nil {
 		return err
 	}
 	err = c.write(ctx, bodies)
-	if errors.Is(err, ErrConsumerChanged) && c.stranded.adopt(bodies) {
+	if errors.Is(err, ErrConsumerChanged) && c.leftovers.setGenerations(bodies) {
 		err = c.write(ctx, bodies)
 	}
 	return err
@@ -71,7 +71,7 @@ func (c *Client) write(ctx context.Context, bodies map[string]consumerBody) erro
 	}
 	for attempt := 1; ; attempt++ {
 		err := call.Do(ctx, method, body, nil)
-		status, code, detail := refusal(err)
+		status, code, detail := fault(err)
 		switch {
 		case status == http.StatusConflict && strings.Contains(detail, "consumer generation conflict"):
 			return ErrConsumerChanged
@@ -80,7 +80,7 @@ func (c *Client) write(ctx context.Context, bodies map[string]consumerBody) erro
 				return err // The provider may have room, so this is no reason to try another.
 			}
 		case status == http.StatusBadRequest && strings.Contains(detail, "that does not exist"):
-			c.stranded.add(bodies)
+			c.leftovers.add(bodies)
 			return &NoRoom{ProviderID: providerIn(detail)}
 		case status == http.StatusConflict, status == http.StatusBadRequest && strings.Contains(detail, "No such "):
 			return &NoRoom{ProviderID: providerIn(detail)}
@@ -99,8 +99,8 @@ func providerIn(detail string) string {
 	return ""
 }
 
-// refusal returns Placement's own refusal. The status is 0 for any other outcome, such as a gateway's answer.
-func refusal(err error) (status int, code, detail string) {
+// fault decodes an error that Placement itself gave. The status is 0 for any other outcome, such as a gateway's answer.
+func fault(err error) (status int, code, detail string) {
 	answer, ok := errors.AsType[*openstack.StatusError](err)
 	if !ok {
 		return 0, "", ""
@@ -117,20 +117,20 @@ func refusal(err error) (status int, code, detail string) {
 	return answer.Status, body.Errors[0].Code, body.Errors[0].Detail
 }
 
-// stranded remembers the new consumers of writes that named a provider which is gone. Placement keeps their
+// leftoverConsumers remembers the new consumers of writes that named a provider which is gone. Placement keeps their
 // records, at generation 0, while it shows them as unknown and refuses them as new. Any other consumer at
 // generation 0 may be in the middle of someone's first write, and is left alone.
-type stranded struct {
+type leftoverConsumers struct {
 	mu  sync.Mutex
 	ids map[string]bool
 }
 
-const maxStranded = 10_000
+const maxLeftovers = 10_000
 
-func (s *stranded) add(bodies map[string]consumerBody) {
+func (s *leftoverConsumers) add(bodies map[string]consumerBody) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ids == nil || len(s.ids) > maxStranded {
+	if s.ids == nil || len(s.ids) > maxLeftovers {
 		s.ids = map[string]bool{}
 	}
 	for id, body := range bodies {
@@ -140,8 +140,8 @@ func (s *stranded) add(bodies map[string]consumerBody) {
 	}
 }
 
-// adopt gives the stranded consumers their generation, and reports whether there are any.
-func (s *stranded) adopt(bodies map[string]consumerBody) (found bool) {
+// setGenerations gives the leftover consumers their generation, and reports whether there are any.
+func (s *leftoverConsumers) setGenerations(bodies map[string]consumerBody) (found bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for id, body := range bodies {

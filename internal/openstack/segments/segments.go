@@ -4,10 +4,10 @@ package segments
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/openstack/novaobject"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // maxNetworks bounds the calls that one request causes.
@@ -46,8 +46,8 @@ func Aggregates(
 			}
 			anyOf = append(anyOf, bySegment[subnet.SegmentID]...)
 		}
-		if slices.Sort(anyOf); len(anyOf) > 0 {
-			memberOf = append(memberOf, slices.Compact(anyOf))
+		if len(anyOf) > 0 {
+			memberOf = append(memberOf, texts.Set(anyOf))
 		}
 	}
 	return memberOf, nil

@@ -58,7 +58,7 @@ func (d Doctor) probe(ctx context.Context, call *boot.Call, p pinning, flavor st
 	if err != nil {
 		return nil, err
 	}
-	return boot.OpenStack{Session: d.Session}.Create(ctx, call, boot.Create{Body: body, Version: 74, Vouched: true})
+	return boot.OpenStack{Session: d.Session}.Create(ctx, call, boot.Create{Body: body, Version: 74, ServiceToken: true})
 }
 
 func (r *Report) judge(p pinning, answer *boot.Answer, flavor string, asAdmin bool) {

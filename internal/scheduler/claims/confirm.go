@@ -50,7 +50,7 @@ func (l *Ledger) Confirm(ctx context.Context, u Unconfirmed, at time.Time, pools
 		})
 		for i, hold := range c.Pools {
 			if unconfirmed(hold) {
-				c.Pools[i].CreatedAt = at.Add(poolReportLag)
+				c.Pools[i].CreatedAt = at.Add(PoolReportLag)
 			}
 		}
 	})

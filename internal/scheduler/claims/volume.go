@@ -8,13 +8,13 @@ import (
 	"github.com/berth/berth/internal/scheduler/pools"
 )
 
-// poolReportLag covers Cinder's whole seconds, and the time that it takes to begin a migration or to stamp a report.
-const poolReportLag = 3 * time.Second
+// PoolReportLag covers Cinder's whole seconds, and the time that it takes to begin a migration or to stamp a report.
+const PoolReportLag = 3 * time.Second
 
 // HoldPool claims room for a volume that is about to be copied into a pool. On a
 // live cloud the claim ends by itself, with the first report that can count the copy.
 func (tx *Tx) HoldPool(host string, hold decide.PoolHold) {
-	hold.CreatedAt = tx.now.Add(poolReportLag)
+	hold.CreatedAt = tx.now.Add(PoolReportLag)
 	tx.FreeVolume(hold.VolumeID, func(pool string) bool { return pool == hold.Pool })
 	tx.HoldVolume("", host, hold, nil)
 }

@@ -36,8 +36,8 @@ func TestOsloReadsResultsAndFailures(t *testing.T) {
 	assert.Equal(t, args, r.must("call", object{"args": args, "timeout": 40, "patience": 20}))
 	m := take(r, seen)
 	assert.Len(t, m.ID, 32)
-	assert.Equal(t, []any{"4.5", "req-1", time.Date(2026, 1, 2, 3, 4, 5, 6000, time.UTC), 20 * time.Second, 40 * time.Second, false},
-		[]any{m.Version, m.RequestID, m.ContextTime, m.Patience, m.Expiration, m.Redelivered})
+	assert.Equal(t, []any{"4.5", "req-1", time.Date(2026, 1, 2, 3, 4, 5, 6000, time.UTC), 20 * time.Second, false},
+		[]any{m.Version, m.RequestID, m.ContextTime, m.MonitorTimeout, m.Redelivered})
 
 	refusal := take(r, r.order("call", object{"method": "refuse"}))
 	assert.Equal(t, "NoValidHost_Remote: No room\n", refusal.Error)

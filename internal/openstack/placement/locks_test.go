@@ -11,19 +11,19 @@ import (
 
 func TestWritesTakeTurnsAtAProvider(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var all turns
+		var all providerLocks
 		try := func(providers ...string) error {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()
-			leave, err := all.take(ctx, providers)
-			leave()
+			unlock, err := all.lock(ctx, providers)
+			unlock()
 			return err
 		}
-		leave, err := all.take(t.Context(), []string{"b"})
+		unlock, err := all.lock(t.Context(), []string{"b"})
 		require.NoError(t, err)
 		require.ErrorIs(t, try("a", "b"), context.DeadlineExceeded)
 		require.NoError(t, try("a", "c"), "a write that gave up holds nothing")
-		leave()
+		unlock()
 		require.NoError(t, try("a", "b"))
 	})
 }

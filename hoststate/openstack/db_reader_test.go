@@ -17,6 +17,7 @@ import (
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/openstack/novadb"
+	"github.com/berth/berth/internal/openstack/placement"
 )
 
 type calls = map[string]int
@@ -25,41 +26,41 @@ var oneCPU = map[string]int64{"VCPU": 1}
 
 func TestWhatARefreshOfFiveThousandHostsCosts(t *testing.T) {
 	const hosts, used = 5000, 300
-	m := newMirrored(t, hosts)
-	m.mirror.options.RefreshInterval = time.Hour
+	m := newDBRig(t, hosts)
+	m.dbReader.options.RefreshInterval = time.Hour
 	for n := range used {
 		m.boot(n, 10_000+n, 1)
 	}
 	assert.Equal(t, calls{"resource_providers": 2, "allocation_candidates": 1, "inventories": hosts, "allocations": used},
 		m.refresh(false), "the first load")
-	m.mirror.options.RefreshInterval = time.Second
+	m.dbReader.options.RefreshInterval = time.Second
 
-	assert.Equal(t, calls{"allocations": maxSwept}, m.refresh(false), "a quiet one")
-	assert.Equal(t, maxSwept, m.db.rowsRead)
+	assert.Equal(t, calls{"allocations": maxRoundRobinReads}, m.refresh(false), "a quiet one")
+	assert.Equal(t, maxRoundRobinReads, m.db.rowsRead)
 
 	for n := range hosts {
-		m.source.Touch(fmt.Sprint("h", n))
+		m.source.MarkChanged(fmt.Sprint("h", n))
 	}
-	assert.Equal(t, calls{"allocations": maxSwept}, m.refresh(false), "all nodes report")
+	assert.Equal(t, calls{"allocations": maxRoundRobinReads}, m.refresh(false), "all nodes report")
 
 	for n := 1000; n < 1100; n++ {
 		m.cloud.providers[id(n)].allocate(id(10_000+n), oneCPU)
 		m.pending = append(m.pending, hoststate.Pending{InstanceID: id(10_000 + n), Hosts: []string{fmt.Sprint("h", n)}})
 	}
-	assert.Equal(t, calls{"allocations": 100 + maxSwept}, m.refresh(false), "a hundred claims")
+	assert.Equal(t, calls{"allocations": 100 + maxRoundRobinReads}, m.refresh(false), "a hundred claims")
 	assert.Equal(t, m.held(1099), m.Host("h1099").Instances)
 	assert.Equal(t, 1, m.replaced)
 
 	m.pending = nil
-	assert.LessOrEqual(t, m.refresh(false)["allocations"], maxDoubtful+maxSwept)
+	assert.LessOrEqual(t, m.refresh(false)["allocations"], maxInconsistentReads+maxRoundRobinReads)
 	clear(m.cloud.providers[id(1050)].allocations)
 	urgent := m.refresh(true)
 	assert.Empty(t, m.Host("h1050").Instances)
-	assert.Equal(t, calls{"resource_providers": 2, "allocations": 100 + maxSwept}, urgent)
+	assert.Equal(t, calls{"resource_providers": 2, "allocations": 100 + maxRoundRobinReads}, urgent)
 }
 
 func TestAnUrgentRefreshSeesWhatWasFreedOnAnyFullHost(t *testing.T) {
-	m := newMirrored(t, 100)
+	m := newDBRig(t, 100)
 	for n := range 100 {
 		m.boot(n, 1000+n, 32)
 	}
@@ -67,16 +68,16 @@ func TestAnUrgentRefreshSeesWhatWasFreedOnAnyFullHost(t *testing.T) {
 	for n := range 20 {
 		clear(m.cloud.providers[id(n)].allocations)
 	}
-	assert.LessOrEqual(t, m.refresh(true)["allocations"], 20+maxSwept)
+	assert.LessOrEqual(t, m.refresh(true)["allocations"], 20+maxRoundRobinReads)
 	for n := range 100 {
 		assert.ElementsMatch(t, m.held(n), m.Host(fmt.Sprint("h", n)).Instances)
 	}
 }
 
 // Whatever leaves a mark in Nova shows in the next refresh, and the rest once providers are listed and swept.
-func TestAMirrorEqualsPlacement(t *testing.T) {
-	const hosts = 3 * maxSwept
-	m, next := newMirrored(t, hosts), 100
+func TestWhatIsReadFromTheDatabasesEqualsPlacement(t *testing.T) {
+	const hosts = 3 * maxRoundRobinReads
+	m, next := newDBRig(t, hosts), 100
 	m.refresh(false)
 	rapid.Check(t, func(r *rapid.T) {
 		unmarked := false
@@ -87,11 +88,11 @@ func TestAMirrorEqualsPlacement(t *testing.T) {
 			case change < 4 && len(held) > 0:
 				switch delete(p.allocations, held[0]); change {
 				case 0:
-					m.db.nodes[id(n)].Usage++
+					m.db.nodes[id(n)].UsageChecksum++
 				case 1:
 					m.db.deleted[id(n)] = append(m.db.deleted[id(n)], held[0])
 				case 2:
-					m.source.Touch(fmt.Sprint("h", n))
+					m.source.MarkChanged(fmt.Sprint("h", n))
 				default:
 					unmarked = true
 				}
@@ -105,8 +106,8 @@ func TestAMirrorEqualsPlacement(t *testing.T) {
 			}
 		}
 		if m.refresh(false); unmarked {
-			m.mirror.listing.took = 0
-			for range hosts / maxSwept {
+			m.dbReader.listing.took = 0
+			for range hosts / maxRoundRobinReads {
 				m.refresh(false)
 			}
 		}
@@ -120,10 +121,10 @@ func TestAMirrorEqualsPlacement(t *testing.T) {
 }
 
 func TestProvidersAreTheTreeAndThenTheSharers(t *testing.T) {
-	m := newMirrored(t, 2)
+	m := newDBRig(t, 2)
 	m.cloud.addProvider(11, 1, inventories{"VGPU": {4, 0, 2, 99, 2, 2}}).allocate(id(100), map[string]int64{"VGPU": 2})
 	sharer := m.cloud.addProvider(10, 10, inventories{"DISK_GB": {500, 0, 1, 500, 1, 1}})
-	sharer.traits, sharer.aggregates, m.cloud.providers[id(1)].aggregates = []string{traitShares}, []string{"a"}, []string{"a"}
+	sharer.traits, sharer.aggregates, m.cloud.providers[id(1)].aggregates = []string{placement.TraitSharing}, []string{"a"}, []string{"a"}
 	m.refresh(false)
 	sharer.allocate(id(101), map[string]int64{"DISK_GB": 7})
 	require.NoError(t, m.source.RefreshHosts(t.Context(), "h1"))
@@ -141,7 +142,7 @@ func TestProvidersAreTheTreeAndThenTheSharers(t *testing.T) {
 }
 
 func TestRefreshHostsOvertakesARefreshAndKeepsPools(t *testing.T) {
-	m := newMirrored(t, 2)
+	m := newDBRig(t, 2)
 	m.refresh(false)
 	m.boot(0, 100, 1)
 	var overtaken bool
@@ -170,12 +171,12 @@ func TestRefreshHostsOvertakesARefreshAndKeepsPools(t *testing.T) {
 }
 
 func TestALostCellKeepsItsInstancesAndIsLoggedOnce(t *testing.T) {
-	for _, failing := range []string{"survey", "nodes", "silence"} {
+	for _, failing := range []string{"poll", "nodes", "silence"} {
 		t.Run(failing, func(t *testing.T) {
-			m, back := newMirrored(t, 2), make(chan struct{})
+			m, back := newDBRig(t, 2), make(chan struct{})
 			m.boot(1, 100, 1)
 			m.refresh(false)
-			m.mirror.cells["odd"].took = -cellPatience/2 + 10*time.Millisecond
+			m.dbReader.cells["odd"].took = -cellTimeout/2 + 10*time.Millisecond
 			var lost atomic.Bool
 			lost.Store(true)
 			m.db.before = func(_ context.Context, query, cell string) error {
@@ -196,21 +197,21 @@ func TestALostCellKeepsItsInstancesAndIsLoggedOnce(t *testing.T) {
 			assert.Equal(t, 1, strings.Count(m.log.String(), "cannot read a cell"))
 			lost.Store(false)
 			close(back)
-			m.mirror.surveys.Wait()
-			m.mirror.cells["odd"].answers = true
+			m.dbReader.polls.Wait()
+			m.dbReader.cells["odd"].answered = true
 			m.refresh(false)
 			assert.True(t, m.Host("h1").Up)
 		})
 	}
 }
 
-func TestAFailedRefreshOfAMirrorLosesNoChange(t *testing.T) {
-	m := newMirrored(t, 1)
+func TestAFailedRefreshFromTheDatabasesLosesNoChange(t *testing.T) {
+	m := newDBRig(t, 1)
 	m.refresh(false)
 	m.cloud.providers[id(0)].allocate(id(100), oneCPU)
-	m.source.Touch("h0")
+	m.source.MarkChanged("h0")
 	m.cloud.on("/placement/", faults["down"])
-	require.Error(t, m.mirror.refresh(t.Context(), false))
+	require.ErrorContains(t, m.dbReader.refresh(t.Context(), false), "placement answered 503")
 	assert.Empty(t, m.Host("h0").Instances)
 	m.cloud.on("/placement/", nil)
 	m.refresh(false)
@@ -218,8 +219,8 @@ func TestAFailedRefreshOfAMirrorLosesNoChange(t *testing.T) {
 }
 
 func TestALongFirstLoadIsFreshOnArrival(t *testing.T) {
-	m := newMirrored(t, 1)
-	m.mirror.options.RefreshInterval = 1
+	m := newDBRig(t, 1)
+	m.dbReader.options.RefreshInterval = 1
 	var loaded time.Time
 	m.db.before = func(_ context.Context, query, _ string) error {
 		if query == "nodes" && loaded.IsZero() {
@@ -255,9 +256,9 @@ func TestCallersOfRefreshShareAReadThatBeginsAfterThem(t *testing.T) {
 	impatient, giveUp := context.WithCancel(ctx)
 	giveUp()
 	require.ErrorIs(t, source.Refresh(impatient), context.Canceled)
-	shared := source.wanted.Load()
+	shared := source.requested.Load()
 	require.ErrorIs(t, source.Refresh(impatient), context.Canceled)
-	require.Same(t, shared, source.wanted.Load())
+	require.Same(t, shared, source.requested.Load())
 	close(proceed)
 	<-shared.done
 	assert.Equal(t, "2", sink.cloud.Aggregates[0].ID)

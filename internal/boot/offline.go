@@ -35,7 +35,7 @@ type Claims interface {
 	Claims(ctx context.Context, marker string, limit int, keep func(*scheduler.Claim) bool) ([]scheduler.Claim, error)
 }
 
-// Ledger shows the ledger of claims as servers, for an inventory: a boot makes a claim, and starts nothing.
+// Ledger shows the claims ledger as servers, for an inventory: a boot makes a claim, and starts nothing.
 type Ledger struct {
 	Scheduler   Claims
 	Catalog     hoststate.Catalog
@@ -57,32 +57,33 @@ func (l *Ledger) Boot(ctx context.Context, req *Request, projectID string) (Crea
 	if err := req.checkFields(); err != nil {
 		return Created{}, err
 	}
-	ask, err := translate(ctx, anyImage{l.Catalog}, req, projectID)
+	spec, err := translate(ctx, anyImage{l.Catalog}, req, projectID)
 	if err != nil {
 		return Created{}, err
 	}
-	if ask.Count > scheduler.MaxInstances {
+	if spec.Count > scheduler.MaxInstances {
 		return Created{}, invalidf("Invalid input for field/attribute server.max_count: must be at most %d.",
 			scheduler.MaxInstances)
 	}
-	if err := chooseHost(req, ask); err != nil {
+	if err := chooseHost(req, spec); err != nil {
 		return Created{}, err
 	}
-	ask.AvailabilityZone = cmp.Or(ask.AvailabilityZone, l.DefaultZone)
+	spec.AvailabilityZone = cmp.Or(spec.AvailabilityZone, l.DefaultZone)
 	created := Created{ReservationID: "r-" + uuid.NewString()[:8]}
-	ask.Labels = map[string]string{
-		LabelName: req.Name, LabelFlavor: ask.Flavor.ID, LabelImage: req.ImageID, labelReservation: created.ReservationID,
+	spec.Labels = map[string]string{
+		LabelName: req.Name, LabelFlavor: spec.Flavor.ID, LabelImage: req.ImageID,
+		labelReservation: created.ReservationID,
 	}
-	for _, volume := range ask.Volumes {
-		ask.Labels[labelVolumes] = strings.TrimSpace(ask.Labels[labelVolumes] + " " + volume.ID)
+	for _, volume := range spec.Volumes {
+		spec.Labels[labelVolumes] = strings.TrimSpace(spec.Labels[labelVolumes] + " " + volume.ID)
 	}
 	// With an id of its own the claim is not provisional, so no hint can take it over.
-	if ask.InstanceIDs = []string{uuid.Must(uuid.NewV7()).String()}; ask.Count > 1 {
-		ask.Labels[labelCount], ask.InstanceIDs = strconv.Itoa(ask.Count), numberedIDs(ask.Count)
+	if spec.InstanceIDs = []string{uuid.Must(uuid.NewV7()).String()}; spec.Count > 1 {
+		spec.Labels[labelCount], spec.InstanceIDs = strconv.Itoa(spec.Count), numberedIDs(spec.Count)
 	}
-	decision, err := l.Scheduler.Schedule(ctx, ask)
+	decision, err := l.Scheduler.Schedule(ctx, spec)
 	if err != nil {
-		return Created{}, refusal(err)
+		return Created{}, tenantFault(err)
 	}
 	created.ID = decision.Placements[0].InstanceID
 	return created, nil
@@ -103,7 +104,7 @@ func numberedIDs(count int) []string {
 }
 
 // chooseHost applies host or zone:host. Every caller is an operator here.
-func chooseHost(req *Request, ask *scheduler.Request) error {
+func chooseHost(req *Request, spec *scheduler.Request) error {
 	if !req.NamesHost {
 		return nil
 	}
@@ -113,7 +114,7 @@ func chooseHost(req *Request, ask *scheduler.Request) error {
 	if byNode || strings.Contains(forced, ":") || (host == "") == (forced == "") {
 		return invalidf("On an inventory, name a host either with host or with availability_zone as zone:host.")
 	}
-	ask.AvailabilityZone, ask.Hosts = zone, []string{cmp.Or(host, forced)}
+	spec.AvailabilityZone, spec.Hosts = zone, []string{cmp.Or(host, forced)}
 	return nil
 }
 
@@ -133,9 +134,10 @@ func (l *Ledger) Server(ctx context.Context, id, projectID string) (Server, erro
 	claim, err := l.Scheduler.Claim(ctx, id)
 	if code := scheduler.CodeOf(err); code == scheduler.NotFound || code == scheduler.BadRequest ||
 		err == nil && !isServer(&claim, projectID) {
-		return Server{}, &Fault{Status: http.StatusNotFound, Message: fmt.Sprintf("Instance %.128s could not be found.", id)}
+		message := fmt.Sprintf("Instance %.128s could not be found.", id)
+		return Server{}, &Fault{Status: http.StatusNotFound, Message: message}
 	}
-	return serverOf(&claim), refusal(err)
+	return serverOf(&claim), tenantFault(err)
 }
 
 // Servers lists, in id order after marker, the servers that keep accepts.
@@ -149,7 +151,7 @@ func (l *Ledger) Servers(
 	for i := range claims {
 		servers[i] = serverOf(&claims[i])
 	}
-	return servers, refusal(err)
+	return servers, tenantFault(err)
 }
 
 // Delete frees all that a server held.
@@ -158,7 +160,7 @@ func (l *Ledger) Delete(ctx context.Context, id, projectID string) error {
 		return err
 	}
 	if err := l.Scheduler.Release(ctx, id); scheduler.CodeOf(err) != scheduler.NotFound {
-		return refusal(err)
+		return tenantFault(err)
 	}
 	return nil
 }

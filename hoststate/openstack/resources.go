@@ -4,45 +4,16 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/support/texts"
 )
 
-// hosts joins each service with its hypervisor and its tree of providers.
-func (r *reader) hosts() []hoststate.Host {
-	trees := r.providers.trees()
-	hosts := make([]hoststate.Host, 0, len(r.nodes.services))
-	for _, service := range r.nodes.services {
-		node := r.nodes.byHost[service.Host]
-		if node == nil || r.providers.byID[node.ID] == nil {
-			continue
-		}
-		host := hoststate.Host{
-			Name: service.Host, HypervisorHostname: node.Hostname, ProviderID: node.ID, Up: service.up(),
-			HostIP: node.HostIP, HypervisorType: node.Type, HypervisorVersion: node.Version, CPUInfo: node.CPUInfo,
-		}
-		for _, member := range trees[node.ID] {
-			for _, consumer := range member.consumers {
-				host.Instances = append(host.Instances, r.migrations.instanceOf(consumer))
-			}
-		}
-		host.Instances = texts.Set(host.Instances)
-		supply(&host, trees[node.ID], r.providers.sharedWith[node.ID])
-		host.Enabled = service.Status == "enabled" && !host.HasTrait(hoststate.TraitDisabled)
-		hosts = append(hosts, host)
-	}
-	slices.SortStableFunc(hosts, func(a, b hoststate.Host) int { return strings.Compare(a.Name, b.Name) })
-	// A host that was moved between cells can have a service in each.
-	return slices.CompactFunc(hosts, func(a, b hoststate.Host) bool { return a.Name == b.Name })
-}
-
-// supply gives a host the resources and traits of the providers it draws on.
-func supply(host *hoststate.Host, tree, sharers []*provider) {
+// addResources gives a host the resources and traits of the providers it draws on.
+func addResources(host *hoststate.Host, tree, sharers []*provider) {
 	from := slices.Concat(tree, sharers)
-	slices.SortFunc(from[:len(tree)], byPlace)
-	slices.SortFunc(from[len(tree):], byPlace)
+	slices.SortFunc(from[:len(tree)], byParent)
+	slices.SortFunc(from[len(tree):], byParent)
 	parts := map[string][]hoststate.Resource{}
 	for i, p := range from {
 		if p.ID == host.ProviderID {
@@ -72,8 +43,8 @@ func supply(host *hoststate.Host, tree, sharers []*provider) {
 	}
 }
 
-// byPlace puts roots first.
-func byPlace(a, b *provider) int {
+// byParent puts roots first.
+func byParent(a, b *provider) int {
 	return cmp.Or(cmp.Compare(a.Parent, b.Parent), cmp.Compare(a.ID, b.ID))
 }
 

@@ -15,33 +15,37 @@ import (
 	"github.com/berth/berth/internal/openstack/novaobject"
 )
 
-// node is a row of compute_nodes, decoded.
-type node struct {
-	novadb.Stamp
+// computeNode is a row of compute_nodes, decoded.
+type computeNode struct {
+	novadb.Fingerprint
 	updatedAt time.Time
 	// facts has only the fields that the row gives.
 	facts *hoststate.Host
-	// garbled says that some column could not be read.
-	garbled bool
+	// undecodable says that some column could not be read.
+	undecodable bool
 }
 
-func (n *node) is(host, name string) bool {
+// is compares the node with the host and node that an instance or a migration names.
+func (n *computeNode) is(host, name string) bool {
 	return host == n.Host && name == n.facts.HypervisorHostname
 }
-func (n *node) bareMetal() bool  { return n.facts.HypervisorType == "ironic" }
-func (n *node) hasDevices() bool { return n.facts.Topology != nil && len(n.facts.Topology.Pools) > 0 }
 
-// decode takes the facts of the old record, which may be nil, if they are the same.
-func (m *mirror) decode(row *novadb.Node, old *record) *node {
-	n := &node{Stamp: row.Stamp, updatedAt: row.UpdatedAt}
-	if old != nil && old.node.Facts == row.Facts {
-		n.facts, n.garbled = old.node.facts, old.node.garbled
+func (n *computeNode) bareMetal() bool { return n.facts.HypervisorType == "ironic" }
+func (n *computeNode) hasDevices() bool {
+	return n.facts.Topology != nil && len(n.facts.Topology.Pools) > 0
+}
+
+// decode reuses the facts of the old state, which may be nil, if their checksum is the same.
+func (d *dbReader) decode(row *novadb.Node, old *nodeState) *computeNode {
+	n := &computeNode{Fingerprint: row.Fingerprint, updatedAt: row.UpdatedAt}
+	if old != nil && old.node.FactsChecksum == row.FactsChecksum {
+		n.facts, n.undecodable = old.node.facts, old.node.undecodable
 		return n
 	}
 	var err error
 	n.facts, err = nodeFacts(row)
-	if n.garbled = err != nil; n.garbled && (old == nil || !old.node.garbled) {
-		m.options.Logger.Warn("leaving out some facts of a node", "host", row.Host, "node", row.Name, "error", err)
+	if n.undecodable = err != nil; n.undecodable && (old == nil || !old.node.undecodable) {
+		d.options.Logger.Warn("leaving out some facts of a node", "host", row.Host, "node", row.Name, "error", err)
 	}
 	return n
 }

@@ -47,7 +47,7 @@ type computeService struct {
 func (s computeService) Check() error { return openstack.Need(s.Host, s.Status) }
 func (s computeService) up() bool     { return s.State == "up" && !s.ForcedDown }
 
-// nodes mirrors Nova's compute services and their hypervisors.
+// nodes holds Nova's compute services and their hypervisors.
 type nodes struct {
 	api    *openstack.Session
 	logger *slog.Logger

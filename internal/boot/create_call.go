@@ -1,7 +1,7 @@
 package boot
 
 import (
-	"fmt"
+	"errors"
 	"maps"
 	"slices"
 
@@ -11,8 +11,8 @@ import (
 	"github.com/berth/berth/internal/scheduler"
 )
 
-// order is one create call to Nova.
-type order struct {
+// createCall is one create call to Nova.
+type createCall struct {
 	request *Request
 	// placements are the claims that the call's servers take over.
 	placements []scheduler.Placement
@@ -30,17 +30,17 @@ type order struct {
 type Create struct {
 	Body    []byte
 	Version openstack.Microversion
-	// Vouched adds Berth's service token, which lets the body name a host.
-	Vouched bool
+	// ServiceToken adds Berth's service token, which lets the body name a host.
+	ServiceToken bool
 }
 
-// encode writes the body anew, from the values that Berth read and judged.
-func (o *order) encode() (Create, error) {
+// encode writes the body anew, from the values that Berth parsed and checked.
+func (o *createCall) encode() (Create, error) {
 	req := o.request
 	if o.host != "" && req.NamesHost {
-		return Create{}, fmt.Errorf("refusing to vouch for a boot whose caller named a host")
+		return Create{}, errors.New("refusing to send the service token with a boot whose caller named a host")
 	}
-	create := Create{Version: req.Version, Vouched: o.host != ""}
+	create := Create{Version: req.Version, ServiceToken: o.host != ""}
 	server := maps.Clone(req.server)
 	switch {
 	case o.host == "":
@@ -64,7 +64,7 @@ func (o *order) encode() (Create, error) {
 	return create, err
 }
 
-func (o *order) hints() object {
+func (o *createCall) hints() object {
 	hints := object{}
 	maps.Copy(hints, o.request.hints)
 	delete(hints, scheduler.HintClaim)
@@ -83,12 +83,12 @@ func instanceIDs(placements []scheduler.Placement) []string {
 }
 
 // withVolumes returns a request that attaches the given volumes, by position
-// in placed, in place of the new ones that Nova would have had Cinder create.
+// in placedDevices, in place of the new ones that Nova would have had Cinder create.
 func (r *Request) withVolumes(ids map[int]string) *Request {
 	if len(ids) == 0 {
 		return r
 	}
-	next, devices := *r, r.placed()
+	next, devices := *r, r.placedDevices()
 	mappings := slices.Clone(r.server[devicesKey].([]any))
 	for position, id := range ids {
 		at := devices[position].index

@@ -16,7 +16,7 @@ type portNeeds struct {
 	traits []string
 }
 
-// addTraitsTo words the ports' traits as a request group of the flavor's, because
+// addTraitsTo adds the ports' traits to the flavor as a request group, because
 // they admit the server to isolated aggregates as the flavor's own do.
 func (n portNeeds) addTraitsTo(flavor *hoststate.Flavor) {
 	if len(n.traits) == 0 {
@@ -30,10 +30,10 @@ func (n portNeeds) addTraitsTo(flavor *hoststate.Flavor) {
 	flavor.ExtraSpecs = specs
 }
 
-// addUnseenNeeds tells the scheduler what the boot depends on that only Nova can see.
-func (l *Live) addUnseenNeeds(ctx context.Context, call *Call, ask *scheduler.Request) (ports portNeeds) {
+// addDelegations tells the scheduler what the boot depends on that only Nova can see.
+func (l *Live) addDelegations(ctx context.Context, call *Call, spec *scheduler.Request) (ports portNeeds) {
 	delegate := func(name string) {
-		ask.Delegated = append(ask.Delegated,
+		spec.Delegated = append(spec.Delegated,
 			scheduler.Delegation{Name: name, Why: "only Nova can see what it asks of a host"})
 	}
 	if root := call.Request.root(); root != nil && root.Source == FromSnapshot && call.Request.ImageID == "" {
@@ -50,12 +50,12 @@ func (l *Live) addUnseenNeeds(ctx context.Context, call *Call, ask *scheduler.Re
 			delegate("a port that only some hosts can bind")
 		}
 	}
-	ports.addTraitsTo(&ask.Flavor)
+	ports.addTraitsTo(&spec.Flavor)
 	return ports
 }
 
-// bareMetal knows such a flavor as Nova's documentation has operators write it.
-// Only an answer on Nova's scheduler topic can name a node that takes one.
+// bareMetal recognises a bare-metal flavor by the extra specs that Nova's documentation prescribes.
+// The boot API cannot pin one: only an answer on Nova's scheduler topic can name its node.
 func bareMetal(flavor *hoststate.Flavor) bool {
 	return flavor.ExtraSpecs["resources:VCPU"] == "0" && flavor.ExtraSpecs["resources:MEMORY_MB"] == "0"
 }

@@ -33,15 +33,15 @@ type pendingChecker struct {
 	askedIn map[string]int
 }
 
-// gone never fails: a claim about which Nova cannot tell is kept until it can.
-func (l *pendingChecker) gone(ctx context.Context, pending []hoststate.Pending, hosts []hoststate.Host) []string {
+// gone never fails: a claim that cannot be looked up is kept until it can.
+func (c *pendingChecker) gone(ctx context.Context, pending []hoststate.Pending, hosts []hoststate.Host) []string {
 	ctx, cancel := context.WithTimeout(ctx, pendingTimeout)
 	defer cancel()
 	var mu sync.Mutex
 	var gone []string
-	err := wait.Each(ctx, l.concurrency, l.takeTurns(unreported(pending, hosts)),
+	err := wait.Each(ctx, c.concurrency, c.nextBatch(unreported(pending, hosts)),
 		func(ctx context.Context, p hoststate.Pending) error {
-			if l.isGone(ctx, p) {
+			if c.isGone(ctx, p) {
 				mu.Lock()
 				defer mu.Unlock()
 				gone = append(gone, p.InstanceID)
@@ -49,18 +49,18 @@ func (l *pendingChecker) gone(ctx context.Context, pending []hoststate.Pending, 
 			return nil
 		})
 	if err != nil {
-		l.logger.Debug("not all pending instances were looked up", "error", err)
+		c.logger.Debug("not all pending instances were looked up", "error", err)
 	}
 	return texts.Set(gone)
 }
 
-func (l *pendingChecker) isGone(ctx context.Context, p hoststate.Pending) bool {
-	found, err := openstack.Get[server](ctx, l.api.Nova("servers", p.InstanceID), "server")
+func (c *pendingChecker) isGone(ctx context.Context, p hoststate.Pending) bool {
+	found, err := openstack.Get[server](ctx, c.api.Nova("servers", p.InstanceID), "server")
 	switch {
 	case openstack.Missing(err):
 		return p.Accepted
 	case err != nil:
-		l.logger.Debug("cannot look up a pending instance", "instance_id", p.InstanceID, "error", err)
+		c.logger.Debug("cannot look up a pending instance", "instance_id", p.InstanceID, "error", err)
 		return false
 	}
 	// A failed server that has a host holds room there, as the next refresh will show.
@@ -84,25 +84,25 @@ func unreported(pending []hoststate.Pending, hosts []hoststate.Host) []hoststate
 	return slices.DeleteFunc(slices.Clone(pending), func(p hoststate.Pending) bool { return !sought[p.InstanceID] })
 }
 
-// takeTurns picks the instances that have waited longest for a lookup.
-func (l *pendingChecker) takeTurns(pending []hoststate.Pending) (chosen []hoststate.Pending) {
-	l.round++
+// nextBatch picks the instances that have waited longest for a lookup.
+func (c *pendingChecker) nextBatch(pending []hoststate.Pending) (chosen []hoststate.Pending) {
+	c.round++
 	askedIn := make(map[string]int, len(pending))
 	for _, p := range pending {
-		askedIn[p.InstanceID] = cmp.Or(l.askedIn[p.InstanceID], l.round)
+		askedIn[p.InstanceID] = cmp.Or(c.askedIn[p.InstanceID], c.round)
 	}
 	slices.SortFunc(pending, func(a, b hoststate.Pending) int {
 		return cmp.Or(cmp.Compare(askedIn[a.InstanceID], askedIn[b.InstanceID]), a.Since.Compare(b.Since))
 	})
-	l.round++
+	c.round++
 	budget := map[bool]int{true: maxAcceptedLookups, false: maxOtherLookups}
 	for _, p := range pending {
 		if budget[p.Accepted] > 0 {
 			budget[p.Accepted]--
-			askedIn[p.InstanceID] = l.round
+			askedIn[p.InstanceID] = c.round
 			chosen = append(chosen, p)
 		}
 	}
-	l.askedIn = askedIn
+	c.askedIn = askedIn
 	return chosen
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/berth/berth/internal/openstack/novadb"
 )
 
-func TestWhichInstancesANodeAwaits(t *testing.T) {
+func TestWhichInstancesAreArriving(t *testing.T) {
 	move := func(kind, status, from, to string) novadb.Migration {
 		return novadb.Migration{
 			Type: kind, Status: status, SourceHost: from, SourceNode: from, DestHost: to, DestNode: to,
@@ -45,21 +45,21 @@ func TestWhichInstancesANodeAwaits(t *testing.T) {
 		"evacuating from here":    {host: "here", task: "rebuilding", move: move("evacuation", "accepted", "here", "")},
 		"evacuated from here":     {host: "far", move: move("evacuation", "done", "here", "far")},
 	} {
-		n := node{Stamp: novadb.Stamp{Host: "here"}, facts: &hoststate.Host{HypervisorHostname: "here"}}
+		n := computeNode{Fingerprint: novadb.Fingerprint{Host: "here"}, facts: &hoststate.Host{HypervisorHostname: "here"}}
 		if c.devices {
 			n.facts.Topology = &hoststate.Topology{Pools: []hoststate.PCIPool{{Count: 1}}}
 		}
 		consumer := novadb.Consumer{Host: c.host, Node: c.host, VMState: c.vm, TaskState: c.task, Migration: c.move}
-		assert.Equal(t, c.want, n.awaits(consumer, c.holdsSource), name)
+		assert.Equal(t, c.want, n.isArriving(consumer, c.holdsSource), name)
 	}
 }
 
 func TestAnInstanceArrivesOnlyWithARowThatWasReadLater(t *testing.T) {
-	m := newMirrored(t, 1)
+	m := newDBRig(t, 1)
 	for n := 100; n < 103; n++ {
 		m.cloud.providers[id(0)].allocate(id(n), oneCPU)
 	}
-	m.db.places[id(100)] = novadb.Place{Building: true}
+	m.db.mappings[id(100)] = novadb.Mapping{Building: true}
 	m.db.consumers[id(101)] = novadb.Consumer{Instance: id(200), Migration: novadb.Migration{Open: true}}
 	m.refresh(false)
 	assert.Equal(t, []string{id(100), id(102), id(200)}, m.Host("h0").Instances)
@@ -68,7 +68,7 @@ func TestAnInstanceArrivesOnlyWithARowThatWasReadLater(t *testing.T) {
 	// The node claims just after its row is read.
 	m.db.before = func(_ context.Context, query, _ string) error {
 		if query == "nodes" {
-			m.db.nodes[id(0)].Stats, m.db.nodes[id(0)].Facts = []byte(`{"io_workload": "1"}`), 1
+			m.db.nodes[id(0)].Stats, m.db.nodes[id(0)].FactsChecksum = []byte(`{"io_workload": "1"}`), 1
 			m.db.consumers[id(100)] = novadb.Consumer{Instance: id(100), Host: "h0", Node: "h0", VMState: "active"}
 		}
 		return nil
@@ -81,28 +81,28 @@ func TestAnInstanceArrivesOnlyWithARowThatWasReadLater(t *testing.T) {
 }
 
 func TestTheDatabasesSayWhichInstancesAreGone(t *testing.T) {
-	m := newMirrored(t, 1)
-	inCell := novadb.Place{Cell: "even"}
+	m := newDBRig(t, 1)
+	inCell := novadb.Mapping{Cell: "even"}
 	var want []string
 	for n, c := range []struct {
-		place            novadb.Place
+		mapping          novadb.Mapping
 		row              novadb.Consumer
 		unaccepted, gone bool
 	}{
 		{gone: true},
 		{unaccepted: true},
-		{place: novadb.Place{Building: true, Buried: true}},
-		{place: novadb.Place{Buried: true}, gone: true},
-		{place: inCell, row: novadb.Consumer{Deleted: true}, gone: true},
-		{place: inCell, row: novadb.Consumer{VMState: "error"}, gone: true},
-		{place: inCell, row: novadb.Consumer{VMState: "error", TaskState: "rebuilding"}},
-		{place: inCell, row: novadb.Consumer{VMState: "error", Host: "h0"}},
-		{place: inCell, row: novadb.Consumer{VMState: "building"}},
-		{place: novadb.Place{Cell: "unreachable"}, row: novadb.Consumer{Deleted: true}},
+		{mapping: novadb.Mapping{Building: true, InCell0: true}},
+		{mapping: novadb.Mapping{InCell0: true}, gone: true},
+		{mapping: inCell, row: novadb.Consumer{Deleted: true}, gone: true},
+		{mapping: inCell, row: novadb.Consumer{VMState: "error"}, gone: true},
+		{mapping: inCell, row: novadb.Consumer{VMState: "error", TaskState: "rebuilding"}},
+		{mapping: inCell, row: novadb.Consumer{VMState: "error", Host: "h0"}},
+		{mapping: inCell, row: novadb.Consumer{VMState: "building"}},
+		{mapping: novadb.Mapping{Cell: "unreachable"}, row: novadb.Consumer{Deleted: true}},
 	} {
 		server := id(100 + n)
-		if m.db.consumers[server] = c.row; c.place.Building || c.place.Buried || c.place.Cell != "" {
-			m.db.places[server] = c.place
+		if m.db.consumers[server] = c.row; c.mapping.Building || c.mapping.InCell0 || c.mapping.Cell != "" {
+			m.db.mappings[server] = c.mapping
 		}
 		if m.pending = append(m.pending, hoststate.Pending{InstanceID: server, Accepted: !c.unaccepted}); c.gone {
 			want = append(want, server)
@@ -115,12 +115,12 @@ func TestTheDatabasesSayWhichInstancesAreGone(t *testing.T) {
 	assert.Equal(t, want, m.gone)
 }
 
-func TestAGarbledColumnCostsOnlyItsFacts(t *testing.T) {
-	m := newMirrored(t, 1)
+func TestAnUndecodableColumnCostsOnlyItsFacts(t *testing.T) {
+	m := newDBRig(t, 1)
 	n := m.db.nodes[id(0)]
 	n.NUMATopology, n.Stats = []byte("{"), []byte(`{"failed_builds": "2", "none": null}`)
 	for range 2 {
-		n.Facts++
+		n.FactsChecksum++
 		m.refresh(false)
 	}
 	assert.Equal(t, map[string]string{"failed_builds": "2"}, m.Host("h0").Stats)

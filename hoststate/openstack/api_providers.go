@@ -9,8 +9,8 @@ import (
 	"github.com/berth/berth/internal/support/wait"
 )
 
-// providers mirrors Placement. A provider's generation moves with every change
-// but one, the removal of an allocation, and that shows in its usage.
+// providers holds Placement's resource providers. A provider's generation moves with every
+// change but one, the removal of an allocation, and that shows in its usage.
 type providers struct {
 	api         *openstack.Session
 	concurrency int
@@ -45,15 +45,15 @@ func (p *providers) refresh(ctx context.Context, listing []providerEntry) error 
 	}
 	err = wait.Each(ctx, p.concurrency, changed, func(ctx context.Context, entry providerEntry) error {
 		fresh := &provider{providerEntry: entry}
-		return p.keep(fresh, fresh.readAll(ctx, p.api, summaries[entry.ID]))
+		return p.storeRead(fresh, fresh.readAll(ctx, p.api, summaries[entry.ID]))
 	})
 	if err != nil {
 		return err
 	}
-	suspects := slices.DeleteFunc(occupied, func(old *provider) bool { return summaries[old.ID].shows(old.used) })
-	err = wait.Each(ctx, p.concurrency, suspects, func(ctx context.Context, old *provider) error {
+	freed := slices.DeleteFunc(occupied, func(old *provider) bool { return summaries[old.ID].shows(old.used) })
+	err = wait.Each(ctx, p.concurrency, freed, func(ctx context.Context, old *provider) error {
 		_, err := old.readAllocations(ctx, p.api)
-		return p.keep(old, err)
+		return p.storeRead(old, err)
 	})
 	if err != nil {
 		return err
@@ -61,9 +61,9 @@ func (p *providers) refresh(ctx context.Context, listing []providerEntry) error 
 	return p.readSharing(ctx)
 }
 
-// keep records the outcome of reading a provider, which may have been deleted
+// storeRead records the outcome of reading a provider, which may have been deleted
 // since it was listed.
-func (p *providers) keep(read *provider, err error) error {
+func (p *providers) storeRead(read *provider, err error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
@@ -97,13 +97,4 @@ func (p *providers) trees() map[string][]*provider {
 		trees[member.Root] = append(trees[member.Root], member)
 	}
 	return trees
-}
-
-// consumers lists the consumers of all providers, some of them twice.
-func (p *providers) consumers() []string {
-	var all []string
-	for _, member := range p.byID {
-		all = append(all, member.consumers...)
-	}
-	return all
 }

@@ -148,7 +148,8 @@ func TestCombinedProvidersKeepTheirExactRoom(t *testing.T) {
 		var sum, largest int64
 		for range rapid.IntRange(2, 4).Draw(r, "providers") {
 			total := rapid.Int64Range(1, 5000).Draw(r, "total")
-			i := inventory{total, rapid.Int64Range(0, total).Draw(r, "reserved"), rapid.SampledFrom([]float64{0, 0.7, 1, 1.1, 16}).Draw(r, "ratio"), total, 1, 1}
+			reserved := rapid.Int64Range(0, total).Draw(r, "reserved")
+			i := inventory{total, reserved, rapid.SampledFrom([]float64{0, 0.7, 1, 1.1, 16}).Draw(r, "ratio"), total, 1, 1}
 			used := rapid.Int64Range(0, 2*total).Draw(r, "used")
 			parts = append(parts, i.resource(used))
 			sum += max(i.capacity()-used, 0)
