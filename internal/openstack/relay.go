@@ -15,7 +15,7 @@ import (
 // Via marks a request that Berth sent on, so that one which comes back is known.
 const Via = "1.1 berth-boot-api"
 
-// ErrNoAnswer is wrapped when a relayed request was sent and its fate is unknown.
+// ErrNoAnswer is wrapped when a relayed request was sent and its outcome is unknown.
 var ErrNoAnswer = errors.New("no answer from Nova")
 
 // Relayed is a caller's request to Nova. Header has its tokens and its microversion.

@@ -27,7 +27,7 @@ type dispatcher struct {
 	// lateReplies counts the replies that are still tried after their call was acknowledged.
 	lateReplies atomic.Int32
 
-	// starting orders each start before or after drain.
+	// starting keeps start from adding work once drain has begun to wait for it.
 	starting sync.RWMutex
 	work     sync.WaitGroup
 }
