@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"time"
 
@@ -38,12 +37,18 @@ func changeVolumesCommand(action attach.Action, short string) *cobra.Command {
 	var mode, connector string
 	if action == attach.Attach {
 		cmd.Flags().StringVar(&mode, "mode", "rw", "rw or ro")
-		offer(cmd, "mode", "rw", "ro")
+		completeValues(cmd, "mode", "rw", "ro")
 		cmd.Flags().StringVar(&connector, "connector", "",
 			"JSON `file` that describes the node to Cinder (default: only its name)")
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		bodies, err := nodeOperations(api.NodeOperation{Node: args[0], Action: action, Mode: mode}, connector, args[1:])
+		common := api.NodeOperation{Node: args[0], Action: action, Mode: mode}
+		if connector != "" {
+			if err := readJSON(cmd, connector, &common.Connector); err != nil {
+				return server.BadInput(fmt.Errorf("%s: %w", connector, err))
+			}
+		}
+		bodies, err := nodeOperations(common, args[1:])
 		if err != nil {
 			return server.BadInput(err)
 		}
@@ -57,17 +62,7 @@ func changeVolumesCommand(action attach.Action, short string) *cobra.Command {
 }
 
 // nodeOperations checks all the operations, so that a typing error sends none.
-func nodeOperations(body api.NodeOperation, connectorFile string, volumes []string) (bodies []api.NodeOperation, _ error) {
-	if connectorFile != "" {
-		file, err := os.Open(connectorFile)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		if err := api.DecodeFrom(file, &body.Connector); err != nil {
-			return nil, fmt.Errorf("%s: %w", connectorFile, err)
-		}
-	}
+func nodeOperations(body api.NodeOperation, volumes []string) (bodies []api.NodeOperation, _ error) {
 	for _, body.VolumeID = range volumes {
 		if err := body.Check(); err != nil {
 			return nil, err
@@ -102,7 +97,7 @@ func awaitAll(ctx context.Context, berth *remote, operations []attach.Operation)
 	return nil
 }
 
-// callWithRetries sits out a full queue or a change of replica, for up to --timeout.
+// callWithRetries waits out a full queue or a change of leader, for up to --timeout.
 func callWithRetries(ctx context.Context, berth *remote, method, path string, body, answer any) error {
 	for deadline := time.Now().Add(berth.timeout); ; time.Sleep(time.Second) {
 		err := berth.call(ctx, method, path, body, answer)

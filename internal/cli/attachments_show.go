@@ -4,7 +4,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -45,7 +44,7 @@ func listOperationsCommand() *cobra.Command {
 	target := cmd.Flags().String("target", "", "Only those of this node, or of the server with this id")
 	volume := cmd.Flags().String("volume", "", "Only those of the volume with this id")
 	state := cmd.Flags().String("state", "", "Only those that are queued, running, succeeded or failed")
-	offer(cmd, "state", "queued", "running", "succeeded", "failed")
+	completeValues(cmd, "state", "queued", "running", "succeeded", "failed")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var operations []attach.Operation
 		query := url.Values{"target": {*target}, "volume_id": {*volume}, "state": {*state}}
@@ -66,41 +65,36 @@ func nodeVolumesCommand() *cobra.Command {
 		Example: "  berth attachments volumes worker7",
 	}
 	berth, out := newRemote(cmd), newOutput(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var answer map[string][]api.NodeVolume
-		if err := berth.call(cmd.Context(), http.MethodGet, "/v1/attachments/nodes/"+url.PathEscape(args[0]), nil,
-			&answer); err != nil {
-			return err
-		}
-		return out.print(answer, func(w io.Writer) {
-			printTable(w, "VOLUME\tPHASE\tMODE\tDEVICE\tATTACHMENT", answer["volumes"], func(v api.NodeVolume) []any {
-				return []any{v.VolumeID, v.Phase, v.Mode, v.Device, v.AttachmentID}
-			})
-		})
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		return getAndPrint(berth, out, "/v1/attachments/nodes/"+url.PathEscape(args[0]), printNodeVolumes)
 	}
 	return cmd
+}
+
+func printNodeVolumes(w io.Writer, answer *map[string][]api.NodeVolume) {
+	printTable(w, "VOLUME\tPHASE\tMODE\tDEVICE\tATTACHMENT", (*answer)["volumes"], func(v api.NodeVolume) []any {
+		return []any{v.VolumeID, v.Phase, v.Mode, v.Device, v.AttachmentID}
+	})
 }
 
 func queuesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "queues", Short: "List the targets that have work, the deepest queue first", Args: cobra.NoArgs,
+		Example: "  berth attachments queues -o json",
 	}
-	cmd.Example = "  berth attachments queues -o json"
 	berth, out := newRemote(cmd), newOutput(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		var answer map[string][]attach.Status
-		if err := berth.call(cmd.Context(), http.MethodGet, "/v1/attachments/queues", nil, &answer); err != nil {
-			return err
-		}
-		return out.print(answer, func(w io.Writer) {
-			printTable(w, "KIND\tTARGET\tWAITING\tRUNNING\tSINCE", answer["queues"], func(q attach.Status) []any {
-				var since string
-				if q.Depth > 0 {
-					since = q.WaitingSince.Format(time.RFC3339)
-				}
-				return []any{q.Target.Kind, q.Target.Name, q.Depth, q.Running, since}
-			})
-		})
+	cmd.RunE = func(*cobra.Command, []string) error {
+		return getAndPrint(berth, out, "/v1/attachments/queues", printQueues)
 	}
 	return cmd
+}
+
+func printQueues(w io.Writer, answer *map[string][]attach.Status) {
+	printTable(w, "KIND\tTARGET\tWAITING\tRUNNING\tSINCE", (*answer)["queues"], func(q attach.Status) []any {
+		var since string
+		if q.Depth > 0 {
+			since = cell(q.WaitingSince)
+		}
+		return []any{q.Target.Kind, q.Target.Name, q.Depth, q.Running, since}
+	})
 }

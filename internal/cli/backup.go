@@ -59,6 +59,10 @@ func exportCommand() *cobra.Command {
 		if berth.url != "" {
 			err = berth.call(cmd.Context(), http.MethodGet, "/v1/store/export", nil, &data)
 		} else {
+			if os.Getenv("BERTH_URL") != "" {
+				printWarnings(cmd, []string{"BERTH_URL is ignored, and the store is opened directly; " +
+					"to export from a running Berth, give --url"})
+			}
 			err = local.with(false, func(from store.Store) error {
 				tables, err := from.Dump(cmd.Context())
 				if err != nil {
@@ -118,13 +122,13 @@ func importCommand() *cobra.Command {
   berth store export - --data-dir /var/lib/berth | berth store import - --etcd https://etcd1:2379`,
 	}
 	local := newStoreFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		var data []byte
-		if args[0] == "-" {
-			data, err = io.ReadAll(cmd.InOrStdin())
-		} else {
-			data, err = os.ReadFile(args[0])
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		file, err := openInput(cmd, args[0])
+		if err != nil {
+			return server.BadInput(err)
 		}
+		defer file.Close()
+		data, err := io.ReadAll(file)
 		if err != nil {
 			return server.BadInput(err)
 		}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -62,11 +61,12 @@ It asks a running Berth, or works offline with --inventory. Nothing is claimed.`
 			request["locality"] = hoststate.StrictLocal
 		}
 		if len(request) == 1 && flags.Changed("zone") {
-			return server.BadInput(errors.New("--zone needs --flavor or --volume-gb; the table of all flavors has each zone"))
+			return server.BadInput(errors.New(
+				"--zone needs --flavor or --volume-gb; the table of all flavors has each zone"))
 		} else if len(request) > 0 {
 			return showCapacity(cmd.Context(), planner, out, request)
 		}
-		table, err := ask(cmd.Context(), planner, http.MethodGet, "/v1/capacity", nil,
+		table, err := ask(planner, http.MethodGet, "/v1/capacity", nil,
 			func(p api.Planning) (*planning.Table, error) { return p.Planner.Table(cmd.Context()) })
 		if err != nil {
 			return err
@@ -76,19 +76,19 @@ It asks a running Berth, or works offline with --inventory. Nothing is claimed.`
 	return cmd
 }
 
-// showCapacity takes the request by itself, or as the route does.
+// showCapacity takes a body of POST /v1/schedule, or one of POST /v1/capacity, which wraps that in "request".
 func showCapacity(ctx context.Context, planner *planner, out *output, request map[string]any) error {
 	if request["request"] == nil {
 		request = map[string]any{"request": request}
 	}
 	body, err := json.Marshal(request)
-	if err != nil {
-		return asBadInput(api.Invalid("request", "%v", err))
+	if err != nil { // A flag's value, such as NaN, that JSON cannot hold.
+		return server.BadInput(api.Invalid("request", "%v", err))
 	}
-	capacity, err := ask(ctx, planner, http.MethodPost, "/v1/capacity", jsontext.Value(body),
+	capacity, err := ask(planner, http.MethodPost, "/v1/capacity", jsontext.Value(body),
 		func(p api.Planning) (*planning.Capacity, error) {
 			var decoded api.CapacityRequest
-			if err := api.DecodeFrom(bytes.NewReader(body), &decoded); err != nil {
+			if err := decodeAsAPI(request, &decoded); err != nil {
 				return nil, err
 			}
 			return p.Capacity(ctx, &decoded)
@@ -105,7 +105,8 @@ func printCapacity(w io.Writer, c *planning.Capacity) {
 		fmt.Fprintf(w, "With all volumes on their own hosts: %d.\n", *c.FitsLocal)
 	}
 	fmt.Fprintln(w)
-	printTable(w, "ZONE\tFITS", slices.Sorted(maps.Keys(c.Zones)), func(zone string) []any { return []any{zone, c.Zones[zone]} })
+	printTable(w, "ZONE\tFITS", slices.Sorted(maps.Keys(c.Zones)),
+		func(zone string) []any { return []any{zone, c.Zones[zone]} })
 	fmt.Fprintln(w)
 	printTable(w, "STOPPED BY\tHOSTS\tFITS\tFOR EXAMPLE", c.Limits, func(l planning.Limit) []any {
 		return []any{l.Filter, l.Hosts, l.Fits, l.Example}
@@ -137,12 +138,15 @@ func describeRoom(a planning.Amounts) string {
 
 func printFlavors(w io.Writer, t *planning.Table) {
 	if len(t.Flavors) > 0 {
-		printTable(w, "FLAVOR\tVCPUS\tMEMORY MB\tDISK GB\tFITS\tRUNS OUT\tBY ZONE", t.Flavors, func(f planning.FlavorCapacity) []any {
+		const header = "FLAVOR\tVCPUS\tMEMORY MB\tDISK GB\tFITS\tRUNS OUT\tBY ZONE"
+		printTable(w, header, t.Flavors, func(f planning.FlavorCapacity) []any {
 			var zones []string
 			for _, zone := range slices.Sorted(maps.Keys(f.Zones)) {
 				zones = append(zones, fmt.Sprintf("%s=%d", zone, f.Zones[zone]))
 			}
-			return []any{f.Name, f.Size.VCPUs, f.Size.MemoryMB, f.Size.DiskGB, fitsOf(&f.Capacity), runsOut(&f.Capacity), zones}
+			return []any{
+				f.Name, f.Size.VCPUs, f.Size.MemoryMB, f.Size.DiskGB, fitsOf(&f.Capacity), runsOut(&f.Capacity), zones,
+			}
 		})
 		fmt.Fprintln(w)
 	}

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -36,9 +35,7 @@ func listClaimsCommand() *cobra.Command {
 		}
 		return out.print(map[string]any{"claims": claims}, func(w io.Writer) {
 			printTable(w, "INSTANCE\tHOST\tMOVE\tPROJECT\tRESOURCES\tCREATED", claims, func(c scheduler.Claim) []any {
-				return []any{
-					c.InstanceID, c.Host, c.Move, c.ProjectID, amounts(&c), c.CreatedAt.Format(time.RFC3339),
-				}
+				return []any{c.InstanceID, c.Host, c.Move, c.ProjectID, amounts(&c), c.CreatedAt}
 			})
 		})
 	}

@@ -30,7 +30,8 @@ func addCompletion(root *cobra.Command) {
 // fileArgument matches a usage line in which FILE is an argument, and not a flag's value.
 var fileArgument = regexp.MustCompile(`^\S+ (\[\S+\] )?\[?FILE`)
 
-// settingValues says what the flags of settings take, as their text comes from a struct tag, which cannot hold back quotes.
+// settingValues says what the flags of settings take. Their help comes from a struct tag,
+// which cannot hold back quotes.
 var settingValues = map[string]string{"inventory": "file", "kubeconfig": "file", "data-dir": "directory"}
 
 // completePaths goes by the help: the usage line, and the word in back quotes in a flag's text.
@@ -48,8 +49,8 @@ func completePaths(cmd *cobra.Command) {
 	})
 }
 
-// offer has the shell complete a flag with these values.
-func offer(cmd *cobra.Command, flag string, values ...string) {
+// completeValues has the shell complete a flag with these values.
+func completeValues(cmd *cobra.Command, flag string, values ...string) {
 	completeFlag(cmd, flag, cobra.ShellCompDirectiveNoFileComp, values...)
 }
 
@@ -58,8 +59,8 @@ func completeFlag(cmd *cobra.Command, flag string, directive cobra.ShellCompDire
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, directive))
 }
 
-// offerFirst has the shell complete the first argument with these values.
-func offerFirst(cmd *cobra.Command, values ...string) {
+// completeFirstArgument has the shell complete the first argument with these values.
+func completeFirstArgument(cmd *cobra.Command, values ...string) {
 	cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 		if len(args) > 0 {
 			return nil, cobra.ShellCompDirectiveNoFileComp

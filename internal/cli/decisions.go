@@ -9,8 +9,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +20,8 @@ import (
 
 func explainCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "explain NAME|ID", Short: "Show how a running Berth decided on a server or a request", Args: cobra.ExactArgs(1),
+		Use: "explain NAME|ID", Short: "Show how a running Berth decided on a server or a request",
+		Args: cobra.ExactArgs(1),
 		Long: `Show how a running Berth decided on a server or a request: the server's state,
 and each recent decision on it, oldest first. If there is none, or none that
 accounts for a failure, the server's request is judged now, as a dry run.
@@ -35,19 +34,12 @@ A project's member, who may not read decisions, is told why their own server was
 	}
 	berth, out := newRemote(cmd), newOutput(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var x explain.Explanation
-		var own explain.OwnRefusals
 		of := "?of=" + url.QueryEscape(args[0])
-		err := berth.call(cmd.Context(), http.MethodGet, "/v1/explain"+of, nil, &x)
-		if err == nil {
-			return out.print(x, func(w io.Writer) { printExplanation(w, &x) })
-		} else if client.Status(err) != http.StatusForbidden {
-			return err
+		err := getAndPrint(berth, out, "/v1/explain"+of, printExplanation)
+		if client.Status(err) == http.StatusForbidden {
+			return getAndPrint(berth, out, "/v1/refusals/own"+of, printOwnRefusals)
 		}
-		if err := berth.call(cmd.Context(), http.MethodGet, "/v1/refusals/own"+of, nil, &own); err != nil {
-			return err
-		}
-		return out.print(own, func(w io.Writer) { printOwnRefusals(w, &own) })
+		return err
 	}
 	return cmd
 }
@@ -60,7 +52,7 @@ func printOwnRefusals(w io.Writer, own *explain.OwnRefusals) {
 	}
 	for i, r := range slices.Backward(refusals) {
 		printFacts(w, [][2]string{
-			{"Server", r.ServerID}, {"Name", r.Name}, {"Request", r.RequestID}, {"Time", r.At.Format(time.RFC3339)},
+			{"Server", r.ServerID}, {"Name", r.Name}, {"Request", r.RequestID}, {"Time", cell(r.At)},
 			{"Outcome", r.Outcome}, {"Why", r.Reason},
 		})
 		if i > 0 {
@@ -105,16 +97,6 @@ func printExplanation(w io.Writer, x *explain.Explanation) {
 		section(judgedNow)
 		printRecord(w, x.JudgedNow)
 	}
-}
-
-func printFacts(w io.Writer, facts [][2]string) {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, fact := range facts {
-		if fact[1] != "" {
-			fmt.Fprintf(table, "%s:\t%s\n", fact[0], cell(fact[1]))
-		}
-	}
-	_ = table.Flush() // w is print's buffer.
 }
 
 func printRecord(w io.Writer, r *decisions.Record) {
@@ -185,7 +167,7 @@ func factsOf(r *decisions.Record) [][2]string {
 		{"Decision", number},
 		{"Request", r.RequestID},
 		{"Name", asked.Name},
-		{"Time", fmt.Sprintf("%s, in %.3f ms", r.At.Format(time.RFC3339), r.TookMS)},
+		{"Time", fmt.Sprintf("%s, in %.3f ms", cell(r.At), r.TookMS)},
 		{"Project", asked.ProjectID},
 		{"Asked", describeAsked(asked)},
 		{"Zone", asked.AvailabilityZone},

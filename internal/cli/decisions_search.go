@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -58,13 +57,17 @@ func (s *search) query() (url.Values, error) {
 	return query, nil
 }
 
-// gather adds a page's items to a listing, and returns the marker of what is left, and whether that is wanted.
-func gather[T any](all *[]T, page []T, next string, limit int, sequence func(T) uint64) (left string, goOn bool) {
-	if *all = append(*all, page...); len(*all) > limit {
+// gather adds a page's items to a listing, up to a limit. It returns the marker of what is left, and
+// that of the next page to ask for, which is "" once the limit is reached.
+func gather[T any](all *[]T, page []T, marker string, limit int, sequence func(T) uint64) (left, next string) {
+	switch *all = append(*all, page...); {
+	case len(*all) < limit:
+		return marker, marker
+	case len(*all) > limit:
 		*all = (*all)[:limit]
-		next = strconv.FormatUint(sequence((*all)[limit-1]), 10)
+		marker = strconv.FormatUint(sequence((*all)[limit-1]), 10)
 	}
-	return next, len(*all) < limit
+	return marker, ""
 }
 
 func decisionsCommand() *cobra.Command {
@@ -99,20 +102,17 @@ or of the id of a server or a request. 'berth explain' shows a decision in full.
 			query.Set("dry_run", "false")
 		}
 		var all api.DecisionsPage
-		if err := eachPage(cmd.Context(), berth, "/v1/decisions", query, func(page *api.DecisionsPage) string {
-			var goOn bool
+		if err := eachPage(cmd.Context(), berth, "/v1/decisions", query, func(page *api.DecisionsPage) (next string) {
 			all.Warnings = slices.Compact(append(all.Warnings, page.Warnings...))
-			if all.NextMarker, goOn = gather(&all.Decisions, page.Decisions, page.NextMarker, *flags.limit,
-				func(r *decisions.Record) uint64 { return r.Sequence }); !goOn {
-				return ""
-			}
-			return all.NextMarker
+			all.NextMarker, next = gather(&all.Decisions, page.Decisions, page.NextMarker, *flags.limit,
+				func(r *decisions.Record) uint64 { return r.Sequence })
+			return next
 		}); err != nil {
 			return err
 		}
 		return out.print(all, func(w io.Writer) {
 			printTable(w, "NUMBER\tTIME\tOUTCOME\tSERVER\tNAME\tPROJECT\tHOST\tCAUSE", all.Decisions, decisionCells)
-			printRest(w, all.NextMarker, all.Warnings)
+			printListingEnd(w, all.NextMarker, all.Warnings)
 		})
 	}
 	return cmd
@@ -130,15 +130,13 @@ func decisionCells(r *decisions.Record) []any {
 	if r.Request.DryRun {
 		outcome += " (dry run)"
 	}
-	return []any{r.Sequence, r.At.Format(time.RFC3339), outcome, shown.ID, shown.Name, r.Request.ProjectID, shown.Host, r.Cause}
+	return []any{r.Sequence, r.At, outcome, shown.ID, shown.Name, r.Request.ProjectID, shown.Host, r.Cause}
 }
 
-// printRest says what a listing lacks.
-func printRest(w io.Writer, nextMarker string, warnings []string) {
+// printListingEnd says what a listing lacks.
+func printListingEnd(w io.Writer, nextMarker string, warnings []string) {
 	if nextMarker != "" {
 		fmt.Fprintln(w, "\nThere are older ones: raise --limit, or give --until.")
 	}
-	for _, warning := range warnings {
-		fmt.Fprintln(w, "\nWarning:", cell(warning))
-	}
+	printCaveats(w, nil, warnings)
 }

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"net/http"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -28,21 +26,17 @@ or an error. Dry runs do not count. 'berth decisions --cause' lists all of one c
 		if err != nil {
 			return err
 		}
-		var sum decisions.Refusals
-		if err := berth.call(cmd.Context(), http.MethodGet, "/v1/refusals?"+query.Encode(), nil, &sum); err != nil {
-			return err
-		}
-		return out.print(sum, func(w io.Writer) { printRefusals(w, &sum) })
+		return getAndPrint(berth, out, "/v1/refusals?"+query.Encode(), printRefusals)
 	}
 	return cmd
 }
 
 func printRefusals(w io.Writer, sum *decisions.Refusals) {
-	fmt.Fprintf(w, "Refused since %s: %d\n", sum.Since.Format(time.RFC3339), sum.Total)
+	fmt.Fprintf(w, "Refused since %s: %d\n", cell(sum.Since), sum.Total)
 	if sum.Total > 0 {
 		fmt.Fprintln(w)
 		printTable(w, "REQUESTS\tOUTCOME\tCAUSE\tLAST\tPROJECTS\tFLAVORS", sum.Causes, func(c *decisions.Cause) []any {
-			return []any{c.Count, c.Outcome, c.Cause, c.Last.Format(time.RFC3339), tallies(c.Projects), tallies(c.Flavors)}
+			return []any{c.Count, c.Outcome, c.Cause, c.Last, tallies(c.Projects), tallies(c.Flavors)}
 		})
 	}
 	if sum.CausesOmitted > 0 {
@@ -54,7 +48,7 @@ func printRefusals(w io.Writer, sum *decisions.Refusals) {
 			return []any{e.Sequence, cmp.Or(e.Name, e.ServerID, e.RequestID), e.Why}
 		})
 	}
-	printRest(w, "", sum.Warnings)
+	printCaveats(w, nil, sum.Warnings)
 }
 
 func tallies(all []decisions.Tally) string {
@@ -80,14 +74,11 @@ func shadowCommand() *cobra.Command {
 		}
 		var sum *decisions.ShadowSummary
 		var servers []decisions.Difference
-		if err := eachPage(cmd.Context(), berth, "/v1/shadow", query, func(page *decisions.ShadowSummary) string {
-			var goOn bool
+		if err := eachPage(cmd.Context(), berth, "/v1/shadow", query, func(page *decisions.ShadowSummary) (next string) {
 			sum = cmp.Or(sum, page)
-			if sum.NextMarker, goOn = gather(&servers, page.Servers, page.NextMarker, *flags.limit,
-				func(d decisions.Difference) uint64 { return d.Sequence }); !goOn {
-				return ""
-			}
-			return sum.NextMarker
+			sum.NextMarker, next = gather(&servers, page.Servers, page.NextMarker, *flags.limit,
+				func(d decisions.Difference) uint64 { return d.Sequence })
+			return next
 		}); err != nil {
 			return err
 		}
@@ -105,7 +96,7 @@ func printShadow(w io.Writer, sum *decisions.ShadowSummary) {
 		}
 	}
 	printFacts(w, [][2]string{
-		{"Compared", fmt.Sprintf("%d since %s", sum.Compared, sum.Since.Format(time.RFC3339))},
+		{"Compared", fmt.Sprintf("%d since %s", sum.Compared, cell(sum.Since))},
 		{"Outcomes", tallies(outcomes)}, {"Causes", tallies(sum.Causes)},
 	})
 	if sum.Compared == 0 {
@@ -114,8 +105,8 @@ func printShadow(w io.Writer, sum *decisions.ShadowSummary) {
 	if len(sum.Servers) > 0 {
 		fmt.Fprintln(w)
 		printTable(w, "TIME\tSERVER\tOUTCOME\tNOVA\tBERTH\tWHY", sum.Servers, func(d decisions.Difference) []any {
-			return []any{d.At.Format(time.RFC3339), d.ServerID, d.Outcome, d.NovaHost, d.BerthHost, d.Why}
+			return []any{d.At, d.ServerID, d.Outcome, d.NovaHost, d.BerthHost, d.Why}
 		})
 	}
-	printRest(w, sum.NextMarker, sum.Warnings)
+	printListingEnd(w, sum.NextMarker, sum.Warnings)
 }

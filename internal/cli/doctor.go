@@ -42,11 +42,10 @@ func doctorCommand(build Build) *cobra.Command {
 	cmd.Flags().StringVar(&cluster.Scheduler, "scheduler", "",
 		"Test whether the scheduler of this `name` calls Berth, with a pod that cannot start and is deleted again")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		loaded, err := loader.load()
+		loaded, err := loader.loadAndWarn()
 		if err != nil {
 			return err
 		}
-		printWarnings(cmd, loaded.Warnings)
 		var examiner interface {
 			Examine(context.Context) *doctor.Report
 		}
@@ -70,7 +69,7 @@ func doctorCommand(build Build) *cobra.Command {
 		if ctx.Err() != nil {
 			return errors.New("interrupted")
 		}
-		if err := out.print(report, func(w io.Writer) { printExamination(w, report) }); err != nil || report.Healthy() {
+		if err := out.print(report, func(w io.Writer) { printDoctorReport(w, report) }); err != nil || report.Healthy() {
 			return err
 		}
 		return errors.New("a check failed")
@@ -94,7 +93,8 @@ func connectDoctor(k doctor.Kubernetes, source config.Source) (_ doctor.Kubernet
 func newDoctor(loaded *server.Settings, files []string, member string, cinderFiles []string) (d doctor.Doctor, err error) {
 	cfg := loaded.Config
 	if !server.IsOpenStack(cfg) {
-		return d, errors.New("doctor checks a live OpenStack or Kubernetes: give --os-cloud or --kubeconfig, or set the OS_* variables")
+		return d, errors.New("doctor checks a live OpenStack or Kubernetes: " +
+			"give --os-cloud or --kubeconfig, or set the OS_* variables")
 	}
 	for _, path := range cinderFiles {
 		text, err := texts.ReadFile(path, maxCinderConfBytes)
@@ -121,7 +121,7 @@ func newDoctor(loaded *server.Settings, files []string, member string, cinderFil
 	return d, err
 }
 
-func printExamination(w io.Writer, report *doctor.Report) {
+func printDoctorReport(w io.Writer, report *doctor.Report) {
 	printTable(w, "CHECK\tRESULT\tDETAIL", report.Checks, func(c doctor.Check) []any {
 		return []any{c.Name, c.Status, c.Detail}
 	})

@@ -33,13 +33,14 @@ It asks a running Berth, or works offline with --inventory. Nothing is changed.`
 	planner, out := newPlanner(cmd, build), newOutput(cmd)
 	var loss planning.Loss
 	cmd.Flags().StringSliceVar(&loss.Hosts, "lose", nil, "These `hosts` fail together")
-	cmd.Flags().StringVar(&loss.Any, "lose-any", "", "Any one of this `kind` fails: host, zone, or a key of aggregates' metadata")
+	cmd.Flags().StringVar(&loss.Any, "lose-any", "",
+		"Any one of this `kind` fails: host, zone, or a key of aggregates' metadata")
 	cmd.MarkFlagsMutuallyExclusive("lose", "lose-any")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if !cmd.Flags().Changed("lose") && !cmd.Flags().Changed("lose-any") {
 			loss.Any = hoststate.DomainHost
 		}
-		answer, err := ask(cmd.Context(), planner, http.MethodPost, "/v1/headroom", loss,
+		answer, err := ask(planner, http.MethodPost, "/v1/headroom", loss,
 			func(p api.Planning) (*planning.Headroom, error) { return p.Headroom(cmd.Context(), &loss) })
 		if err != nil {
 			return err

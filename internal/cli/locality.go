@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -56,7 +55,8 @@ func printLocality(w io.Writer, report *locality.Report) {
 		})
 		fmt.Fprintln(w)
 	}
-	judged := slices.DeleteFunc(slices.Collect(report.Strays()), func(s locality.Stray) bool { return s.Volume.OnAttach == nil })
+	judged := slices.DeleteFunc(slices.Collect(report.Strays()),
+		func(s locality.Stray) bool { return s.Volume.OnAttach == nil })
 	if len(judged) > 0 {
 		printTable(w, "VOLUME\tINSTANCE\tSTATUS\tREASON", judged, func(s locality.Stray) []any {
 			return []any{s.Volume.ID, s.Server.InstanceID, s.Volume.OnAttach.Status, s.Volume.OnAttach.Reason}
@@ -65,7 +65,7 @@ func printLocality(w io.Writer, report *locality.Report) {
 	}
 	sum := report.Summary
 	fmt.Fprintf(w, "Servers with volumes: %d. Away from a volume: %d. As of %s.\n",
-		sum.Servers, sum.ServersAway, report.ObservedAt.Format(time.RFC3339))
+		sum.Servers, sum.ServersAway, cell(report.ObservedAt))
 	fmt.Fprintf(w, "Volumes: %s away, %s local, %s shared, %s unmapped.\n",
 		hoststate.GB(sum.AwayGB), hoststate.GB(sum.LocalGB), hoststate.GB(sum.SharedGB), hoststate.GB(sum.UnmappedGB))
 }

@@ -8,11 +8,13 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/api"
+	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/support/texts"
 )
 
@@ -25,7 +27,7 @@ type output struct {
 func newOutput(cmd *cobra.Command) *output {
 	o := &output{cmd: cmd}
 	cmd.Flags().VarP(o, "output", "o", "table or json")
-	offer(cmd, "output", "table", "json")
+	completeValues(cmd, "output", "table", "json")
 	return o
 }
 
@@ -73,7 +75,7 @@ func printTable[T any](w io.Writer, header string, rows []T, cells func(T) []any
 	_ = table.Flush() // w is print's buffer.
 }
 
-// cell words a value for a table. Text that would control a terminal is quoted.
+// cell formats a value for a table. Text that would control a terminal is quoted.
 func cell(value any) string {
 	var text string
 	switch value := value.(type) {
@@ -81,6 +83,8 @@ func cell(value any) string {
 		text = strings.Join(value, ",")
 	case float64:
 		text = strconv.FormatFloat(value, 'f', 3, 64)
+	case time.Time:
+		text = value.Format(time.RFC3339)
 	case bool:
 		text = map[bool]string{true: "yes", false: "no"}[value]
 	case *float64:
@@ -104,4 +108,25 @@ func optionalCell[T any](value *T) string {
 		return cell("")
 	}
 	return cell(*value)
+}
+
+// printCaveats ends an answer with what was left to Nova, and its warnings.
+func printCaveats(w io.Writer, delegated []scheduler.Delegation, warnings []string) {
+	for _, left := range delegated {
+		fmt.Fprintf(w, "\nLeft to Nova: %s: %s\n", cell(left.Name), cell(left.Why))
+	}
+	for _, warning := range warnings {
+		fmt.Fprintln(w, "\nWarning:", cell(warning))
+	}
+}
+
+// printFacts lines up pairs of a label and a value, and leaves out those with no value.
+func printFacts(w io.Writer, facts [][2]string) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, fact := range facts {
+		if fact[1] != "" {
+			fmt.Fprintf(table, "%s:\t%s\n", fact[0], cell(fact[1]))
+		}
+	}
+	_ = table.Flush() // w is print's buffer.
 }

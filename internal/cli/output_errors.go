@@ -7,7 +7,7 @@ import (
 	"github.com/berth/berth/internal/support/texts"
 )
 
-// errorText words an error for a terminal. Joined errors get a line each. Any other
+// errorText formats an error for a terminal. Joined errors get a line each. Any other
 // line break came with some input, and is escaped.
 func errorText(err error) string {
 	for inner := err; inner != nil; inner = errors.Unwrap(inner) {

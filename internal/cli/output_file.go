@@ -29,25 +29,25 @@ func newOutputFile(path string, mode fs.FileMode) (*outputFile, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, server.BadInput(fmt.Errorf("%s is not a regular file", path))
 	}
-	d := &outputFile{path, mode}
-	file, err := d.open()
+	f := &outputFile{path, mode}
+	file, err := f.open()
 	if err != nil {
 		return nil, server.BadInput(err)
 	}
-	return d, file.Cleanup()
+	return f, file.Cleanup()
 }
 
-func (d *outputFile) open() (*renameio.PendingFile, error) {
-	file, err := renameio.NewPendingFile(d.path,
-		renameio.WithTempDir(filepath.Dir(d.path)), renameio.WithPermissions(d.mode), renameio.WithExistingPermissions())
+func (f *outputFile) open() (*renameio.PendingFile, error) {
+	file, err := renameio.NewPendingFile(f.path,
+		renameio.WithTempDir(filepath.Dir(f.path)), renameio.WithPermissions(f.mode), renameio.WithExistingPermissions())
 	if about, is := errors.AsType[*fs.PathError](err); is { // It names a temporary file.
-		err = fmt.Errorf("%s cannot be written: %w", d.path, about.Err)
+		err = fmt.Errorf("%s cannot be written: %w", f.path, about.Err)
 	}
 	return file, err
 }
 
-func (d *outputFile) write(content func(io.Writer) error) error {
-	file, err := d.open()
+func (f *outputFile) write(content func(io.Writer) error) error {
+	file, err := f.open()
 	if err != nil {
 		return err
 	}

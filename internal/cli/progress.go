@@ -14,7 +14,7 @@ import (
 // line that is rewritten, and anything else a line now and then.
 func showProgress(to io.Writer, status func() string) (stop func()) {
 	interval, format, erase := 10*time.Second, "%s\n", ""
-	if file, is := to.(*os.File); is && term.IsTerminal(int(file.Fd())) {
+	if _, isTerminal := terminalOf(to); isTerminal {
 		interval, format, erase = 250*time.Millisecond, "\r%s\x1b[K", "\r\x1b[K"
 	}
 	done := make(chan struct{})
@@ -34,4 +34,12 @@ func showProgress(to io.Writer, status func() string) (stop func()) {
 		close(done)
 		showing.Wait()
 	}
+}
+
+// terminalOf returns the file descriptor of a writer that is a terminal.
+func terminalOf(w io.Writer) (fd int, isTerminal bool) {
+	if file, is := w.(*os.File); is {
+		return int(file.Fd()), term.IsTerminal(int(file.Fd()))
+	}
+	return 0, false
 }

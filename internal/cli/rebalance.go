@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -32,13 +31,13 @@ type rebalancer struct {
 func rebalanceCommand(build Build) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rebalance make_room|consolidate|spread|groups [HOST...]",
-		Short: "Plan few moves towards a goal, and carry them out",
-		Long: `Plan few moves towards a goal:
+		Short: "Plan moves of servers towards a goal, and carry them out",
+		Long: `Plan a short list of server moves that reaches a goal:
 
   make_room    let a request be placed, given by --flavor or --request
   consolidate  empty the named hosts, or as many as possible
   spread       even out the load within each zone
-  groups       mend the server groups whose policy is broken
+  groups       repair the server groups whose policy is broken
 
 Without --apply this shows the plan, and changes nothing. With it the moves run as a rollout.
 With --inventory it plans on that file, and needs no server.
@@ -56,8 +55,9 @@ Exit status: 0 the goal is reached, 1 it is not, 2 bad input.`,
 		"For make_room: JSON `file` with a body of POST /v1/schedule, or - for standard input")
 	flags.Float64Var(&r.tolerance, "tolerance", rebalance.DefaultTolerancePercent,
 		"For spread: the gap in load between two hosts that is good enough, in percentage `points`")
-	flags.BoolVar(&r.options.Soft, "soft", false, "For groups: mend soft policies too")
-	flags.StringVar(&r.options.AvailabilityZone, "zone", "", "Move servers only in this availability `zone`, and ask for --flavor there")
+	flags.BoolVar(&r.options.Soft, "soft", false, "For groups: repair soft policies too")
+	flags.StringVar(&r.options.AvailabilityZone, "zone", "",
+		"Move servers only in this availability `zone`, and ask for --flavor there")
 	flags.StringSliceVar(&r.options.IgnoreHosts, "ignore-host", nil, "Move no server from or to these `hosts`")
 	flags.IntVar(&r.maxMoves, "max-moves", rebalance.DefaultMaxMoves, "Most moves in the plan")
 	flags.BoolVar(&r.apply, "apply", false, "Carry the plan out, as a rollout")
@@ -67,7 +67,7 @@ Exit status: 0 the goal is reached, 1 it is not, 2 bad input.`,
 	cmd.MarkFlagsMutuallyExclusive("flavor", "request")
 	cmd.MarkFlagsMutuallyExclusive("count", "request")
 	cmd.MarkFlagsMutuallyExclusive("inventory", "url")
-	offerFirst(cmd, "make_room", "consolidate", "spread", "groups")
+	completeFirstArgument(cmd, "make_room", "consolidate", "spread", "groups")
 	cmd.RunE = func(_ *cobra.Command, args []string) error { return r.run(args[0], args[1:]) }
 	return cmd
 }
@@ -94,7 +94,7 @@ func (r *rebalancer) checkFlags() error {
 	return nil
 }
 
-// body returns that of POST /v1/rebalance/plan.
+// body returns the body of POST /v1/rebalance/plan.
 func (r *rebalancer) body() (any, error) {
 	body := struct {
 		rebalance.Options
@@ -105,7 +105,8 @@ func (r *rebalancer) body() (any, error) {
 	}
 	if r.flavor != "" {
 		body.Request = map[string]any{
-			"flavor": map[string]string{"name": r.flavor}, "num_instances": r.count, "availability_zone": r.options.AvailabilityZone,
+			"flavor": map[string]string{"name": r.flavor}, "num_instances": r.count,
+			"availability_zone": r.options.AvailabilityZone,
 		}
 	} else if r.requestFile != "" {
 		var request jsontext.Value
@@ -126,12 +127,15 @@ func (r *rebalancer) run(goal string, hosts []string) error {
 	if err != nil {
 		return server.BadInput(err)
 	}
-	plan := &rebalance.Plan{}
-	if r.cmd.Flags().Changed("inventory") {
-		plan, err = r.planOffline(body)
-	} else {
-		err = r.berth.call(r.cmd.Context(), http.MethodPost, "/v1/rebalance/plan", body, plan)
-	}
+	planner := &planner{cmd: r.cmd, loader: r.loader, berth: r.berth}
+	plan, err := ask(planner, http.MethodPost, "/v1/rebalance/plan", body, func(p api.Planning) (*rebalance.Plan, error) {
+		var request api.RebalanceRequest
+		if err := decodeAsAPI(body, &request); err != nil {
+			return nil, err
+		}
+		route := api.Rebalancer{Placer: api.Placer{Catalog: p.Catalog}, Planner: rebalance.New(p.Planner)}
+		return route.Plan(r.cmd.Context(), &request)
+	})
 	if err != nil {
 		return err
 	}
@@ -141,7 +145,7 @@ func (r *rebalancer) run(goal string, hosts []string) error {
 	return errors.New("the goal is not reached: " + plan.Reason)
 }
 
-// finish prints a plan, and carries it out if it is to. With -o json only one of the plan and the rollout is printed.
+// finish prints a plan, and with --apply starts its rollout. With -o json only the last of the two is printed.
 func (r *rebalancer) finish(plan *rebalance.Plan) error {
 	starts := r.apply && len(plan.Moves) > 0
 	if !starts || !r.out.json {
@@ -152,24 +156,4 @@ func (r *rebalancer) finish(plan *rebalance.Plan) error {
 	return r.show(http.MethodPost, rolloutsPath, rollout.Spec{
 		Action: rollout.Rebalance, Moves: plan.Moves, Budget: &r.budget, MaxFailures: &r.maxFailures, Approved: r.approve,
 	})
-}
-
-func (r *rebalancer) planOffline(body any) (*rebalance.Plan, error) {
-	ctx := r.cmd.Context()
-	cloud, err := offlinePlanner(ctx, r.loader)
-	if err != nil {
-		return nil, err
-	}
-	// Going through JSON applies the API's rules.
-	var text bytes.Buffer
-	var request api.RebalanceRequest
-	if err := api.Encode(&text, body); err != nil {
-		return nil, server.BadInput(err)
-	}
-	if err := api.DecodeFrom(&text, &request); err != nil {
-		return nil, server.BadInput(err)
-	}
-	route := api.Rebalancer{Placer: api.Placer{Catalog: cloud.File}, Planner: rebalance.New(cloud)}
-	plan, err := route.Plan(ctx, &request)
-	return plan, asBadInput(err)
 }

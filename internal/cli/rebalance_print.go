@@ -19,13 +19,15 @@ func printRebalance(w io.Writer, plan *rebalance.Plan, applying bool) {
 			was, is := h.Before, h.After
 			return []any{
 				h.Name, fmt.Sprintf("%d -> %d", was.Servers, is.Servers), fmt.Sprintf("%d -> %d", was.VCPUs, is.VCPUs),
-				fmt.Sprintf("%d -> %d", was.MemoryMB, is.MemoryMB), fmt.Sprintf("%g%% -> %g%%", was.LoadPercent, is.LoadPercent),
+				fmt.Sprintf("%d -> %d", was.MemoryMB, is.MemoryMB),
+				fmt.Sprintf("%g%% -> %g%%", was.LoadPercent, is.LoadPercent),
 			}
 		})
 		fmt.Fprintln(w)
 	}
 	printSummaries(w, plan.Before, plan.After)
-	fmt.Fprintf(w, "\nMoves: %d. To copy: %s. The goal is reached: %s.\n", len(plan.Moves), hoststate.GB(plan.CopyGB), cell(plan.Reached))
+	fmt.Fprintf(w, "\nMoves: %d. To copy: %s. The goal is reached: %s.\n",
+		len(plan.Moves), hoststate.GB(plan.CopyGB), cell(plan.Reached))
 	for _, warning := range plan.Warnings {
 		fmt.Fprintln(w, "Warning:", cell(warning))
 	}

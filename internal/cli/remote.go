@@ -3,9 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"io"
 	"net/http"
 	"net/url"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +17,7 @@ import (
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/openstack"
 	"github.com/berth/berth/internal/server"
+	"github.com/berth/berth/internal/support/certs"
 )
 
 // remote is the flags of a command that calls a running Berth.
@@ -36,7 +40,7 @@ func newRemote(cmd *cobra.Command) *remote {
 	return r
 }
 
-func defaultURL() string { return "http://" + config.Default().Server.Listen }
+var defaultURL = sync.OnceValue(func() string { return "http://" + config.Default().Server.Listen })
 
 // call is [client.Client.Do]. A 400 or 413 makes the command exit as for bad input.
 func (r *remote) call(ctx context.Context, method, path string, body, answer any) (err error) {
@@ -69,15 +73,27 @@ func (r *remote) connect() (_ *client.Client, err error) {
 		options.Token, options.TLS = session.Token, credentials.TLS
 	}
 	if file := cmp.Or(r.caFile, os.Getenv("BERTH_CACERT")); file != "" {
-		if options.TLS, err = server.Trusting(file); err != nil {
+		options.TLS = &tls.Config{MinVersion: tls.VersionTLS12}
+		if options.TLS.RootCAs, err = certs.ReadPool(file); err != nil {
 			return nil, err
 		}
 	}
 	return client.New(options)
 }
 
+// getAndPrint prints the answer of a GET.
+func getAndPrint[Answer any](berth *remote, out *output, path string, forPeople func(io.Writer, *Answer)) error {
+	var answer Answer
+	if err := berth.call(out.cmd.Context(), http.MethodGet, path, nil, &answer); err != nil {
+		return err
+	}
+	return out.print(answer, func(w io.Writer) { forPeople(w, &answer) })
+}
+
 // eachPage reads a listing to its end. see takes each page, and returns its next_marker.
-func eachPage[Page any](ctx context.Context, berth *remote, path string, query url.Values, see func(*Page) string) error {
+func eachPage[Page any](
+	ctx context.Context, berth *remote, path string, query url.Values, see func(*Page) string,
+) error {
 	for {
 		var page Page
 		if err := berth.call(ctx, http.MethodGet, path+"?"+query.Encode(), nil, &page); err != nil {

@@ -7,11 +7,9 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/rollout"
 	"github.com/berth/berth/internal/server"
 )
@@ -26,10 +24,10 @@ func rolloutPath(id string) string { return rolloutsPath + "/" + url.PathEscape(
 func rolloutCommand() *cobra.Command {
 	return group("rollout", "Add, maintain and drain hosts in parallel, within a budget",
 		planRolloutCommand(), startRolloutCommand(), rolloutStatusCommand(), setBudgetCommand(),
-		steerCommand("approve", "Let a rollout begin"),
-		steerCommand("pause", "Begin nothing more until it is resumed; hooks and moves under way finish"),
-		steerCommand("resume", "Go on with a paused or imported rollout"),
-		steerCommand("cancel", "Begin no more hosts; those whose hook has begun are seen through"))
+		rolloutVerbCommand("approve", "Let a rollout begin"),
+		rolloutVerbCommand("pause", "Begin nothing more until it is resumed; hooks and moves under way finish"),
+		rolloutVerbCommand("resume", "Go on with a paused or imported rollout"),
+		rolloutVerbCommand("cancel", "Begin no more hosts; those whose hook has begun are finished"))
 }
 
 // rolloutClient is the flags and calls that the rollout commands share.
@@ -75,8 +73,10 @@ func (c *rolloutClient) showPlan(spec rollout.Spec) error {
 
 func planRolloutCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "plan [add|maintain|drain|restore HOST...]", Short: "Show the waves and moves of a rollout, and change nothing",
-		Example: "  berth rollout plan maintain node01 node02 node03 --budget 2\n  berth rollout plan -f patch.yaml --set rack-a",
+		Use:   "plan [add|maintain|drain|restore HOST...]",
+		Short: "Show the waves and moves of a rollout, and change nothing",
+		Example: "  berth rollout plan maintain node01 node02 node03 --budget 2\n" +
+			"  berth rollout plan -f patch.yaml --set rack-a",
 	}
 	c, flags := &rolloutClient{cmd: cmd, berth: newRemote(cmd), out: newOutput(cmd)}, newSpecFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
@@ -92,7 +92,8 @@ func planRolloutCommand() *cobra.Command {
 func startRolloutCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "start [add|maintain|drain|restore HOST...]", Short: "Make a rollout, which begins once it is approved",
-		Example: "  berth rollout start add node07 node08 --budget 2 --approve --watch\n  berth rollout start -f patch.yaml",
+		Example: "  berth rollout start add node07 node08 --budget 2 --approve --watch\n" +
+			"  berth rollout start -f patch.yaml",
 	}
 	c, flags := newRolloutClient(cmd), newSpecFlags(cmd)
 	approve := cmd.Flags().Bool("approve", false, "Begin at once")
@@ -109,7 +110,7 @@ func startRolloutCommand() *cobra.Command {
 	return cmd
 }
 
-func steerCommand(verb, short string) *cobra.Command {
+func rolloutVerbCommand(verb, short string) *cobra.Command {
 	cmd := &cobra.Command{Use: verb + " ID", Short: short, Args: cobra.ExactArgs(1)}
 	cmd.Example = "  berth rollout " + verb + " " + exampleRollout + " --watch"
 	c := newRolloutClient(cmd)
@@ -146,18 +147,7 @@ func rolloutStatusCommand() *cobra.Command {
 		if c.watch {
 			return server.BadInput(errors.New("--watch needs a rollout's id"))
 		}
-		var list api.RolloutList
-		if err := c.berth.call(cmd.Context(), http.MethodGet, rolloutsPath, nil, &list); err != nil {
-			return err
-		}
-		return c.out.print(list, func(w io.Writer) {
-			printTable(w, "ID\tACTION\tSTATE\tDONE\tSLOTS\tCREATED", list.Rollouts, func(s rollout.Status) []any {
-				return []any{
-					s.ID, s.Action, s.State, doneOf(&s), fmt.Sprintf("%d/%d", len(s.Slots), s.Budget),
-					s.CreatedAt.Format(time.RFC3339),
-				}
-			})
-		})
+		return getAndPrint(c.berth, c.out, rolloutsPath, printRolloutList)
 	}
 	return cmd
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -42,15 +41,18 @@ func newSpecFlags(cmd *cobra.Command) *specFlags {
 	flags.StringSliceVar(&f.labels, "quorum-label", nil, "Pod label `key` whose values are quorum groups")
 	flags.StringArrayVar(&f.machines, "machine", nil, "Hosts that are one machine, as `NAME=HOST,HOST`; may be repeated")
 	flags.StringVar(&f.soleCopy, "sole-copy", "stop", "For a volume's only copy: stop, migrate, shutdown or accept-outage")
-	flags.StringVar(&f.unmovable, "unmovable", "stop", "For a server that cannot move: stop, force, shutdown or accept-outage")
-	flags.StringVar(&f.detached, "detached", "accept-outage", "For a detached volume's only copy: stop, migrate or accept-outage")
-	flags.StringToStringVar(&f.choices, "choice", nil, "The choice for one server or volume, as `ID=CHOICE`; may be repeated")
+	flags.StringVar(&f.unmovable, "unmovable", "stop",
+		"For a server that cannot move: stop, force, shutdown or accept-outage")
+	flags.StringVar(&f.detached, "detached", "accept-outage",
+		"For a detached volume's only copy: stop, migrate or accept-outage")
+	flags.StringToStringVar(&f.choices, "choice", nil,
+		"The choice for one server or volume, as `ID=CHOICE`; may be repeated")
 	flags.IntVar(&f.movesPerHost, "moves-per-host", 1, "Moves at once from one machine")
 	flags.BoolVar(&f.join, "join", false, "End with rollout.join_hook, one host at a time")
-	offerFirst(cmd, "add", "maintain", "drain", "restore")
-	offer(cmd, "sole-copy", "stop", "migrate", "shutdown", "accept-outage")
-	offer(cmd, "unmovable", "stop", "force", "shutdown", "accept-outage")
-	offer(cmd, "detached", "stop", "migrate", "accept-outage")
+	completeFirstArgument(cmd, "add", "maintain", "drain", "restore")
+	completeValues(cmd, "sole-copy", "stop", "migrate", "shutdown", "accept-outage")
+	completeValues(cmd, "unmovable", "stop", "force", "shutdown", "accept-outage")
+	completeValues(cmd, "detached", "stop", "migrate", "accept-outage")
 	return f
 }
 
@@ -60,7 +62,7 @@ func (f *specFlags) spec(args []string) (spec rollout.Spec, err error) {
 		return spec, server.BadInput(errors.New("give an action and hosts, or --file"))
 	}
 	if f.file != "" {
-		if spec, err = readRolloutFile(f.file, f.cmd.InOrStdin()); err != nil {
+		if spec, err = readRolloutFile(f.cmd, f.file); err != nil {
 			return spec, server.BadInput(err)
 		}
 	}
@@ -126,12 +128,13 @@ func addLists(lists *map[string][]string, flag string, values []string) error {
 	return nil
 }
 
-func readRolloutFile(path string, stdin io.Reader) (spec rollout.Spec, _ error) {
-	read := texts.ReadFile
-	if path == "-" {
-		read = func(name string, limit int64) ([]byte, error) { return texts.ReadAll(name, stdin, limit) }
+func readRolloutFile(cmd *cobra.Command, path string) (spec rollout.Spec, _ error) {
+	file, err := openInput(cmd, path)
+	if err != nil {
+		return spec, err
 	}
-	data, err := read(path, maxRolloutFileBytes)
+	defer file.Close()
+	data, err := texts.ReadAll(path, file, maxRolloutFileBytes)
 	if err != nil {
 		return spec, err
 	}

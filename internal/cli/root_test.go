@@ -53,3 +53,11 @@ func TestPluginsAreEnabledByName(t *testing.T) {
 	assert.Equal(t, exitUndecided, status)
 	assert.Contains(t, text, "BrokenFilter failed: out of order")
 }
+
+func TestExportWarnsThatItIgnoresTheURLVariable(t *testing.T) {
+	t.Setenv("BERTH_URL", "http://127.0.0.1:1")
+	var out bytes.Buffer
+	status := Run(t.Context(), Build{}, []string{"store", "export", "-", "--data-dir", t.TempDir()}, nil, &out, &out)
+	assert.Equal(t, exitBadInput, status)
+	assert.Regexp(t, `(?s)BERTH_URL is ignored.*there is no store in`, out.String())
+}

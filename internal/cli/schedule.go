@@ -1,20 +1,17 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/scheduler"
-	"github.com/berth/berth/internal/scheduler/policy"
 	"github.com/berth/berth/internal/server"
 )
 
@@ -40,12 +37,7 @@ Exit status: 0 placed, 1 no valid host, 2 bad input, 3 a plugin failed.`,
 	explain := cmd.Flags().Bool("explain", false, "Give every host's verdict and each weigher's share")
 	_ = cmd.MarkFlagRequired("request") // It fails only for a flag that is not defined.
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		loaded, err := loader.load()
-		if err != nil {
-			return err
-		}
-		printWarnings(cmd, loaded.Warnings)
-		placer, err := offlinePlacer(cmd.Context(), loaded)
+		offline, cloud, err := loader.offlineScheduler()
 		if err != nil {
 			return err
 		}
@@ -54,35 +46,13 @@ Exit status: 0 placed, 1 no valid host, 2 bad input, 3 a plugin failed.`,
 			return printFailure(out, *file, err)
 		}
 		request.DryRun, request.Explain = true, request.Explain || *explain
-		decision, err := placer.Schedule(cmd.Context(), &request)
+		decision, err := api.Placer{Scheduler: offline, Catalog: cloud}.Schedule(cmd.Context(), &request)
 		if err != nil {
 			return printFailure(out, *file, err)
 		}
 		return out.print(decision, func(w io.Writer) { printDecision(w, decision) })
 	}
 	return cmd
-}
-
-func offlinePlacer(ctx context.Context, loaded *server.Settings) (api.Placer, error) {
-	cloud, err := server.OfflineInventory(loaded.Config)
-	if err != nil {
-		return api.Placer{}, err
-	}
-	placer := scheduler.New(scheduler.Options{Chain: loaded.Chain, Catalog: cloud, Settings: policy.Settings(loaded.Config)})
-	return api.Placer{Scheduler: placer, Catalog: cloud}, cloud.Run(ctx, placer)
-}
-
-// readJSON reads a file, or standard input for "-", by the API's rules.
-func readJSON(cmd *cobra.Command, path string, v any) error {
-	if path == "-" {
-		return api.DecodeFrom(cmd.InOrStdin(), v)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return api.Errorf(http.StatusBadRequest, "cannot be read: %v", errors.Unwrap(err))
-	}
-	defer file.Close()
-	return api.DecodeFrom(file, v)
 }
 
 // printFailure prints what the API would answer, and returns the command's error.

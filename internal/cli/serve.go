@@ -18,7 +18,7 @@ Host state comes from an inventory file, from the OpenStack cloud that
 --kubeconfig names. With none, Berth serves a built-in demo cloud from memory.
 
 SIGHUP reloads the filters, the weighers, the host map, the rollout hooks, the
-log level and the TLS certificate.
+log level and the TLS certificate; other settings need a restart.
 SIGTERM and SIGINT let requests finish, then exit.`,
 		Example: `  berth serve
   berth serve --inventory cloud.yaml --data-dir /var/lib/berth

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -90,11 +89,10 @@ func (s *simulator) prepare() (*simulate.Simulation, error) {
 	case len(s.compare) >= simulate.MaxPolicies:
 		return nil, server.BadInput(fmt.Errorf("--compare may be given at most %d times", simulate.MaxPolicies-1))
 	}
-	baseline, err := s.load()
+	baseline, err := s.loadAndWarn()
 	if err != nil {
 		return nil, err
 	}
-	printWarnings(s.cmd, baseline.Warnings)
 	simulation := &simulate.Simulation{Policies: []simulate.Policy{policyOf(baseline, "baseline")}}
 	for _, file := range s.compare {
 		other, err := (&loader{cmd: s.cmd, build: s.build, files: append(slices.Clip(s.files), file)}).load()
@@ -134,14 +132,14 @@ func (s *simulator) nameOf(file string) string {
 }
 
 func (s *simulator) readTrace() (*trace.Trace, error) {
-	name, from := "standard input", s.cmd.InOrStdin()
-	if s.trace != "-" {
-		file, err := os.Open(s.trace)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		name, from = s.trace, file
+	from, err := openInput(s.cmd, s.trace)
+	if err != nil {
+		return nil, err
+	}
+	defer from.Close()
+	name := s.trace
+	if name == "-" {
+		name = "standard input"
 	}
 	read, err := trace.Read(name, from)
 	if err != nil {

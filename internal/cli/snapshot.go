@@ -29,11 +29,10 @@ that loads again. Without it, the snapshot goes to standard output.`,
 	loader := newLoader(cmd, build, "os-cloud", "kubeconfig")
 	timeout := cmd.Flags().Duration("timeout", 10*time.Minute, "Longest time for the whole read")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		loaded, err := loader.load()
+		loaded, err := loader.loadAndWarn()
 		if err != nil {
 			return err
 		}
-		printWarnings(cmd, loaded.Warnings)
 		write := func(content func(io.Writer) error) error { return content(cmd.OutOrStdout()) }
 		if len(args) == 1 && args[0] != "-" {
 			file, err := newOutputFile(args[0], 0o600) // It tells of every project's servers and volumes.

@@ -33,7 +33,9 @@ func (b Build) version() version {
 }
 
 func versionCommand(build Build) *cobra.Command {
-	cmd := &cobra.Command{Use: "version", Short: "Print the version", Example: "  berth version -o json", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use: "version", Short: "Print the version", Example: "  berth version -o json", Args: cobra.NoArgs,
+	}
 	out := newOutput(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		v := build.version()

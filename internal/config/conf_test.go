@@ -29,7 +29,8 @@ func TestNovaConfForms(t *testing.T) {
 		{"section missing", "[DEFAULT]\ndebug = true", filters, defaults},
 		{"section empty", fs, filters, defaults},
 		{"names kept as written", fs + "enabled_filters = RetryFilter,blazarFilter", filters, []string{"RetryFilter", "blazarFilter"}},
-		{"dotted weigher", fs + "weight_classes = nova.scheduler.weights.ram.RAMWeigher", "filter_scheduler.weight_classes", []string{"nova.scheduler.weights.ram.RAMWeigher"}},
+		{"dotted weigher", fs + "weight_classes = nova.scheduler.weights.ram.RAMWeigher",
+			"filter_scheduler.weight_classes", []string{"nova.scheduler.weights.ram.RAMWeigher"}},
 		{"available adds up", fs + "available_filters = A\navailable_filters = B", "filter_scheduler.available_filters", ab},
 		{"available enables nothing", fs + "available_filters = A\n[pci]\nalias = {\"a\": 1}\nalias = {}", filters, defaults},
 		{"key twice", fs + "enabled_filters = $nothing\nenabled_filters = A,B", filters, ab},
@@ -61,8 +62,10 @@ func TestNovaConfForms(t *testing.T) {
 		{"ratio set", "[DEFAULT]\nram_allocation_ratio = 1.5\ninitial_ram_allocation_ratio = 2", "ram_allocation_ratio", 1.5},
 		{"multiplier zero", fs + "ram_weight_multiplier = 0.0", ram, 0.0},
 		{"multiplier negative", fs + "ram_weight_multiplier = -1", ram, -1.0},
-		{"map", "[volume_affinity]\nhost_map = rbd:Vol:Node1.example.org", "volume_affinity.host_map", map[string]string{"rbd:Vol": "Node1.example.org"}},
-		{"quotes that are no pair", "[expression_filters]\nA = \"a\" in x && y == \"b\"", "expression_filters", map[string]string{"A": `"a" in x && y == "b"`}},
+		{"map", "[volume_affinity]\nhost_map = rbd:Vol:Node1.example.org",
+			"volume_affinity.host_map", map[string]string{"rbd:Vol": "Node1.example.org"}},
+		{"quotes that are no pair", "[expression_filters]\nA = \"a\" in x && y == \"b\"",
+			"expression_filters", map[string]string{"A": `"a" in x && y == "b"`}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			assert.Equal(t, test.want, schema().byKey[test.key].field(mustLoad(t, "nova.conf", test.text)).Interface())
@@ -82,7 +85,8 @@ func TestBooleansInAnySpelling(t *testing.T) {
 func TestRetiredNamesWarnAndYieldToTheNewOnes(t *testing.T) {
 	c, warnings, err := Load(write(t,
 		"a.conf", "[filter_scheduler]\nhost_subset_size = 2",
-		"b.conf", "[DEFAULT]\nscheduler_default_filters = A\nscheduler_host_subset_size = 9\nscheduler_weight_classes = W\n[default]\ncpu_allocation_ratio = 2",
+		"b.conf", "[DEFAULT]\nscheduler_default_filters = A\nscheduler_host_subset_size = 9\nscheduler_weight_classes = W\n"+
+			"[default]\ncpu_allocation_ratio = 2",
 	), nil)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"A"}, c.FilterScheduler.EnabledFilters)

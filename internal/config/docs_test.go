@@ -25,7 +25,8 @@ func TestManualListsEverySettingWithItsDefault(t *testing.T) {
 	}
 	for _, o := range schema().options {
 		value, found := documented[o.key()]
-		if assert.True(t, found, "docs/configuration.md needs the row | `%s` | `%s` | %s |", o.key(), o.tag.Get("default"), o.tag.Get("help")) {
+		if assert.True(t, found, "docs/configuration.md needs the row | `%s` | `%s` | %s |",
+			o.key(), o.tag.Get("default"), o.tag.Get("help")) {
 			assert.Equal(t, strings.ReplaceAll(o.tag.Get("default"), " ", ""), value, "the default of %s", o.key())
 		}
 		delete(documented, o.key())

@@ -26,7 +26,8 @@ func fuzzFile(f *testing.F, name string) {
 }
 
 func FuzzNovaConf(f *testing.F) {
-	f.Add("[DEFAULT]\nx = 2\nscheduler_default_filters = A,\n B\n[filter_scheduler]\nhost_subset_size: '$x'\nmy_weight_multiplier = ${DEFAULT.x}")
+	f.Add("[DEFAULT]\nx = 2\nscheduler_default_filters = A,\n B\n" +
+		"[filter_scheduler]\nhost_subset_size: '$x'\nmy_weight_multiplier = ${DEFAULT.x}")
 	f.Add("\ufeff[volume_affinity]\r\nhost_map = a:b\r\ncache_ttl = 5m\r\n[expression_filters]\r\nA = \"a\"")
 	fuzzFile(f, "nova.conf")
 }

@@ -113,7 +113,8 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 		wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 		require.NoError(t, err)
 		for _, saved := range []string{
-			wide, "\ufeff" + text, strings.ReplaceAll(text, "\n", "\r\n"), strings.ReplaceAll(text, "\n", "\r"), strings.ReplaceAll(text, "\n", "  \n\n"),
+			wide, "\ufeff" + text, strings.ReplaceAll(text, "\n", "\r\n"), strings.ReplaceAll(text, "\n", "\r"),
+			strings.ReplaceAll(text, "\n", "  \n\n"),
 		} {
 			assert.Equal(t, 7, mustLoad(t, name, saved).Scheduler.MaxAttempts, "%s %q", name, saved)
 		}
@@ -128,7 +129,8 @@ func TestErrorsGiveFilePlaceAndCause(t *testing.T) {
 		{"[DEFAULT]\ndebug", "a.conf:2: expected 'key = value'"},
 		{"[DEFAULT", "a.conf:1: a section header must end with ']'"},
 		{"[\x00a\x00]\x00", "a.conf:1: not UTF-8 text"},
-		{fs + "ram_weight_multiplier = 1.0 # spread", `a.conf:2: filter_scheduler.ram_weight_multiplier: must be a number, not "1.0 # spread"`},
+		{fs + "ram_weight_multiplier = 1.0 # spread",
+			`a.conf:2: filter_scheduler.ram_weight_multiplier: must be a number, not "1.0 # spread"`},
 		{fs + "ram_weight_multiplier = 1,5", `a.conf:2: filter_scheduler.ram_weight_multiplier: must be a number, not "1,5"`},
 		{fs + "ram_weight_multiplier = NaN", "a.conf:2: filter_scheduler.ram_weight_multiplier: must be a number"},
 		{fs + "ram_weight_multiplier = 1e308", `a.conf:2: filter_scheduler.ram_weight_multiplier: must be within ±1e+100, not "1e308"`},
@@ -153,7 +155,8 @@ func TestErrorsGiveFilePlaceAndCause(t *testing.T) {
 		{"log: info", "a.yaml:1: log: must be a map"},
 		{"log: {}\n---\nlog: {}", "a.yaml:2: a second YAML document"},
 		{"log:\n\tlevel: info", "a.yaml:2: not valid YAML: found character that cannot start any token (line 2 is indented with a tab"},
-		{"log:\u00a0x\nlog:\n  level: info", "a.yaml:2: not valid YAML: mapping values are not allowed in this context (line 1 has a no-break space"},
+		{"log:\u00a0x\nlog:\n  level: info",
+			"a.yaml:2: not valid YAML: mapping values are not allowed in this context (line 1 has a no-break space"},
 		{"```yaml\nlog: {}\n```", "a.yaml:1: not valid YAML: found character that cannot start any token (line 1 is a Markdown fence"},
 		{"log:\n# caf\xe9\n", "a.yaml: not valid YAML: incomplete UTF-8 octet sequence (line 2 is not UTF-8 text"},
 		{"server:\n  token: !x7", "a.yaml:2: server.token: a value that starts with ! or & must be in quotes"},

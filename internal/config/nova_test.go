@@ -85,9 +85,11 @@ func TestNovaRPCInYAML(t *testing.T) {
 	assert.Equal(t, "off", c.NovaRPC.Mode)
 	assert.Equal(t, map[string]string{"one": "mysql://a:b,c@d/e"}, c.NovaRPC.CellDatabases)
 	assert.Equal(t, 150*time.Second, c.ServiceDownTime)
-	for _, value := range []string{"mysql://a:hunter2@d/e", "{'mysql://a:hunter2@d/e'}"} {
+	for value, cause := range map[string]string{
+		"mysql://a:hunter2@d/e": "item 1 must be key:value", "{'mysql://a:hunter2@d/e'}": "each value must be an address",
+	} {
 		_, _, err := Load(write(t, "a.yaml", "nova_rpc:\n  cell_databases: "+value), nil)
-		require.Error(t, err)
+		require.ErrorContains(t, err, "a.yaml:2: nova_rpc.cell_databases: "+cause)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
 }

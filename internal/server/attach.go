@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/api/nova"
@@ -21,10 +20,6 @@ func addAttachments(s *service) error {
 		}
 		return nil
 	}
-	forwarder, err := s.forwarder()
-	if err != nil {
-		return err
-	}
 	program, err := loadAttachHook(s.config)
 	if err != nil {
 		return err
@@ -40,11 +35,13 @@ func addAttachments(s *service) error {
 		Executors: executors, Merge: cfg.Merge, Depth: cfg.QueueDepth, Retention: cfg.Retention, MaxRecords: cfg.MaxRecords,
 		Registry: s.metrics.Registry, Log: s.log,
 	})
-	api.Attachments{Queues: queues, Nodes: nodes, Auth: s.auth, Forwarder: forwarder, Draining: s.draining}.Mount(s.routes)
+	api.Attachments{
+		Queues: queues, Nodes: nodes, Auth: s.auth, Forwarder: s.forwarder, Draining: s.draining,
+	}.Mount(s.routes)
 	if cfg.QueueServers {
 		servers := &nova.Attachments{
 			Queues: queues, Nova: cloud, Versions: s.cloud, Auth: s.auth,
-			Forwarder: forwarder, Log: s.log,
+			Forwarder: s.forwarder, Log: s.log,
 		}
 		s.interceptors = append(s.interceptors, servers.Intercept)
 	}
@@ -59,7 +56,7 @@ func loadAttachHook(cfg *config.Config) (*hook.Hook, error) {
 	}
 	program, err := hook.New(cfg.Attach.Hook, cfg.Attach.HookTimeout)
 	if err != nil {
-		return nil, BadInput(fmt.Errorf("%s: attach.hook: %w", cfg.Origin("attach.hook"), err))
+		return nil, badSetting(cfg, "attach.hook", "%w", err)
 	}
 	return program, nil
 }

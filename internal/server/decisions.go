@@ -8,9 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
-
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/internal/report/decisions"
 	"github.com/berth/berth/internal/scheduler"
@@ -77,24 +74,18 @@ func (s *service) saveLastDecisions() error {
 
 // countCauses labels by plugin or error code, and never by message, so that there are few series.
 func (s *service) countCauses() func(*decisions.Record) {
-	byCause := func(name, help, usual string) *prometheus.CounterVec {
-		counter := promauto.With(s.metrics.Registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help},
-			[]string{"cause"})
-		counter.WithLabelValues(usual)
-		return counter
-	}
-	refusals := byCause("berth_refusals_total",
+	refusals := s.counterBy("cause", "berth_refusals_total",
 		"Requests that were not placed, by the filter that removed the last host, or the error's code.",
 		string(scheduler.NoValidHost))
-	differences := byCause("berth_shadow_differences_total",
+	differences := s.counterBy("cause", "berth_shadow_differences_total",
 		"Servers on which Berth would have differed from Nova, by the filter or weigher behind it.",
 		string(scheduler.NoValidHost))
 	return func(r *decisions.Record) {
 		switch {
 		case r.Shadow != nil && r.Shadow.Cause != "":
-			differences.WithLabelValues(r.Shadow.Cause).Inc()
+			differences(r.Shadow.Cause)
 		case r.Outcome != decisions.Placed && !r.Request.DryRun:
-			refusals.WithLabelValues(r.Culprit()).Inc()
+			refusals(r.Culprit())
 		}
 	}
 }

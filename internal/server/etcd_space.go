@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/store"
-	"github.com/berth/berth/internal/support/wait"
 )
 
 const spaceInterval = 30 * time.Second
@@ -19,16 +18,13 @@ func addEtcdSpace(s *service) error {
 	}
 	var latest atomic.Pointer[store.Space]
 	s.metrics.EtcdSpace(latest.Load)
-	s.background("etcd's quota", func(ctx context.Context) error {
-		for {
-			space, _ := limited.Space(ctx) // An outage is reported by those who need the store.
-			if latest.Store(space); space != nil && space.Full {
-				s.log.Error("etcd's quota is full, so nothing can be placed: compact and defragment it, and disarm its alarm")
-			}
-			if !wait.Sleep(ctx, spaceInterval) {
-				return nil
-			}
+	s.every(spaceInterval, "read etcd's quota", func(ctx context.Context) error {
+		space, _ := limited.Space(ctx) // An outage is reported by those who need the store.
+		if latest.Store(space); space != nil && space.Full {
+			s.log.Error("etcd's quota is full, so nothing can be placed: " +
+				"compact and defragment it, and disarm its alarm")
 		}
+		return nil
 	})
 	return nil
 }

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -13,6 +12,7 @@ import (
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/store/replica"
+	"github.com/berth/berth/internal/support/certs"
 )
 
 // openKubernetes calls nothing, so Berth starts while the API server is down.
@@ -20,7 +20,7 @@ func (s *service) openKubernetes() (source, error) {
 	cfg := s.config.Source
 	client, err := kubernetes.Connect(cfg.Kubeconfig)
 	if err != nil {
-		return nil, BadInput(fmt.Errorf("%s: source.kubeconfig: %w", s.config.Origin("source.kubeconfig"), err))
+		return nil, badSetting(s.config, "source.kubeconfig", "%w", err)
 	}
 	s.kubernetes = kubernetes.New(client, kubernetes.Options{
 		LonghornNamespace: cfg.LonghornNamespace, RefreshInterval: cfg.RefreshInterval, Timeout: cfg.Timeout, Logger: s.log,
@@ -35,21 +35,15 @@ func addExtender(s *service) error {
 		return nil
 	}
 	e := extender.New(s.scheduler, s.kubernetes, s.log)
-	forwarder, err := s.forwarder()
-	if err != nil {
-		return err
-	}
 	e.Forward = func(w http.ResponseWriter, r *http.Request) (bool, error) {
 		// The scheduler's certificate cannot be passed on.
 		if r = r.Clone(r.Context()); s.config.Server.Token != "" {
 			r.Header.Set("X-Auth-Token", s.config.Server.Token)
 		}
-		return forwarder.Forward(w, r, extender.Role)
+		return s.forwarder.Forward(w, r, extender.Role)
 	}
-	s.background("holding room for pods", func(ctx context.Context) error {
-		return replica.Keep(ctx, s.store, extender.Role, s.log, func(ctx context.Context, _ store.Tables) error {
-			return e.Lead(ctx, s.kubernetes)
-		})
+	s.lead("holding room for pods", extender.Role, func(ctx context.Context, _ store.Tables) error {
+		return e.Lead(ctx, s.kubernetes)
 	})
 	s.background("waking pods", e.Run)
 	if s.config.Extender.ClientCAFile == "" {
@@ -68,18 +62,15 @@ func addExtender(s *service) error {
 
 // admitByCertificate returns middleware whose authorities are read again on a reload.
 func (s *service) admitByCertificate() (func(http.Handler) http.Handler, error) {
-	var clients atomic.Pointer[extender.Clients]
-	load := func() error {
-		loaded, err := loadClients(s.config)
-		if err == nil {
-			clients.Store(loaded)
-		}
-		return err
+	first, err := loadClients(s.config)
+	if err != nil {
+		return nil, err
 	}
-	s.onReload(func(*Settings) {
-		if err := load(); err != nil {
-			s.log.Error("the old client authorities stay", "cause", err)
-		}
+	var clients atomic.Pointer[extender.Clients]
+	clients.Store(first)
+	s.prepareReload(func(*Settings) (func(), error) {
+		next, err := loadClients(s.config)
+		return func() { clients.Store(next) }, err
 	})
 	return func(next http.Handler) http.Handler {
 		return api.Handle(func(w http.ResponseWriter, r *http.Request) error {
@@ -92,13 +83,13 @@ func (s *service) admitByCertificate() (func(http.Handler) http.Handler, error) 
 			}
 			return err
 		})
-	}, load()
+	}, nil
 }
 
 func loadClients(cfg *config.Config) (*extender.Clients, error) {
-	trusted, err := Trusting(cfg.Extender.ClientCAFile)
+	authorities, err := certs.ReadPool(cfg.Extender.ClientCAFile)
 	if err != nil {
-		return nil, BadInput(fmt.Errorf("%s: extender.client_ca_file: %w", cfg.Origin("extender.client_ca_file"), err))
+		return nil, badSetting(cfg, "extender.client_ca_file", "%w", err)
 	}
-	return &extender.Clients{Authorities: trusted.RootCAs, Names: cfg.Extender.ClientNames}, nil
+	return &extender.Clients{Authorities: authorities, Names: cfg.Extender.ClientNames}, nil
 }

@@ -14,7 +14,7 @@ type lazyStore struct {
 
 	mu     sync.Mutex
 	opened store.Store
-	// final is an error that no other attempt would mend.
+	// final is an error after which opening is not tried again.
 	final error
 }
 

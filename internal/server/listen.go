@@ -2,12 +2,10 @@ package server
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"sync/atomic"
 	"time"
 
@@ -27,11 +25,11 @@ const (
 func listenAddress(cfg *config.Config) (*net.TCPAddr, error) {
 	address, err := net.ResolveTCPAddr("tcp", cfg.Server.Listen)
 	if err != nil {
-		return nil, BadInput(fmt.Errorf("%s: server.listen: %w", cfg.Origin("server.listen"), err))
+		return nil, badSetting(cfg, "server.listen", "%w", err)
 	}
 	if !address.IP.IsLoopback() && cfg.Server.Token == "" && kindOf(cfg) != fromOpenStack {
-		return nil, BadInput(fmt.Errorf("%s: server.listen: %s is not a loopback address, so callers need a token: "+
-			"set server.token or BERTH_SERVER_TOKEN", cfg.Origin("server.listen"), cfg.Server.Listen))
+		return nil, badSetting(cfg, "server.listen", "%s is not a loopback address, so callers need a token: "+
+			"set server.token or BERTH_SERVER_TOKEN", cfg.Server.Listen)
 	}
 	return address, nil
 }
@@ -54,6 +52,13 @@ type listener struct {
 	*http.Server
 	socket      net.Listener
 	certificate atomic.Pointer[tls.Certificate]
+	// toReplicas trusts that certificate.
+	toReplicas replicaTransport
+}
+
+func (l *listener) setCertificate(certificate *tls.Certificate) {
+	l.certificate.Store(certificate)
+	l.toReplicas.trust(certificate)
 }
 
 func listen(cfg *config.Config, log *slog.Logger) (*listener, error) {
@@ -73,8 +78,8 @@ func listen(cfg *config.Config, log *slog.Logger) (*listener, error) {
 		IdleTimeout:  idleTimeout, MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}}
-	if certificate != nil {
-		l.certificate.Store(certificate)
+	l.toReplicas.advertisedURL = advertisedURL(cfg.Server)
+	if l.setCertificate(certificate); certificate != nil {
 		l.TLSConfig = &tls.Config{
 			MinVersion:     tls.VersionTLS12,
 			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return l.certificate.Load(), nil },
@@ -104,17 +109,4 @@ func (l *listener) serve() error {
 		return l.ServeTLS(l.socket, "", "")
 	}
 	return l.Serve(l.socket)
-}
-
-// Trusting returns TLS settings that trust only the authorities in a PEM file.
-func Trusting(file string) (*tls.Config, error) {
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	authorities := x509.NewCertPool()
-	if !authorities.AppendCertsFromPEM(data) {
-		return nil, fmt.Errorf("%s holds no PEM certificate", file)
-	}
-	return &tls.Config{RootCAs: authorities, MinVersion: tls.VersionTLS12}, nil
 }

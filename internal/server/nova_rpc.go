@@ -31,7 +31,7 @@ func checkNovaRPC(cfg *config.Config) error {
 	default:
 		return nil
 	}
-	return BadInput(fmt.Errorf("%s: nova_rpc.mode: %s needs %s", cfg.Origin("nova_rpc.mode"), cfg.NovaRPC.Mode, needs))
+	return badSetting(cfg, "nova_rpc.mode", "%s needs %s", cfg.NovaRPC.Mode, needs)
 }
 
 // addNovaRPC puts Berth on Nova's scheduler topic.
@@ -57,7 +57,7 @@ func addNovaRPC(s *service) error {
 	if cfg.NovaRPC.Mode == config.RPCShadow {
 		door.Selector = selection.Shadow{Selector: selector, Compared: s.compared}
 	} else {
-		s.standIn(selector, broker, options.Server)
+		s.addPeriodicTasks(selector, broker, options.Server)
 	}
 	s.doors = append(s.doors, worker{"Nova's scheduler topic", func(ctx context.Context) error {
 		// Until then a call is better left to another replica.
@@ -70,8 +70,8 @@ func addNovaRPC(s *service) error {
 	return nil
 }
 
-// standIn adds what nova-scheduler does beside answering calls.
-func (s *service) standIn(selector *selection.Selector, broker *messaging.Server, host string) {
+// addPeriodicTasks adds what nova-scheduler does beside answering calls.
+func (s *service) addPeriodicTasks(selector *selection.Selector, broker *messaging.Server, host string) {
 	s.every(s.config.Source.RefreshInterval, "take back unused allocations", selector.Sweep)
 	s.every(s.config.ReportInterval, "report nova-scheduler as up", func(ctx context.Context) error {
 		for !broker.Connected() || s.scheduler.Ready() != nil {
@@ -82,7 +82,7 @@ func (s *service) standIn(selector *selection.Selector, broker *messaging.Server
 		return s.cells.ReportUp(ctx, host)
 	})
 	if seconds := s.config.Scheduler.DiscoverHostsInCellsInterval; seconds >= 0 {
-		interval := cmp.Or(time.Duration(seconds)*time.Second, time.Minute) // To Nova, 0 is its usual pace.
+		interval := cmp.Or(time.Duration(seconds)*time.Second, time.Minute) // In Nova too, 0 means 60.
 		s.every(interval, "discover hosts", func(ctx context.Context) error {
 			added, err := s.cells.DiscoverHosts(ctx)
 			if len(added) > 0 {
@@ -91,24 +91,4 @@ func (s *service) standIn(selector *selection.Selector, broker *messaging.Server
 			return err
 		})
 	}
-}
-
-// every does work now and after each pause, unless that is 0. It logs a failure when it begins and when it ends.
-func (s *service) every(pause time.Duration, what string, work func(context.Context) error) {
-	s.background(what, func(ctx context.Context) error {
-		for failing := false; pause > 0; {
-			err := work(ctx)
-			switch {
-			case ctx.Err() != nil:
-			case err != nil && !failing:
-				s.log.Warn("cannot "+what, "error", err)
-			case err == nil && failing:
-				s.log.Info("can " + what + " again")
-			}
-			if failing = err != nil; !wait.Sleep(ctx, pause) {
-				break
-			}
-		}
-		return nil
-	})
 }

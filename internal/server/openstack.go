@@ -11,7 +11,7 @@ func (s *service) openOpenStack() (source, error) {
 	cfg := s.config
 	session, err := openstack.Open(cfg.Source.OSCloud, openstack.Options{
 		NovaURL: cfg.BootAPI.NovaURL, Timeout: cfg.Source.Timeout, OnCall: s.metrics.CloudCall,
-		// To cloudapi 0 is its default; to an operator it is no caching.
+		// The setting 0 means no caching, but the session would take 0 for its default.
 		TokenCacheTTL: max(cfg.Server.TokenCacheTTL, 1),
 	})
 	if err != nil {

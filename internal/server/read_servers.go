@@ -12,7 +12,7 @@ import (
 	"github.com/berth/berth/internal/openstack"
 )
 
-// readServers states the size of each instance that is on just one of a snapshot's hosts, and that Nova lists.
+// readServers adds to a snapshot the size of each server that Nova lists, and that is on just one of its hosts.
 func readServers(ctx context.Context, source *openstacksource.Source, c *inventory.Contents, log *slog.Logger) error {
 	servers, err := source.Servers(ctx, "")
 	if openstack.Status(err) == http.StatusForbidden {

@@ -8,6 +8,6 @@ import (
 // addRebalance serves /v1/rebalance/plan, on every replica. It goes after addPlanning.
 func addRebalance(s *service) error {
 	planner := rebalance.New(s.planner)
-	api.Rebalancer{Placer: api.Placer{Scheduler: s.scheduler, Catalog: s.catalog}, Planner: planner}.Mount(s.routes)
+	api.Rebalancer{Placer: s.placer(), Planner: planner}.Mount(s.routes)
 	return s.metrics.Registry.Register(planner)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -19,8 +18,11 @@ var reloadable = []string{
 	"rollout.hook", "rollout.join_hook", "rollout.hook_timeout", "planning.failure_domain", "log.level",
 }
 
+// fixedAtStart lists the keys in those sections that need a restart all the same.
+var fixedAtStart = []string{"scheduler.discover_hosts_in_cells_interval", "locality.scheduler_names"}
+
 func (s *service) reloadOn(
-	ctx context.Context, hangups <-chan os.Signal, load func() (*Settings, error), front *listener,
+	ctx context.Context, hangups <-chan os.Signal, load func() (*Settings, error), httpServer *listener,
 ) error {
 	for {
 		select {
@@ -28,7 +30,7 @@ func (s *service) reloadOn(
 			return nil
 		case <-hangups:
 		}
-		if err := s.reload(load, front); err != nil {
+		if err := s.reload(load, httpServer); err != nil {
 			s.metrics.Reload(err)
 			s.log.Error("reload failed; the old configuration stays", "cause", err)
 		}
@@ -36,7 +38,7 @@ func (s *service) reloadOn(
 }
 
 // reload applies all that it can change, or nothing.
-func (s *service) reload(load func() (*Settings, error), front *listener) error {
+func (s *service) reload(load func() (*Settings, error), httpServer *listener) error {
 	next, err := load()
 	if err != nil {
 		return err
@@ -44,27 +46,23 @@ func (s *service) reload(load func() (*Settings, error), front *listener) error 
 	if s.config.NovaRPC.Mode == config.RPCServe && next.Config.NovaRPC.Mode != config.RPCServe {
 		return errors.New("nova_rpc.mode has changed, which needs a restart") // The new chain may leave filters to Nova.
 	}
-	if s.kubernetes != nil && s.config.Extender.ClientCAFile != "" {
-		if _, err := loadClients(s.config); err != nil {
-			return err
-		}
-	}
 	certificate, err := loadCertificate(next.Config)
 	if err != nil {
 		return err
 	}
-	if _, err := rolloutHooks(next.Config.Rollout); err != nil {
-		return err
+	steps := make([]func(), len(s.reloaders))
+	for i, prepare := range s.reloaders {
+		if steps[i], err = prepare(next); err != nil {
+			return err
+		}
 	}
-	applied := reloadable
-	if certificate != nil && front.secure() {
-		front.certificate.Store(certificate)
-		applied = append(slices.Clone(applied), "server.tls_cert_file", "server.tls_key_file")
+	if certificate != nil && httpServer.secure() {
+		httpServer.setCertificate(certificate)
 	}
-	for _, apply := range s.reloaders {
-		apply(next)
+	for _, apply := range steps {
+		apply()
 	}
-	if keys := changedKeys(s.config, next.Config, applied); len(keys) > 0 {
+	if keys := keysThatNeedRestart(s.config, next.Config); len(keys) > 0 {
 		s.metrics.ReloadNeedsRestart()
 		s.log.Warn("some changes need a restart", "keys", strings.Join(keys, ","))
 	} else {
@@ -74,21 +72,17 @@ func (s *service) reload(load func() (*Settings, error), front *listener) error 
 	return nil
 }
 
-// changedKeys names the settings that differ, but for those in or under except.
-func changedKeys(old, next *config.Config, except []string) (keys []string) {
-	var compare func(prefix string, a, b reflect.Value)
-	compare = func(prefix string, a, b reflect.Value) {
-		for i := range a.NumField() {
-			name := a.Type().Field(i).Tag.Get("key")
-			switch key := prefix + name; {
-			case name == "" || slices.Contains(except, key):
-			case a.Field(i).Kind() == reflect.Struct:
-				compare(key+".", a.Field(i), b.Field(i))
-			case !reflect.DeepEqual(a.Field(i).Interface(), b.Field(i).Interface()):
-				keys = append(keys, key)
-			}
+// keysThatNeedRestart names the changes since start-up that a reload does not apply.
+func keysThatNeedRestart(first, next *config.Config) []string {
+	return slices.DeleteFunc(first.ChangedKeys(next), func(key string) (applied bool) {
+		switch key {
+		case "server.tls_cert_file", "server.tls_key_file": // TLS cannot be turned on or off.
+			return first.Server.TLSCertFile != "" && next.Server.TLSCertFile != ""
+		case "filter_scheduler.image_props_weight_multiplier": // At 0, OpenStack's images are not read.
+			return !IsOpenStack(first) || first.FilterScheduler.ImagePropsWeightMultiplier != 0
 		}
-	}
-	compare("", reflect.ValueOf(*old), reflect.ValueOf(*next))
-	return keys
+		section, _, _ := strings.Cut(key, ".")
+		return !slices.Contains(fixedAtStart, key) &&
+			(slices.Contains(reloadable, section) || slices.Contains(reloadable, key))
+	})
 }

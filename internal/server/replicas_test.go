@@ -1,7 +1,10 @@
 package server
 
 import (
-	"encoding/pem"
+	"crypto/tls"
+	"crypto/x509"
+	"log/slog"
+	"net/http"
 	"net/http/httptest"
 	"testing"
 
@@ -19,9 +22,30 @@ func TestAnAdvertisedHostKeepsThePortAndScheme(t *testing.T) {
 func TestReplicasGoByTheCertificatesNameOnlyIfItLacksTheirAddress(t *testing.T) {
 	server := httptest.NewTLSServer(nil) // Its certificate is for example.com and 127.0.0.1.
 	defer server.Close()
-	chain := append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY"}),
-		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})...)
-	assert.Equal(t, "example.com", sharedName(chain, "https://10.1.2.3:8780"))
-	assert.Empty(t, sharedName(chain, "https://127.0.0.1:8780"))
-	assert.Empty(t, sharedName([]byte("no certificate"), "https://10.1.2.3:8780"))
+	assert.Equal(t, "example.com", sharedName(server.Certificate(), "https://10.1.2.3:8780"))
+	assert.Empty(t, sharedName(server.Certificate(), "https://127.0.0.1:8780"))
+	assert.Empty(t, sharedName(&x509.Certificate{}, "https://10.1.2.3:8780"))
+}
+
+func TestForwardingGoesByTheNameInTheCertificateThatWasLoadedLast(t *testing.T) {
+	leader := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Asked-For", r.TLS.ServerName)
+	}))
+	leader.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelWarn)
+	leader.StartTLS()
+	defer leader.Close()
+	transport := &replicaTransport{advertisedURL: "https://10.1.2.3:8780"}
+	forward := func(own *tls.Certificate) (string, error) {
+		transport.trust(own)
+		answer, err := (&http.Client{Transport: transport}).Get(leader.URL)
+		if err != nil {
+			return "", err
+		}
+		return answer.Header.Get("Asked-For"), answer.Body.Close()
+	}
+	name, err := forward(&leader.TLS.Certificates[0])
+	assert.NoError(t, err)
+	assert.Equal(t, "example.com", name)
+	_, err = forward(&tls.Certificate{})
+	assert.ErrorContains(t, err, "certificate signed by unknown authority")
 }

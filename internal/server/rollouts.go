@@ -28,7 +28,7 @@ func (s *service) withHostOverrides(from source) source {
 	return s.overrides
 }
 
-// addRollouts serves /v1/rollouts, and runs them whenever this replica has the role.
+// addRollouts serves /v1/rollouts, and runs them whenever this replica is their leader.
 func addRollouts(s *service) error {
 	cfg := s.config.Rollout
 	engine := &rollout.Engine{
@@ -44,38 +44,30 @@ func addRollouts(s *service) error {
 		engine.Locality = s.locality.Latest
 	case s.kubernetes != nil:
 		s.rollOutOnKubernetes(engine)
-	case s.inventory != nil:
+	default:
 		file := driver.NewInventory(s.overrides, s.scheduler)
 		engine.Cloud = file
 		s.onReload(func(*Settings) { file.Relocate() })
-	default:
-		return nil
 	}
 	hooks, err := rolloutHooks(cfg)
 	if err != nil {
 		return BadInput(err)
 	}
 	engine.SetHooks(hooks)
-	s.onReload(func(next *Settings) {
-		if hooks, err := rolloutHooks(next.Config.Rollout); err == nil { // The reload has checked them.
-			engine.SetHooks(hooks)
-		}
+	s.prepareReload(func(next *Settings) (func(), error) {
+		hooks, err := rolloutHooks(next.Config.Rollout)
+		return func() { engine.SetHooks(hooks) }, err
 	})
 	s.rollouts = engine
 	s.metrics.Registry.MustRegister(engine)
-	forwarder, err := s.forwarder()
-	if err != nil {
-		return err
-	}
-	api.Rollouts{Engine: engine, Forwarder: forwarder}.Mount(s.routes)
+	api.Rollouts{Engine: engine, Forwarder: s.forwarder}.Mount(s.routes)
 	s.background("rollout hooks", engine.Attempts.Run)
-	s.background("rollouts", func(ctx context.Context) error {
-		return replica.Keep(ctx, s.store, rollout.Role, s.log, engine.Run)
-	})
+	s.lead("rollouts", rollout.Role, engine.Run)
 	return nil
 }
 
-// rollOutOnKubernetes also has a replica that knows its pod stand by, for a leader that must leave its node.
+// rollOutOnKubernetes sets up the driver. With etcd, a replica that knows its own pod also registers as a
+// standby, so that a leader can hand over before it drains its own node.
 func (s *service) rollOutOnKubernetes(engine *rollout.Engine) {
 	cfg := s.config
 	engine.StallTimeout, engine.OwnPod = cfg.Rollout.StallTimeout, cfg.Source.OwnPod
@@ -102,7 +94,8 @@ func (s *service) rollOutOnKubernetes(engine *rollout.Engine) {
 	})
 }
 
-// processEnded is true for any other process, unless replicas share the store: this one has it to itself.
+// processEnded reports whether the Berth that began a hook has exited. Without etcd it must have, as only
+// one process at a time can open the store.
 func (s *service) processEnded(name string) bool {
 	return len(s.config.Store.EtcdEndpoints) == 0 || hook.ProcessEnded(name)
 }

@@ -39,22 +39,23 @@ func Serve(ctx context.Context, load func() (*Settings, error), logTo io.Writer,
 	})
 	defer lines.close()
 	slog.SetDefault(log)
-	front, err := listen(first.Config, log)
+	httpServer, err := listen(first.Config, log)
 	if err != nil {
 		return err
 	}
-	defer front.socket.Close()
+	defer httpServer.socket.Close()
 	logSettings(log, "configuration loaded", first)
 
 	s := newService(first.Config, log)
 	defer func() { err = errors.Join(err, s.close()) }()
-	s.metrics.Counter("berth_log_lines_dropped_total", "Log lines that the log's reader did not take.", lines.dropped.Load)
-	if err := s.assemble(first.Chain); err != nil {
+	s.metrics.Counter("berth_log_lines_dropped_total", "Log lines that the log's reader did not take.",
+		lines.dropped.Load)
+	if err := s.assemble(first.Chain, &httpServer.toReplicas); err != nil {
 		return err
 	}
 	s.onReload(func(next *Settings) { setLevel(next.Config.Log) })
-	s.background("reload", func(ctx context.Context) error { return s.reloadOn(ctx, hangups, load, front) })
-	return s.run(ctx, front, version)
+	s.background("reload", func(ctx context.Context) error { return s.reloadOn(ctx, hangups, load, httpServer) })
+	return s.run(ctx, httpServer, version)
 }
 
 func logSettings(log *slog.Logger, message string, loaded *Settings) {
@@ -70,7 +71,7 @@ func logSettings(log *slog.Logger, message string, loaded *Settings) {
 
 // run serves until ctx ends or a worker fails. Each layer then stops before the
 // one that it relies on: requests, workers, and last the committer of claims.
-func (s *service) run(ctx context.Context, front *listener, version string) error {
+func (s *service) run(ctx context.Context, httpServer *listener, version string) error {
 	ctx, fail := context.WithCancel(ctx)
 	defer fail()
 	committer := startWorkers(fail, worker{"claims", s.scheduler.Run})
@@ -80,48 +81,48 @@ func (s *service) run(ctx context.Context, front *listener, version string) erro
 		runtime.GC() // Loading leaves much garbage, which the first callers should not wait on.
 		api.Rehearse(ctx, s.scheduler.Probe)
 	}
-	front.Handler = s.routes
-	server := startWorkers(fail, worker{"HTTP", func(context.Context) error {
-		if err := front.serve(); !errors.Is(err, http.ErrServerClosed) {
+	httpServer.Handler = s.routes
+	requests := startWorkers(fail, worker{"HTTP", func(context.Context) error {
+		if err := httpServer.serve(); !errors.Is(err, http.ErrServerClosed) {
 			return err
 		}
 		return nil
 	}})
 	doors := startWorkers(fail, s.doors...)
-	s.log.Info("serving", "url", front.url(), "source", kindOf(s.config), "version", version)
+	s.log.Info("serving", "url", httpServer.url(), "source", kindOf(s.config), "version", version)
 
 	<-ctx.Done()
 	s.log.Info("shutting down")
 	close(s.draining)
 	doors.cancel()
-	err := errors.Join(s.drain(front), s.stop(server, doors, workers, committer))
+	err := errors.Join(s.drain(httpServer), s.stop(requests, doors, workers, committer))
 	s.log.Info("stopped")
 	return err
 }
 
-// awaitReady spares a file's first callers a 503, as it is ready within moments.
-// If the store is slow, the probes must still be answered.
+// awaitReady delays serving an inventory file until it is loaded, so that the first callers get no 503.
+// It gives up if the store is slow, as the probes must still be answered.
 func (s *service) awaitReady(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	_ = s.scheduler.WaitReady(ctx) // /readyz tells.
 }
 
-func (s *service) drain(front *listener) error {
+func (s *service) drain(httpServer *listener) error {
 	ctx, cancel := context.WithTimeout(context.Background(), s.config.Server.ShutdownTimeout)
 	defer cancel()
-	if front.Shutdown(ctx) == nil {
+	if httpServer.Shutdown(ctx) == nil {
 		return nil
 	}
 	s.log.Warn("requests were still in progress after server.shutdown_timeout, and were cut off")
-	return front.Close()
+	return httpServer.Close()
 }
 
 func (s *service) stop(groups ...*workerGroup) (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), max(s.config.Server.ShutdownTimeout, answerGrace))
 	defer cancel()
-	for _, c := range groups {
-		err = errors.Join(err, c.stop(ctx))
+	for _, group := range groups {
+		err = errors.Join(err, group.stop(ctx))
 	}
 	return err
 }

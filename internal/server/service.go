@@ -4,7 +4,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/api/nova"
@@ -24,6 +29,8 @@ import (
 	"github.com/berth/berth/internal/scheduler/policy"
 	"github.com/berth/berth/internal/scheduler/volumecache"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/store/replica"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 // service is what `berth serve` runs, and what a feature builds on. Its methods
@@ -39,6 +46,7 @@ type service struct {
 	decisions *decisions.Log
 	auth      api.Auth
 	routes    *api.Router
+	forwarder replica.Forwarder
 
 	// cloud and openstack are nil unless the source is OpenStack.
 	cloud     *openstack.Session
@@ -68,7 +76,7 @@ type service struct {
 	doors     []worker
 	workers   []worker
 	observers []func(scheduler.Outcome)
-	reloaders []func(*Settings)
+	reloaders []func(*Settings) (apply func(), _ error)
 	closers   []func() error
 }
 
@@ -78,11 +86,38 @@ func (s *service) background(name string, work func(context.Context) error) {
 	s.workers = append(s.workers, worker{name, work})
 }
 
+// every does work now and after each pause, unless that is 0. It logs a failure when it begins and when it ends.
+func (s *service) every(pause time.Duration, what string, work func(context.Context) error) {
+	s.background(what, func(ctx context.Context) error {
+		for failing := false; pause > 0; {
+			err := work(ctx)
+			switch {
+			case ctx.Err() != nil:
+			case err != nil && !failing:
+				s.log.Warn("cannot "+what, "error", err)
+			case err == nil && failing:
+				s.log.Info("can " + what + " again")
+			}
+			if failing = err != nil; !wait.Sleep(ctx, pause) {
+				break
+			}
+		}
+		return nil
+	})
+}
+
 // observe has see called, concurrently, after every decision. It must be quick.
 func (s *service) observe(see func(scheduler.Outcome)) { s.observers = append(s.observers, see) }
 
 // onReload has apply called with each good configuration that SIGHUP brings.
-func (s *service) onReload(apply func(*Settings)) { s.reloaders = append(s.reloaders, apply) }
+func (s *service) onReload(apply func(*Settings)) {
+	s.prepareReload(func(next *Settings) (func(), error) { return func() { apply(next) }, nil })
+}
+
+// prepareReload is onReload for a step that can fail. Then the reload changes nothing at all.
+func (s *service) prepareReload(prepare func(*Settings) (apply func(), _ error)) {
+	s.reloaders = append(s.reloaders, prepare)
+}
 
 // onClose has release called at the very end, last added first.
 func (s *service) onClose(release func() error) { s.closers = append(s.closers, release) }
@@ -99,7 +134,7 @@ func newService(cfg *config.Config, log *slog.Logger) *service {
 }
 
 // assemble starts nothing. Whether or not it succeeds, close must be called.
-func (s *service) assemble(chain *scheduler.Chain) error {
+func (s *service) assemble(chain *scheduler.Chain, toReplicas http.RoundTripper) error {
 	if err := checkNovaRPC(s.config); err != nil {
 		return err
 	}
@@ -111,6 +146,7 @@ func (s *service) assemble(chain *scheduler.Chain) error {
 		return err
 	}
 	s.onClose(s.store.Close)
+	s.forwarder = replica.Forwarder{Store: s.store, Transport: toReplicas}
 	s.addScheduler(chain, s.withHostOverrides(from))
 	s.addRouter()
 	for _, add := range features {
@@ -159,4 +195,16 @@ func (s *service) addRouter() {
 		Log: s.log, Metrics: s.metrics, Auth: s.auth, Ready: s.scheduler.Ready,
 		MaxConcurrent: server.MaxConcurrentRequests, Timeout: server.RequestTimeout,
 	})
+}
+
+func (s *service) placer() api.Placer { return api.Placer{Scheduler: s.scheduler, Catalog: s.catalog} }
+
+// counterBy adds a counter with one label. The usual values of that are exported from the start, as 0.
+func (s *service) counterBy(label, name, help string, usual ...string) (count func(value string)) {
+	counter := promauto.With(s.metrics.Registry).NewCounterVec(
+		prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+	for _, value := range usual {
+		counter.WithLabelValues(value)
+	}
+	return func(value string) { counter.WithLabelValues(value).Inc() }
 }

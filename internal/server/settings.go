@@ -2,6 +2,7 @@ package server
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 
 	"github.com/spf13/pflag"
@@ -30,6 +31,11 @@ func BadInput(err error) error {
 		return nil
 	}
 	return InputError{err}
+}
+
+// badSetting returns an [InputError] that names a key, and where it was set.
+func badSetting(cfg *config.Config, key, format string, args ...any) error {
+	return BadInput(fmt.Errorf("%s: %s: %w", cfg.Origin(key), key, fmt.Errorf(format, args...)))
 }
 
 // Settings is a configuration that has been checked.

@@ -25,7 +25,7 @@ const (
 	fromKubernetes sourceKind = "kubernetes"
 )
 
-// kindOf lets OpenStack's own variables choose only if no setting does.
+// kindOf returns the source that the settings choose. The OS_* variables count only if no setting names one.
 func kindOf(cfg *config.Config) sourceKind {
 	switch {
 	case cfg.Source.Inventory != "":

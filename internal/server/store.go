@@ -7,12 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
-	"os"
 	"strings"
 
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/support/certs"
 )
 
 // openStore keeps the demo in memory, unless it is given a place.
@@ -41,7 +40,7 @@ func storePlace(cfg *config.Config) string {
 	return cmp.Or(strings.Join(cfg.Store.EtcdEndpoints, ","), cfg.Store.DataDir)
 }
 
-// OpenDurable makes a store where there is none only if told to create.
+// OpenDurable opens etcd or the data directory. If there is no store yet, it makes one only with create.
 func OpenDurable(ctx context.Context, cfg *config.Config, create bool, log *slog.Logger) (store.Store, error) {
 	settings := cfg.Store
 	if len(settings.EtcdEndpoints) == 0 {
@@ -78,7 +77,7 @@ func etcdTLS(settings config.Store) (*tls.Config, error) {
 	secure := &tls.Config{MinVersion: tls.VersionTLS12}
 	if settings.EtcdCAFile != "" {
 		var err error
-		if secure, err = Trusting(settings.EtcdCAFile); err != nil {
+		if secure.RootCAs, err = certs.ReadPool(settings.EtcdCAFile); err != nil {
 			return nil, fmt.Errorf("store.etcd_ca_file: %w", err)
 		}
 	}
@@ -93,21 +92,4 @@ func etcdTLS(settings config.Store) (*tls.Config, error) {
 		}
 	}
 	return secure, nil
-}
-
-// advertisedURL is where other replicas reach this one.
-func advertisedURL(server config.Server) string {
-	if server.AdvertiseURL != "" {
-		return strings.TrimSuffix(server.AdvertiseURL, "/")
-	}
-	host, port, _ := net.SplitHostPort(server.Listen) // Checked when it was loaded.
-	if server.AdvertiseHost != "" {
-		host = server.AdvertiseHost
-	} else if name, err := os.Hostname(); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
-		host = name
-	}
-	if server.TLSCertFile != "" {
-		return "https://" + net.JoinHostPort(host, port)
-	}
-	return "http://" + net.JoinHostPort(host, port)
 }

@@ -12,22 +12,20 @@ import (
 // liveListingReuse keeps open web pages from asking a live cloud for what is on a host at each refresh.
 const liveListingReuse = 30 * time.Second
 
-// addUI serves the web page, the figures of its heat map, and the OpenAPI file. It goes after addLocality and addRollouts.
+// addUI serves the web page, the figures of its heat map, and the OpenAPI file.
+// It goes after addLocality and addRollouts.
 func addUI(s *service) error {
 	routes := api.Fleet{State: s.scheduler}
-	sources := fleet.Sources{State: s.scheduler, Locality: s.locality, Reuse: liveListingReuse}
+	sources := fleet.Sources{State: s.scheduler, Cloud: s.rollouts.Cloud, Locality: s.locality, Reuse: liveListingReuse}
 	switch {
 	case s.openstack != nil:
 		routes.Source, sources.Names = "openstack", s.namesInNova
 	case s.kubernetes != nil:
 		routes.Source, sources.Names = "kubernetes", s.namesOfPods
-	case s.inventory != nil:
+	default:
 		routes.Source, sources.Names, sources.Reuse = "inventory", s.namesInFile(), 0
 	}
-	if s.rollouts != nil {
-		sources.Cloud = s.rollouts.Cloud
-		routes.Contents = fleet.NewContents(sources)
-	}
+	routes.Contents = fleet.NewContents(sources)
 	routes.Mount(s.routes)
 	api.MountOpenAPI(s.routes)
 	ui.Mount(s.routes)

@@ -12,7 +12,8 @@ func addWebhook(s *service) error {
 	switch name := s.config.Webhook.SchedulerName; {
 	case name == "":
 	case s.kubernetes == nil || s.config.Server.TLSCertFile == "":
-		return BadInput(fmt.Errorf("%s: %s needs source.kubeconfig, and server.tls_cert_file, as Kubernetes calls only https",
+		return BadInput(fmt.Errorf(
+			"%s: %s needs source.kubeconfig, and server.tls_cert_file, as Kubernetes calls only https",
 			s.config.Origin(key), key))
 	default:
 		webhook.Webhook{SchedulerName: name, Follows: s.kubernetes.Follows}.Mount(s.routes.Public)

@@ -21,27 +21,27 @@ type workerGroup struct {
 // startWorkers calls failed when a worker returns an error, which stop reports.
 func startWorkers(failed func(), workers ...worker) *workerGroup {
 	ctx, cancel := context.WithCancel(context.Background())
-	c := &workerGroup{cancel: cancel, ended: make(chan error, len(workers)), size: len(workers)}
+	g := &workerGroup{cancel: cancel, ended: make(chan error, len(workers)), size: len(workers)}
 	for _, w := range workers {
 		go func() {
 			err := w.run(ctx)
 			if err == nil || ctx.Err() != nil && errors.Is(err, context.Canceled) {
-				c.ended <- nil
+				g.ended <- nil
 				return
 			}
-			c.ended <- fmt.Errorf("%s: %w", w.name, err)
+			g.ended <- fmt.Errorf("%s: %w", w.name, err)
 			failed()
 		}()
 	}
-	return c
+	return g
 }
 
 // stop ends the workers, and waits for them as long as ctx allows.
-func (c *workerGroup) stop(ctx context.Context) (err error) {
-	c.cancel()
-	for range c.size {
+func (g *workerGroup) stop(ctx context.Context) (err error) {
+	g.cancel()
+	for range g.size {
 		select {
-		case ended := <-c.ended:
+		case ended := <-g.ended:
 			err = errors.Join(err, ended)
 		case <-ctx.Done():
 			return errors.Join(err, errors.New("background work did not stop within server.shutdown_timeout"))

@@ -1,5 +1,5 @@
-// Package replica serves work that one replica at a time may do: it keeps a
-// role, and forwards requests to the replica that has it.
+// Package replica serves work that one replica at a time may do: it elects a
+// leader for each role, and forwards requests to it.
 package replica
 
 import (
@@ -23,13 +23,14 @@ const (
 	handOverPause = 3 * time.Second
 )
 
-// ErrHandOver, from work, gives the other replicas the first turn at the role.
-var ErrHandOver = errors.New("the role is handed over")
+// ErrHandOver, returned by work, gives up leadership and lets the other replicas win it first.
+var ErrHandOver = errors.New("leadership is handed over")
 
-// Keep runs work whenever this replica has the role, until ctx ends. Work that
-// fails or loses leadership starts afresh, with new tables, when the role is next won.
+// Keep runs work whenever this replica is the leader for a role, until ctx ends. Work that
+// fails or loses leadership starts afresh, with new tables, when this replica is next elected.
 func Keep(
-	ctx context.Context, shared store.Store, role string, log *slog.Logger, work func(context.Context, store.Tables) error,
+	ctx context.Context, shared store.Store, role string, log *slog.Logger,
+	work func(context.Context, store.Tables) error,
 ) error {
 	for {
 		err := shared.Own(ctx, role, work)
@@ -56,9 +57,9 @@ const hopHeader = "X-Berth-Forwarded"
 func Forwarded(r *http.Request) bool { return r.Header.Get(hopHeader) != "" }
 
 // ErrUnreachable is wrapped by every error of [Forwarder.Forward]. It calls for a 503.
-var ErrUnreachable = errors.New("the replica in charge cannot be reached")
+var ErrUnreachable = errors.New("the replica that is the leader cannot be reached")
 
-// Forwarder sends requests on with the caller's own token, which the owner checks.
+// Forwarder sends requests on with the caller's own token, which the leader checks.
 type Forwarder struct {
 	Store interface {
 		Owner(ctx context.Context, role string) (string, error)
@@ -67,9 +68,9 @@ type Forwarder struct {
 	Transport http.RoundTripper
 }
 
-// Forward relays a request to the owner of a role, and its answer to w. If no
-// other replica has the role it returns false, with the request unread; this one
-// may not have it yet either. After an error nothing has been written to w.
+// Forward relays a request to the leader for a role, and its answer to w. If no
+// other replica is the leader it returns false, with the request unread; this one
+// may not be it yet either. After an error nothing has been written to w.
 // A request is forwarded at most once, so replicas that disagree make no loop.
 func (f Forwarder) Forward(w http.ResponseWriter, r *http.Request, role string) (forwarded bool, err error) {
 	owner, err := f.owner(r, role)
@@ -88,7 +89,7 @@ func (f Forwarder) owner(r *http.Request, role string) (*url.URL, error) {
 	case err != nil || owner == "":
 		return nil, err
 	case Forwarded(r):
-		return nil, errors.New("the role is changing hands, or a replica advertises an address that is not its own")
+		return nil, errors.New("the leader is changing, or a replica advertises an address that is not its own")
 	}
 	return url.Parse(owner)
 }

@@ -76,18 +76,18 @@ func TestReplicasThatDisagreeMakeNoLoop(t *testing.T) {
 	assert.EqualValues(t, 2, a.requests.Load()+b.requests.Load())
 }
 
-func TestKeepStandsAgainAfterLosingTheRole(t *testing.T) {
+func TestKeepRejoinsTheElectionAfterLosingLeadership(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
-		tenures := 0
+		elections := 0
 		err := Keep(ctx, store.NewMemory(), "role", slog.New(slog.DiscardHandler), func(context.Context, store.Tables) error {
-			if tenures++; tenures == 3 {
+			if elections++; elections == 3 {
 				cancel()
 			}
 			return store.ErrNotLeader
 		})
 		cancel()
 		require.ErrorIs(t, err, context.Canceled)
-		assert.Equal(t, 3, tenures)
+		assert.Equal(t, 3, elections)
 	})
 }
