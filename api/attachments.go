@@ -39,15 +39,15 @@ type Attachments struct {
 
 // Mount adds the routes.
 func (a Attachments) Mount(router *Router) {
-	router.Operator.Post(operationsPath, a.atOwner(a.submit))
-	router.Operator.Get(operationsPath, a.atOwner(a.list))
-	router.Public.Get(operationsPath+"/{id}", a.atOwner(a.poll))
-	router.Operator.Get("/v1/attachments/queues", a.atOwner(a.queues))
-	router.Operator.Get("/v1/attachments/nodes/{node}", a.atOwner(a.node))
+	router.Operator.Post(operationsPath, a.atLeader(a.submit))
+	router.Operator.Get(operationsPath, a.atLeader(a.list))
+	router.Public.Get(operationsPath+"/{id}", a.atLeader(a.poll))
+	router.Operator.Get("/v1/attachments/queues", a.atLeader(a.queues))
+	router.Operator.Get("/v1/attachments/nodes/{node}", a.atLeader(a.node))
 }
 
-// atOwner runs a handler on the replica that has the queues.
-func (a Attachments) atOwner(handler func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
+// atLeader runs a handler on the replica that has the queues.
+func (a Attachments) atLeader(handler func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
 	return atLeader(a.Forwarder, attach.Role)(Handle(func(w http.ResponseWriter, r *http.Request) error {
 		err := handler(w, r)
 		if failure, ok := errors.AsType[*attach.Failure](err); ok {
@@ -188,11 +188,7 @@ type OperationsPage struct {
 }
 
 func (a Attachments) list(w http.ResponseWriter, r *http.Request) error {
-	query, err := Query(r, "limit", "marker", "target", "volume_id", "state")
-	if err != nil {
-		return err
-	}
-	limit, err := Limit(query, maxOperationsPage)
+	query, limit, err := pageQuery(r, maxOperationsPage, "limit", "marker", "target", "volume_id", "state")
 	if err != nil {
 		return err
 	}

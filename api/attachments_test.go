@@ -11,7 +11,10 @@ import (
 )
 
 func TestANodeOperationIsCheckedAndGivenDefaults(t *testing.T) {
-	good := NodeOperation{Node: "worker7", Action: attach.Attach, VolumeID: "7C9E6679-7425-40DE-944B-E07FC1F90AE7", Connector: map[string]any{"ip": "192.0.2.7"}}
+	good := NodeOperation{
+		Node: "worker7", Action: attach.Attach, VolumeID: "7C9E6679-7425-40DE-944B-E07FC1F90AE7",
+		Connector: map[string]any{"ip": "192.0.2.7"},
+	}
 	require.NoError(t, good.Check())
 	request := good.request(attach.Caller{})
 	assert.Equal(t, strings.ToLower(good.VolumeID), request.VolumeID)

@@ -40,7 +40,9 @@ func guarded(auth Auth, changes ...func(*Options)) *Router {
 
 func TestKeystoneRoles(t *testing.T) {
 	router := guarded(Auth{Keystone: roleKeystone{}})
-	for token, status := range map[string]int{"admin": 200, "Service": 200, "member": 403, "reader": 403, "": 401, "expired": 401, "outage": 503} {
+	for token, status := range map[string]int{
+		"admin": 200, "Service": 200, "member": 403, "reader": 403, "": 401, "expired": 401, "outage": 503,
+	} {
 		assert.Equal(t, status, call(router, "GET", "/v1/thing", "", "X-Auth-Token", token).Code, token)
 	}
 	assert.Equal(t, "u1", decoded[string](t, call(router, "GET", "/v1/thing", "", "X-Auth-Token", "admin"), 200))

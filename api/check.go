@@ -92,9 +92,7 @@ func (q *ScheduleRequest) checkVolumes() *Error {
 	}
 	for i, volume := range q.Volumes {
 		if err := volume.check(); err != nil {
-			prefix := item("volumes", i) + "."
-			err.Field, err.Message = prefix+err.Field, prefix+err.Message
-			return err
+			return err.under(item("volumes", i))
 		}
 	}
 	return nil

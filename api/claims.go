@@ -16,26 +16,21 @@ type claimsPage struct {
 	NextMarker string `json:"next_marker,omitempty"`
 }
 
-func (p Placer) listClaims(w http.ResponseWriter, r *http.Request) error {
-	query, err := Query(r, "limit", "marker", "host", "project_id")
+func (p Placer) listClaims(r *http.Request) (any, error) {
+	query, limit, err := pageQuery(r, scheduler.MaxClaimsPage, "limit", "marker", "host", "project_id")
 	if err != nil {
-		return err
-	}
-	limit, err := Limit(query, scheduler.MaxClaimsPage)
-	if err != nil {
-		return err
+		return nil, err
 	}
 	found, err := p.pageOfClaims(r.Context(), limit,
 		scheduler.ClaimQuery{Host: query.Get("host"), ProjectID: query.Get("project_id"), Marker: query.Get("marker")})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	page := claimsPage{Claims: found}
 	if len(found) >= limit {
 		page.NextMarker = found[len(found)-1].InstanceID
 	}
-	WriteJSON(w, http.StatusOK, page)
-	return nil
+	return page, nil
 }
 
 // claimIndex is a [Scheduler] that finds the claims of a host or a project without visiting the others.
@@ -61,17 +56,8 @@ func (p Placer) pageOfClaims(ctx context.Context, limit int, q scheduler.ClaimQu
 	return claims.Page(selected, limit, keep), nil
 }
 
-func (p Placer) getClaim(w http.ResponseWriter, r *http.Request) error {
-	id, err := PathID(r, "instance_id")
-	if err != nil {
-		return err
-	}
-	claim, err := p.Scheduler.Claim(r.Context(), id)
-	if err != nil {
-		return err
-	}
-	WriteJSON(w, http.StatusOK, claim)
-	return nil
+func (p Placer) getClaim(ctx context.Context, instanceID string) (scheduler.Claim, error) {
+	return p.Scheduler.Claim(ctx, instanceID)
 }
 
 func (p Placer) deleteClaim(w http.ResponseWriter, r *http.Request) error {

@@ -31,36 +31,33 @@ type Decisions struct {
 
 // Mount adds the routes.
 func (d Decisions) Mount(router *Router) {
-	router.Operator.Get("/v1/decisions", Handle(func(w http.ResponseWriter, r *http.Request) error {
-		return d.serve(w, r, "")
-	}))
-	router.Operator.Get("/v1/decisions/{id}", Handle(func(w http.ResponseWriter, r *http.Request) error {
+	router.Operator.Get("/v1/decisions", handleJSON(func(r *http.Request) (any, error) { return d.search(r, "") }))
+	router.Operator.Get("/v1/decisions/{id}", handleJSON(func(r *http.Request) (any, error) {
 		id, err := PathID(r, "id")
 		if err != nil {
-			return err
+			return nil, err
 		}
-		return d.serve(w, r, id)
+		return d.search(r, id)
 	}))
-	router.Operator.Get("/v1/refusals", Handle(d.refusals))
-	router.Operator.Get("/v1/shadow", Handle(d.shadow))
+	router.Operator.Get("/v1/refusals", handleJSON(d.refusals))
+	router.Operator.Get("/v1/shadow", handleJSON(d.shadow))
 }
 
-func (d Decisions) serve(w http.ResponseWriter, r *http.Request, id string) error {
+func (d Decisions) search(r *http.Request, id string) (any, error) {
 	query, limit, err := decisionsQuery(r, nil, "limit", "marker", "q", "sequence", "server_id", "name", "request_id",
 		"project_id", "host", "outcome", "cause", "dry_run", "since", "until")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	query.ID = id
 	log := d.Log.Read(r.Context())
 	page := DecisionsPage{Warnings: append(log.Warnings, d.lookUpName(r.Context(), &query)...)}
 	page.Decisions, page.NextMarker = log.Page(query, limit)
 	if id != "" && len(page.Decisions) == 0 && query.Before == 0 {
-		return Errorf(http.StatusNotFound, "%s",
+		return nil, Errorf(http.StatusNotFound, "%s",
 			strings.Join(append([]string{"no recent decision concerns " + id}, page.Warnings...), "; "))
 	}
-	WriteJSON(w, http.StatusOK, page)
-	return nil
+	return page, nil
 }
 
 // lookUpName asks Nova for the servers that a query may name, and returns a warning if that fails.
@@ -82,26 +79,24 @@ func (d Decisions) lookUpName(ctx context.Context, query *decisions.Query) (warn
 // lastDay is the period of a summary that names no start.
 var lastDay = url.Values{"since": {"24h"}}
 
-func (d Decisions) refusals(w http.ResponseWriter, r *http.Request) error {
+func (d Decisions) refusals(r *http.Request) (any, error) {
 	query, _, err := decisionsQuery(r, lastDay, "project_id", "since", "until")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := admitHeavy(r); err != nil {
-		return err
+		return nil, err
 	}
-	WriteJSON(w, http.StatusOK, d.Log.Read(r.Context()).Refusals(query))
-	return nil
+	return d.Log.Read(r.Context()).Refusals(query), nil
 }
 
-func (d Decisions) shadow(w http.ResponseWriter, r *http.Request) error {
+func (d Decisions) shadow(r *http.Request) (any, error) {
 	query, limit, err := decisionsQuery(r, lastDay, "limit", "marker", "project_id", "cause", "since", "until")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := admitHeavy(r); err != nil {
-		return err
+		return nil, err
 	}
-	WriteJSON(w, http.StatusOK, d.Log.Read(r.Context()).Shadow(query, limit))
-	return nil
+	return d.Log.Read(r.Context()).Shadow(query, limit), nil
 }

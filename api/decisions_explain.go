@@ -11,37 +11,30 @@ type Explanations struct{ Explainer explain.Explainer }
 
 // Mount adds the routes.
 func (e Explanations) Mount(router *Router) {
-	router.Operator.Get("/v1/explain", Handle(func(w http.ResponseWriter, r *http.Request) error {
+	router.Operator.Get("/v1/explain", handleJSON(func(r *http.Request) (any, error) {
 		of, err := subject(r)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		explanation, err := e.Explainer.Explain(r.Context(), of)
-		if err == nil {
-			WriteJSON(w, http.StatusOK, explanation)
-		}
-		return err
+		return e.Explainer.Explain(r.Context(), of)
 	}))
-	router.Public.Get("/v1/refusals/own", Handle(func(w http.ResponseWriter, r *http.Request) error {
+	router.Public.Get("/v1/refusals/own", handleJSON(func(r *http.Request) (any, error) {
 		caller, err := router.options.Auth.Identify(r)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if caller != operator && caller.ProjectID == "" {
-			return Errorf(http.StatusForbidden, "this needs a token that is scoped to a project")
+			return nil, Errorf(http.StatusForbidden, "this needs a token that is scoped to a project")
 		}
 		of, err := subject(r)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		own, err := e.Explainer.Own(r.Context(), caller.ProjectID, of)
-		if err == nil {
-			WriteJSON(w, http.StatusOK, own)
-		}
-		return err
+		return e.Explainer.Own(r.Context(), caller.ProjectID, of)
 	}))
 }
 
+// subject reads the parameter that says what to explain.
 func subject(r *http.Request) (string, error) {
 	query, err := Query(r, "of")
 	if err == nil && query.Get("of") == "" {

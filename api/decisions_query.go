@@ -23,17 +23,17 @@ func decisionsQuery(r *http.Request, defaults url.Values, known ...string) (q de
 		ProjectID: get("project_id"), Host: get("host"), Outcome: get("outcome"), Cause: get("cause"),
 	}
 	var ok bool
-	if q.Before, ok = sequence(get("marker")); !ok {
+	if q.Before, ok = parseSequence(get("marker")); !ok {
 		return q, 0, Invalid("marker", "must be the next_marker of a page")
 	}
-	if q.Sequence, ok = sequence(get("sequence")); !ok {
+	if q.Sequence, ok = parseSequence(get("sequence")); !ok {
 		return q, 0, Invalid("sequence", "must be a decision's number")
 	}
 	const notATime = "must be a time such as 2026-03-01T22:00:00Z, or how long ago, such as 90m, 12h or 7d"
-	if q.Since, ok = moment(get("since")); !ok {
+	if q.Since, ok = parseTime(get("since")); !ok {
 		return q, 0, Invalid("since", notATime)
 	}
-	if q.Until, ok = moment(get("until")); !ok {
+	if q.Until, ok = parseTime(get("until")); !ok {
 		return q, 0, Invalid("until", notATime)
 	}
 	if !q.Until.IsZero() && q.Until.Before(q.Since) {
@@ -49,14 +49,14 @@ func decisionsQuery(r *http.Request, defaults url.Values, known ...string) (q de
 	return q, limit, err
 }
 
-// sequence reads a decision's number, or nothing as 0.
-func sequence(text string) (number uint64, ok bool) {
+// parseSequence reads a decision's number, or nothing as 0.
+func parseSequence(text string) (number uint64, ok bool) {
 	number, err := strconv.ParseUint(text, 10, 64)
 	return number, text == "" || err == nil && number > 0
 }
 
-// moment reads a time of RFC 3339, or how long ago, or nothing as the zero time.
-func moment(text string) (at time.Time, ok bool) {
+// parseTime reads a time of RFC 3339, or how long ago, or nothing as the zero time.
+func parseTime(text string) (at time.Time, ok bool) {
 	if at, err := time.Parse(time.RFC3339, text); err == nil || text == "" {
 		return at, true
 	}

@@ -66,6 +66,13 @@ func Invalid(field, format string, args ...any) *Error {
 	return err
 }
 
+// under returns the error of a field as one of the object that holds it, such as "request".
+func (e *Error) under(parent string) *Error {
+	moved := *e
+	moved.Field, moved.Message = parent+"."+e.Field, parent+"."+e.Message
+	return &moved
+}
+
 func (e *Error) causedBy(cause error) *Error {
 	e.cause = cause
 	return e
@@ -91,7 +98,7 @@ func AsError(err error) *Error {
 		"internal error; the log has the cause under this request's id").causedBy(err)
 }
 
-// Outcome words the failure of a request for the log of decisions.
+// Outcome describes the failure of a request for the log of decisions.
 func (e *Error) Outcome(ctx context.Context, began time.Time, request *scheduler.Request) scheduler.Outcome {
 	return scheduler.Outcome{
 		RequestID: requestid.RequestID(ctx), At: began, Took: time.Since(began), Request: request,
@@ -131,13 +138,4 @@ func WriteError(w http.ResponseWriter, r *http.Request, err error) {
 		e.failure = failure
 	}
 	WriteJSON(w, failure.Status, failure.Body())
-}
-
-// Handle adapts a handler that returns its error instead of writing it.
-func Handle(handler func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if err := handler(w, r); err != nil {
-			WriteError(w, r, err)
-		}
-	}
 }

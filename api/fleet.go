@@ -20,53 +20,42 @@ type Fleet struct {
 
 // Mount adds the routes.
 func (f Fleet) Mount(router *Router) {
-	router.Operator.Get("/v1/fleet", Handle(f.overview))
-	router.Operator.Get("/v1/fleet/host", Handle(f.host))
-	router.Operator.Get("/v1/source", Handle(f.source))
+	router.Operator.Get("/v1/fleet", handleJSON(f.overview))
+	router.Operator.Get("/v1/fleet/host", handleJSON(f.host))
+	router.Operator.Get("/v1/source", handleJSON(f.source))
 }
 
 // source needs no host state, so the web page also checks a token with it.
-func (f Fleet) source(w http.ResponseWriter, _ *http.Request) error {
-	WriteJSON(w, http.StatusOK, map[string]string{"kind": f.Source})
-	return nil
+func (f Fleet) source(*http.Request) (any, error) {
+	return map[string]string{"kind": f.Source}, nil
 }
 
-func (f Fleet) overview(w http.ResponseWriter, r *http.Request) error {
+func (f Fleet) overview(r *http.Request) (any, error) {
 	if err := admitHeavy(r); err != nil {
-		return err
+		return nil, err
 	}
-	overview, err := fleet.Summarize(f.State)
-	if err != nil {
-		return err
-	}
-	WriteJSON(w, http.StatusOK, overview)
-	return nil
+	return fleet.Summarize(f.State)
 }
 
 // host takes the name in the query, as not every name survives in a path.
-func (f Fleet) host(w http.ResponseWriter, r *http.Request) error {
-	query, err := Query(r, "name", "limit")
+func (f Fleet) host(r *http.Request) (any, error) {
+	query, limit, err := pageQuery(r, maxHostContents, "name", "limit")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	name := query.Get("name")
 	if name == "" {
-		return Invalid("name", "is required")
-	}
-	limit, err := Limit(query, maxHostContents)
-	if err != nil {
-		return err
+		return nil, Invalid("name", "is required")
 	}
 	host, err := fleet.Describe(f.State, name, limit)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if host == nil {
-		return Errorf(http.StatusNotFound, "there is no host %q", clip(name))
+		return nil, Errorf(http.StatusNotFound, "there is no host %q", clip(name))
 	}
 	if f.Contents != nil {
 		f.Contents.AddTo(r.Context(), host, limit)
 	}
-	WriteJSON(w, http.StatusOK, host)
-	return nil
+	return host, nil
 }

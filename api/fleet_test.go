@@ -35,7 +35,8 @@ func fleetRouter(cloud *hoststate.Cloud) *Router {
 func TestFleet(t *testing.T) {
 	file, err := inventory.Parse("cloud.yaml", []byte(`
 hosts:
-  - {name: a, up: false, vcpus: {total: 4, used: 4}, memory_mb: {total: 1100, reserved: 100, used: 999}, disk_gb: {total: 10}, instances: [x]}
+  - {name: a, up: false, vcpus: {total: 4, used: 4}, memory_mb: {total: 1100, reserved: 100, used: 999},
+     disk_gb: {total: 10}, instances: [x]}
   - {name: b, enabled: false, vcpus: {total: 0}, memory_mb: {total: 1000, used: 1500}, disk_gb: {total: 10}}
   - {name: c, vcpus: {total: 4}, memory_mb: {total: 1000}, disk_gb: {total: 10}}
 aggregates:
@@ -50,13 +51,15 @@ pools:
 	router := fleetRouter(&file.Cloud)
 
 	assert.JSONEq(t, `{
-		"totals": {"instances": 1, "memory_mb": {"used": 2499, "capacity": 3000}, "vcpus": {"used": 4, "capacity": 32}, "pool_gb": {"used": 160, "capacity": 300}},
+		"totals": {"instances": 1, "memory_mb": {"used": 2499, "capacity": 3000}, "vcpus": {"used": 4, "capacity": 32},
+			"pool_gb": {"used": 160, "capacity": 300}},
 		"names": ["c", "a", "b"], "zones": ["east", "nova"], "zone": [0, 1, 1], "down": [1], "disabled": [2],
 		"ram": [0, 99, 150], "cpu": [0, 25, null], "pool": [null, 75, null]}`, call(router, "GET", "/v1/fleet", "").Body.String())
 	assert.JSONEq(t, `{"name": "c", "zones": ["east"], "enabled": true, "up": true, "instances": 0, "aggregates": ["rack"], "traits": [],
 		"servers": [], "volumes": [], "volume_count": 0,
 		"memory_mb": {"used": 0, "capacity": 1000}, "vcpus": {"used": 0, "capacity": 16}, "disk_gb": {"used": 0, "capacity": 10},
-		"pools": [{"name": "c@lvm#vague", "thin": false, "free": "unknown"}]}`, call(router, "GET", "/v1/fleet/host?name=c", "").Body.String())
+		"pools": [{"name": "c@lvm#vague", "thin": false, "free": "unknown"}]}`,
+		call(router, "GET", "/v1/fleet/host?name=c", "").Body.String())
 	assert.Equal(t, "not_found", failureOf(t, call(router, "GET", "/v1/fleet/host?name=d", ""), 404).Code)
 	assert.Equal(t, "name", failureOf(t, call(router, "GET", "/v1/fleet/host", ""), 400).Field)
 }

@@ -34,7 +34,8 @@ func TestFocusIsAnExcerptOfTheWholeExplanation(t *testing.T) {
 }
 
 func TestFocusOnARefusal(t *testing.T) {
-	answer := call(demo(t), "POST", "/v1/schedule", `{"flavor": {"vcpus": 1, "memory_mb": 9999999}, "focus": {"best": 3, "hosts": ["node09"]}}`)
+	answer := call(demo(t), "POST", "/v1/schedule",
+		`{"flavor": {"vcpus": 1, "memory_mb": 9999999}, "focus": {"best": 3, "hosts": ["node09"]}}`)
 	var names []string
 	for _, verdict := range decoded[scheduler.Decision](t, answer, 409).Hosts {
 		names = append(names, verdict.Name)

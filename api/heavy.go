@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 )
 
-// Limits on the memory of heavy reads, all routes together.
+// A heavy read is a request whose answer describes every host. These limit their memory, all routes together.
 const (
 	// maxHeavyReads is how many answers that describe every host are put together at once.
 	maxHeavyReads = 4
@@ -24,12 +24,12 @@ func (h *heavyReads) checkUnsent() error {
 	if h.unsent.Load() < maxUnsent {
 		return nil
 	}
-	return Errorf(http.StatusTooManyRequests, "large answers that their callers have not read yet fill the limit of %d MiB",
-		maxUnsent>>20)
+	return Errorf(http.StatusTooManyRequests,
+		"large answers that their callers have not read yet fill the limit of %d MiB", maxUnsent>>20)
 }
 
-// admitHeavy goes before work whose memory grows with the cloud. It waits for a turn, which
-// lasts until the answer is encoded. That answer is then never refused.
+// admitHeavy is called before work whose memory grows with the cloud. It waits for one of maxHeavyReads
+// places, which the request keeps until its answer is encoded. That answer is then never refused.
 func admitHeavy(r *http.Request) error {
 	e := exchangeOf(r.Context())
 	select {
@@ -43,7 +43,7 @@ func admitHeavy(r *http.Request) error {
 
 // holdAnswer counts an encoded answer until the request ends. It may refuse only that of a GET, which changed nothing.
 func (e *exchange) holdAnswer(size int) error {
-	defer e.endTurn()
+	defer e.doneBuilding()
 	if size <= largeAnswer {
 		return nil
 	}
@@ -57,7 +57,7 @@ func (e *exchange) holdAnswer(size int) error {
 	return nil
 }
 
-func (e *exchange) endTurn() {
+func (e *exchange) doneBuilding() {
 	if e.building {
 		e.building = false
 		<-e.heavy.building
@@ -65,7 +65,7 @@ func (e *exchange) endTurn() {
 }
 
 func (e *exchange) releaseHeavy() {
-	if e.endTurn(); e.unsent > 0 {
+	if e.doneBuilding(); e.unsent > 0 {
 		e.heavy.unsent.Add(-e.unsent)
 	}
 }

@@ -36,11 +36,7 @@ func (l Locality) get(w http.ResponseWriter, r *http.Request) error {
 			return nil
 		}
 	}
-	query, err := Query(r, "limit", "marker", "host", "project_id", "all", "refresh")
-	if err != nil {
-		return err
-	}
-	limit, err := Limit(query, maxLocalityPage)
+	query, limit, err := pageQuery(r, maxLocalityPage, "limit", "marker", "host", "project_id", "all", "refresh")
 	if err != nil {
 		return err
 	}

@@ -57,6 +57,14 @@ func Limit(query url.Values, most int) (int, error) {
 	return min(limit, most), nil
 }
 
+// pageQuery is [Query] and [Limit] together, for a listing. known must include "limit".
+func pageQuery(r *http.Request, most int, known ...string) (query url.Values, limit int, err error) {
+	if query, err = Query(r, known...); err == nil {
+		limit, err = Limit(query, most)
+	}
+	return query, limit, err
+}
+
 // Switch reads a parameter that is true or false, and false if absent.
 func Switch(query url.Values, name string) (bool, error) {
 	if value := query.Get(name); query.Has(name) && value != "true" && value != "false" {

@@ -25,41 +25,33 @@ type CapacityRequest struct {
 
 // Mount adds the routes.
 func (p Planning) Mount(router *Router) {
-	router.Operator.Get("/v1/capacity", Handle(p.getTable))
-	router.Operator.Post("/v1/capacity", answerHeavy(p.Capacity))
-	router.Operator.Post("/v1/headroom", answerHeavy(p.Headroom))
+	router.Operator.Get("/v1/capacity", handleJSON(p.getTable))
+	router.Operator.Post("/v1/capacity", handleHeavy(p.Capacity))
+	router.Operator.Post("/v1/headroom", handleHeavy(p.Headroom))
 }
 
-// answerHeavy serves a question whose memory grows with the cloud.
-func answerHeavy[Question, Answer any](ask func(context.Context, *Question) (Answer, error)) http.HandlerFunc {
-	return Handle(func(w http.ResponseWriter, r *http.Request) error {
+// handleHeavy serves a question whose memory grows with the cloud.
+func handleHeavy[Question, Answer any](ask func(context.Context, *Question) (Answer, error)) http.HandlerFunc {
+	return handleJSON(func(r *http.Request) (any, error) {
 		var body Question
 		if err := Decode(r, &body); err != nil {
-			return err
+			return nil, err
 		}
 		if err := admitHeavy(r); err != nil {
-			return err
+			return nil, err
 		}
-		answer, err := ask(r.Context(), &body)
-		if err == nil {
-			WriteJSON(w, http.StatusOK, answer)
-		}
-		return err
+		return ask(r.Context(), &body)
 	})
 }
 
-func (p Planning) getTable(w http.ResponseWriter, r *http.Request) error {
+func (p Planning) getTable(r *http.Request) (any, error) {
 	if _, err := Query(r); err != nil {
-		return err
+		return nil, err
 	}
 	if err := admitHeavy(r); err != nil {
-		return err
+		return nil, err
 	}
-	table, err := p.Planner.Table(r.Context())
-	if err == nil {
-		WriteJSON(w, http.StatusOK, table)
-	}
-	return err
+	return p.Planner.Table(r.Context())
 }
 
 // Capacity is POST /v1/capacity without the HTTP. A request with volumes and no flavor
@@ -80,7 +72,7 @@ func (p Planning) Capacity(ctx context.Context, body *CapacityRequest) (*plannin
 	if err == nil {
 		capacity.Warnings = slices.Concat(warnings, capacity.Warnings)
 	} else if bad := AsError(err); bad.Field != "" && !strings.HasPrefix(bad.Field, "request.") {
-		return nil, &Error{Status: bad.Status, Code: bad.Code, Field: "request." + bad.Field, Message: "request." + bad.Message}
+		return nil, bad.under("request")
 	}
 	return capacity, err
 }

@@ -22,19 +22,15 @@ type RebalanceRequest struct {
 
 // Mount adds the route.
 func (a Rebalancer) Mount(router *Router) {
-	router.Operator.Post("/v1/rebalance/plan", Handle(a.postPlan))
+	router.Operator.Post("/v1/rebalance/plan", handleJSON(a.postPlan))
 }
 
-func (a Rebalancer) postPlan(w http.ResponseWriter, r *http.Request) error {
+func (a Rebalancer) postPlan(r *http.Request) (any, error) {
 	var body RebalanceRequest
 	if err := Decode(r, &body); err != nil {
-		return err
+		return nil, err
 	}
-	plan, err := a.Plan(r.Context(), &body)
-	if err == nil {
-		WriteJSON(w, http.StatusOK, plan)
-	}
-	return err
+	return a.Plan(r.Context(), &body)
 }
 
 // Plan is POST /v1/rebalance/plan without the HTTP.

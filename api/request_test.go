@@ -40,7 +40,8 @@ func series(count int, format string) string {
 }
 
 const everyField = `{
-	"flavor": {"id": "1", "name": "small", "vcpus": 1, "memory_mb": 2, "root_gb": 3, "ephemeral_gb": 4, "swap_mb": 5, "extra_specs": {"a": "b"}},
+	"flavor": {"id": "1", "name": "small", "vcpus": 1, "memory_mb": 2, "root_gb": 3, "ephemeral_gb": 4, "swap_mb": 5,
+			"extra_specs": {"a": "b"}},
 	"image": {"id": "i", "name": "debian", "properties": {"c": "d"}}, "project_id": "demo", "availability_zone": "a",
 	"num_instances": 2, "instance_ids": ["x", "y"], "scheduler_hints": {"group": "g", "different_host": ["p", "q"]},
 	"volumes": [{"id": "v", "locality": "disabled"}, {"size_gb": 1.5, "volume_type": "thick", "new_id": "n"}], "locality": "strict-local",
@@ -53,7 +54,8 @@ func TestEveryFieldReachesTheScheduler(t *testing.T) {
 	assert.Equal(t, &scheduler.Request{
 		Request: hoststate.Request{
 			Flavor: hoststate.Flavor{
-				ID: "1", Name: "small", VCPUs: 1, MemoryMB: 2, RootGB: 3, EphemeralGB: 4, SwapMB: 5, ExtraSpecs: map[string]string{"a": "b"},
+				ID: "1", Name: "small", VCPUs: 1, MemoryMB: 2, RootGB: 3, EphemeralGB: 4, SwapMB: 5,
+				ExtraSpecs: map[string]string{"a": "b"},
 			},
 			Image:     hoststate.Image{ID: "i", Name: "debian", Properties: map[string]string{"c": "d"}},
 			ProjectID: "demo", AvailabilityZone: "a", Hints: hoststate.Hints{"group": {"g"}, "different_host": {"p", "q"}},

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"context"
 	"net/http"
 
 	"github.com/berth/berth/internal/rollout"
@@ -21,16 +20,16 @@ type RolloutList struct {
 
 // Mount adds the routes.
 func (a Rollouts) Mount(router *Router) {
-	owned := router.Operator.With(atLeader(a.Forwarder, rollout.Role), withActor)
-	owned.Post("/v1/rollouts/plan", Handle(a.plan))
-	owned.Post("/v1/rollouts", Handle(a.start))
-	owned.Get("/v1/rollouts", Handle(a.list))
-	owned.Get("/v1/rollouts/{id}", withRollout(a.Engine.Status))
-	owned.Post("/v1/rollouts/{id}/approve", withRollout(a.Engine.Approve))
-	owned.Post("/v1/rollouts/{id}/pause", withRollout(a.Engine.Pause))
-	owned.Post("/v1/rollouts/{id}/resume", withRollout(a.Engine.Resume))
-	owned.Post("/v1/rollouts/{id}/cancel", withRollout(a.Engine.Cancel))
-	owned.Put("/v1/rollouts/{id}/budget", Handle(a.setBudget))
+	leader := router.Operator.With(atLeader(a.Forwarder, rollout.Role), withActor)
+	leader.Post("/v1/rollouts/plan", handleJSON(a.plan))
+	leader.Post("/v1/rollouts", Handle(a.start))
+	leader.Get("/v1/rollouts", handleJSON(a.list))
+	leader.Get("/v1/rollouts/{id}", handleByID("id", a.Engine.Status))
+	leader.Post("/v1/rollouts/{id}/approve", handleByID("id", a.Engine.Approve))
+	leader.Post("/v1/rollouts/{id}/pause", handleByID("id", a.Engine.Pause))
+	leader.Post("/v1/rollouts/{id}/resume", handleByID("id", a.Engine.Resume))
+	leader.Post("/v1/rollouts/{id}/cancel", handleByID("id", a.Engine.Cancel))
+	leader.Put("/v1/rollouts/{id}/budget", handleJSON(a.setBudget))
 }
 
 // withActor is middleware that names the caller for a rollout's record.
@@ -45,16 +44,12 @@ func withActor(next http.Handler) http.Handler {
 	})
 }
 
-func (a Rollouts) plan(w http.ResponseWriter, r *http.Request) error {
+func (a Rollouts) plan(r *http.Request) (any, error) {
 	var spec rollout.Spec
 	if err := Decode(r, &spec); err != nil {
-		return err
+		return nil, err
 	}
-	plan, err := a.Engine.Plan(r.Context(), spec)
-	if err == nil {
-		WriteJSON(w, http.StatusOK, plan)
-	}
-	return err
+	return a.Engine.Plan(r.Context(), spec)
 }
 
 func (a Rollouts) start(w http.ResponseWriter, r *http.Request) error {
@@ -70,40 +65,24 @@ func (a Rollouts) start(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
-func (a Rollouts) list(w http.ResponseWriter, r *http.Request) error {
+func (a Rollouts) list(r *http.Request) (any, error) {
 	if _, err := Query(r); err != nil {
-		return err
+		return nil, err
 	}
 	list, err := a.Engine.List(r.Context())
-	if err == nil {
-		WriteJSON(w, http.StatusOK, RolloutList{list})
-	}
-	return err
+	return RolloutList{list}, err
 }
 
-func (a Rollouts) setBudget(w http.ResponseWriter, r *http.Request) error {
+func (a Rollouts) setBudget(r *http.Request) (any, error) {
 	var body struct {
 		Budget int `json:"budget"`
 	}
 	if err := Decode(r, &body); err != nil {
-		return err
+		return nil, err
 	}
-	withRollout(func(ctx context.Context, id string) (rollout.Status, error) {
-		return a.Engine.SetBudget(ctx, id, body.Budget)
-	})(w, r)
-	return nil
-}
-
-func withRollout(call func(ctx context.Context, id string) (rollout.Status, error)) http.HandlerFunc {
-	return Handle(func(w http.ResponseWriter, r *http.Request) error {
-		id, err := PathID(r, "id")
-		if err != nil {
-			return err
-		}
-		status, err := call(r.Context(), id)
-		if err == nil {
-			WriteJSON(w, http.StatusOK, status)
-		}
-		return err
-	})
+	id, err := PathID(r, "id")
+	if err != nil {
+		return nil, err
+	}
+	return a.Engine.SetBudget(r.Context(), id, body.Budget)
 }

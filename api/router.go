@@ -14,7 +14,6 @@ import (
 
 	"github.com/berth/berth/internal/report/metrics"
 	"github.com/berth/berth/internal/scheduler"
-	"github.com/berth/berth/internal/store/replica"
 )
 
 // Options are what a [Router] needs. All but Auth must be set.
@@ -43,8 +42,8 @@ type Router struct {
 	Busy func(w http.ResponseWriter, r *http.Request, message string) bool
 
 	options Options
-	// slots has a limit for each of [limitedApart], and a last one for all other routes.
-	slots [len(limitedApart) + 1]chan struct{}
+	// slots has a limit for each of [separateLimits], and a last one for all other routes.
+	slots [len(separateLimits) + 1]chan struct{}
 	heavy heavyReads
 }
 
@@ -58,52 +57,58 @@ func NewRouter(options Options) *Router {
 	for i := range router.slots {
 		router.slots[i] = make(chan struct{}, options.MaxConcurrent)
 	}
-	mux.NotFound(Handle(func(_ http.ResponseWriter, r *http.Request) error {
-		return Errorf(http.StatusNotFound, "there is no %s", clip(r.URL.Path))
-	}))
+	mux.NotFound(Handle(router.notFound))
 	mux.MethodNotAllowed(Handle(router.wrongMethod))
 	for _, method := range []string{http.MethodGet, http.MethodHead} {
-		mux.Method(method, "/healthz", Handle(healthy))
-		mux.Method(method, "/readyz", Handle(router.ready))
+		mux.Method(method, "/healthz", handleJSON(healthy))
+		mux.Method(method, "/readyz", handleJSON(router.ready))
 	}
 	mux.Method(http.MethodGet, "/metrics", options.Metrics.Handler())
 	return router
 }
 
-// limitedApart lists the paths that each have a concurrency limit of their own. Calls that wait
+// separateLimits lists the paths that each have a concurrency limit of their own. Calls that wait
 // for Nova or Cinder must not shut out the shims, for which those are waiting in turn.
-var limitedApart = [...]string{"/v1/nova/", "/v1/cinder/", "/v1/", "/extender/"}
+var separateLimits = [...]string{"/v1/nova/", "/v1/cinder/", "/v1/", "/extender/"}
 
 func (router *Router) slotsFor(path string) chan struct{} {
-	for i, prefix := range limitedApart {
+	for i, prefix := range separateLimits {
 		if strings.HasPrefix(path, prefix) {
 			return router.slots[i]
 		}
 	}
-	return router.slots[len(limitedApart)]
+	return router.slots[len(separateLimits)]
 }
 
 // isProbe names the routes that must answer however busy the server is.
 func isProbe(path string) bool { return path == "/healthz" || path == "/readyz" || path == "/metrics" }
 
-func healthy(w http.ResponseWriter, _ *http.Request) error {
-	WriteJSON(w, http.StatusOK, map[string]string{"status": "ok"})
-	return nil
-}
+func healthy(*http.Request) (any, error) { return map[string]string{"status": "ok"}, nil }
 
 // ready needs no token, so the cause, which may name addresses, goes only to the log.
-func (router *Router) ready(w http.ResponseWriter, r *http.Request) error {
+func (router *Router) ready(r *http.Request) (any, error) {
 	if err := router.options.Ready(); err != nil {
 		public := "not ready"
 		if failed, ok := errors.AsType[*scheduler.Error](err); ok {
 			public = failed.Public
 		}
-		return Errorf(http.StatusServiceUnavailable, "%s", public).causedBy(err)
+		return nil, Errorf(http.StatusServiceUnavailable, "%s", public).causedBy(err)
 	}
-	return healthy(w, r)
+	return healthy(r)
 }
 
-var methods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
+func (router *Router) notFound(_ http.ResponseWriter, r *http.Request) error {
+	var why string
+	if strings.HasPrefix(r.URL.Path, "/v1/attachments/") &&
+		!router.Public.Match(chi.NewRouteContext(), http.MethodGet, operationsPath) {
+		why = "; attaching volumes needs OpenStack as Berth's source"
+	}
+	return Errorf(http.StatusNotFound, "there is no %s%s", clip(r.URL.Path), why)
+}
+
+var methods = []string{
+	http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete,
+}
 
 func (router *Router) wrongMethod(w http.ResponseWriter, r *http.Request) error {
 	var allowed []string
@@ -114,20 +119,4 @@ func (router *Router) wrongMethod(w http.ResponseWriter, r *http.Request) error 
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
 	return Errorf(http.StatusMethodNotAllowed, "%s does not take %s", clip(r.URL.Path), clip(r.Method))
-}
-
-// atLeader is middleware that runs a handler on the replica that has a role.
-func atLeader(forwarder replica.Forwarder, role string) func(http.Handler) http.Handler {
-	return func(next http.Handler) http.Handler {
-		return Handle(func(w http.ResponseWriter, r *http.Request) error {
-			forwarded, err := forwarder.Forward(w, r, role)
-			if err != nil {
-				return Errorf(http.StatusServiceUnavailable, "%v", replica.ErrUnreachable).causedBy(err)
-			}
-			if !forwarded {
-				next.ServeHTTP(w, r)
-			}
-			return nil
-		})
-	}
 }

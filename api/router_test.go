@@ -66,6 +66,9 @@ func failureOf(t testing.TB, answer *httptest.ResponseRecorder, status int) Erro
 func TestUnknownRoutesAnswerInJSON(t *testing.T) {
 	router := newRouter()
 	assert.Equal(t, "not_found", failureOf(t, call(router, "GET", "/v1/nothing", ""), 404).Code)
+	assert.Contains(t, failureOf(t, call(router, "GET", "/v1/attachments/queues", ""), 404).Message, "needs OpenStack")
+	Attachments{}.Mount(router)
+	assert.Equal(t, "there is no /v1/attachments/x", failureOf(t, call(router, "GET", "/v1/attachments/x", ""), 404).Message)
 	answer := call(router, "POST", "/healthz", "")
 	assert.Equal(t, "method_not_allowed", failureOf(t, answer, 405).Code)
 	assert.Equal(t, "GET, HEAD", answer.Header().Get("Allow"))

@@ -31,33 +31,32 @@ type Placer struct {
 
 // Mount adds the routes.
 func (p Placer) Mount(router *Router) {
-	router.Operator.Post("/v1/schedule", Handle(p.postSchedule))
-	router.Operator.Get("/v1/claims", Handle(p.listClaims))
-	router.Operator.Get("/v1/claims/{instance_id}", Handle(p.getClaim))
+	router.Operator.Post("/v1/schedule", handleJSON(p.postSchedule))
+	router.Operator.Get("/v1/claims", handleJSON(p.listClaims))
+	router.Operator.Get("/v1/claims/{instance_id}", handleByID("instance_id", p.getClaim))
 	router.Operator.Delete("/v1/claims/{instance_id}", Handle(p.deleteClaim))
 }
 
-func (p Placer) postSchedule(w http.ResponseWriter, r *http.Request) error {
+func (p Placer) postSchedule(r *http.Request) (any, error) {
 	var body ScheduleRequest
 	if err := Decode(r, &body); err != nil {
-		return err
+		return nil, err
 	}
 	if body.Explain || body.Verdicts {
 		if err := admitHeavy(r); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	decision, err := p.Schedule(r.Context(), &body)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if !body.DryRun {
 		first := decision.Placements[0]
 		Note(r.Context(), slog.Int("claims", len(decision.Placements)), slog.String("instance", first.InstanceID),
 			slog.String("host", first.Host))
 	}
-	WriteJSON(w, http.StatusOK, decision)
-	return nil
+	return decision, nil
 }
 
 // Schedule is POST /v1/schedule without the HTTP.
@@ -114,7 +113,7 @@ func (p Placer) resolve(
 func (p Placer) resolveInner(ctx context.Context, body *ScheduleRequest) (*scheduler.Request, []string, error) {
 	request, warnings, err := p.resolve(ctx, body, func(*scheduler.Request) {})
 	if bad, is := errors.AsType[*Error](err); is && bad.Field != "" {
-		bad.Field, bad.Message = "request."+bad.Field, "request."+bad.Message
+		return nil, nil, bad.under("request")
 	}
 	return request, warnings, err
 }

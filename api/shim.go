@@ -62,12 +62,12 @@ type shimAnswer struct {
 }
 
 // Mount adds the route.
-func (s Shim) Mount(router *Router) { router.Operator.Post("/v1/nova/select", Handle(s.post)) }
+func (s Shim) Mount(router *Router) { router.Operator.Post("/v1/nova/select", handleJSON(s.post)) }
 
-func (s Shim) post(w http.ResponseWriter, r *http.Request) error {
+func (s Shim) post(r *http.Request) (any, error) {
 	var q shimQuestion
 	if err := Decode(r, &q); err != nil {
-		return err
+		return nil, err
 	}
 	ctx, began := r.Context(), time.Now()
 	answer, err := s.answer(ctx, &q)
@@ -75,7 +75,7 @@ func (s Shim) post(w http.ResponseWriter, r *http.Request) error {
 		s.recordFailure(ctx, began, &q, answer, err)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if len(answer.Preferred) > 0 {
 		Note(ctx, slog.String("host", answer.Preferred[0]))
@@ -85,8 +85,7 @@ func (s Shim) post(w http.ResponseWriter, r *http.Request) error {
 			slog.WarnContext(ctx, warning, "instance", clip(q.Request.InstanceIDs[0]))
 		}
 	}
-	WriteJSON(w, http.StatusOK, answer)
-	return nil
+	return answer, nil
 }
 
 func (s Shim) answer(ctx context.Context, q *shimQuestion) (*shimAnswer, error) {
@@ -130,7 +129,8 @@ func (q *shimQuestion) check() *Error {
 	}
 	for i, v := range q.ToCreate {
 		field := item("volumes_to_create", i)
-		if err := cmp.Or(checkName(field, v.Type), checkName(field, v.ImageID), checkName(field, v.SnapshotID)); err != nil {
+		err := cmp.Or(checkName(field, v.Type), checkName(field, v.ImageID), checkName(field, v.SnapshotID))
+		if err != nil {
 			return err
 		}
 	}
@@ -153,8 +153,9 @@ func (s Shim) decide(ctx context.Context, q *shimQuestion) (*shimAnswer, *schedu
 		r.Chooser, r.Batch, r.CinderPlaces, r.Replace, r.Verdicts = scheduler.InOrder, q.Batch, q.NewVolumes, true, true
 		r.GlobalRequestID = requestid.RequestID(ctx)
 		for _, v := range q.ToCreate {
-			r.NewVolumes = append(r.NewVolumes,
-				hoststate.VolumeRequest{SizeGB: float64(v.SizeGB), TypeName: v.Type, ImageID: v.ImageID, SnapshotID: v.SnapshotID})
+			r.NewVolumes = append(r.NewVolumes, hoststate.VolumeRequest{
+				SizeGB: float64(v.SizeGB), TypeName: v.Type, ImageID: v.ImageID, SnapshotID: v.SnapshotID,
+			})
 		}
 		if q.Random {
 			r.Chooser = scheduler.AtRandom

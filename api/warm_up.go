@@ -8,14 +8,14 @@ import (
 	"github.com/berth/berth/internal/scheduler"
 )
 
-// Rehearse takes one request that fits and one that does not from JSON to JSON, so
-// that the first callers do not wait for codecs to be built and memory to be mapped.
+// Rehearse warms the server up. It takes one request that fits and one that does not from JSON
+// to JSON, so that the first callers do not wait for codecs to be built and memory to be mapped.
 // probe must hold and record nothing.
 func Rehearse(ctx context.Context, probe func(context.Context, scheduler.Request) (*scheduler.Decision, error)) {
 	for _, vcpus := range []string{"1", "1000000"} {
 		var body ScheduleRequest
-		text := `{"flavor": {"vcpus": ` + vcpus +
-			`, "memory_mb": 1, "extra_specs": {"a:b": "c"}}, "image": {"properties": {"a": "b"}}, "scheduler_hints": {"a": "b"}}`
+		text := `{"flavor": {"vcpus": ` + vcpus + `, "memory_mb": 1, "extra_specs": {"a:b": "c"}},
+			"image": {"properties": {"a": "b"}}, "scheduler_hints": {"a": "b"}}`
 		if DecodeFrom(strings.NewReader(text), &body) != nil || body.check() != nil {
 			continue
 		}

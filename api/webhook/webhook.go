@@ -61,40 +61,44 @@ func (h Webhook) admit(w http.ResponseWriter, r *http.Request) error {
 	}
 	err := json.UnmarshalRead(http.MaxBytesReader(w, r.Body, api.MaxBodyBytes), &review)
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
-		return api.Errorf(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d MiB", api.MaxBodyBytes>>20)
+		return api.Errorf(http.StatusRequestEntityTooLarge,
+			"the body is larger than the limit of %d MiB", api.MaxBodyBytes>>20)
 	}
 	if err != nil || review.APIVersion != reviewVersion || review.Request.UID == "" {
 		return api.Errorf(http.StatusBadRequest, "the body must be an AdmissionReview of %s with a request", reviewVersion)
 	}
 	answer := response{UID: review.Request.UID, Allowed: true}
-	if h.takes(r.Context(), &review.Request) {
+	if h.isForBerth(r.Context(), &review.Request) {
 		answer.PatchType = "JSONPatch"
-		answer.Patch, err = json.Marshal([]map[string]string{{"op": "add", "path": "/spec/schedulerName", "value": h.SchedulerName}})
+		answer.Patch, err = json.Marshal([]map[string]string{
+			{"op": "add", "path": "/spec/schedulerName", "value": h.SchedulerName},
+		})
 		if err != nil {
 			return err
 		}
 	}
-	api.WriteJSON(w, http.StatusOK, map[string]any{"apiVersion": reviewVersion, "kind": "AdmissionReview", "response": answer})
+	api.WriteJSON(w, http.StatusOK,
+		map[string]any{"apiVersion": reviewVersion, "kind": "AdmissionReview", "response": answer})
 	return nil
 }
 
-// takes reports whether the request makes a pod that Berth's scheduler should place.
-func (h Webhook) takes(ctx context.Context, r *request) bool {
+// isForBerth reports whether the request makes a pod that Berth's scheduler should place.
+func (h Webhook) isForBerth(ctx context.Context, r *request) bool {
 	if r.Operation != "CREATE" || r.Kind.Group != "" || r.Kind.Kind != "Pod" {
 		return false
 	}
 	var pod kubernetes.Pod
-	var wishes podWishes
-	if err := errors.Join(json.Unmarshal(r.Object, &pod), json.Unmarshal(r.Object, &wishes)); err != nil {
+	var scheduling podScheduling
+	if err := errors.Join(json.Unmarshal(r.Object, &pod), json.Unmarshal(r.Object, &scheduling)); err != nil {
 		api.Note(ctx, slog.Any("cause", err))
 		return false
 	}
 	pod.Namespace = r.Namespace // The pod itself need not say.
-	return !wishes.settled() && (doctor.IsProbe(pod.Name) || h.Follows(ctx, &pod))
+	return !scheduling.alreadyChosen() && (doctor.IsProbe(pod.Name) || h.Follows(ctx, &pod))
 }
 
-// podWishes is what a pod says of its own scheduling.
-type podWishes struct {
+// podScheduling is the fields with which a pod chooses its own scheduler or node.
+type podScheduling struct {
 	Metadata struct {
 		Labels map[string]string `json:"labels"`
 		Owners []owner           `json:"ownerReferences"`
@@ -109,8 +113,8 @@ type owner struct {
 	Kind string `json:"kind"`
 }
 
-// settled reports whether someone has chosen the pod's scheduler or its node, as a DaemonSet does.
-func (p *podWishes) settled() bool {
+// alreadyChosen reports whether someone has chosen the pod's scheduler or its node, as a DaemonSet does.
+func (p *podScheduling) alreadyChosen() bool {
 	return p.Spec.SchedulerName != "" && p.Spec.SchedulerName != defaultScheduler || p.Spec.NodeName != "" ||
 		p.Metadata.Labels[optOutLabel] == "disabled" || slices.Contains(p.Metadata.Owners, owner{"DaemonSet"})
 }
