@@ -3,7 +3,6 @@ package inventory
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -30,8 +29,8 @@ func build(text []byte) (*Inventory, error) {
 	volumes, instances := make(index, len(text)/512), make(index, len(text)/128)
 	b := builder{
 		Inventory: Inventory{volumes: volumes, volumeTypes: index{}, groups: index{}, flavors: index{}, images: index{}},
-		hosts:     index{}, instances: instances, aggregates: index{}, pools: index{}, flavorNames: index{}, typeIDs: index{},
-		servers: index{},
+		hosts:     index{}, aggregates: index{}, pools: index{}, servers: index{}, instances: instances,
+		flavorNames: index{}, typeIDs: index{},
 	}
 	var f file
 	if err := json.Unmarshal(text, &f, json.RejectUnknownMembers(true), json.WithUnmarshalers(json.JoinUnmarshalers(
@@ -50,7 +49,7 @@ func build(text []byte) (*Inventory, error) {
 		return nil, err
 	}
 	if f.Hosts == nil {
-		return nil, faultAt("hosts", "is required")
+		return nil, invalidKey("hosts", "is required")
 	}
 	b.addAliases()
 	implied := impliedFacts(b.Cloud.Hosts)
@@ -72,7 +71,7 @@ func entries[From, To any](key string, to *[]To, convert func(int, *From) (To, e
 		var written, zero From
 		for i := 0; err == nil && d.PeekKind() != ']'; i++ {
 			if i == maxEntries {
-				return faultAt(key, "has more than the limit of %d entries", maxEntries)
+				return tooManyEntries(key, maxEntries)
 			}
 			if written = zero; i == cap(*to) { // Doubling copies less than append's own growth.
 				*to = slices.Grow(*to, i)
@@ -94,13 +93,13 @@ func (b *builder) checkReferences() error {
 	for i, a := range b.Cloud.Aggregates {
 		for k, name := range a.Hosts {
 			if _, found := b.hosts[name]; !found {
-				return within(&fault{cause: fmt.Sprintf("there is no host named %q", name)}, "aggregates", i, "hosts", k)
+				return within(invalid("there is no host named %q", name), "aggregates", i, "hosts", k)
 			}
 		}
 	}
 	checkType := func(key, name string) error {
 		if _, found := b.volumeTypes[name]; !found && name != "" {
-			return faultAt(key, "volume_types does not list %.80q", name)
+			return invalidKey(key, "volume_types does not list %.80q", name)
 		}
 		return nil
 	}
@@ -112,7 +111,7 @@ func (b *builder) checkReferences() error {
 	return checkType("default_volume_type", b.DefaultVolumeType)
 }
 
-// addAliases lets the second way of naming a thing find it, where the first finds nothing.
+// addAliases also indexes flavors and images by name, and volume types by id, where that key is free.
 func (b *builder) addAliases() {
 	alias := func(x index, name string, i int) {
 		if _, taken := x[name]; !taken && name != "" {
@@ -136,7 +135,7 @@ func (x index) add(key, name string, i int) error {
 		return within(err, key)
 	}
 	if first, twice := x[name]; twice {
-		return faultAt(key, "%q is a duplicate of entry [%d]", name, first)
+		return invalidKey(key, "%q is a duplicate of entry [%d]", name, first)
 	}
 	x[name] = i
 	return nil
@@ -145,11 +144,11 @@ func (x index) add(key, name string, i int) error {
 func checkName(name string) error {
 	switch {
 	case name == "":
-		return &fault{cause: "is required and must not be empty"}
+		return invalid("is required and must not be empty")
 	case len(name) > maxNameBytes:
-		return &fault{cause: fmt.Sprintf("is longer than the limit of %d bytes", maxNameBytes)}
+		return invalid("is longer than the limit of %d bytes", maxNameBytes)
 	case name != strings.TrimSpace(name) || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }):
-		return &fault{cause: fmt.Sprintf("%q has a stray space or an invisible character", name)}
+		return invalid("%q has a stray space or an invisible character", name)
 	}
 	return nil
 }
@@ -169,7 +168,7 @@ func checkList(key string, names []string) error {
 			return within(err, key, i)
 		}
 		if _, twice := seen[name]; twice {
-			return within(&fault{cause: fmt.Sprintf("%q is listed twice", name)}, key, i)
+			return within(invalid("%q is listed twice", name), key, i)
 		}
 		seen[name] = i
 	}
@@ -178,23 +177,23 @@ func checkList(key string, names []string) error {
 
 func (b *builder) aggregate(i int, a *aggregate) (hoststate.Aggregate, error) {
 	err := cmp.Or(b.aggregates.add("name", a.Name, i), checkList("hosts", a.Hosts))
-	return hoststate.Aggregate{Name: a.Name, Hosts: list(a.Hosts), Metadata: table(a.Metadata)}, err
+	return hoststate.Aggregate{Name: a.Name, Hosts: listOrNil(a.Hosts), Metadata: mapOrNil(a.Metadata)}, err
 }
 
 func (b *builder) group(i int, g *group) (hoststate.Group, error) {
-	model := hoststate.Group{ID: g.ID, ProjectID: g.ProjectID, Policy: g.Policy, Members: list(g.Members)}
+	model := hoststate.Group{ID: g.ID, ProjectID: g.ProjectID, Policy: g.Policy, Members: listOrNil(g.Members)}
 	policies := []hoststate.Policy{
 		hoststate.Affinity, hoststate.AntiAffinity, hoststate.SoftAffinity, hoststate.SoftAntiAffinity,
 	}
 	var err error
 	switch most := g.Rules.MaxServerPerHost; {
 	case !slices.Contains(policies, g.Policy):
-		err = faultAt("policy", "must be one of %q, not %.40q", policies, g.Policy)
+		err = invalidKey("policy", "must be one of %q, not %.40q", policies, g.Policy)
 	case most == nil:
 	case *most < 1:
-		err = within(faultAt("max_server_per_host", "must be at least 1"), "rules")
+		err = within(invalidKey("max_server_per_host", "must be at least 1"), "rules")
 	case *most > 1 && g.Policy != hoststate.AntiAffinity:
-		err = within(faultAt("max_server_per_host", "applies only to anti-affinity"), "rules")
+		err = within(invalidKey("max_server_per_host", "applies only to anti-affinity"), "rules")
 	default:
 		model.MaxServersPerHost = int(*most)
 	}
@@ -207,18 +206,17 @@ func (b *builder) volumeType(i int, t *volumeType) (hoststate.VolumeType, error)
 	if t.ID != "" {
 		err = cmp.Or(err, b.typeIDs.add("id", t.ID, i))
 	}
-	return hoststate.VolumeType{ID: t.ID, Name: t.Name, ExtraSpecs: table(t.ExtraSpecs)}, err
+	return hoststate.VolumeType{ID: t.ID, Name: t.Name, ExtraSpecs: mapOrNil(t.ExtraSpecs)}, err
 }
 
 func (b *builder) volume(i int, v *volume) (hoststate.Volume, error) {
 	err := cmp.Or(b.volumes.add("id", strings.ToLower(v.ID), i), checkOptionalName("host", v.Host),
 		checkOptionalName("project_id", v.ProjectID), checkList("replicas", v.Replicas),
-		checkList("attached_to", v.AttachedTo),
-		checkList("unfinished_replicas", v.Unfinished))
+		checkList("attached_to", v.AttachedTo), checkList("unfinished_replicas", v.Unfinished))
 	return hoststate.Volume{
 		ID: v.ID, ProjectID: v.ProjectID, SizeGB: float64(v.SizeGB), DataGB: float64(v.DataGB), Type: v.Type,
-		Host: v.Host, Cluster: v.Cluster, Replicas: list(v.Replicas), ImageProperties: table(v.ImageProperties),
-		AttachedTo: list(v.AttachedTo), Unfinished: list(v.Unfinished), Follows: bool(v.Follows),
+		Host: v.Host, Cluster: v.Cluster, Replicas: listOrNil(v.Replicas), ImageProperties: mapOrNil(v.ImageProperties),
+		AttachedTo: listOrNil(v.AttachedTo), Unfinished: listOrNil(v.Unfinished), Follows: bool(v.Follows),
 		Multiattach: bool(v.Multiattach), Zone: v.Zone,
 	}, err
 }
@@ -229,18 +227,18 @@ func (b *builder) flavor(i int, f *flavor) (hoststate.Flavor, error) {
 	switch {
 	case err != nil:
 	case f.VCPUs < 1:
-		err = faultAt("vcpus", "is required and must be at least 1")
+		err = invalidKey("vcpus", "is required and must be at least 1")
 	case f.MemoryMB < 1:
-		err = faultAt("memory_mb", "is required and must be at least 1")
+		err = invalidKey("memory_mb", "is required and must be at least 1")
 	}
 	return hoststate.Flavor{
 		ID: id, Name: name, VCPUs: int64(f.VCPUs), MemoryMB: int64(f.MemoryMB), RootGB: int64(f.RootGB),
-		EphemeralGB: int64(f.EphemeralGB), SwapMB: int64(f.SwapMB), ExtraSpecs: table(f.ExtraSpecs),
+		EphemeralGB: int64(f.EphemeralGB), SwapMB: int64(f.SwapMB), ExtraSpecs: mapOrNil(f.ExtraSpecs),
 	}, err
 }
 
 func (b *builder) image(i int, m *image) (hoststate.Image, error) {
-	return hoststate.Image{ID: m.ID, Name: m.Name, Properties: table(m.Properties), DiskFormat: m.DiskFormat},
+	return hoststate.Image{ID: m.ID, Name: m.Name, Properties: mapOrNil(m.Properties), DiskFormat: m.DiskFormat},
 		b.images.add("id", m.ID, i)
 }
 
@@ -251,21 +249,21 @@ func fact(_ int, f *hoststate.Fact) (hoststate.Fact, error) {
 		hoststate.FactStats, hoststate.FactTopology, hoststate.FactCells,
 	}
 	if !slices.Contains(facts, *f) {
-		return "", &fault{cause: fmt.Sprintf("must be one of %q", facts)}
+		return "", invalid("must be one of %q", facts)
 	}
 	return *f, nil
 }
 
-// list and table make empty the same as absent.
+// listOrNil and mapOrNil make empty the same as absent.
 
-func list[T any](items []T) []T {
+func listOrNil[T any](items []T) []T {
 	if len(items) == 0 {
 		return nil
 	}
 	return slices.Clip(items)
 }
 
-func table[V any](m map[string]V) map[string]V {
+func mapOrNil[V any](m map[string]V) map[string]V {
 	if len(m) == 0 {
 		return nil
 	}

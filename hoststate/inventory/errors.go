@@ -14,22 +14,29 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// fault is something wrong at a place in the file.
-type fault struct {
+// fieldError is something wrong at a place in the file.
+type fieldError struct {
 	at    jsontext.Pointer
 	cause string
 }
 
-func (f *fault) Error() string { return f.cause }
+func (f *fieldError) Error() string { return f.cause }
 
-// faultAt blames a key of the entry at hand.
-func faultAt(key, format string, args ...any) error {
-	return within(&fault{cause: fmt.Sprintf(format, args...)}, key)
+// invalid is an error in the value that is being checked. Callers give it its place with [within].
+func invalid(format string, args ...any) error {
+	return &fieldError{cause: fmt.Sprintf(format, args...)}
 }
 
-// within puts the keys and list positions that lead to a fault in front of its place.
+// invalidKey is an error in one key of the entry that is being checked.
+func invalidKey(key, format string, args ...any) error { return within(invalid(format, args...), key) }
+
+func tooManyEntries(key string, limit int) error {
+	return invalidKey(key, "has more than the limit of %d entries", limit)
+}
+
+// within puts the keys and list positions that lead to a fieldError in front of its place.
 func within(err error, path ...any) error {
-	if f, ok := errors.AsType[*fault](err); ok {
+	if f, ok := errors.AsType[*fieldError](err); ok {
 		var prefix jsontext.Pointer
 		for _, step := range path {
 			prefix = prefix.AppendToken(fmt.Sprint(step))
@@ -41,7 +48,7 @@ func within(err error, path ...any) error {
 
 // explain words an error as "file:line: hosts[3].vcpus.total: cause".
 func (d *document) explain(err error) error {
-	if f, ok := errors.AsType[*fault](err); ok {
+	if f, ok := errors.AsType[*fieldError](err); ok {
 		return d.errorAt(d.offsetOf(f.at), f.at, f.cause)
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {

@@ -2,7 +2,6 @@ package inventory
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"net/netip"
 	"regexp"
@@ -16,12 +15,12 @@ var resourceClass = regexp.MustCompile(`^[A-Z0-9_]{1,255}$`)
 func (b *builder) host(i int, h *host) (hoststate.Host, error) {
 	model := hoststate.Host{
 		Name: h.Name, HypervisorHostname: h.HypervisorHostname, ProviderID: h.ProviderID,
-		Enabled: h.Enabled.or(true), Up: h.Up.or(true), Traits: list(h.Traits),
-		Instances: list(append(h.Instances, h.MovingInstances...)),
+		Enabled: h.Enabled.or(true), Up: h.Up.or(true), Traits: listOrNil(h.Traits),
+		Instances: listOrNil(append(h.Instances, h.MovingInstances...)),
 		HostIP:    h.HostIP, HypervisorType: h.HypervisorType, HypervisorVersion: int64(h.HypervisorVersion),
-		CPUInfo: table(h.CPUInfo), SupportedInstances: list(h.SupportedInstances),
+		CPUInfo: mapOrNil(h.CPUInfo), SupportedInstances: listOrNil(h.SupportedInstances),
 		NumIOOps: int64(h.NumIOOps), FailedBuilds: int64(h.FailedBuilds), Metrics: convertNumbers[float64](h.Metrics),
-		ImageProperties: convertNumbers[int64](h.ImageProperties), Stats: table(h.Stats),
+		ImageProperties: convertNumbers[int64](h.ImageProperties), Stats: mapOrNil(h.Stats),
 	}
 	model.Enabled = model.Enabled && !model.HasTrait(hoststate.TraitDisabled)
 	err := cmp.Or(
@@ -43,11 +42,11 @@ func (b *builder) host(i int, h *host) (hoststate.Host, error) {
 func (r *resource) into(model *hoststate.Resource, key string) error {
 	switch {
 	case r.Total == nil:
-		return within(faultAt("total", "is required"), key)
+		return within(invalidKey("total", "is required"), key)
 	case r.Reserved > *r.Total:
-		return within(faultAt("reserved", "%d is more than the total of %d", r.Reserved, *r.Total), key)
+		return within(invalidKey("reserved", "%d is more than the total of %d", r.Reserved, *r.Total), key)
 	case r.AllocationRatio > maxRatio:
-		return within(faultAt("allocation_ratio", "must be at most %.0f", maxRatio), key)
+		return within(invalidKey("allocation_ratio", "must be at most %.0f", maxRatio), key)
 	}
 	*model = hoststate.Resource{
 		Total: int64(*r.Total), Reserved: int64(r.Reserved), Used: int64(r.Used),
@@ -64,9 +63,9 @@ func otherResources(resources map[string]resource, model *hoststate.Host) error 
 	for _, class := range slices.Sorted(maps.Keys(resources)) {
 		switch {
 		case class == hoststate.ClassVCPU || class == hoststate.ClassMemoryMB || class == hoststate.ClassDiskGB:
-			return faultAt(class, "belongs in the host's vcpus, memory_mb or disk_gb")
+			return invalidKey(class, "belongs in the host's vcpus, memory_mb or disk_gb")
 		case !resourceClass.MatchString(class):
-			return faultAt(class, "a resource class is named in capitals, digits and '_', like CUSTOM_FPGA")
+			return invalidKey(class, "a resource class is named in capitals, digits and '_', like CUSTOM_FPGA")
 		}
 		var converted hoststate.Resource
 		written := resources[class]
@@ -82,7 +81,7 @@ func (b *builder) addInstances(ids []string, host int) error {
 	for i, id := range ids {
 		err := checkName(id)
 		if first, twice := b.instances[id]; twice {
-			err = &fault{cause: fmt.Sprintf("%q is a duplicate: hosts[%d] already has it", id, first)}
+			err = invalid("%q is a duplicate: hosts[%d] already has it", id, first)
 		}
 		if err != nil {
 			return within(err, "instances", i)
@@ -95,7 +94,7 @@ func (b *builder) addInstances(ids []string, host int) error {
 func (b *builder) checkMoving(h *host, position int) error {
 	for i, id := range h.MovingInstances {
 		if owner, listed := b.instances[id]; listed && owner == position {
-			return within(&fault{cause: fmt.Sprintf("%q is among this host's instances already", id)}, "moving_instances", i)
+			return within(invalid("%q is among this host's instances already", id), "moving_instances", i)
 		}
 	}
 	return checkList("moving_instances", h.MovingInstances)
@@ -106,7 +105,7 @@ func checkAddress(text string) error {
 		return nil
 	}
 	if _, err := netip.ParseAddr(text); err != nil {
-		return faultAt("host_ip", "must be an IP address, not %.60q", text)
+		return invalidKey("host_ip", "must be an IP address, not %.60q", text)
 	}
 	return nil
 }

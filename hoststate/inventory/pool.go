@@ -27,11 +27,11 @@ func (b *builder) pool(i int, p *pool) (hoststate.Pool, error) {
 func (p *pool) check() error {
 	switch {
 	case p.Total.value.Kind == hoststate.CapacityAbsent:
-		return faultAt("total_capacity_gb", "is required: a number, infinite or unknown")
+		return invalidKey("total_capacity_gb", "is required: a number, infinite or unknown")
 	case !p.Free.given:
-		return faultAt("free_capacity_gb", "is required: a number, infinite, unknown or null")
+		return invalidKey("free_capacity_gb", "is required: a number, infinite, unknown or null")
 	case p.ReservedPercent > 100:
-		return faultAt("reserved_percentage", "must be at most 100")
+		return invalidKey("reserved_percentage", "must be at most 100")
 	}
 	return nil
 }
@@ -63,5 +63,5 @@ func (p *pool) capabilities() map[string]any {
 		all["storage_protocol"] = p.Protocol
 	}
 	maps.Copy(all, p.ExtraCapabilities)
-	return table(all)
+	return mapOrNil(all)
 }

@@ -2,7 +2,6 @@ package inventory
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -51,7 +50,7 @@ func (b *builder) server(i int, s *server) (Server, error) {
 	req := hoststate.Request{
 		Flavor: hoststate.Flavor{
 			Name: s.Flavor, VCPUs: int64(s.VCPUs), MemoryMB: int64(s.MemoryMB), RootGB: int64(s.RootGB),
-			EphemeralGB: int64(s.EphemeralGB), SwapMB: int64(s.SwapMB), ExtraSpecs: table(s.ExtraSpecs),
+			EphemeralGB: int64(s.EphemeralGB), SwapMB: int64(s.SwapMB), ExtraSpecs: mapOrNil(s.ExtraSpecs),
 		},
 		Image: hoststate.Image{ID: s.Image}, ProjectID: s.ProjectID, BootFromVolume: bool(s.BootFromVolume),
 		Locality: s.Locality, AvailabilityZone: s.Zone,
@@ -60,20 +59,20 @@ func (b *builder) server(i int, s *server) (Server, error) {
 		if req.Hints == nil {
 			req.Hints = hoststate.Hints{}
 		}
-		req.Hints[key] = list(values)
+		req.Hints[key] = listOrNil(values)
 	}
 	err := cmp.Or(b.servers.add("id", s.ID, i), checkOptionalName("project_id", s.ProjectID))
 	sized := s.VCPUs+s.MemoryMB+s.RootGB+s.EphemeralGB+s.SwapMB > 0 || len(s.ExtraSpecs) > 0
 	switch {
 	case err != nil:
 	case s.Locality != "" && !s.Locality.Valid():
-		err = faultAt("locality", "must be strict-local, best-effort or disabled, not %.40q", s.Locality)
+		err = invalidKey("locality", "must be strict-local, best-effort or disabled, not %.40q", s.Locality)
 	case !sized && s.Flavor == "":
-		err = faultAt("flavor", "is required, unless vcpus and memory_mb are given")
+		err = invalidKey("flavor", "is required, unless vcpus and memory_mb are given")
 	case sized && s.VCPUs < 1:
-		err = faultAt("vcpus", "is required with any other part of a size, and must be at least 1")
+		err = invalidKey("vcpus", "is required with any other part of a size, and must be at least 1")
 	case sized && s.MemoryMB < 1:
-		err = faultAt("memory_mb", "is required with any other part of a size, and must be at least 1")
+		err = invalidKey("memory_mb", "is required with any other part of a size, and must be at least 1")
 	}
 	return Server{ID: s.ID, Name: s.Name, Request: req}, err
 }
@@ -83,17 +82,17 @@ func (b *builder) resolveServers() error {
 	for i := range b.Servers {
 		id, req := b.Servers[i].ID, &b.Servers[i].Request
 		if _, listed := b.instances[id]; !listed {
-			return within(&fault{cause: fmt.Sprintf("no host has %q among its instances", id)}, "servers", i, "id")
+			return within(invalid("no host has %q among its instances", id), "servers", i, "id")
 		}
 		if at, listed := b.images[req.Image.ID]; listed {
 			req.Image = b.Images[at]
 		} else if req.Image.ID != "" {
-			return within(faultAt("image", "images does not list %.80q", req.Image.ID), "servers", i)
+			return within(invalidKey("image", "images does not list %.80q", req.Image.ID), "servers", i)
 		}
 		if req.Flavor.VCPUs == 0 {
 			at, listed := b.flavors[req.Flavor.Name]
 			if !listed {
-				return within(faultAt("flavor", "flavors does not list %.80q", req.Flavor.Name), "servers", i)
+				return within(invalidKey("flavor", "flavors does not list %.80q", req.Flavor.Name), "servers", i)
 			}
 			req.Flavor = b.Flavors[at]
 		}
@@ -108,7 +107,8 @@ func writtenServer(s *Server) server {
 	req, f := &s.Request, &s.Request.Flavor
 	written := server{
 		ID: s.ID, Name: s.Name, ProjectID: req.ProjectID, Flavor: cmp.Or(f.ID, f.Name), Image: req.Image.ID,
-		BootFromVolume: flag(req.BootFromVolume), Locality: req.Locality, Zone: req.AvailabilityZone, Hints: map[string]hintValues{},
+		BootFromVolume: flag(req.BootFromVolume), Locality: req.Locality, Zone: req.AvailabilityZone,
+		Hints: map[string]hintValues{},
 	}
 	if f.ID == "" {
 		written.VCPUs, written.MemoryMB, written.RootGB = count(f.VCPUs), count(f.MemoryMB), count(f.RootGB)

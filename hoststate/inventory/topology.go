@@ -48,9 +48,9 @@ func (b *builder) topology(h *host, model *hoststate.Host) error {
 	case len(h.NUMACells)+len(h.PCIPools) == 0:
 		return nil
 	case len(h.NUMACells) > hoststate.MaxNUMACells:
-		return faultAt("numa_cells", "has more than the limit of %d entries", hoststate.MaxNUMACells)
+		return tooManyEntries("numa_cells", hoststate.MaxNUMACells)
 	case len(h.PCIPools) > hoststate.MaxPCIPools:
-		return faultAt("pci_pools", "has more than the limit of %d entries", hoststate.MaxPCIPools)
+		return tooManyEntries("pci_pools", hoststate.MaxPCIPools)
 	}
 	t := &hoststate.Topology{}
 	ids := index{}
@@ -59,10 +59,10 @@ func (b *builder) topology(h *host, model *hoststate.Host) error {
 		cell, err := h.NUMACells[i].model(i)
 		own := cell.Shared.With(cell.Dedicated.List()...).List()
 		if at := slices.IndexFunc(own, cpus.Has); err == nil && at >= 0 {
-			err = &fault{cause: fmt.Sprintf("CPU %d is in an earlier cell too", own[at])}
+			err = invalid("CPU %d is in an earlier cell too", own[at])
 		}
 		if b.cpus += max(len(own), len(slices.Concat(cell.Siblings...))); b.cpus > maxCPUs {
-			err = &fault{cause: fmt.Sprintf("the hosts have more than the limit of %d CPUs", maxCPUs)}
+			err = invalid("the hosts have more than the limit of %d CPUs", maxCPUs)
 		}
 		if err = cmp.Or(err, ids.add("id", fmt.Sprint(cell.ID), i)); err != nil {
 			return within(err, "numa_cells", i)
@@ -71,10 +71,10 @@ func (b *builder) topology(h *host, model *hoststate.Host) error {
 	}
 	for i, pool := range h.PCIPools {
 		if pool.Count == nil {
-			return within(faultAt("count", "is required"), "pci_pools", i)
+			return within(invalidKey("count", "is required"), "pci_pools", i)
 		}
 		t.Pools = append(t.Pools,
-			hoststate.PCIPool{Cell: pool.Cell.or(hoststate.NoID), Count: int(*pool.Count), Tags: table(pool.Tags)})
+			hoststate.PCIPool{Cell: pool.Cell.or(hoststate.NoID), Count: int(*pool.Count), Tags: mapOrNil(pool.Tags)})
 	}
 	model.Topology = t
 	return nil
@@ -91,7 +91,7 @@ func (c *numaCell) model(position int) (cell hoststate.NUMACell, err error) {
 	cpus := func(text string, path ...any) hoststate.CPUSet {
 		set, bad := hoststate.ParseCPUSet(text)
 		if bad != nil && err == nil {
-			err = within(&fault{cause: bad.Error()}, path...)
+			err = within(invalid("%v", bad), path...)
 		}
 		return set
 	}
@@ -100,13 +100,13 @@ func (c *numaCell) model(position int) (cell hoststate.NUMACell, err error) {
 		MemoryMB: int64(c.MemoryMB.or(0)), MemoryUsedMB: int64(c.MemoryUsedMB),
 		Shared: cpus(c.Shared, "shared_cpus"), Dedicated: cpus(c.Dedicated, "dedicated_cpus"),
 		Pinned:   cpus(c.Pinned, "pinned_cpus"),
-		Networks: hoststate.Networks{Physnets: list(c.Physnets), Tunneled: bool(c.Tunneled)},
+		Networks: hoststate.Networks{Physnets: listOrNil(c.Physnets), Tunneled: bool(c.Tunneled)},
 	}
 	var inCores hoststate.CPUSet
 	for i, text := range c.Siblings {
 		core := cpus(text, "siblings", i).List()
 		if err == nil && (core == nil || slices.ContainsFunc(core, inCores.Has)) {
-			err = within(&fault{cause: "must name CPUs that no other core has"}, "siblings", i)
+			err = within(invalid("must name CPUs that no other core has"), "siblings", i)
 		}
 		if err != nil {
 			return cell, err
@@ -120,27 +120,27 @@ func (c *numaCell) model(position int) (cell hoststate.NUMACell, err error) {
 	}
 	cell.Siblings = hoststate.InternSiblings(cell.Siblings)
 	if c.MemoryMB == nil {
-		err = cmp.Or(err, faultAt("memory_mb", "is required"))
+		err = cmp.Or(err, invalidKey("memory_mb", "is required"))
 	} else if cell.Dedicated.With(cell.Pinned.List()...).Len() > cell.Dedicated.Len() {
-		err = cmp.Or(err, faultAt("pinned_cpus", "must be among dedicated_cpus"))
+		err = cmp.Or(err, invalidKey("pinned_cpus", "must be among dedicated_cpus"))
 	}
 	return cell, cmp.Or(err, c.pagesInto(&cell), checkList("physnets", c.Physnets))
 }
 
 func (c *numaCell) pagesInto(cell *hoststate.NUMACell) error {
 	if len(c.Pages) > maxPageSizes {
-		return faultAt("pages", "has more than the limit of %d entries", maxPageSizes)
+		return tooManyEntries("pages", maxPageSizes)
 	}
 	sizes := index{}
 	for i, p := range c.Pages {
 		err := sizes.add("size_kb", fmt.Sprint(p.SizeKB), i)
 		switch {
 		case p.SizeKB < 1:
-			err = faultAt("size_kb", "is required and must be at least 1")
+			err = invalidKey("size_kb", "is required and must be at least 1")
 		case p.Total == nil:
-			err = faultAt("total", "is required")
+			err = invalidKey("total", "is required")
 		case max(*p.Total, p.Used, p.Reserved) > maxPagesKB/p.SizeKB:
-			err = &fault{cause: "comes to more than the limit of 1 EiB"}
+			err = invalid("comes to more than the limit of 1 EiB")
 		}
 		if err != nil {
 			return within(err, "pages", i)
@@ -175,8 +175,8 @@ func writtenCell(c *hoststate.NUMACell) numaCell {
 		ID: writtenID(c.ID), Socket: writtenID(c.Socket), SharedUsed: count(c.SharedUsed),
 		MemoryMB: new(count(c.MemoryMB)), MemoryUsedMB: count(c.MemoryUsedMB),
 		Shared: c.Shared.String(), Dedicated: c.Dedicated.String(), Pinned: c.Pinned.String(),
-		Siblings: each(c.Siblings, func(core *[]int) string { return hoststate.CPUSet{}.With(*core...).String() }),
-		Pages: each(c.Pages, func(p *hoststate.Pages) pages {
+		Siblings: convertAll(c.Siblings, func(core *[]int) string { return hoststate.CPUSet{}.With(*core...).String() }),
+		Pages: convertAll(c.Pages, func(p *hoststate.Pages) pages {
 			return pages{count(p.SizeKB), new(count(p.Total)), count(p.Used), count(p.Reserved)}
 		}),
 		Physnets: c.Networks.Physnets, Tunneled: flag(c.Networks.Tunneled),

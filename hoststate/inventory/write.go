@@ -26,24 +26,24 @@ func Write(w io.Writer, c *Contents) error {
 	}
 	f := file{
 		Hosts:             writtenHosts(c.Cloud.Hosts),
-		Servers:           each(c.Servers, writtenServer),
+		Servers:           convertAll(c.Servers, writtenServer),
 		Aggregates:        writtenAggregates(&c.Cloud),
-		ServerGroups:      each(c.Cloud.Groups, writtenGroup),
-		Pools:             each(c.Cloud.Pools, writtenPool),
-		VolumeTypes:       each(c.VolumeTypes, func(t *hoststate.VolumeType) volumeType { return volumeType(*t) }),
+		ServerGroups:      convertAll(c.Cloud.Groups, writtenGroup),
+		Pools:             convertAll(c.Cloud.Pools, writtenPool),
+		VolumeTypes:       convertAll(c.VolumeTypes, func(t *hoststate.VolumeType) volumeType { return volumeType(*t) }),
 		DefaultVolumeType: listedTypes[c.DefaultVolumeType],
-		Volumes: each(c.Volumes, func(v *hoststate.Volume) volume {
+		Volumes: convertAll(c.Volumes, func(v *hoststate.Volume) volume {
 			return writtenVolume(v, listedTypes[v.Type])
 		}),
-		Flavors:      each(c.Flavors, writtenFlavor),
-		Images:       each(c.Images, func(m *hoststate.Image) image { return image(*m) }),
+		Flavors:      convertAll(c.Flavors, writtenFlavor),
+		Images:       convertAll(c.Images, func(m *hoststate.Image) image { return image(*m) }),
 		DataFollows:  flag(c.Cloud.DataFollows),
 		UnknownFacts: withoutFacts(c.Cloud.Unknown, impliedFacts(c.Cloud.Hosts)),
 	}
 	return json.MarshalEncode(jsontext.NewEncoder(w, jsontext.WithIndent(" ")), &f, json.Deterministic(true))
 }
 
-func each[From, To any](from []From, one func(*From) To) []To {
+func convertAll[From, To any](from []From, one func(*From) To) []To {
 	to := make([]To, len(from))
 	for i := range from {
 		to[i] = one(&from[i])
@@ -51,8 +51,8 @@ func each[From, To any](from []From, one func(*From) To) []To {
 	return to
 }
 
-// unless returns nil for the value that an absent key means.
-func unless(value, absent bool) *flag {
+// flagUnless returns nil for the value that an absent key means.
+func flagUnless(value, absent bool) *flag {
 	if value == absent {
 		return nil
 	}
@@ -62,7 +62,7 @@ func unless(value, absent bool) *flag {
 // writtenHosts lists an instance that is on several hosts as moving, on all but the first.
 func writtenHosts(hosts []hoststate.Host) []host {
 	seen := map[string]bool{}
-	return each(hosts, func(h *hoststate.Host) host {
+	return convertAll(hosts, func(h *hoststate.Host) host {
 		written := writtenHost(h)
 		for _, id := range h.Instances {
 			if seen[id] {
@@ -84,14 +84,14 @@ func writtenHost(h *hoststate.Host) host {
 	topology := cmp.Or(h.Topology, &hoststate.Topology{})
 	return host{
 		Name: h.Name, HypervisorHostname: h.HypervisorHostname, ProviderID: h.ProviderID,
-		Enabled: unless(h.Enabled, true), Up: unless(h.Up, true),
+		Enabled: flagUnless(h.Enabled, true), Up: flagUnless(h.Up, true),
 		VCPUs: writtenResource(h.VCPUs), MemoryMB: writtenResource(h.MemoryMB), DiskGB: writtenResource(h.DiskGB),
 		Resources: resources, Traits: h.Traits,
 		HostIP: h.HostIP, HypervisorType: h.HypervisorType, HypervisorVersion: count(h.HypervisorVersion),
 		CPUInfo: h.CPUInfo, SupportedInstances: h.SupportedInstances,
 		NumIOOps: count(h.NumIOOps), FailedBuilds: count(h.FailedBuilds), Metrics: convertNumbers[metric](h.Metrics),
 		ImageProperties: convertNumbers[count](h.ImageProperties), Stats: h.Stats,
-		NUMACells: each(topology.Cells, writtenCell), PCIPools: each(topology.Pools, writtenPCIPool),
+		NUMACells: convertAll(topology.Cells, writtenCell), PCIPools: convertAll(topology.Pools, writtenPCIPool),
 	}
 }
 
@@ -108,7 +108,7 @@ func writtenAggregates(cloud *hoststate.Cloud) []aggregate {
 	for i := range cloud.Hosts {
 		listed[cloud.Hosts[i].Name] = true
 	}
-	return each(cloud.Aggregates, func(a *hoststate.Aggregate) aggregate {
+	return convertAll(cloud.Aggregates, func(a *hoststate.Aggregate) aggregate {
 		hosts := slices.DeleteFunc(slices.Clone(a.Hosts), func(name string) bool { return !listed[name] })
 		return aggregate{Name: a.Name, Hosts: hosts, Metadata: a.Metadata}
 	})
@@ -122,18 +122,18 @@ func writtenGroup(g *hoststate.Group) group {
 	return written
 }
 
-// inRange is the nearest that a file may have.
-func inRange(figure float64) amount { return amount(max(0, min(figure, maxNumber))) }
+// clamp gives the nearest figure that a file may have.
+func clamp(figure float64) amount { return amount(max(0, min(figure, maxNumber))) }
 
 func writtenCapacity(c hoststate.Capacity) capacity {
-	return capacity{value: hoststate.Capacity{Kind: c.Kind, GB: float64(inRange(c.GB))}}
+	return capacity{value: hoststate.Capacity{Kind: c.Kind, GB: float64(clamp(c.GB))}}
 }
 
 func writtenPool(p *hoststate.Pool) pool {
 	written := pool{
 		Name: p.Name, Total: writtenCapacity(p.Total), Free: writtenCapacity(p.Free),
-		Provisioned: new(inRange(p.ProvisionedGB)), ReservedPercent: min(inRange(p.ReservedPercent), 100),
-		Thin: unless(p.Thin, false), OverSubscription: new(autoRatio(inRange(p.OverSubscription))),
+		Provisioned: new(clamp(p.ProvisionedGB)), ReservedPercent: min(clamp(p.ReservedPercent), 100),
+		Thin: flagUnless(p.Thin, false), OverSubscription: new(autoRatio(clamp(p.OverSubscription))),
 		Zone: p.Zone, Protocol: p.Protocol, LocationInfo: p.LocationInfo, ExtraCapabilities: p.Capabilities,
 		Closed: p.Closed,
 	}
@@ -142,8 +142,8 @@ func writtenPool(p *hoststate.Pool) pool {
 	}
 	if p.Limits != nil {
 		written.Limits = &poolLimits{
-			PromiseGB: inRange(p.Limits.PromiseGB), KeepFreeGB: inRange(p.Limits.KeepFreeGB),
-			MaxVolumeGB: inRange(p.Limits.MaxVolumeGB),
+			PromiseGB: clamp(p.Limits.PromiseGB), KeepFreeGB: clamp(p.Limits.KeepFreeGB),
+			MaxVolumeGB: clamp(p.Limits.MaxVolumeGB),
 		}
 	}
 	return written

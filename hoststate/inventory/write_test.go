@@ -40,8 +40,9 @@ func TestAnyPoolAndMetadataSurviveWriting(t *testing.T) {
 		)
 		pool := hoststate.Pool{
 			Name: "p", Total: capacities.Draw(t, "total"), Free: rapid.OneOf(capacities, rapid.Just(hoststate.Capacity{})).Draw(t, "free"),
-			ProvisionedGB: rapid.Float64Range(0, 1e6).Draw(t, "provisioned"), ReservedPercent: rapid.Float64Range(0, 100).Draw(t, "reserved"),
-			Thin: rapid.Bool().Draw(t, "thin"), OverSubscription: rapid.Float64Range(0, 30).Draw(t, "ratio"),
+			ProvisionedGB:   rapid.Float64Range(0, 1e6).Draw(t, "provisioned"),
+			ReservedPercent: rapid.Float64Range(0, 100).Draw(t, "reserved"),
+			Thin:            rapid.Bool().Draw(t, "thin"), OverSubscription: rapid.Float64Range(0, 30).Draw(t, "ratio"),
 		}
 		pool.Capabilities = map[string]any{"thin_provisioning_support": pool.Thin}
 		metadata := rapid.MapOfN(rapid.String(), rapid.String(), 1, 3).Draw(t, "metadata")
@@ -67,7 +68,8 @@ func TestWhatOnlyALiveCloudHasStillLoads(t *testing.T) {
 func TestFiguresOutOfRangeAndUnlistedTypesStillLoad(t *testing.T) {
 	live := Contents{
 		Cloud: hoststate.Cloud{Pools: []hoststate.Pool{
-			{Name: "overfull", Total: hoststate.GB(100), Free: hoststate.GB(-5), ProvisionedGB: -1, ReservedPercent: 120, OverSubscription: -1},
+			{Name: "overfull", Total: hoststate.GB(100), Free: hoststate.GB(-5), ProvisionedGB: -1, ReservedPercent: 120,
+				OverSubscription: -1},
 			{Name: "vast", Total: hoststate.GB(1e18), Free: hoststate.GB(1), Limits: &hoststate.PoolLimits{PromiseGB: -3, MaxVolumeGB: 7}},
 		}},
 		VolumeTypes: []hoststate.VolumeType{{ID: "1", Name: "ssd"}}, DefaultVolumeType: "deleted",

@@ -51,7 +51,7 @@ func (c *cluster) notePod(old, next *pod) {
 		c.arrivals.add(&old.Pod, "")
 	}
 	for _, name := range old.Claims {
-		c.unplacedUsers.move(namespaced(old.Namespace, name), old, "", nil)
+		c.unplacedUsers.remove(namespaced(old.Namespace, name), old)
 	}
 	if next.node != "" {
 		if same && old.node == "" || !same && time.Since(next.placedAt) < arrivalsKept {
@@ -61,8 +61,8 @@ func (c *cluster) notePod(old, next *pod) {
 	}
 	for _, name := range next.Claims {
 		key := namespaced(next.Namespace, name)
-		c.unplacedUsers.move("", nil, key, next)
-		if node := orZero(c.claims.rows[key]).beingMadeOn(); node != "" && !same {
+		c.unplacedUsers.add(key, next)
+		if node := orZero(c.claims.rows[key]).provisioningOn(); node != "" && !same {
 			c.arrivals.add(&next.Pod, node)
 		}
 	}
@@ -71,14 +71,14 @@ func (c *cluster) notePod(old, next *pod) {
 // noteClaim logs the scheduler's choice for a pod with a new volume. That pod is bound
 // only once the volume has been made, by when it has taken its room.
 func (c *cluster) noteClaim(key string, old, next *claim) {
-	if node := next.beingMadeOn(); node != "" && node != old.beingMadeOn() {
+	if node := next.provisioningOn(); node != "" && node != old.provisioningOn() {
 		for _, p := range c.unplacedUsers[key] {
 			c.arrivals.add(&p.Pod, node)
 		}
 	}
 }
 
-func (c *claim) beingMadeOn() string {
+func (c *claim) provisioningOn() string {
 	if c.volume != "" {
 		return ""
 	}

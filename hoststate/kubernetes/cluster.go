@@ -35,41 +35,41 @@ type cluster struct {
 	topologyLabels []string
 
 	// By node.
-	podsOn     links[string]
-	claimsFor  links[*claim]
-	segmentsOn links[*segment]
+	podsOn     listIndex[string]
+	claimsFor  listIndex[*claim]
+	segmentsOn listIndex[*segment]
 	// By claim. evictedFrom has the node that its last pod was evicted from.
-	unplacedUsers links[*pod]
+	unplacedUsers listIndex[*pod]
 	evictedFrom   map[string]string
 	// By label.
-	nodesWith, segmentsWith sets
+	nodesWith, segmentsWith setIndex
 	// By class.
-	reach        map[string]classReach
-	spareVolumes map[string]int
+	segmentsOfClass map[string]segmentCounts
+	unboundVolumes  map[string]int
 
-	replicasOf   links[*replica]
+	replicasOf   listIndex[*replica]
 	segments     map[string]*segment
 	capabilities map[diskKind]map[string]any
 
 	arrivals arrivalLog
-	// dirty and gone are what the sink has yet to be told; news signals that there may be some.
-	dirty map[string]struct{}
-	gone  []string
-	news  chan struct{}
+	// dirty nodes and gone pods have yet to be published. changed signals that there may be some.
+	dirty   map[string]struct{}
+	gone    []string
+	changed chan struct{}
 }
 
 func newCluster() *cluster {
 	c := &cluster{
-		podsOn: links[string]{}, claimsFor: links[*claim]{}, segmentsOn: links[*segment]{}, nodesWith: sets{},
-		segmentsWith: sets{},
-		reach:        map[string]classReach{}, spareVolumes: map[string]int{}, replicasOf: links[*replica]{},
-		segments:     map[string]*segment{},
-		capabilities: map[diskKind]map[string]any{}, dirty: map[string]struct{}{}, news: make(chan struct{}, 1),
-		unplacedUsers: links[*pod]{}, evictedFrom: map[string]string{}, arrivals: arrivalLog{grown: make(chan struct{})},
+		podsOn: listIndex[string]{}, claimsFor: listIndex[*claim]{}, segmentsOn: listIndex[*segment]{},
+		unplacedUsers: listIndex[*pod]{}, evictedFrom: map[string]string{},
+		nodesWith: setIndex{}, segmentsWith: setIndex{},
+		segmentsOfClass: map[string]segmentCounts{}, unboundVolumes: map[string]int{},
+		replicasOf: listIndex[*replica]{}, segments: map[string]*segment{}, capabilities: map[diskKind]map[string]any{},
+		arrivals: arrivalLog{grown: make(chan struct{})}, dirty: map[string]struct{}{}, changed: make(chan struct{}, 1),
 	}
 	c.nodes = newTable(c.locked, func(name string, old, next *node) {
 		c.relabel(name, orZero(old).labels, orZero(next).labels)
-		c.touch(name)
+		c.markDirty(name)
 	})
 	c.pods = newTable(c.locked, c.podChanged)
 	c.claims = newTable(c.locked, func(key string, old, next *claim) {
@@ -77,12 +77,13 @@ func newCluster() *cluster {
 			delete(c.evictedFrom, key)
 		}
 		c.noteClaim(key, orZero(old), orZero(next))
-		c.claimsFor.move(orZero(old).selectedNode, old, orZero(next).selectedNode, next)
+		c.claimsFor.remove(orZero(old).selectedNode, old)
+		c.claimsFor.add(orZero(next).selectedNode, next)
 	})
 	c.persistentVolumes = newTable(c.locked, c.persistentVolumeChanged)
 	c.classes = newTable(c.locked, c.classChanged)
 	c.capacities = newTable(c.locked, c.capacityChanged)
-	c.storageNodes = newTable(c.locked, func(name string, _, _ *storageNode) { c.touch(name) })
+	c.storageNodes = newTable(c.locked, func(name string, _, _ *storageNode) { c.markDirty(name) })
 	c.volumes = newTable[volume](c.locked, nil)
 	c.backingImages = newTable[diskKind](c.locked, nil)
 	c.snapshots = newTable[snapshot](c.locked, nil)
@@ -90,7 +91,7 @@ func newCluster() *cluster {
 	c.replicas = newTable(c.locked, c.replicaChanged)
 	c.settings = newTable(c.locked, func(string, *string, *string) {
 		for name := range c.storageNodes.rows {
-			c.touch(name)
+			c.markDirty(name)
 		}
 	})
 	return c
@@ -102,13 +103,13 @@ func (c *cluster) locked(change func()) {
 	change()
 	if len(c.dirty)+len(c.gone) > 0 {
 		select {
-		case c.news <- struct{}{}:
+		case c.changed <- struct{}{}:
 		default:
 		}
 	}
 }
 
-func (c *cluster) touch(nodeName string) {
+func (c *cluster) markDirty(nodeName string) {
 	if nodeName != "" {
 		c.dirty[nodeName] = struct{}{}
 	}
@@ -127,17 +128,18 @@ func (c *cluster) podChanged(_ string, old, next *pod) {
 			delete(c.evictedFrom, key)
 		}
 	}
-	c.podsOn.move(old.node, old.UID, next.node, next.UID)
-	c.touch(old.node)
-	c.touch(next.node)
+	c.podsOn.remove(old.node, old.UID)
+	c.podsOn.add(next.node, next.UID)
+	c.markDirty(old.node)
+	c.markDirty(next.node)
 }
 
 func (c *cluster) persistentVolumeChanged(_ string, old, next *persistentVolume) {
-	if old != nil && old.spare {
-		c.spareVolumes[old.class]--
+	if old != nil && old.unbound {
+		c.unboundVolumes[old.class]--
 	}
-	if next != nil && next.spare {
-		c.spareVolumes[next.class]++
+	if next != nil && next.unbound {
+		c.unboundVolumes[next.class]++
 	}
 }
 
@@ -147,24 +149,24 @@ func (c *cluster) classChanged(name string, old, next *class) {
 	}
 	for _, s := range c.segments {
 		if s.class == name {
-			c.touch(s.node)
+			c.markDirty(s.node)
 		}
 	}
 }
 
 func (c *cluster) replicaChanged(_ string, old, next *replica) {
 	if old != nil {
-		c.replicasOf.move(old.volume.Value(), old, "", nil)
-		c.touch(old.node.Value())
+		c.replicasOf.remove(old.volume.Value(), old)
+		c.markDirty(old.node.Value())
 	}
 	if next != nil {
-		c.replicasOf.move("", nil, next.volume.Value(), next)
-		c.touch(next.node.Value())
+		c.replicasOf.add(next.volume.Value(), next)
+		c.markDirty(next.node.Value())
 	}
 }
 
-// publish sends what has changed since the last call. Parts keep the locks brief,
-// and a large cluster from being copied whole. The last one bears the date.
+// publish sends what has changed since the last call. It sends batches, which keeps the locks
+// brief and avoids a copy of a whole large cluster. Only the last batch has the time of observation.
 func (c *cluster) publish(send func(hoststate.Change), observedAt time.Time) {
 	c.mu.Lock()
 	dirty, gone := c.dirty, c.gone
@@ -194,7 +196,7 @@ func (c *cluster) changeOf(names []string) hoststate.Change {
 	return change
 }
 
-// host has no CPU or memory: those are Kubernetes' own business.
+// host has no CPU or memory, which kube-scheduler checks itself.
 func (c *cluster) host(name string, n *node) hoststate.HostUpdate {
 	update := hoststate.HostUpdate{Host: hoststate.Host{
 		Name: name, ProviderID: n.uid, Enabled: !n.cordoned, Up: n.ready, Instances: slices.Clone(c.podsOn[name]),

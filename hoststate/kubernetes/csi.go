@@ -8,13 +8,13 @@ import (
 	"github.com/berth/berth/hoststate"
 )
 
-// segment is what is worked out about a CSIStorageCapacity.
+// segment is the storage of one topology segment: a CSIStorageCapacity, and what follows from it.
 type segment struct {
 	*capacity
 	key string
-	// node is the only one that reaches the storage, and wide says that several do.
-	node string
-	wide bool
+	// node is the only one that reaches the storage, and multiNode says that several do.
+	node      string
+	multiNode bool
 
 	// counted has the ids of the volumes that the figure is taken to include,
 	// and countedAt the figure when that was decided, or -1 before.
@@ -22,12 +22,12 @@ type segment struct {
 	countedAt int64
 }
 
-// classReach counts a class's segments.
-type classReach struct{ all, wide int }
+// segmentCounts counts a class's segments.
+type segmentCounts struct{ all, multiNode int }
 
 // onNodes reports whether all of a class's storage is on single nodes. Any other is left to Kubernetes.
 func (c *cluster) onNodes(class string) bool {
-	return c.reach[class].all > 0 && c.reach[class].wide == 0
+	return c.segmentsOfClass[class].all > 0 && c.segmentsOfClass[class].multiNode == 0
 }
 
 func (c *cluster) capacityChanged(key string, old, next *capacity) {
@@ -49,7 +49,7 @@ func (c *cluster) capacityChanged(key string, old, next *capacity) {
 	}
 }
 
-// relabel finds the nodes anew of the segments that name a label which a node gained or lost.
+// relabel follows a change of a node's labels: each segment that selects by one of them is matched again.
 func (c *cluster) relabel(name string, old, next []label) {
 	affected := map[string]struct{}{}
 	apply := func(labels, except []label, change func(key, name string)) {
@@ -75,25 +75,25 @@ func matches(labels, topology []label) bool {
 }
 
 func (c *cluster) attach(s *segment) {
-	s.node, s.wide = c.onlyNode(s.topology)
-	c.segmentsOn.move("", nil, s.node, s)
-	c.tally(s, 1)
+	s.node, s.multiNode = c.onlyNode(s.topology)
+	c.segmentsOn.add(s.node, s)
+	c.countSegment(s, 1)
 }
 
 func (c *cluster) detach(s *segment) {
-	c.segmentsOn.move(s.node, s, "", nil)
-	c.tally(s, -1)
+	c.segmentsOn.remove(s.node, s)
+	c.countSegment(s, -1)
 }
 
-func (c *cluster) tally(s *segment, sign int) {
-	reach := c.reach[s.class]
-	if reach.all += sign; s.wide {
-		reach.wide += sign
+func (c *cluster) countSegment(s *segment, sign int) {
+	counts := c.segmentsOfClass[s.class]
+	if counts.all += sign; s.multiNode {
+		counts.multiNode += sign
 	}
-	if c.reach[s.class] = reach; reach.all == 0 {
-		delete(c.reach, s.class)
+	if c.segmentsOfClass[s.class] = counts; counts.all == 0 {
+		delete(c.segmentsOfClass, s.class)
 	}
-	c.touch(s.node)
+	c.markDirty(s.node)
 }
 
 func (c *cluster) onlyNode(topology []label) (only string, several bool) {
@@ -173,7 +173,7 @@ func (c *cluster) csiRequest(pvc *claim, pv *persistentVolume, annotated hoststa
 	if pv == nil {
 		request.NewID, request.SizeGB = id, inGB(max(pvc.bytes, 1))
 		// The claim needs room unless Kubernetes can give it a volume that exists, or disregards the figures.
-		if request.Advisory && c.spareVolumes[pvc.class] == 0 && (driver != nil || c.driversHidden()) {
+		if request.Advisory && c.unboundVolumes[pvc.class] == 0 && (driver != nil || c.driversHidden()) {
 			request.Locality, request.Advisory = hoststate.StrictLocal, false
 		}
 		return request

@@ -28,20 +28,26 @@ func TestNodesForAnotherDriversClaim(t *testing.T) {
 		changes objects
 		want    []string
 	}{
-		"unbound":                   {nil, []string{"a"}},
-		"unbound, no room":          {objects{k.Capacity("c", "a", 39)}, nil},
-		"a limit on one volume":     {objects{k.Capacity("c", "a", 100).Set("maximumVolumeSize", "30Gi")}, nil},
-		"only that limit":           {objects{k.Capacity("c", "a", 0).Set("capacity", nil).Set("maximumVolumeSize", "40Gi")}, []string{"a"}},
-		"a spare PV may serve":      {objects{k.Capacity("c", "a", 39), k.PV("spare", "", "c", driver, 40).Set("spec.claimRef", nil)}, all},
-		"a node loses its label":    {objects{k.Node("a").Set("metadata.labels", k.Map{})}, nil},
-		"storage of several nodes":  {objects{k.Capacity("c", "zone", 1).Set("nodeTopology.matchLabels", k.Map{"kubernetes.io/os": "linux"})}, all},
-		"a class with no capacity":  {objects{k.Claim("x", "plain", 40)}, all},
-		"a thin pool":               {objects{k.Capacity("c", "a", 10).Set("maximumVolumeSize", "40Gi")}, []string{"a"}},
-		"capacities do not count":   {objects{k.Driver(driver, false)}, all},
-		"no CSIDriver":              {objects{k.Class("c", "unlisted.example.org", nil)}, all},
-		"bound":                     {bound(), all},
-		"bound, annotated":          {objects{bound()[0], bound()[1].Annotated(LocalityAnnotation, "best-effort")}, []string{"a"}},
-		"bound, annotated strict":   {objects{bound()[0], selected(bound()[1], "b").Annotated(LocalityAnnotation, "strict-local")}, []string{"b"}},
+		"unbound":               {nil, []string{"a"}},
+		"unbound, no room":      {objects{k.Capacity("c", "a", 39)}, nil},
+		"a limit on one volume": {objects{k.Capacity("c", "a", 100).Set("maximumVolumeSize", "30Gi")}, nil},
+		"only that limit": {
+			objects{k.Capacity("c", "a", 0).Set("capacity", nil).Set("maximumVolumeSize", "40Gi")}, []string{"a"},
+		},
+		"a spare PV may serve":   {objects{k.Capacity("c", "a", 39), k.PV("spare", "", "c", driver, 40).Set("spec.claimRef", nil)}, all},
+		"a node loses its label": {objects{k.Node("a").Set("metadata.labels", k.Map{})}, nil},
+		"storage of several nodes": {
+			objects{k.Capacity("c", "zone", 1).Set("nodeTopology.matchLabels", k.Map{"kubernetes.io/os": "linux"})}, all,
+		},
+		"a class with no capacity": {objects{k.Claim("x", "plain", 40)}, all},
+		"a thin pool":              {objects{k.Capacity("c", "a", 10).Set("maximumVolumeSize", "40Gi")}, []string{"a"}},
+		"capacities do not count":  {objects{k.Driver(driver, false)}, all},
+		"no CSIDriver":             {objects{k.Class("c", "unlisted.example.org", nil)}, all},
+		"bound":                    {bound(), all},
+		"bound, annotated":         {objects{bound()[0], bound()[1].Annotated(LocalityAnnotation, "best-effort")}, []string{"a"}},
+		"bound, annotated strict": {
+			objects{bound()[0], selected(bound()[1], "b").Annotated(LocalityAnnotation, "strict-local")}, []string{"b"},
+		},
 		"bound, no room":            {append(bound(), k.Capacity("c", "a", 39)), all},
 		"bound, made on a full one": {objects{bound()[0], selected(bound()[1], "b")}, all},
 		"bound and pinned":          {objects{bound()[0].Set("spec.nodeAffinity", k.Map{}), bound()[1]}, all},
@@ -63,7 +69,7 @@ func TestASegmentIsLocalWhileOneNodeIsInIt(t *testing.T) {
 	assert.Len(t, r.pools("b"), 1)
 	r.drop(k.Capacity("c", "z", 1))
 	assert.Empty(t, r.pools("b"))
-	assert.Empty(t, r.cluster.reach)
+	assert.Empty(t, r.cluster.segmentsOfClass)
 }
 
 func TestWhichVolumesANewFigureCounts(t *testing.T) {

@@ -138,8 +138,8 @@ func (f *feed) watch(ctx context.Context, options metav1.ListOptions) (watch.Int
 	if f.absent.Load() {
 		events.body, events.decoder = notInstalledYet(f.recheck)
 	} else {
-		request := f.request().Param("watch", "true").Param("resourceVersion",
-			options.ResourceVersion).Param("allowWatchBookmarks", "true")
+		request := f.request().Param("watch", "true").Param("allowWatchBookmarks", "true").
+			Param("resourceVersion", options.ResourceVersion)
 		if options.TimeoutSeconds != nil {
 			request.Param("timeoutSeconds", strconv.FormatInt(*options.TimeoutSeconds, 10))
 		}
@@ -157,10 +157,8 @@ func (f *feed) watch(ctx context.Context, options metav1.ListOptions) (watch.Int
 // notInstalledYet stands in for a watch. After a while it has the reflector list again.
 func notInstalledYet(wait time.Duration) (io.Closer, *jsontext.Decoder) {
 	reader, writer := io.Pipe()
-	time.AfterFunc(wait, func() {
-		_, _ = io.WriteString(writer,
-			`{"type": "ERROR", "object": {"status": "Failure", "reason": "Expired", "code": 410}}`) // The reader may have left.
-	})
+	const expired = `{"type": "ERROR", "object": {"status": "Failure", "reason": "Expired", "code": 410}}`
+	time.AfterFunc(wait, func() { _, _ = io.WriteString(writer, expired) }) // The reader may have left.
 	return reader, jsontext.NewDecoder(reader)
 }
 

@@ -49,14 +49,14 @@ func (c *cluster) percentage(name, engine string) float64 {
 func (c *cluster) diskPool(nodeName string, d *disk) hoststate.Pool {
 	pool := hoststate.Pool{
 		Name: diskName(nodeName, d.uuid), Total: hoststate.GB(inGB(d.maximum)), Free: hoststate.GB(inGB(d.available)),
-		ProvisionedGB: inGB(d.promised), Closed: d.closed, Capabilities: c.capabilitiesOf(d.kind),
+		ProvisionedGB: inGB(d.scheduled), Closed: d.closed, Capabilities: c.capabilitiesOf(d.kind),
 		Limits: &hoststate.PoolLimits{
 			PromiseGB:  inGB(d.maximum-d.reserved) * c.percentage(settingOverProvisioning, d.kind.engine) / 100,
 			KeepFreeGB: inGB(d.maximum) * c.percentage(settingMinimalAvailable, d.kind.engine) / 100,
 		},
 		Volumes: make([]string, 0, len(d.replicas)),
 	}
-	if d.onExt {
+	if d.extFilesystem {
 		pool.Limits.MaxVolumeGB = inGB(largestOnExt)
 	}
 	for _, name := range d.replicas {

@@ -24,11 +24,11 @@ type storageNode struct {
 type disk struct {
 	uuid string
 	// closed says why the disk or its node takes no replica.
-	closed                                 string
-	evicting, onExt                        bool
-	kind                                   diskKind
-	maximum, available, reserved, promised int64
-	replicas                               []string
+	closed                                  string
+	evicting, extFilesystem                 bool
+	kind                                    diskKind
+	maximum, available, reserved, scheduled int64
+	replicas                                []string
 }
 
 // diskKind is all that a volume's selectors look at. Tags are sorted and joined by commas.
@@ -48,7 +48,7 @@ func (j *schedulingJSON) closed(what string, conditions []condition) string {
 		return what + " is being evicted"
 	case !j.AllowScheduling:
 		return what + " does not allow scheduling"
-	case !holds(conditions, "Schedulable"):
+	case !isTrue(conditions, "Schedulable"):
 		return what + " is not schedulable"
 	}
 	return ""
@@ -81,7 +81,7 @@ type storageNodeJSON struct {
 }
 
 func (j storageNodeJSON) reduce() (string, string, *storageNode) {
-	n := &storageNode{ready: holds(j.Status.Conditions, "Ready"), disks: make([]disk, 0, len(j.Spec.Disks))}
+	n := &storageNode{ready: isTrue(j.Status.Conditions, "Ready"), disks: make([]disk, 0, len(j.Spec.Disks))}
 	closed := j.Spec.closed("the node", j.Status.Conditions)
 	if !n.ready {
 		closed = nodeNotReady
@@ -93,15 +93,15 @@ func (j storageNodeJSON) reduce() (string, string, *storageNode) {
 		}
 		d := disk{
 			uuid: status.DiskUUID, closed: cmp.Or(closed, spec.closed("the disk", status.Conditions)),
-			evicting: j.Spec.EvictionRequested || spec.EvictionRequested,
-			onExt:    strings.HasPrefix(status.FilesystemType, "ext"),
-			kind:     diskKind{engine: "v1", nodeTags: joinTags(j.Spec.Tags), diskTags: joinTags(spec.Tags)},
-			maximum:  status.StorageMaximum, available: status.StorageAvailable, reserved: spec.StorageReserved,
-			promised: status.StorageScheduled,
-			replicas: slices.Sorted(maps.Keys(status.ScheduledReplica)),
+			evicting:      j.Spec.EvictionRequested || spec.EvictionRequested,
+			extFilesystem: strings.HasPrefix(status.FilesystemType, "ext"),
+			kind:          diskKind{engine: "v1", nodeTags: joinTags(j.Spec.Tags), diskTags: joinTags(spec.Tags)},
+			maximum:       status.StorageMaximum, available: status.StorageAvailable, reserved: spec.StorageReserved,
+			scheduled: status.StorageScheduled,
+			replicas:  slices.Sorted(maps.Keys(status.ScheduledReplica)),
 		}
 		if spec.DiskType == "block" {
-			d.kind.engine, d.onExt = "v2", false
+			d.kind.engine, d.extFilesystem = "v2", false
 		}
 		if slices.ContainsFunc(status.Conditions, func(c condition) bool {
 			return c.Type == "Ready" && c.Status != "True"
@@ -116,8 +116,8 @@ func (j storageNodeJSON) reduce() (string, string, *storageNode) {
 type volume struct {
 	bytes, written int64
 	locality       hoststate.Locality
-	// nowhere says that the pod's node has no bearing on the data, whatever the mode.
-	nowhere bool
+	// shared says that the data is equally far from any node, whatever the mode.
+	shared bool
 	// made is false for a volume that is only planned.
 	made         bool
 	replicaCount int
@@ -181,14 +181,14 @@ func (j volumeJSON) reduce() (string, string, *volume) {
 		made: true, replicaCount: spec.Replicas, backingImage: spec.BackingImage,
 		copied: spec.DataSource != "" || spec.FromBackup != "", linked: spec.CloneMode == linkedClone,
 		source: sourceVolume(spec.DataSource),
-		// A share-manager pod serves the first kind.
-		nowhere: spec.AccessMode == "rwx" && !spec.Migratable || spec.DataLayout.Type == erasureCoded,
+		// A share-manager pod serves an rwx volume that is not migratable.
+		shared: spec.AccessMode == "rwx" && !spec.Migratable || spec.DataLayout.Type == erasureCoded,
 		wants: diskKind{
 			engine: cmp.Or(spec.DataEngine, "v1"), nodeTags: joinTags(spec.NodeSelector),
 			diskTags: joinTags(spec.DiskSelector),
 		},
 	}
-	if v.nowhere {
+	if v.shared {
 		v.locality = hoststate.LocalityDisabled
 	}
 	if j.Status.State == "attached" {
@@ -203,8 +203,8 @@ type replica struct {
 	volume, node, disk unique.Handle[string]
 	// filled says that it has had all the data; leaving, that it is being deleted or evicted, or is not in use.
 	filled, leaving bool
-	// worn says that Longhorn has given up building it again.
-	failed, worn bool
+	// rebuildsExhausted says that Longhorn has given up building it again.
+	failed, rebuildsExhausted bool
 }
 
 // maxRebuilds is how often Longhorn reuses a failed replica.
@@ -231,8 +231,9 @@ func (j replicaJSON) reduce() (string, string, *replica) {
 	}
 	return j.Metadata.Name, j.Metadata.ResourceVersion, &replica{
 		volume: unique.Make(spec.VolumeName), node: unique.Make(spec.NodeID), disk: unique.Make(spec.DiskID),
-		filled: spec.HealthyAt != "", leaving: !spec.Active || spec.EvictionRequested || j.Metadata.DeletionTimestamp != "",
-		failed: spec.FailedAt != "", worn: spec.RebuildRetryCount >= maxRebuilds,
+		filled: spec.HealthyAt != "", failed: spec.FailedAt != "",
+		leaving:           !spec.Active || spec.EvictionRequested || j.Metadata.DeletionTimestamp != "",
+		rebuildsExhausted: spec.RebuildRetryCount >= maxRebuilds,
 	}
 }
 

@@ -37,24 +37,41 @@ func TestWhenADiskTakesANewVolume(t *testing.T) {
 		changes objects
 		fits    bool
 	}{
-		"empty":                   {nil, true},
-		"exactly the promise":     {objects{node(k.Map{diskSpec + "storageReserved": 20 * gib, diskStatus + "storageScheduled": 40 * gib})}, true},
-		"one byte past it":        {objects{node(k.Map{diskSpec + "storageReserved": 20 * gib, diskStatus + "storageScheduled": 40*gib + 1})}, false},
-		"rounded up to 2 MiB":     {objects{node(k.Map{diskStatus + "storageScheduled": 60*gib - mib}), k.Claim("x", "c", 0).Set("spec.resources.requests.storage", strconv.Itoa(40*gib+1))}, false},
-		"over-provisioned":        {objects{node(k.Map{diskStatus + "storageScheduled": 160 * gib}), k.Setting(settingOverProvisioning, "200")}, true},
-		"a setting by engine":     {objects{node(k.Map{diskStatus + "storageScheduled": 160 * gib}), k.Setting(settingOverProvisioning, `{"v1":"200","v2":"100"}`)}, true},
-		"a setting of nonsense":   {objects{k.Setting(settingOverProvisioning, "lots")}, true},
-		"at the least free":       {objects{node(k.Map{diskStatus + "storageAvailable": 25 * gib})}, false},
-		"just above it":           {objects{node(k.Map{diskStatus + "storageAvailable": 25*gib + 1})}, true},
-		"a lower least":           {objects{node(k.Map{diskStatus + "storageAvailable": 25 * gib}), k.Setting(settingMinimalAvailable, "10")}, true},
-		"two small disks":         {objects{k.LonghornNode("a", 30, 30)}, false},
-		"node not ready":          {objects{node(k.Map{"status.conditions": k.Conditions("Schedulable")})}, false},
-		"kubelet not ready":       {objects{k.Node("a").Set("status.conditions", k.Conditions())}, false},
-		"node not schedulable":    {objects{node(k.Map{"status.conditions": k.Conditions("Ready")})}, false},
-		"node closed":             {objects{node(k.Map{"spec.allowScheduling": false})}, false},
-		"node evicted":            {objects{node(k.Map{"spec.evictionRequested": true})}, false},
-		"disk not schedulable":    {objects{node(k.Map{diskStatus + "conditions": k.Conditions("Ready")})}, false},
-		"disk not ready":          {objects{node(k.Map{diskStatus + "conditions": append(k.Conditions("Schedulable"), k.Map{"type": "Ready", "status": "False"})})}, false},
+		"empty": {nil, true},
+		"exactly the promise": {
+			objects{node(k.Map{diskSpec + "storageReserved": 20 * gib, diskStatus + "storageScheduled": 40 * gib})}, true,
+		},
+		"one byte past it": {
+			objects{node(k.Map{diskSpec + "storageReserved": 20 * gib, diskStatus + "storageScheduled": 40*gib + 1})}, false,
+		},
+		"rounded up to 2 MiB": {
+			objects{node(k.Map{diskStatus + "storageScheduled": 60*gib - mib}), k.Claim("x", "c", 0).
+				Set("spec.resources.requests.storage", strconv.Itoa(40*gib+1))}, false,
+		},
+		"over-provisioned": {
+			objects{node(k.Map{diskStatus + "storageScheduled": 160 * gib}), k.Setting(settingOverProvisioning, "200")}, true,
+		},
+		"a setting by engine": {
+			objects{node(k.Map{diskStatus + "storageScheduled": 160 * gib}),
+				k.Setting(settingOverProvisioning, `{"v1":"200","v2":"100"}`)}, true,
+		},
+		"a setting of nonsense": {objects{k.Setting(settingOverProvisioning, "lots")}, true},
+		"at the least free":     {objects{node(k.Map{diskStatus + "storageAvailable": 25 * gib})}, false},
+		"just above it":         {objects{node(k.Map{diskStatus + "storageAvailable": 25*gib + 1})}, true},
+		"a lower least": {
+			objects{node(k.Map{diskStatus + "storageAvailable": 25 * gib}), k.Setting(settingMinimalAvailable, "10")}, true,
+		},
+		"two small disks":      {objects{k.LonghornNode("a", 30, 30)}, false},
+		"node not ready":       {objects{node(k.Map{"status.conditions": k.Conditions("Schedulable")})}, false},
+		"kubelet not ready":    {objects{k.Node("a").Set("status.conditions", k.Conditions())}, false},
+		"node not schedulable": {objects{node(k.Map{"status.conditions": k.Conditions("Ready")})}, false},
+		"node closed":          {objects{node(k.Map{"spec.allowScheduling": false})}, false},
+		"node evicted":         {objects{node(k.Map{"spec.evictionRequested": true})}, false},
+		"disk not schedulable": {objects{node(k.Map{diskStatus + "conditions": k.Conditions("Ready")})}, false},
+		"disk not ready": {
+			objects{node(k.Map{diskStatus + "conditions": append(k.Conditions("Schedulable"),
+				k.Map{"type": "Ready", "status": "False"})})}, false,
+		},
 		"disk closed":             {objects{node(k.Map{diskSpec + "allowScheduling": false})}, false},
 		"disk evicted":            {objects{node(k.Map{diskSpec + "evictionRequested": true})}, false},
 		"unreadable":              {objects{node(k.Map{diskStatus + "storageMaximum": "big"})}, false},
@@ -87,7 +104,8 @@ func TestWhenADiskTakesANewVolume(t *testing.T) {
 func TestWhereABoundVolumeLeadsItsPod(t *testing.T) {
 	type objects = []k.Object
 	home := func() k.Object {
-		return k.LonghornNode("home", 50).Set(diskStatus+"storageScheduled", 40*gib).Set(diskStatus+"scheduledReplica", k.Map{"x-r-home": 40 * gib})
+		return k.LonghornNode("home", 50).Set(diskStatus+"storageScheduled", 40*gib).
+			Set(diskStatus+"scheduledReplica", k.Map{"x-r-home": 40 * gib})
 	}
 	replica := func(path string, value any) k.Object { return k.Replica("x", "home").Set(path, value) }
 	volume := func(locality string) k.Object { return k.LonghornVolume("x", locality, 40) }
@@ -101,41 +119,47 @@ func TestWhereABoundVolumeLeadsItsPod(t *testing.T) {
 		changes objects
 		want    []string
 	}{
-		"healthy":                    {nil, atHome},
-		"two replicas":               {objects{k.Replica("x", "small")}, []string{"home", "small"}},
-		"cordoned, but tolerated":    {objects{k.Node("home").Set("spec.unschedulable", true), home().Set("spec.allowScheduling", false)}, atHome},
-		"failed for good":            {objects{failed}, withRoom},
-		"failed, charged once":       {objects{replica("spec.failedAt", "once")}, []string{"home", "roomy"}},
-		"failed, on a closed disk":   {objects{replica("spec.failedAt", "once"), home().Set(diskSpec+"allowScheduling", false)}, withRoom},
-		"being deleted":              {objects{replica("metadata.deletionTimestamp", "2026-01-02T00:00:00Z")}, withRoom},
-		"being evicted":              {objects{replica("spec.evictionRequested", true)}, withRoom},
-		"its disk is evicted":        {objects{home().Set(diskSpec+"evictionRequested", true)}, withRoom},
-		"its node is unready":        {objects{unready}, atHome},
-		"a ready replica is better":  {objects{unready, k.Replica("x", "small")}, []string{"small"}},
-		"unready, and failed":        {objects{unready, replica("spec.failedAt", "once")}, withRoom},
-		"never filled":               {objects{replica("spec.healthyAt", "")}, atHome},
-		"rebuilding":                 {objects{replica("spec.healthyAt", ""), k.Replica("x", "small")}, []string{"small"}},
-		"rebuilding, charged once":   {objects{replica("spec.healthyAt", ""), k.Replica("x", "barred")}, []string{"home", "roomy"}},
-		"still attached":             {objects{attached("small")}, []string{"small"}},
-		"attached beside a replica":  {objects{attached("small"), k.Replica("x", "small")}, []string{"small"}},
-		"attached out of reach":      {objects{attached("barred")}, atHome},
-		"attached for a clone":       {objects{attached("small").Set("status.frontendDisabled", true)}, atHome},
-		"attached, migratable":       {objects{attached("small").Set("spec.accessMode", "rwx").Set("spec.migratable", true)}, atHome},
-		"else any that is ready":     {objects{failed, k.LonghornNode("roomy", 50).Set("status.conditions", k.Conditions())}, []string{"home", "small"}},
-		"a strict clone waits":       {objects{volume("strict-local").Set("spec.dataSource", "vol://y"), replica("spec.nodeID", "")}, nil},
-		"a strict restore waits":     {objects{volume("strict-local").Set("spec.fromBackup", "s3://b"), replica("spec.nodeID", "")}, nil},
-		"a strict restore is placed": {objects{volume("strict-local").Set("spec.fromBackup", "s3://b"), replica("spec.healthyAt", "")}, atHome},
-		"inactive":                   {objects{replica("spec.active", false), k.Replica("x", "small")}, []string{"small"}},
-		"not placed yet":             {objects{replica("spec.nodeID", "")}, withRoom},
-		"too full to rebuild":        {objects{failed, volume("best-effort").Set("status.actualSize", 38*gib)}, anywhere},
-		"the volume's selector":      {objects{failed, volume("best-effort").Set("spec.diskSelector", []string{"ssd"})}, anywhere},
-		"strict, never attached":     {objects{volume("strict-local"), replica("spec.healthyAt", "")}, atHome},
-		"strict, not placed yet":     {objects{volume("strict-local"), replica("spec.nodeID", "")}, withRoom},
-		"disabled":                   {objects{volume("disabled")}, anywhere},
-		"shared by a manager":        {objects{volume("best-effort").Set("spec.accessMode", "rwx")}, anywhere},
-		"migratable":                 {objects{volume("best-effort").Set("spec.accessMode", "rwx").Set("spec.migratable", true)}, atHome},
-		"erasure-coded":              {objects{volume("best-effort").Set("spec.dataLayout.type", "sharded")}, anywhere},
-		"the driver's old name":      {objects{k.PV("x", "x", "", "io.rancher.longhorn", 40)}, atHome},
+		"healthy":      {nil, atHome},
+		"two replicas": {objects{k.Replica("x", "small")}, []string{"home", "small"}},
+		"cordoned, but tolerated": {
+			objects{k.Node("home").Set("spec.unschedulable", true), home().Set("spec.allowScheduling", false)}, atHome,
+		},
+		"failed for good":           {objects{failed}, withRoom},
+		"failed, charged once":      {objects{replica("spec.failedAt", "once")}, []string{"home", "roomy"}},
+		"failed, on a closed disk":  {objects{replica("spec.failedAt", "once"), home().Set(diskSpec+"allowScheduling", false)}, withRoom},
+		"being deleted":             {objects{replica("metadata.deletionTimestamp", "2026-01-02T00:00:00Z")}, withRoom},
+		"being evicted":             {objects{replica("spec.evictionRequested", true)}, withRoom},
+		"its disk is evicted":       {objects{home().Set(diskSpec+"evictionRequested", true)}, withRoom},
+		"its node is unready":       {objects{unready}, atHome},
+		"a ready replica is better": {objects{unready, k.Replica("x", "small")}, []string{"small"}},
+		"unready, and failed":       {objects{unready, replica("spec.failedAt", "once")}, withRoom},
+		"never filled":              {objects{replica("spec.healthyAt", "")}, atHome},
+		"rebuilding":                {objects{replica("spec.healthyAt", ""), k.Replica("x", "small")}, []string{"small"}},
+		"rebuilding, charged once":  {objects{replica("spec.healthyAt", ""), k.Replica("x", "barred")}, []string{"home", "roomy"}},
+		"still attached":            {objects{attached("small")}, []string{"small"}},
+		"attached beside a replica": {objects{attached("small"), k.Replica("x", "small")}, []string{"small"}},
+		"attached out of reach":     {objects{attached("barred")}, atHome},
+		"attached for a clone":      {objects{attached("small").Set("status.frontendDisabled", true)}, atHome},
+		"attached, migratable":      {objects{attached("small").Set("spec.accessMode", "rwx").Set("spec.migratable", true)}, atHome},
+		"else any that is ready": {
+			objects{failed, k.LonghornNode("roomy", 50).Set("status.conditions", k.Conditions())}, []string{"home", "small"},
+		},
+		"a strict clone waits":   {objects{volume("strict-local").Set("spec.dataSource", "vol://y"), replica("spec.nodeID", "")}, nil},
+		"a strict restore waits": {objects{volume("strict-local").Set("spec.fromBackup", "s3://b"), replica("spec.nodeID", "")}, nil},
+		"a strict restore is placed": {
+			objects{volume("strict-local").Set("spec.fromBackup", "s3://b"), replica("spec.healthyAt", "")}, atHome,
+		},
+		"inactive":               {objects{replica("spec.active", false), k.Replica("x", "small")}, []string{"small"}},
+		"not placed yet":         {objects{replica("spec.nodeID", "")}, withRoom},
+		"too full to rebuild":    {objects{failed, volume("best-effort").Set("status.actualSize", 38*gib)}, anywhere},
+		"the volume's selector":  {objects{failed, volume("best-effort").Set("spec.diskSelector", []string{"ssd"})}, anywhere},
+		"strict, never attached": {objects{volume("strict-local"), replica("spec.healthyAt", "")}, atHome},
+		"strict, not placed yet": {objects{volume("strict-local"), replica("spec.nodeID", "")}, withRoom},
+		"disabled":               {objects{volume("disabled")}, anywhere},
+		"shared by a manager":    {objects{volume("best-effort").Set("spec.accessMode", "rwx")}, anywhere},
+		"migratable":             {objects{volume("best-effort").Set("spec.accessMode", "rwx").Set("spec.migratable", true)}, atHome},
+		"erasure-coded":          {objects{volume("best-effort").Set("spec.dataLayout.type", "sharded")}, anywhere},
+		"the driver's old name":  {objects{k.PV("x", "x", "", "io.rancher.longhorn", 40)}, atHome},
 	} {
 		r := offline(t, k.Node("home"), k.Node("roomy"), k.Node("small"), home(), k.LonghornNode("roomy", 50), k.LonghornNode("small", 10))
 		r.put(k.Node("barred"), k.LonghornNode("barred", 50))
@@ -146,7 +170,8 @@ func TestWhereABoundVolumeLeadsItsPod(t *testing.T) {
 }
 
 func TestAnUnboundClaimsModeComesFromItsClassOrTheDefault(t *testing.T) {
-	r := offline(t, k.Class("c", k.LonghornDriver, nil), k.Claim("x", "c", 1), k.Claim("shared", "c", 1).Set("spec.accessModes", []string{"ReadWriteMany"}))
+	r := offline(t, k.Class("c", k.LonghornDriver, nil), k.Claim("x", "c", 1), k.Claim("shared", "c", 1).
+		Set("spec.accessModes", []string{"ReadWriteMany"}))
 	assert.Empty(t, r.volumes("x"))
 	r.put(k.Setting(settingLocality, "best-effort"))
 	if volumes := r.volumes("x", "shared"); assert.Len(t, volumes, 1) {
@@ -156,7 +181,8 @@ func TestAnUnboundClaimsModeComesFromItsClassOrTheDefault(t *testing.T) {
 }
 
 func TestADiskListsTheVolumesThatItsFiguresCount(t *testing.T) {
-	r := offline(t, k.Node("a"), k.Replica("placed", "a"), k.Replica("failed", "a").Set("spec.failedAt", "once").Set("spec.rebuildRetryCount", 5),
+	r := offline(t, k.Node("a"), k.Replica("placed", "a"), k.Replica("failed", "a").Set("spec.failedAt", "once").
+		Set("spec.rebuildRetryCount", 5),
 		k.Replica("reused", "a").Set("spec.failedAt", "once"),
 		k.Replica("x", "a").Set("metadata.name", "odd"),
 		k.LonghornNode("a", 100).Set(diskStatus+"scheduledReplica", k.Map{"failed-r-a": 1, "odd": 1, "reused-r-a": 1, "unseen-r-12ab": 1}))

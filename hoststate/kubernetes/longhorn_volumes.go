@@ -26,7 +26,7 @@ func (c *cluster) plannedVolume(pvc *claim, parameters map[string]string) *volum
 	}
 	v.locality = hoststate.Locality(cmp.Or(parameters["dataLocality"], c.setting(settingLocality, v.wants.engine)))
 	migratable, _ := strconv.ParseBool(parameters["migratable"])
-	v.nowhere = pvc.many && !migratable || parameters["dataLayout.type"] == erasureCoded
+	v.shared = pvc.readWriteMany && !migratable || parameters["dataLayout.type"] == erasureCoded
 
 	sourceClaim := pvc.cloneOf
 	if from := c.snapshots.rows[pvc.snapshot]; from != nil {
@@ -42,7 +42,7 @@ func (c *cluster) plannedVolume(pvc *claim, parameters map[string]string) *volum
 // annotated is the mode that outranks the volume's own, if there is one.
 func (c *cluster) longhornRequest(name string, v *volume, annotated hoststate.Locality) *hoststate.VolumeRequest {
 	mode := cmp.Or(annotated, v.locality)
-	if v.nowhere || mode != hoststate.BestEffort && mode != hoststate.StrictLocal {
+	if v.shared || mode != hoststate.BestEffort && mode != hoststate.StrictLocal {
 		return nil
 	}
 	request := &hoststate.VolumeRequest{Locality: mode, Type: c.typeOf(v)}
@@ -111,8 +111,11 @@ func (c *cluster) stays(r *replica, d *disk) bool {
 	if r.leaving || d.evicting {
 		return false
 	}
-	return !r.failed ||
-		!r.worn && d.closed == "" && (d.kind.engine != "v2" || c.setting(settingFastRebuild, "v2") == "true")
+	if !r.failed {
+		return true
+	}
+	return !r.rebuildsExhausted && d.closed == "" &&
+		(d.kind.engine != "v2" || c.setting(settingFastRebuild, "v2") == "true")
 }
 
 // locate describes a volume by its healthy replicas.

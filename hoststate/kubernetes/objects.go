@@ -27,7 +27,7 @@ type podCondition struct {
 	Since time.Time `json:"lastTransitionTime"`
 }
 
-func holds(conditions []condition, kind string) bool {
+func isTrue(conditions []condition, kind string) bool {
 	return slices.ContainsFunc(conditions, func(c condition) bool { return c.Type == kind && c.Status == "True" })
 }
 
@@ -64,7 +64,7 @@ type nodeJSON struct {
 
 func (j nodeJSON) reduce() (string, string, *node) {
 	return j.Metadata.Name, j.Metadata.ResourceVersion, &node{
-		uid: j.Metadata.UID, ready: holds(j.Status.Conditions, "Ready"), cordoned: j.Spec.Unschedulable,
+		uid: j.Metadata.UID, ready: isTrue(j.Status.Conditions, "Ready"), cordoned: j.Spec.Unschedulable,
 		labels: labelsOf(j.Metadata.Labels),
 	}
 }
@@ -75,9 +75,9 @@ type claim struct {
 	// volume names the PV once the claim is bound.
 	volume string
 	// selectedNode is where the scheduler had the volume made.
-	selectedNode string
-	bytes        int64
-	many         bool
+	selectedNode  string
+	bytes         int64
+	readWriteMany bool
 	// takesDefault says that it names no class, not even the empty one.
 	takesDefault bool
 	// ephemeral says that a pod owns it.
@@ -125,8 +125,9 @@ func (j claimJSON) reduce() (string, string, *claim) {
 	pvc := &claim{
 		uid: j.Metadata.UID, class: cmp.Or(notes.Class, *orZero(j.Spec.StorageClassName)), volume: j.Spec.VolumeName,
 		selectedNode: notes.SelectedNode, locality: notes.Locality,
-		takesDefault: notes.Class == "" && j.Spec.StorageClassName == nil,
-		bytes:        j.Spec.Resources.Requests.Storage.Value(), many: slices.Contains(j.Spec.AccessModes, "ReadWriteMany"),
+		takesDefault:  notes.Class == "" && j.Spec.StorageClassName == nil,
+		bytes:         j.Spec.Resources.Requests.Storage.Value(),
+		readWriteMany: slices.Contains(j.Spec.AccessModes, "ReadWriteMany"),
 	}
 	pvc.ephemeral = len(j.Metadata.Owners) == 1 && j.Metadata.Owners[0].Kind == "Pod"
 	switch from := namespaced(j.Metadata.Namespace, j.Spec.DataSource.Name); j.Spec.DataSource.Kind {
@@ -158,11 +159,11 @@ type persistentVolume struct {
 	class string
 	// longhornName is empty for another driver's volume.
 	longhornName string
-	// goesWith is the uid of the claim with which a Longhorn volume is deleted, unless it is retained.
-	goesWith string
-	bytes    int64
-	// pinned says that node affinity decides where it can be used; spare, that a claim may yet take it.
-	pinned, spare bool
+	// deletedWith is the uid of the claim with which a Longhorn volume is deleted, unless it is retained.
+	deletedWith string
+	bytes       int64
+	// pinned says that node affinity decides where it can be used; unbound, that a claim may yet take it.
+	pinned, unbound bool
 }
 
 type persistentVolumeJSON struct {
@@ -186,11 +187,11 @@ func (j persistentVolumeJSON) reduce() (string, string, *persistentVolume) {
 	spec := &j.Spec
 	pv := &persistentVolume{
 		class: spec.StorageClassName, bytes: spec.Capacity.Storage.Value(), pinned: spec.NodeAffinity != nil,
-		spare: spec.ClaimRef == nil,
+		unbound: spec.ClaimRef == nil,
 	}
 	if isLonghorn(spec.CSI.Driver) {
 		if pv.longhornName = spec.CSI.VolumeHandle; spec.ReclaimPolicy == "Delete" {
-			pv.goesWith = orZero(spec.ClaimRef).UID
+			pv.deletedWith = orZero(spec.ClaimRef).UID
 		}
 	}
 	return j.Metadata.Name, j.Metadata.ResourceVersion, pv

@@ -15,24 +15,24 @@ import (
 func (s *Source) Read(ctx context.Context) (*hoststate.Cloud, error) {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	sink := firstReport{stop: stop}
+	sink := collectingSink{stop: stop}
 	if err := s.Run(running, &sink); err != nil || !sink.whole() {
 		return nil, fmt.Errorf("%w: %w", errNotLoaded, cmp.Or(err, context.Cause(ctx)))
 	}
 	return sink.cloud, nil
 }
 
-// firstReport puts the parts of the first report together, up to the one with the date.
-type firstReport struct {
+// collectingSink joins the batches of the first report, which ends with the one that has a time of observation.
+type collectingSink struct {
 	cloud *hoststate.Cloud
 	stop  func()
 }
 
-func (f *firstReport) whole() bool { return f.cloud != nil && !f.cloud.ObservedAt.IsZero() }
+func (f *collectingSink) whole() bool { return f.cloud != nil && !f.cloud.ObservedAt.IsZero() }
 
-func (f *firstReport) Replace(cloud *hoststate.Cloud) { f.cloud = cloud }
+func (f *collectingSink) Replace(cloud *hoststate.Cloud) { f.cloud = cloud }
 
-func (f *firstReport) Update(change hoststate.Change) {
+func (f *collectingSink) Update(change hoststate.Change) {
 	if f.whole() {
 		return
 	}
@@ -44,7 +44,7 @@ func (f *firstReport) Update(change hoststate.Change) {
 	}
 }
 
-func (*firstReport) Pending() []hoststate.Pending { return nil }
+func (*collectingSink) Pending() []hoststate.Pending { return nil }
 
 // Storage lists all that [Source.Volume] and [Source.VolumeType] would find now.
 func (s *Source) Storage(ctx context.Context) (volumes []hoststate.Volume, types []hoststate.VolumeType) {

@@ -41,7 +41,8 @@ func (f fleet) replica(i int) k.Object {
 }
 
 func (f fleet) pod(i int) k.Object {
-	return k.Pod(fmt.Sprintf("database-%d", i), "", claimName(i)).Set("metadata.uid", uuid(2, i)).Set("spec.nodeName", f.on(i*replicasPerVolume))
+	return k.Pod(fmt.Sprintf("database-%d", i), "", claimName(i)).Set("metadata.uid", uuid(2, i)).
+		Set("spec.nodeName", f.on(i*replicasPerVolume))
 }
 
 func (f fleet) resources() map[string]generated {
@@ -51,9 +52,12 @@ func (f fleet) resources() map[string]generated {
 		"longhorn volumes":  {f.volumes, func(i int) k.Object { return k.LonghornVolume(volumeName(i), "best-effort", 40) }},
 		"longhorn replicas": {f.volumes * replicasPerVolume, f.replica},
 		"pods":              {f.volumes, f.pod},
-		"persistentvolumes": {f.volumes, func(i int) k.Object { return k.PV(volumeName(i), claimName(i), "longhorn", k.LonghornDriver, 40) }},
+		"persistentvolumes": {
+			f.volumes, func(i int) k.Object { return k.PV(volumeName(i), claimName(i), "longhorn", k.LonghornDriver, 40) },
+		},
 		"persistentvolumeclaims": {f.volumes, func(i int) k.Object {
-			return selected(k.Claim(claimName(i), "longhorn", 40), f.on(i)).Set("metadata.uid", uuid(0, i)).Set("spec.volumeName", volumeName(i))
+			return selected(k.Claim(claimName(i), "longhorn", 40), f.on(i)).Set("metadata.uid", uuid(0, i)).
+				Set("spec.volumeName", volumeName(i))
 		}},
 	}
 }
@@ -93,7 +97,8 @@ func (f fleet) events(r *rig) (feeds []*feed, events [][]byte) {
 		for step := range 500 {
 			i := step * f.nodes / 500
 			for _, o := range []k.Object{
-				f.storageNode(i).Set(diskStatus+"storageAvailable", (1000+round)*gib), f.replica(i).Set("spec.evictionRequested", round == 0),
+				f.storageNode(i).Set(diskStatus+"storageAvailable", (1000+round)*gib),
+				f.replica(i).Set("spec.evictionRequested", round == 0),
 				f.pod(i).Set("metadata.uid", uuid(4+round, i)), k.Node(nodeName(i)).Set("spec.unschedulable", round == 0),
 			} {
 				feeds, events = append(feeds, r.feedFor(o)), append(events, encode(o))

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/support/wait"
 )
 
 const (
@@ -34,7 +35,7 @@ type Options struct {
 	// TopologyLabels are the node labels that say which nodes are near each other, nearest first,
 	// with commas between. A slice would stop programs that compare Options from compiling.
 	TopologyLabels string
-	// RefreshInterval is how often the state is vouched for, and a Longhorn that is not installed looked for.
+	// RefreshInterval is how often the state is reported as current, and a missing Longhorn is looked for again.
 	RefreshInterval time.Duration
 	// Timeout bounds each call but the watches.
 	Timeout time.Duration
@@ -101,10 +102,8 @@ func (s *Source) Run(ctx context.Context, sink hoststate.Sink) error {
 		feeds.Go(func() { f.run(ctx) })
 	}
 	for !s.current() {
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, 10*time.Millisecond) {
 			return nil
-		case <-time.After(10 * time.Millisecond):
 		}
 	}
 	s.publishAll(sink)
@@ -115,7 +114,7 @@ func (s *Source) Run(ctx context.Context, sink hoststate.Sink) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-s.cluster.news:
+		case <-s.cluster.changed:
 		case <-heartbeat.C:
 		}
 		var observedAt time.Time
@@ -126,13 +125,14 @@ func (s *Source) Run(ctx context.Context, sink hoststate.Sink) error {
 	}
 }
 
-// current takes what is not installed to be so still: the reflector's pauses between looks grow to a minute.
+// current reports whether every installed resource is being watched. One that was not installed at the last
+// list counts as current, as the reflector may wait a minute before it lists again.
 func (s *Source) current() bool {
 	return !slices.ContainsFunc(s.feeds, func(f *feed) bool { return !f.current.Load() && !f.absent.Load() })
 }
 
 func (s *Source) publishAll(sink hoststate.Sink) {
-	// Having no date, this is not taken for the cluster's state until the hosts have followed.
+	// This has no time of observation, so the sink is not ready until the hosts have followed.
 	sink.Replace(&hoststate.Cloud{Live: true, DataFollows: true, Unknown: []hoststate.Fact{
 		hoststate.FactHostIP, hoststate.FactHypervisor, hoststate.FactCPUInfo, hoststate.FactSupportedInstances,
 		hoststate.FactIOOps, hoststate.FactFailedBuilds, hoststate.FactMetrics, hoststate.FactStats,
@@ -140,5 +140,5 @@ func (s *Source) publishAll(sink hoststate.Sink) {
 	}})
 	s.loaded.Store(true)
 	s.cluster.publish(sink.Update, time.Now())
-	s.options.Logger.Info("the cluster is read")
+	s.options.Logger.Info("loaded the Kubernetes cluster")
 }

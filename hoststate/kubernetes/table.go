@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -106,36 +107,36 @@ func (t *table[T]) Replace(objects []any, _ string) error {
 
 func (t *table[T]) Resync() error { return nil }
 
-// links lists, for each key, a few rows in the order in which they came.
-type links[T comparable] map[string][]T
+// listIndex lists, for each key, a few rows in the order in which they came.
+type listIndex[T comparable] map[string][]T
 
-// move takes old from under one key and puts next under another. An empty key is skipped.
-func (l links[T]) move(from string, old T, to string, next T) {
-	for i, row := range l[from] {
-		if row != old {
-			continue
-		}
-		if l[from] = append(l[from][:i:i], l[from][i+1:]...); len(l[from]) == 0 {
-			delete(l, from)
-		}
-		break
-	}
-	if to != "" {
-		l[to] = append(l[to], next)
+// add skips an empty key.
+func (l listIndex[T]) add(key string, row T) {
+	if key != "" {
+		l[key] = append(l[key], row)
 	}
 }
 
-// sets is links for keys that may have very many names.
-type sets map[string]map[string]struct{}
+func (l listIndex[T]) remove(key string, row T) {
+	if at := slices.Index(l[key], row); at >= 0 {
+		l[key] = slices.Delete(l[key], at, at+1)
+	}
+	if len(l[key]) == 0 {
+		delete(l, key)
+	}
+}
 
-func (s sets) add(key, name string) {
+// setIndex is a listIndex for keys that may have very many names.
+type setIndex map[string]map[string]struct{}
+
+func (s setIndex) add(key, name string) {
 	if s[key] == nil {
 		s[key] = map[string]struct{}{}
 	}
 	s[key][name] = struct{}{}
 }
 
-func (s sets) remove(key, name string) {
+func (s setIndex) remove(key, name string) {
 	if delete(s[key], name); len(s[key]) == 0 {
 		delete(s, key)
 	}

@@ -15,6 +15,19 @@ func (n *node) label(key string) string {
 	return ""
 }
 
+// NodeLabel returns a label's value by node, for the nodes on which it is not empty.
+func (s *Source) NodeLabel(key string) map[string]string {
+	s.cluster.mu.RLock()
+	defer s.cluster.mu.RUnlock()
+	values := map[string]string{}
+	for name, n := range s.cluster.nodes.rows {
+		if value := n.label(key); value != "" {
+			values[name] = value
+		}
+	}
+	return values
+}
+
 // domains names the node's rack, zone and so on. Each name includes the wider ones,
 // since two zones may both have a rack 1.
 func (n *node) domains(keys []string) (names []string) {

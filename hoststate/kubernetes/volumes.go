@@ -10,8 +10,8 @@ import (
 	"github.com/berth/berth/internal/support/wait"
 )
 
-// lagAllowance is how long an object is waited for that kube-scheduler has seen first.
-const lagAllowance = time.Second
+// watchLag is how long an object is waited for that kube-scheduler has seen first.
+const watchLag = time.Second
 
 // Volumes returns those of a pod's volumes that bear on its node, each with its
 // mode and its type. It fails while the claims are not all known.
@@ -22,15 +22,15 @@ func (s *Source) Volumes(ctx context.Context, p *Pod) (volumes []hoststate.Volum
 	if !s.loaded.Load() {
 		return nil, errNotLoaded
 	}
-	err = retryWhileMissing(ctx, lagAllowance, func() (err error) {
+	err = retryWhileMissing(ctx, watchLag, func() (err error) {
 		volumes, err = s.cluster.volumesOf(p)
 		return err
 	})
 	return volumes, err
 }
 
-func retryWhileMissing(ctx context.Context, patience time.Duration, look func() error) error {
-	for deadline := time.Now().Add(patience); ; {
+func retryWhileMissing(ctx context.Context, timeout time.Duration, look func() error) error {
+	for deadline := time.Now().Add(timeout); ; {
 		err := look()
 		if !errors.Is(err, hoststate.ErrNotFound) || time.Now().After(deadline) || !wait.Sleep(ctx, 5*time.Millisecond) {
 			return err

@@ -39,25 +39,26 @@ func mainSizes(requests []trace.Request) []sizeShare {
 }
 
 func usable(h *hoststate.Host) bool { return h.Enabled && h.Up }
+
 func inUse(h *hoststate.Host) bool {
 	return len(h.Instances) > 0 || h.VCPUs.Used > 0 || h.MemoryMB.Used > 0
 }
 
-// fill adds up the use of one resource.
-type fill struct{ used, capacity float64 }
+// usage adds up the use of one resource.
+type usage struct{ used, capacity float64 }
 
-func (f *fill) add(used, capacity float64) { f.used, f.capacity = f.used+used, f.capacity+capacity }
+func (u *usage) add(used, capacity float64) { u.used, u.capacity = u.used+used, u.capacity+capacity }
 
-func (f *fill) share() float64 {
-	if f.capacity <= 0 {
+func (u *usage) share() float64 {
+	if u.capacity <= 0 {
 		return 0
 	}
-	return f.used / f.capacity
+	return u.used / u.capacity
 }
 
 // measure fills in what a sample says of the hosts.
 func measure(s *hoststate.Snapshot, sizes []sizeShare) (sample Sample) {
-	var cpu, memory, pools fill
+	var cpu, memory, pools usage
 	for h := range s.Hosts() {
 		if !usable(h) {
 			continue

@@ -33,7 +33,7 @@ func BenchmarkPacking(b *testing.B) {
 			packing := newSimulation(b, twoHosts, header+"0,1,1024,,,,,\n", "packing").Policies[0]
 			s := scheduler.New(scheduler.Options{Chain: packing.Chain, Catalog: cloud, Settings: packing.Settings})
 			require.NoError(b, cloud.Run(b.Context(), s))
-			request := ask(&trace.Request{Size: trace.Size{VCPUs: 2, MemoryMB: 4096, DiskGB: 20}}, "new")
+			request := schedulerRequest(&trace.Request{Size: trace.Size{VCPUs: 2, MemoryMB: 4096, DiskGB: 20}}, "new")
 			for b.Loop() {
 				_, err := s.Probe(b.Context(), *request)
 				require.NoError(b, err)

@@ -18,7 +18,7 @@ const (
 	maxWarnings = 20
 )
 
-// replay is one policy's way through a trace.
+// replay is the state of one policy's run through a trace.
 type replay struct {
 	Result
 	scheduler *scheduler.Scheduler
@@ -29,9 +29,9 @@ type replay struct {
 	departures []int
 	// hostOf has, by request, the host's name, or "" if it was refused.
 	hostOf []string
-	// guests counts the trace's instances on each host that was usable and empty at the start.
-	guests     map[string]int
-	hostsInUse int
+	// instancesOn counts the trace's instances on each host that was usable and empty at the start.
+	instancesOn map[string]int
+	hostsInUse  int
 }
 
 func (s *Simulation) replay(ctx context.Context, policy Policy, sizes []sizeShare) (*Result, error) {
@@ -44,9 +44,9 @@ func (s *Simulation) replay(ctx context.Context, policy Policy, sizes []sizeShar
 			Chain: &chain, Catalog: s.Cloud, Settings: policy.Settings, Ephemeral: true,
 		}),
 		requests: requests, sizes: sizes, departures: departures(requests), hostOf: make([]string, len(requests)),
-		guests: map[string]int{},
+		instancesOn: map[string]int{},
 	}
-	if err := cmp.Or(s.Cloud.Run(ctx, r.scheduler), r.scheduler.View(r.readCapacity)); err != nil {
+	if err := cmp.Or(s.Cloud.Run(ctx, r.scheduler), r.scheduler.View(r.findEmptyHosts)); err != nil {
 		return nil, err
 	}
 	next := 0
@@ -92,20 +92,20 @@ func departures(requests []trace.Request) (order []int) {
 
 func instanceID(position int) string { return "simulated:" + strconv.Itoa(position) }
 
-func (r *replay) readCapacity(s *hoststate.Snapshot) {
+func (r *replay) findEmptyHosts(s *hoststate.Snapshot) {
 	for h := range s.Hosts() {
 		if usable(h) && inUse(h) {
 			r.hostsInUse++
 		} else if usable(h) {
-			r.guests[h.Name] = 0
+			r.instancesOn[h.Name] = 0
 		}
 	}
 	r.PeakHostsInUse = r.hostsInUse
 }
 
-func (r *replay) countGuest(host string, change int) {
-	if before, tracked := r.guests[host]; tracked {
-		r.guests[host] += change
+func (r *replay) countInstance(host string, change int) {
+	if before, tracked := r.instancesOn[host]; tracked {
+		r.instancesOn[host] += change
 		if before == 0 || before+change == 0 {
 			r.hostsInUse += change
 			r.PeakHostsInUse = max(r.PeakHostsInUse, r.hostsInUse)
@@ -119,7 +119,7 @@ func (r *replay) departUntil(ctx context.Context, now int64) error {
 			if err := r.scheduler.Release(ctx, instanceID(position)); err != nil {
 				return err
 			}
-			r.countGuest(r.hostOf[position], -1)
+			r.countInstance(r.hostOf[position], -1)
 		}
 	}
 	return nil
@@ -130,7 +130,7 @@ func (r *replay) arrive(ctx context.Context, position int) error {
 	if err := r.departUntil(ctx, request.Arrival); err != nil {
 		return err
 	}
-	decision, err := r.scheduler.Schedule(ctx, ask(request, instanceID(position)))
+	decision, err := r.scheduler.Schedule(ctx, schedulerRequest(request, instanceID(position)))
 	if refusal, is := errors.AsType[*scheduler.Error](err); is && refusal.Code == scheduler.NoValidHost {
 		return r.refuse(request, refusal)
 	} else if err != nil {
@@ -140,7 +140,7 @@ func (r *replay) arrive(ctx context.Context, position int) error {
 	placement := &decision.Placements[0]
 	r.Placed++
 	r.hostOf[position] = placement.Host
-	r.countGuest(placement.Host, 1)
+	r.countInstance(placement.Host, 1)
 	if placement.Local != nil {
 		r.WithVolumes++
 		if *placement.Local {
@@ -150,8 +150,8 @@ func (r *replay) arrive(ctx context.Context, position int) error {
 	return nil
 }
 
-// ask gives the scheduler all of a request but its lifetime, which no real one knows.
-func ask(request *trace.Request, id string) *scheduler.Request {
+// schedulerRequest leaves out the lifetime, which no real scheduler knows.
+func schedulerRequest(request *trace.Request, id string) *scheduler.Request {
 	asked := &scheduler.Request{InstanceIDs: []string{id}}
 	asked.Flavor = hoststate.Flavor{VCPUs: request.VCPUs, MemoryMB: request.MemoryMB, RootGB: request.DiskGB}
 	if v := request.Volume; v != nil {

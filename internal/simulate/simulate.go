@@ -55,8 +55,8 @@ func (s *Simulation) Run(ctx context.Context) (*Report, error) {
 	if len(s.Trace.Requests) == 0 || len(s.Policies) == 0 {
 		return nil, errors.New("a simulation needs a request and a policy")
 	}
-	// A replay makes much garbage beside a small heap. Memory that is held, but never
-	// touched, has the collector run less often, and costs a large heap no more than a small one.
+	// A replay makes much garbage beside a small heap. This heap ballast makes the garbage collector run
+	// less often. It is never touched, so it takes no resident memory itself.
 	defer runtime.KeepAlive(make([]byte, 64<<20))
 	sizes, runs := mainSizes(s.Trace.Requests), make([]*Result, len(s.Policies))
 	replays, ctx := errgroup.WithContext(ctx)

@@ -149,7 +149,8 @@ func TestRunsAreRepeatableAndLeaveTheCloudAlone(t *testing.T) {
 
 func TestThePageKeepsNamesAsTextAndDrawsEveryRun(t *testing.T) {
 	const markup = `<script src="x">`
-	s := newSimulation(t, strings.NewReplacer("name: a", "name: '"+markup+"'", "name: b", "name: '"+markup+"2'").Replace(twoHosts), header+"0,1,1024,,,,,\n3600,5,1024,,,,,\n", "default", "packing")
+	cloud := strings.NewReplacer("name: a", "name: '"+markup+"'", "name: b", "name: '"+markup+"2'").Replace(twoHosts)
+	s := newSimulation(t, cloud, header+"0,1,1024,,,,,\n3600,5,1024,,,,,\n", "default", "packing")
 	s.Trace.Name, s.Policies[1].Name = markup, markup
 	var page bytes.Buffer
 	require.NoError(t, mustRun(t, s).WriteHTML(&page))

@@ -38,7 +38,7 @@ func (r *Report) Table() (rows []Row) {
 	add("Requests", func(run *Result) string { return strconv.Itoa(run.Requests) })
 	add("Placed", func(run *Result) string { return strconv.Itoa(run.Placed) })
 	add("Refused", func(run *Result) string { return strconv.Itoa(run.Refused) })
-	for _, filter := range r.refusers() {
+	for _, filter := range r.refusingFilters() {
 		add("  by "+filter, func(run *Result) string { return strconv.Itoa(run.RefusedBy[filter]) })
 	}
 	add("Refused vCPUs", func(run *Result) string { return fmt.Sprint(run.RefusedVCPUs) })
@@ -60,7 +60,7 @@ func (r *Report) Table() (rows []Row) {
 	return rows
 }
 
-func (r *Report) refusers() []string {
+func (r *Report) refusingFilters() []string {
 	all := map[string]int{}
 	for _, run := range r.Runs {
 		maps.Copy(all, run.RefusedBy)

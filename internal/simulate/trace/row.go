@@ -108,8 +108,8 @@ func (r *row) volume() *Volume {
 }
 
 var (
-	// oneMark could be a thousand or a fraction.
-	oneMark      = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
+	// ambiguous has one mark, which could separate thousands or decimals.
+	ambiguous    = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
 	zeroFraction = regexp.MustCompile(`[.,]0+$`)
 	grouped      = regexp.MustCompile(`^[1-9]\d{0,2}((,\d{3})+|(\.\d{3})+|([ '’\x{a0}\x{202f}]\d{3})+)$`)
 	scientific   = regexp.MustCompile(`^(\d)(?:[.,](\d+))?[eE]\+?(\d\d?)$`)
@@ -124,8 +124,8 @@ func wholeNumber(text string, separator rune) (int64, error) {
 	if parts := scientific.FindStringSubmatch(text); parts != nil {
 		return expand(parts[1], parts[2], parts[3])
 	}
-	// Where commas part the cells, they are no decimal mark.
-	if oneMark.MatchString(text) && (separator != ',' || strings.Contains(text, ".")) {
+	// Where commas separate the cells, a comma is not a decimal mark.
+	if ambiguous.MatchString(text) && (separator != ',' || strings.Contains(text, ".")) {
 		return 0, errors.New("may be thousands or a fraction; save the column as plain whole numbers")
 	}
 	if !grouped.MatchString(text) {

@@ -110,9 +110,12 @@ func TestWebhook(t *testing.T) {
 }
 
 func TestBadTargets(t *testing.T) {
-	for _, target := range []string{"", "/bin/sh -c true", "ftp://example.org", "http://", t.TempDir()} {
+	const notProgram, notURL = "not a program that can be run", "a webhook must be an http or https URL"
+	for target, cause := range map[string]string{
+		"": notProgram, "/bin/sh -c true": notProgram, t.TempDir(): notProgram, "ftp://example.org": notURL, "http://": notURL,
+	} {
 		_, err := New(target, time.Second)
-		assert.Error(t, err, target)
+		assert.ErrorContains(t, err, cause, target)
 	}
 }
 
@@ -133,7 +136,7 @@ func TestTheWatchdogEndsAProgramAtItsDeadline(t *testing.T) {
 	defer cancel()
 	guard, err := startWatchdog(ctx)
 	require.NoError(t, err)
-	defer guard.dismiss()
+	defer guard.stop()
 	program := exec.Command("sleep", "60")
 	program.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	require.NoError(t, program.Start())

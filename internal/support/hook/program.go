@@ -31,7 +31,7 @@ func (h *Hook) runProgram(ctx context.Context, call Call, answer, output io.Writ
 	if err != nil {
 		return fmt.Errorf("the hook's watchdog did not start: %w", err)
 	}
-	defer guard.dismiss()
+	defer guard.stop()
 
 	// Linux ties the signal for a parent's death to the thread that forked.
 	runtime.LockOSThread()

@@ -32,7 +32,8 @@ type watchdog struct {
 func startWatchdog(ctx context.Context) (*watchdog, error) {
 	deadline, _ := ctx.Deadline()
 	seconds := strconv.Itoa(int((time.Until(deadline) + watchdogDelay).Seconds()))
-	cmd := exec.Command("/bin/sh", "-c", watchdogScript, "berth-hook-watchdog", seconds) //nolint:noctx // It outlasts ctx.
+	//nolint:noctx // It outlasts ctx.
+	cmd := exec.Command("/bin/sh", "-c", watchdogScript, "berth-hook-watchdog", seconds)
 	cmd.Env, cmd.SysProcAttr = environment(nil), &syscall.SysProcAttr{Setpgid: true}
 	input, err := cmd.StdinPipe()
 	if err == nil {
@@ -50,8 +51,8 @@ func (w *watchdog) watch(group int) {
 	}
 }
 
-// dismiss leaves alone any daemon that the program has started.
-func (w *watchdog) dismiss() {
+// stop ends the watchdog, and leaves alone any daemon that the program has started.
+func (w *watchdog) stop() {
 	if w != nil {
 		_ = syscall.Kill(-w.cmd.Process.Pid, syscall.SIGKILL)
 		_ = w.cmd.Wait() // It was killed.

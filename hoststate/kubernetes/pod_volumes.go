@@ -33,12 +33,26 @@ func (s *Source) StorageOf(p *Pod) (volumes []PodVolume, pinned string) {
 		}
 		annotated, _ := c.annotatedMode(p, claimName, pvc) // The extender reports a bad one.
 		found := PodVolume{
-			Volume: *c.locate(pv.longhornName, v), Locality: cmp.Or(annotated, v.locality), Shared: v.nowhere,
+			Volume: *c.locate(pv.longhornName, v), Locality: cmp.Or(annotated, v.locality), Shared: v.shared,
 		}
-		if v.nowhere {
+		if v.shared {
 			found.Locality = hoststate.LocalityDisabled
 		}
 		volumes = append(volumes, found)
 	}
 	return volumes, pinned
+}
+
+// LonghornVolumesOf names the Longhorn volumes that a pod uses, whatever their locality.
+func (s *Source) LonghornVolumesOf(p *Pod) (names []string) {
+	c := s.cluster
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	for _, claimName := range p.Claims {
+		pvc := orZero(c.claims.rows[namespaced(p.Namespace, claimName)])
+		if name := orZero(c.persistentVolumes.rows[pvc.volume]).longhornName; name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
 }

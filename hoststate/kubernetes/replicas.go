@@ -34,6 +34,16 @@ type LonghornReplica struct {
 	Unusable bool
 }
 
+// LonghornVolumes returns every Longhorn volume, with its healthy replicas.
+func (s *Source) LonghornVolumes() (volumes []hoststate.Volume) {
+	s.cluster.mu.RLock()
+	defer s.cluster.mu.RUnlock()
+	for name, v := range s.cluster.volumes.rows {
+		volumes = append(volumes, *s.cluster.locate(name, v))
+	}
+	return volumes
+}
+
 // LonghornReplicas returns every Longhorn volume, in id order, with its replicas in any state.
 func (s *Source) LonghornReplicas() []LonghornVolume {
 	c := s.cluster
@@ -72,22 +82,9 @@ func (c *cluster) transientVolumes() map[string]bool {
 		lasting[pvc.uid] = !pvc.ephemeral
 	}
 	for _, pv := range c.persistentVolumes.rows {
-		if pv.goesWith != "" && !lasting[pv.goesWith] {
+		if pv.deletedWith != "" && !lasting[pv.deletedWith] {
 			transient[pv.longhornName] = true
 		}
 	}
 	return transient
-}
-
-// NodeLabel returns a label's value by node, for the nodes on which it is not empty.
-func (s *Source) NodeLabel(key string) map[string]string {
-	s.cluster.mu.RLock()
-	defer s.cluster.mu.RUnlock()
-	values := map[string]string{}
-	for name, n := range s.cluster.nodes.rows {
-		if value := n.label(key); value != "" {
-			values[name] = value
-		}
-	}
-	return values
 }
