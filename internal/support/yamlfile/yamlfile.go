@@ -24,7 +24,7 @@ func Parse(name string, data []byte) (*yaml.Node, error) {
 		var document yaml.Node
 		switch err := loader.Load(&document); {
 		case errors.Is(err, io.EOF):
-			allowListAliasMerges(root)
+			prepareMerges(root)
 			return root, nil
 		case err != nil:
 			return nil, Explain(name, data, err)
@@ -37,15 +37,23 @@ func Parse(name string, data []byte) (*yaml.Node, error) {
 	}
 }
 
-// allowListAliasMerges rewrites "<<: *list", which is valid YAML that the library refuses, as a merge of the map
-// {<<: [...]}. That map stays behind the alias, so the library still detects a cycle.
-func allowListAliasMerges(n *yaml.Node) {
-	for i, child := range n.Content {
-		isMerged := n.Kind == yaml.MappingNode && i%2 == 1 && isMerge(n.Content[i-1])
-		if isMerged && child.Kind == yaml.AliasNode && child.Alias.Kind == yaml.SequenceNode {
-			child.Alias = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{n.Content[i-1], child.Alias}}
+// prepareMerges rewrites two forms that the library's << gets wrong. It would drop a key that is spelled null,
+// so that becomes text. It would refuse "<<: *list", so the alias is given the map {<<: [...]} in place of the
+// list. That map stays behind the alias, where the library detects a cycle.
+func prepareMerges(n *yaml.Node) {
+	for _, child := range n.Content {
+		prepareMerges(child)
+	}
+	if n.Kind != yaml.MappingNode {
+		return
+	}
+	for pair := range slices.Chunk(n.Content, 2) {
+		switch key, value := pair[0], pair[1]; {
+		case key.Tag == "!!null":
+			key.Tag = "!!str"
+		case isMerge(key) && value.Kind == yaml.AliasNode && value.Alias.Kind == yaml.SequenceNode:
+			value.Alias = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{key, value.Alias}}
 		}
-		allowListAliasMerges(child)
 	}
 }
 

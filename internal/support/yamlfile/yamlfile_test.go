@@ -36,6 +36,12 @@ func TestEveryWayToMergeKeepsOwnKeysAndThenEarlierOnes(t *testing.T) {
 	}
 }
 
+func TestAMergedKeyKeepsItsSpelling(t *testing.T) {
+	got, err := lastMap(t, "- {<<: {010: a, True: b, null: c}}", noLimit)
+	require.NoError(t, err)
+	assert.Equal(t, "010=a True=b null=c", got)
+}
+
 func TestBadMergesAreRefused(t *testing.T) {
 	for list, cause := range map[string]string{
 		"- {<<: 1}":                      "map merge requires map",
