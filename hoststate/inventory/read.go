@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -16,19 +18,37 @@ import (
 
 // Load reads an inventory file. An error gives the file, the line, the key and the cause.
 func Load(path string) (*Inventory, error) {
-	data, err := texts.ReadFile(path, maxFileBytes)
+	f, err := os.Open(path) //nolint:gosec // The operator names the file.
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, data)
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	return read(path, f, info.Size())
 }
 
 // Parse is Load for a file that is in memory. Errors call it by name.
 func Parse(name string, data []byte) (*Inventory, error) {
-	if len(data) > maxFileBytes {
+	return read(name, bytes.NewReader(data), int64(len(data)))
+}
+
+// read takes the file's size, which is 0 for a pipe, so that a large file is in memory only once.
+func read(name string, from io.Reader, size int64) (*Inventory, error) {
+	if size > maxFileBytes {
 		return nil, texts.TooLarge(name, maxFileBytes)
 	}
-	doc, err := newDocument(name, data)
+	text := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	decoded := transform.NewReader(from, unicode.BOMOverride(transform.Nop))
+	if _, err := text.ReadFrom(io.LimitReader(decoded, maxFileBytes+1)); err != nil {
+		return nil, err
+	}
+	if text.Len() > maxFileBytes {
+		return nil, texts.TooLarge(name, maxFileBytes)
+	}
+	doc, err := newDocument(name, text.Bytes())
 	if err != nil {
 		return nil, err
 	}
@@ -48,10 +68,6 @@ type document struct {
 }
 
 func newDocument(name string, data []byte) (*document, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
 	text := bytes.TrimSpace(data)
 	switch {
 	case len(text) == 0:
