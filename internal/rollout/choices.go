@@ -27,7 +27,7 @@ const (
 // maxIDBytes has room for a pod's namespace and name.
 const maxIDBytes = 320
 
-func (s *Spec) settleChoices() error {
+func (s *Spec) prepareChoices() error {
 	s.SoleCopy, s.Unmovable = cmp.Or(s.SoleCopy, Stop), cmp.Or(s.Unmovable, Stop)
 	if len(s.Choices) > MaxNames {
 		return scheduler.Invalid("choices", "has %d entries, and the limit is %d", len(s.Choices), MaxNames)

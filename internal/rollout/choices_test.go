@@ -59,7 +59,8 @@ func TestObstaclesAndChoices(t *testing.T) {
 			})
 			state.stopped["cold"], state.stuck["snapped-v"], state.stuck["share"] = true, true, true
 			r.boot()
-			for id, volume := range map[string]string{"cold": "cold-v", "snapped": "snapped-v", "w1": "shared-v", "w2": "shared-v", "plain": "plain-v"} {
+			for id, volume := range map[string]string{"cold": "cold-v", "snapped": "snapped-v",
+				"w1": "shared-v", "w2": "shared-v", "plain": "plain-v"} {
 				r.place(id, "a", nil, volume)
 			}
 			r.place("share", "a", nil)
@@ -96,11 +97,13 @@ func TestObstaclesAndChoices(t *testing.T) {
 			assert.Equal(t, map[string]string{"db": "[force accept-outage]"}, remedies(plan))
 			assert.Contains(t, plan.Problems[0].Message, "it is strict-local")
 			spec.Unmovable = rollout.Force
-			assert.Equal(t, []string{"server db from a to b", "server db from b to a"}, words(r.end(r.begin(spec), rollout.Succeeded).Hosts[0].Moves))
+			assert.Equal(t, []string{"server db from a to b", "server db from b to a"},
+				words(r.end(r.begin(spec), rollout.Succeeded).Hosts[0].Moves))
 		},
 		"a server goes only to a host with its traits and architecture": func(t *testing.T) {
 			r := newRig(t, hosts(8192, "a, traits: [CUSTOM_GPU], supported_instances: [[aarch64, qemu, hvm]]",
-				"b, supported_instances: [[x86_64, qemu, hvm]]", "c, traits: [CUSTOM_GPU], supported_instances: [[x86_64, qemu, hvm]]")).boot()
+				"b, supported_instances: [[x86_64, qemu, hvm]]",
+				"c, traits: [CUSTOM_GPU], supported_instances: [[x86_64, qemu, hvm]]")).boot()
 			r.placeWith("gpu", "a", func(req *scheduler.Request) {
 				req.Flavor.ExtraSpecs = map[string]string{"trait:CUSTOM_GPU": "required"}
 			})
@@ -192,7 +195,8 @@ func TestThingsAreLeftAsTheOperatorHadThem(t *testing.T) {
 			r.place("db", "a", hoststate.Hints{hoststate.HintVolume: {"v"}})
 			spec := maintain(1, "a")
 			spec.SoleCopy, spec.Unmovable = rollout.AcceptOutage, rollout.Force
-			assert.Equal(t, []string{"server db from a to b", "server db from b to a"}, words(r.end(r.begin(spec), rollout.Succeeded).Hosts[0].Moves))
+			assert.Equal(t, []string{"server db from a to b", "server db from b to a"},
+				words(r.end(r.begin(spec), rollout.Succeeded).Hosts[0].Moves))
 		},
 		"a drain runs no hook and leaves the host out, and a restore undoes it": func(t *testing.T) {
 			r := newRig(t, hosts(8192, "a", "b")+"volumes:\n"+volume("v", 1, "a")+volume("w", 1, "a"))
@@ -200,16 +204,19 @@ func TestThingsAreLeftAsTheOperatorHadThem(t *testing.T) {
 			r.boot().place("db", "a", nil, "v")
 			r.place("off", "a", nil, "w")
 			r.end(r.begin(rollout.Spec{
-				Action: rollout.Drain, Hosts: []string{"a"}, SoleCopy: rollout.AcceptOutage, Choices: map[string]rollout.Choice{"off": rollout.Shutdown},
+				Action: rollout.Drain, Hosts: []string{"a"}, SoleCopy: rollout.AcceptOutage,
+				Choices: map[string]rollout.Choice{"off": rollout.Shutdown},
 			}), rollout.Succeeded)
-			assert.Equal(t, []any{"berth: drained", "berth: drained", "b", true}, []any{r.reason("a"), state.storageReason("a"), r.where("db"), state.isStopped("off")})
+			assert.Equal(t, []any{"berth: drained", "berth: drained", "b", true},
+				[]any{r.reason("a"), state.storageReason("a"), r.where("db"), state.isStopped("off")})
 			r.assertMetrics(t, "berth_rollout_hosts_disabled", `{cause="drained"} 1`)
 			r.assertMetrics(t, "berth_rollout_servers_stopped", " 1")
 
 			restore := rollout.Spec{Action: rollout.Restore, Hosts: []string{"a"}}
 			assert.Equal(t, []string{"server db from b to a"}, words(r.boot().plan(restore).Waves[0].Returns))
 			r.end(r.begin(restore), rollout.Succeeded)
-			assert.Equal(t, []any{"", "", "a", false, ""}, []any{r.reason("a"), state.storageReason("a"), r.where("db"), state.isStopped("off"), log.String()})
+			assert.Equal(t, []any{"", "", "a", false, ""},
+				[]any{r.reason("a"), state.storageReason("a"), r.where("db"), state.isStopped("off"), log.String()})
 			r.assertMetrics(t, "berth_rollout_hosts_disabled", `{cause="drained"} 0`)
 		},
 		"a failure and a stall show in the metrics, and a restore mends what a failed hook left": func(t *testing.T) {

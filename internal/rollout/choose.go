@@ -49,7 +49,7 @@ func (e *Engine) chooser(all rollouts, spec *Spec) chooser {
 
 // choose returns a chooser for the state as it is now.
 func (w *worker) choose(ctx context.Context) (c chooser, _ error) {
-	err := w.update(ctx, func() error { c = w.chooser(w.all, &w.it.of.Spec); return nil })
+	err := w.update(ctx, func() { c = w.chooser(w.all, &w.it.of.Spec) })
 	return c, err
 }
 
@@ -158,7 +158,8 @@ func (c chooser) evacuate(ctx context.Context, server *Server, on contents, earl
 	var t terms
 	var homes []string
 	for i := range on.volumes {
-		if v := &on.volumes[i]; slices.ContainsFunc(server.Volumes, func(own hoststate.Volume) bool { return own.ID == v.ID }) {
+		v := &on.volumes[i]
+		if slices.ContainsFunc(server.Volumes, func(own hoststate.Volume) bool { return own.ID == v.ID }) {
 			// Its volume follows it, so it is only briefly away from that.
 			t.relaxed = t.relaxed || c.spec.forVolume(v.ID, v.AttachedTo) == Migrate
 			homes = append(homes, cmp.Or(v.On, server.Host))
@@ -236,8 +237,9 @@ func (c chooser) evacuateVolume(ctx context.Context, volume *Volume, from string
 	var peers peers
 	var hosts, waiting []string
 	if len(users) > 0 {
-		if user, hosts = users[0], []string{users[0].Host}; user.Busy != "" {
-			return Move{}, fmt.Errorf("waiting for %s: %s", user.Ref, user.Busy)
+		user, hosts = users[0], []string{users[0].Host}
+		if err := user.checkNotBusy(); err != nil {
+			return Move{}, err
 		}
 		if peers, err = c.peersOf(ctx, &user); err != nil {
 			return Move{}, err

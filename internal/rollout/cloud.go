@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -143,6 +144,17 @@ type Server struct {
 	// Cold is its state, if that allows neither a live migration nor that of a volume.
 	Cold string
 	Pod  PodFacts
+}
+
+// ByID is the order of [Reader.Servers].
+func ByID(a, b Server) int { return cmp.Compare(a.ID, b.ID) }
+
+// checkNotBusy returns what to wait for while the cloud is working on the server.
+func (s *Server) checkNotBusy() error {
+	if s.Busy != "" {
+		return fmt.Errorf("waiting for %s: %s", s.Ref, s.Busy)
+	}
+	return nil
 }
 
 // onlyHints reports whether the server's hint names a volume that is not attached to it.

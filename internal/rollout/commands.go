@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -15,7 +16,7 @@ import (
 // startGrace is how long a request waits for this replica to take the role.
 const startGrace = 2 * time.Second
 
-// with runs change on the state, and returns once that is stored.
+// with runs change on the state, and returns once that is stored. A change that refuses must change nothing.
 func (e *Engine) with(ctx context.Context, change func(t *leader) error) error {
 	t := e.current.Load()
 	for began := time.Now(); t == nil; t = e.current.Load() {
@@ -23,7 +24,9 @@ func (e *Engine) with(ctx context.Context, change func(t *leader) error) error {
 			return refuse(scheduler.Unavailable, "no replica is in charge of rollouts yet")
 		}
 	}
-	return t.update(ctx, func() error { return change(t) })
+	var refusal error
+	err := t.update(ctx, func() { refusal = change(t) })
+	return cmp.Or(err, refusal)
 }
 
 // unavailable words a failure to read the cloud.
@@ -36,7 +39,7 @@ func unavailable(err error) error {
 
 // draft checks a request against the cloud, and returns it as a rollout.
 func (e *Engine) draft(ctx context.Context, spec Spec) (*rollout, *facts, error) {
-	if err := spec.settle(); err != nil {
+	if err := spec.prepare(); err != nil {
 		return nil, nil, err
 	}
 	if err := e.checkAbilities(&spec); err != nil {
@@ -121,10 +124,10 @@ func (all rollouts) admits(r *rollout) error {
 		return refuse(scheduler.Conflict, "%d rollouts are open, which is the limit; cancel one", maxOpen)
 	}
 	owner := map[string]string{}
-	for it := range open.items(Unapproved, Running, Paused) {
-		for _, name := range append([]string{it.Name}, it.Hosts...) {
-			if !it.Step.Ended() {
-				owner[name] = it.of.ID
+	for _, other := range open {
+		for _, it := range slices.Concat(other.notBegun, other.inWork, other.toJoin) {
+			for _, name := range append([]string{it.Name}, it.Hosts...) {
+				owner[name] = other.ID
 			}
 		}
 	}

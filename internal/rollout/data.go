@@ -25,7 +25,9 @@ func onlyOn(s *hoststate.Snapshot, v *Volume, machine []string, healthy func(hos
 		return slices.Contains(machine, v.On)
 	}
 	holders := holdersOf(s, &v.Volume)
-	spare := slices.ContainsFunc(holders, func(host string) bool { return !slices.Contains(machine, host) && healthy(host) })
+	spare := slices.ContainsFunc(holders, func(host string) bool {
+		return !slices.Contains(machine, host) && healthy(host)
+	})
 	return common(holders, machine) != nil && !spare && !copyElsewhere(s, &v.Volume)
 }
 

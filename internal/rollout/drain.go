@@ -28,7 +28,7 @@ func newDrainer(w *worker) *drainer {
 }
 
 func (w *worker) drain(ctx context.Context) {
-	err := w.persist(ctx, w.MoveTimeout, newDrainer(w).attempt)
+	err := w.retry(ctx, w.MoveTimeout, newDrainer(w).attempt)
 	w.conclude(ctx, err, func(now time.Time) {
 		switch it := w.it; {
 		case err != nil:
@@ -48,7 +48,7 @@ func (d *drainer) attempt(ctx context.Context) error {
 	}
 	cluster, evicts := d.Cloud.(Evictor)
 	if evicts {
-		if err := d.spareBerth(ctx, cluster); err != nil {
+		if err := d.keepBerthRunning(ctx, cluster); err != nil {
 			return err
 		}
 	}
@@ -112,11 +112,12 @@ func (d *drainer) complete(ctx context.Context, t *tasks) error {
 // arriving reports a move or a boot that was aimed at the machine before it closed.
 func (w *worker) arriving(ctx context.Context) error {
 	var moves []Move
-	if err := w.update(ctx, func() error { moves = w.all.pendingMoves(); return nil }); err != nil {
+	if err := w.update(ctx, func() { moves = w.all.pendingMoves() }); err != nil {
 		return err
 	}
 	for _, move := range moves {
-		if host, err := destination(w.Scheduler, &move); err != nil || move.Unpinned || slices.Contains(w.it.Hosts, host) {
+		host, err := destination(w.Scheduler, &move)
+		if err != nil || move.Unpinned || slices.Contains(w.it.Hosts, host) {
 			return errors.Join(err, fmt.Errorf("waiting for the move of %s", &move))
 		}
 	}
@@ -225,8 +226,8 @@ func moveEach[T any](ctx context.Context, w *worker, all []T, begin func(*T) err
 
 // remove begins to take a server off the machine. peers has the others that are to go.
 func (d *drainer) remove(ctx context.Context, listed *Server, peers []Server) error {
-	if listed.Busy != "" {
-		return fmt.Errorf("waiting for %s: %s", listed.Ref, listed.Busy)
+	if err := listed.checkNotBusy(); err != nil {
+		return err
 	}
 	// Moving those before it may have taken long.
 	server, c, err := d.reread(ctx, listed.ID)
@@ -248,8 +249,8 @@ func (w *worker) reread(ctx context.Context, id string) (server Server, c choose
 	if server, err = w.Cloud.Server(ctx, id); err != nil && !errors.Is(err, hoststate.ErrNotFound) {
 		return server, c, err
 	}
-	if server.Busy != "" {
-		return server, c, fmt.Errorf("waiting for %s: %s", server.Ref, server.Busy)
+	if err := server.checkNotBusy(); err != nil {
+		return server, c, err
 	}
 	c, err = w.choose(ctx)
 	return server, c, err

@@ -53,10 +53,12 @@ type Engine struct {
 	// StandsBy reports whether another pod has its [StandbyRole]. It is nil if the store is not shared.
 	StandsBy func(ctx context.Context, pod string) (bool, error)
 
-	// Locality returns the latest locality report, or nil. With it and a [VolumeReader], volumes can follow their servers.
+	// Locality returns the latest locality report, or nil.
+	// With it and a [VolumeReader], volumes can follow their servers.
 	Locality func() *locality.Report
 
-	// CheckOutages, unless nil, takes the sets of hosts that would be out of service together. It returns a warning, or "".
+	// CheckOutages, unless nil, takes the sets of hosts that would be out of service together.
+	// It returns a warning, or "".
 	CheckOutages func(ctx context.Context, outages [][]string) (string, error)
 
 	Log *slog.Logger
@@ -147,7 +149,7 @@ func (t *leader) wakeUp() {
 func (t *leader) decide(ctx context.Context) (due []*item) {
 	var specs map[string]*Spec
 	var before int
-	if t.update(ctx, func() error { specs, before = t.all.specsNeedingFacts(), t.all.settledItems(); return nil }) != nil {
+	if t.update(ctx, func() { specs, before = t.all.specsNeedingFacts(), t.all.finishedTurns() }) != nil {
 		return nil
 	}
 	var f *facts
@@ -155,10 +157,10 @@ func (t *leader) decide(ctx context.Context) (due []*item) {
 	if specs != nil {
 		f, readErr = t.gatherFacts(ctx, specs)
 	}
-	err := t.update(ctx, func() error {
+	err := t.update(ctx, func() {
 		now := time.Now().UTC()
 		// Facts from before a host finished, or a rollout came, could hide a danger.
-		usable := specs != nil && readErr == nil && t.all.settledItems() == before && f.coversAll(t.all)
+		usable := specs != nil && readErr == nil && t.all.finishedTurns() == before && f.coversAll(t.all)
 		if usable {
 			readErr = f.view(t.Scheduler, func() { advance(t.all, f, now) })
 		}
@@ -181,7 +183,6 @@ func (t *leader) decide(ctx context.Context) (due []*item) {
 			}
 		}
 		slices.SortFunc(due, func(a, b *item) int { return cmp.Or(a.TakenAt.Compare(b.TakenAt), byName(a, b)) })
-		return nil
 	})
 	if err != nil && ctx.Err() == nil {
 		t.Log.Warn("rollouts cannot advance", "error", err)
@@ -207,8 +208,8 @@ func (all rollouts) openSpecs() map[string]*Spec {
 	return specs
 }
 
-// settledItems counts the items that have had a slot and given it back.
-func (all rollouts) settledItems() (n int) {
+// finishedTurns counts the items that have had a slot and given it back.
+func (all rollouts) finishedTurns() (n int) {
 	for _, r := range all {
 		if r.State.active() {
 			n += len(r.items) - len(r.notBegun) - len(r.slotHolders())

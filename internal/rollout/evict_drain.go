@@ -126,8 +126,8 @@ func (d *drainer) evict(ctx context.Context, cloud Evictor, pod *Server, all []S
 	if pod.Pod.Returns != "" {
 		d.mayReturn[pod.Pod.Controller] = time.Now()
 	}
-	if pod.Busy != "" {
-		return fmt.Errorf("waiting for %s: %s", pod.Ref, pod.Busy)
+	if err := pod.checkNotBusy(); err != nil {
+		return err
 	}
 	err := cloud.Evict(ctx, *pod)
 	if err != nil && pod.Pod.InstanceManager && !refused(err) && d.stalled(pod.ID) {

@@ -45,7 +45,7 @@ func (p *dryRun) drainNode(ctx context.Context, cloud Evictor, it *item) (err er
 		here, _ := v.Longhorn.on(it.Hosts)
 		return here == nil && !slices.Contains(it.Hosts, v.Longhorn.AttachedOn)
 	})
-	p.meet(on)
+	p.markChoicesUsed(on)
 	for i := range on.volumes {
 		if v := &on.volumes[i]; v.AttachedTo == nil && slices.Contains(it.Hosts, v.Longhorn.AttachedOn) {
 			p.warnOf(it.Name, v.ID, "volume %s is attached to the node, and no pod uses it; "+
@@ -88,15 +88,11 @@ func (p *dryRun) evict(ctx context.Context, cloud Evictor, it *item, pod *Server
 	if pod.Pod.Returns != "" && !p.r.Spec.forServer(pod.ID).leaves() {
 		p.plan.Warnings = append(p.plan.Warnings, Remark{
 			Host: it.Name, ID: pod.ID, Remedies: []Choice{AcceptOutage}, Message: fmt.Sprintf(
-				"%s may come back, as %s, which would stop the drain; unmovable, or its own choice, can be accept-outage",
-				pod.ID, pod.Pod.Returns),
+				"%s may come back, as %s, which would stop the drain; %s",
+				pod.ID, pod.Pod.Returns, howToGoOn("unmovable", AcceptOutage)),
 		})
 	}
 	it.Moves = append(it.Moves, Move{Server: pod.ID, From: pod.Host})
-}
-
-func (p *dryRun) warnOf(host, id, format string, args ...any) {
-	p.plan.Warnings = append(p.plan.Warnings, Remark{Host: host, ID: id, Message: fmt.Sprintf(format, args...)})
 }
 
 // copy takes the room for a volume on a node that it could go to, so that later copies and waves count it.
@@ -124,7 +120,8 @@ func (s *simulation) copyReplica(v Volume, machine []string, to Replica) {
 	next := *v.Longhorn
 	here, elsewhere := next.on(machine)
 	s.sandbox.MoveVolume(v.SizeGB, here[0].Pool, to.Pool)
-	next.Replicas = append(slices.DeleteFunc(elsewhere, func(r Replica) bool { return r.Host == to.Host && !r.Healthy }), to)
+	elsewhere = slices.DeleteFunc(elsewhere, func(r Replica) bool { return r.Host == to.Host && !r.Healthy })
+	next.Replicas = append(elsewhere, to)
 	next.Users = slices.Clone(next.Users)
 	for i := range next.Users {
 		if user := &next.Users[i]; slices.Contains(machine, user.Host) && !user.Fixed {

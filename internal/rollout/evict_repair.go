@@ -12,8 +12,8 @@ import (
 	"github.com/berth/berth/hoststate"
 )
 
-// vainPause is how long a volume's pods are spared after an eviction that did not bring one to its data.
-const vainPause = 24 * time.Hour
+// evictionPause is how long a volume's pods are spared after an eviction that did not bring one to its data.
+const evictionPause = 24 * time.Hour
 
 // repairEviction is the one eviction that a repair makes for a pod. It is stored first.
 type repairEviction struct {
@@ -31,8 +31,8 @@ type repairEviction struct {
 // evictedInVain names, by volume, a recent repair whose eviction did not help.
 func (all rollouts) evictedInVain(now time.Time) map[string]string {
 	inVain := map[string]string{}
-	for it := range all.items(Running, Paused, Succeeded, Failed, Cancelled) {
-		if e := it.Evictions.Repair; e != nil && e.InVain && now.Sub(it.Since) < vainPause {
+	for it := range all.approvedItems() {
+		if e := it.Evictions.Repair; e != nil && e.InVain && now.Sub(it.Since) < evictionPause {
 			for _, volume := range e.Volumes {
 				inVain[volume] = it.of.ID
 			}
@@ -41,9 +41,9 @@ func (all rollouts) evictedInVain(now time.Time) map[string]string {
 	return inVain
 }
 
-// homeFor returns the node that a pod's successor would get, beside all its data. It is empty
+// nodeWithData returns the node that a pod's successor would get, beside all its data. It is empty
 // if the pod is there already, and a Refusal if evicting the pod would not surely help.
-func (e *Engine) homeFor(
+func (e *Engine) nodeWithData(
 	ctx context.Context, c chooser, cloud Evictor, pod *Server, inVain map[string]string,
 ) (string, error) {
 	var away []hoststate.Volume
@@ -108,7 +108,7 @@ func (e *Engine) checkEvictable(ctx context.Context, c chooser, pod *Server, inV
 func (p *dryRun) repairPod(ctx context.Context, cloud Evictor, it *item, pod *Server) error {
 	c, cloud := p.chooser(), p.check(cloud)
 	c.closed, c.waiting = p.others.closed, p.others.waiting
-	home, err := p.homeFor(ctx, c, cloud, pod, p.inVain)
+	home, err := p.nodeWithData(ctx, c, cloud, pod, p.inVain)
 	if errors.Is(err, hoststate.ErrNotFound) || err == nil && home == "" {
 		return nil
 	} else if err != nil {
@@ -134,7 +134,7 @@ func (w *worker) repairPod(ctx context.Context, cloud Evictor) error {
 	} else if pod.Host == "" || pod.Busy != "" { // Its successor is placed like any new pod.
 		return nil
 	}
-	if away, err := w.reserveHome(ctx, cloud, &pod); err != nil || !away {
+	if away, err := w.reserveNode(ctx, cloud, &pod); err != nil || !away {
 		return err
 	}
 	if err := cloud.Evict(ctx, pod); err != nil && w.stalled("eviction") {
@@ -149,18 +149,17 @@ func (w *worker) repairPod(ctx context.Context, cloud Evictor) error {
 	return fmt.Errorf("waiting for %s to end", pod.ID)
 }
 
-// reserveHome stores the eviction that is to be made, and is false if none is needed. A pod is judged by
+// reserveNode stores the eviction that is to be made, and is false if none is needed. A pod is judged by
 // those that are on a node, so only one at a time may be on its way there, and it is judged once its turn has come.
-func (w *worker) reserveHome(ctx context.Context, cloud Evictor, pod *Server) (away bool, _ error) {
+func (w *worker) reserveNode(ctx context.Context, cloud Evictor, pod *Server) (away bool, _ error) {
 	var c chooser
 	var inVain map[string]string
-	if err := w.update(ctx, func() error {
+	if err := w.update(ctx, func() {
 		c, inVain = w.chooser(w.all, &w.it.of.Spec), w.all.evictedInVain(time.Now())
-		return nil
 	}); err != nil {
 		return false, err
 	}
-	home, err := w.homeFor(ctx, c, cloud, pod, inVain)
+	home, err := w.nodeWithData(ctx, c, cloud, pod, inVain)
 	if err != nil || home == "" {
 		return false, err
 	} else if e := w.it.Evictions.Repair; e != nil && e.To == home {
@@ -183,7 +182,7 @@ func (w *worker) reserveHome(ctx context.Context, cloud Evictor, pod *Server) (a
 	} else if err != nil {
 		return false, err
 	}
-	return w.reserveHome(ctx, cloud, pod)
+	return w.reserveNode(ctx, cloud, pod)
 }
 
 // headingFor names the pod that a repair is bringing to a node, or is empty.

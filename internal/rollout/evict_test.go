@@ -110,8 +110,9 @@ func TestAPlanTriesOnlySoManyEvictions(t *testing.T) {
 func TestAStoredDrainGoesOnWaitingForItsVolume(t *testing.T) {
 	here, building := rollout.Replica{Host: "a", Healthy: true}, rollout.Replica{Host: "b"}
 	for want, replicas := range map[string][]rollout.Replica{
-		"which n/db-0 uses, and it will not be copied elsewhere: after 1m0s, Longhorn has not begun to copy it, and n/db-0 has no node": {here},
-		"gave up after 10m0s: waiting for Longhorn to copy volume data to b":                                                            {here, building},
+		"which n/db-0 uses, and it will not be copied elsewhere: after 1m0s, " +
+			"Longhorn has not begun to copy it, and n/db-0 has no node": {here},
+		"gave up after 10m0s: waiting for Longhorn to copy volume data to b": {here, building},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			r := newRig(t, hosts(1024, "a", "b"))

@@ -129,14 +129,16 @@ func (f *follower) pass(ctx context.Context) error {
 	return nil
 }
 
-// sort gives a verdict to each stray that needs no look at the cloud, and returns those that are due one, the longest due first.
+// sort gives a verdict to each stray that needs no look at the cloud, and returns
+// those that are due one, the longest due first.
 func (f *follower) sort(report *locality.Report, agenda *agenda) (due []locality.Stray) {
 	cases, now, policy := map[placement]*strayCase{}, time.Now(), f.FollowPolicy()
 	for stray := range report.Strays() {
 		at := placementOf(stray)
 		c := cmp.Or(f.cases[at], &strayCase{verdict: verdictf(StatusBusy, "it has not been looked at yet")})
 		cases[at] = c
-		known := cmp.Or(agenda.inHand[at.Volume], f.history.forbids(at, now), agenda.forbids(stray, policy), agenda.queueClosed)
+		known := cmp.Or(agenda.inProgress[at.Volume], f.history.forbids(at, now),
+			agenda.forbids(stray, policy), agenda.queueClosed)
 		if known.Status != "" || c.serverStatus != stray.Server.Status {
 			c.verdict, c.looks, c.due, c.serverStatus = cmp.Or(known, c.verdict), 0, time.Time{}, stray.Server.Status
 		}
@@ -165,7 +167,7 @@ func (f *follower) look(ctx context.Context, stray locality.Stray) error {
 		c.verdict = verdict
 		return nil
 	}
-	return f.update(ctx, func() error { c.verdict = f.enqueue(at, stray.Volume.SizeGB, time.Now().UTC()); return nil })
+	return f.update(ctx, func() { c.verdict = f.enqueue(at, stray.Volume.SizeGB, time.Now().UTC()) })
 }
 
 // publish shows the verdicts, and logs each kind of reason for which a stray stays once.
@@ -186,25 +188,23 @@ func (f *follower) publish() {
 func (f *follower) countEnded(ctx context.Context) error {
 	var items []*item
 	var endings []ending
-	if err := f.update(ctx, func() error {
+	if err := f.update(ctx, func() {
 		for it := range f.all.followItems() {
 			if it.Step.Ended() && !it.Follow.Counted {
 				items, endings = append(items, it), append(endings, it.ending())
 			}
 		}
-		return nil
 	}); err != nil || items == nil {
 		return err
 	}
 	if err := f.history.count(ctx, endings); err != nil {
 		return err
 	}
-	return f.update(ctx, func() error {
+	return f.update(ctx, func() {
 		for i, it := range items {
 			it.Follow.Counted = true
 			it.markDirty()
 			f.ended[endings[i].step]++
 		}
-		return nil
 	})
 }

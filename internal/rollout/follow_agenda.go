@@ -19,7 +19,7 @@ type commitments struct {
 
 func (all rollouts) commitments() *commitments {
 	c := &commitments{awaited: map[string]string{}, leftOut: map[string]string{}}
-	for it := range all.items(Running, Paused, Succeeded, Failed, Cancelled) {
+	for it := range all.approvedItems() {
 		if it.Hosts == nil && it.Follow == nil && !it.Step.Ended() {
 			c.awaited[it.Name] = it.of.ID
 		}
@@ -57,7 +57,8 @@ func (c *commitments) forbids(stray locality.Stray, policy FollowPolicy) localit
 			return verdictf(StatusRollout, "%s is in rollout %s", name, id)
 		}
 		if id := c.leftOut[name]; id != "" {
-			return verdictf(StatusRollout, "rollout %s has left %s out of service, and it is yet to be restored", id, name)
+			return verdictf(StatusRollout, "rollout %s has left %s out of service, and it is yet to be restored",
+				id, name)
 		}
 	}
 	return locality.Verdict{}
@@ -66,8 +67,8 @@ func (c *commitments) forbids(stray locality.Stray, policy FollowPolicy) localit
 // agenda is what one pass of the follower knows of the rollouts.
 type agenda struct {
 	*commitments
-	// inHand has the verdict for each volume that is queued, moving, or yet to be counted.
-	inHand map[string]locality.Verdict
+	// inProgress has the verdict for each volume that is queued, moving, or yet to be counted.
+	inProgress map[string]locality.Verdict
 	// movedTo has the pool to which a rollout that is still kept last took each volume.
 	movedTo map[string]string
 	// queueClosed is set if no volume can be queued now.
@@ -75,12 +76,12 @@ type agenda struct {
 }
 
 func (f *follower) agenda(ctx context.Context) (*agenda, error) {
-	a := &agenda{inHand: map[string]locality.Verdict{}, movedTo: map[string]string{}}
-	if err := f.update(ctx, func() error {
+	a := &agenda{inProgress: map[string]locality.Verdict{}, movedTo: map[string]string{}}
+	if err := f.update(ctx, func() {
 		a.commitments, a.queueClosed = f.all.commitments(), f.all.followRollout().closed()
-		for it := range f.all.items(Running, Paused, Succeeded, Failed, Cancelled) {
+		for it := range f.all.approvedItems() {
 			if it.Follow != nil && !it.Follow.Counted {
-				a.inHand[it.Name] = it.verdict()
+				a.inProgress[it.Name] = it.verdict()
 			}
 			for i := range it.Moves {
 				if move := &it.Moves[i]; move.Volume != "" && move.Error == "" {
@@ -88,7 +89,6 @@ func (f *follower) agenda(ctx context.Context) (*agenda, error) {
 				}
 			}
 		}
-		return nil
 	}); err != nil {
 		return nil, err
 	}

@@ -36,50 +36,49 @@ type volumeHistory struct {
 
 // followHistory keeps volumes from flapping, across restarts and replicas. Only the follower uses it.
 type followHistory struct {
-	records *store.Records[volumeHistory]
-	// byVolume is as the table is. It is nil until that has been read.
+	mirror   *store.Mirror
 	byVolume map[string]volumeHistory
 }
 
 func newFollowHistory(tables store.Tables) *followHistory {
-	return &followHistory{records: store.NewRecords[volumeHistory](tables, historyTable)}
+	return &followHistory{mirror: store.NewMirror(tables, historyTable), byVolume: map[string]volumeHistory{}}
+}
+
+func (h *followHistory) load(changes []store.Change) error {
+	rows, err := store.Decode[volumeHistory](changes)
+	for id, row := range rows {
+		if delete(h.byVolume, id); row != nil {
+			h.byVolume[id] = *row
+		}
+	}
+	return err
 }
 
 // edit lets change work on a copy of the histories, and stores the difference.
 func (h *followHistory) edit(ctx context.Context, change func(map[string]volumeHistory)) error {
-	if h.byVolume == nil {
-		stored := map[string]volumeHistory{}
-		if err := h.records.Update(ctx, func(tx *store.Tx[volumeHistory]) error {
-			for _, row := range tx.List("") {
-				stored[row.Volume] = row
-			}
-			return nil
-		}); err != nil {
-			return err
-		}
-		h.byVolume = stored
-	}
-	before, after := h.byVolume, maps.Clone(h.byVolume)
-	if change(after); maps.Equal(before, after) {
-		return nil
-	}
-	err := h.records.Update(ctx, func(tx *store.Tx[volumeHistory]) error {
-		for id := range before {
+	return h.mirror.Update(ctx, h.load, func() (*store.Write, error) {
+		after, changed := maps.Clone(h.byVolume), map[string]*volumeHistory{}
+		change(after)
+		for id := range h.byVolume {
 			if _, kept := after[id]; !kept {
-				tx.Delete(id)
+				changed[id] = nil
 			}
 		}
 		for id, row := range after {
-			if row != before[id] {
-				tx.Put(id, row)
+			if row != h.byVolume[id] {
+				changed[id] = &row
 			}
 		}
-		return nil
+		changes, err := store.Encode(changed)
+		if len(changes) == 0 {
+			return nil, err
+		}
+		return &store.Write{Changes: changes, Done: func(err error) {
+			if err == nil {
+				h.byVolume = after
+			}
+		}}, nil
 	})
-	if h.byVolume = after; err != nil {
-		h.byVolume = nil // The write may have taken effect.
-	}
-	return err
 }
 
 // ending is how an item ended. Its step is empty if the volume was left as it was.

@@ -43,7 +43,7 @@ func verdictf(status, format string, args ...any) locality.Verdict {
 func (t *leader) judge(ctx context.Context, stray locality.Stray) (Move, locality.Verdict, error) {
 	var c chooser
 	var commitments *commitments
-	if err := t.update(ctx, func() error { c, commitments = t.chooser(t.all, nil), t.all.commitments(); return nil }); err != nil {
+	if err := t.update(ctx, func() { c, commitments = t.chooser(t.all, nil), t.all.commitments() }); err != nil {
 		return Move{}, locality.Verdict{}, err
 	}
 	if err := commitments.dropEnabled(t.Scheduler); err != nil {
@@ -60,7 +60,9 @@ func (t *leader) judge(ctx context.Context, stray locality.Stray) (Move, localit
 }
 
 // readStray reads both afresh. Its verdict is against a volume that has changed since the report, or cannot be migrated.
-func (t *leader) readStray(ctx context.Context, stray locality.Stray) (server Server, v Volume, verdict locality.Verdict, err error) {
+func (t *leader) readStray(
+	ctx context.Context, stray locality.Stray,
+) (server Server, v Volume, verdict locality.Verdict, err error) {
 	at := placementOf(stray)
 	if server, err = t.Cloud.Server(ctx, at.Server); err == nil {
 		v, err = t.volumes.Volume(ctx, at.Volume)
@@ -85,7 +87,9 @@ func (t *leader) readStray(ctx context.Context, stray locality.Stray) (server Se
 }
 
 // followMove takes a volume that can be migrated to its server's host, or gives a verdict against that.
-func (c chooser) followMove(ctx context.Context, server *Server, v *Volume) (move Move, verdict locality.Verdict, _ error) {
+func (c chooser) followMove(
+	ctx context.Context, server *Server, v *Volume,
+) (move Move, verdict locality.Verdict, _ error) {
 	var open, listed bool
 	if err := c.scheduler.View(func(s *hoststate.Snapshot) {
 		open, listed = factsOf(s.Host(server.Host)).inService(), s.Locate(v.Host, v.Cluster).Pool != nil

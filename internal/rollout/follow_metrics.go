@@ -4,7 +4,8 @@ import "github.com/prometheus/client_golang/prometheus"
 
 var (
 	straysMetric = prometheus.NewDesc("berth_locality_volumes_away",
-		"Attached volumes that are away from their servers, by what locality.on_attach does about them.", []string{"status"}, nil)
+		"Attached volumes that are away from their servers, by what locality.on_attach does about them.",
+		[]string{"status"}, nil)
 	movingMetric = prometheus.NewDesc("berth_locality_moving_gigabytes",
 		"Size of the volumes that are following their servers now.", nil, nil)
 	followsMetric = prometheus.NewDesc("berth_locality_moves_total",

@@ -26,8 +26,7 @@ type followTask struct {
 }
 
 func (all rollouts) followItems() iter.Seq[*item] {
-	return slices.DeleteFunc(slices.Clone(all), func(r *rollout) bool { return !r.Follows }).
-		items(Running, Paused, Succeeded, Failed, Cancelled)
+	return slices.DeleteFunc(slices.Clone(all), func(r *rollout) bool { return !r.Follows }).approvedItems()
 }
 
 // followRollout returns the follower's open repair, or nil. It has one at a time, which it adds to.
@@ -46,7 +45,7 @@ func (r *rollout) closed() locality.Verdict {
 	return locality.Verdict{}
 }
 
-// enqueue takes a volume that is not in hand. The caller holds the journal's lock.
+// enqueue takes a volume that is neither queued nor moving. The caller holds the journal's lock.
 func (t *leader) enqueue(at placement, sizeGB float64, now time.Time) locality.Verdict {
 	r := t.all.followRollout()
 	if verdict := r.closed(); verdict.Status != "" {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/berth/berth/internal/report/locality"
 )
@@ -18,40 +17,37 @@ func (it *item) begun() *Move {
 	return &it.Moves[len(it.Moves)-1]
 }
 
-// follow makes at most one move. A volume that must now wait or stay gives its slot back, and is judged again by the follower.
-func (w *worker) follow(ctx context.Context) {
-	it := w.it
-	var verdict locality.Verdict
-	err := w.persist(ctx, w.MoveTimeout, func(ctx context.Context) (err error) {
-		if w.volumes == nil { // The store was another source's.
-			return Refusal("volumes cannot be migrated in this cloud")
-		}
-		if move := it.begun(); move != nil {
-			return w.resumeFollow(ctx, *move)
-		}
-		var move Move
-		if move, verdict, err = w.judgeQueued(ctx); err != nil || verdict.Status != "" {
-			return err
-		}
-		if err := w.halted(ctx); err != nil {
-			return err
-		}
-		return cmp.Or(w.beginMove(ctx, move), w.awaitMoves(ctx, 0))
-	})
-	w.conclude(ctx, err, func(now time.Time) {
-		switch move := it.begun(); {
-		case errors.Is(err, errCancelled):
-			it.enter(StepCancelled, now, "not begun: %v", err)
-		case err != nil:
-			it.fail(now, err.Error())
-		case move == nil:
-			it.enter(StepSucceeded, now, "was not moved: %s", verdict.Reason)
-		case move.Error != "":
-			it.fail(now, move.Error)
-		default:
-			it.enter(StepSucceeded, now, "is on %s", move.To)
-		}
-	})
+// follow makes at most one move. A volume that must now wait or stay gives its slot
+// back, and the follower judges it again.
+func (w *worker) follow(ctx context.Context) (result string, _ error) {
+	if w.volumes == nil { // The store was another source's.
+		return "", Refusal("volumes cannot be migrated in this cloud")
+	}
+	if move := w.it.begun(); move != nil {
+		return w.followResult(w.resumeFollow(ctx, *move))
+	}
+	move, verdict, err := w.judgeQueued(ctx)
+	if err != nil || verdict.Status != "" {
+		return "was not moved: " + verdict.Reason, err
+	}
+	if err := w.halted(ctx); err != nil {
+		return "", err
+	}
+	return w.followResult(w.moveAndWait(ctx, move))
+}
+
+// followResult words how the item's move has ended, unless making it has failed.
+func (w *worker) followResult(moving error) (string, error) {
+	switch move := w.it.begun(); {
+	case moving != nil:
+		return "", moving
+	case move == nil:
+		return "", errors.New("its move was dropped")
+	case move.Error != "":
+		return "", Refusal(move.Error)
+	default:
+		return "is on " + move.To, nil
+	}
 }
 
 // resumeFollow sees a move to its end, and drops one that the cloud has not begun. Unlike

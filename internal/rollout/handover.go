@@ -14,8 +14,8 @@ import (
 // StandbyRole is held by the Berth in a pod for as long as it could take over the rollouts.
 func StandbyRole(pod string) string { return "standby/" + pod }
 
-// berths is Berth's own pods, as they bear on draining one machine.
-type berths struct {
+// ownPods is Berth's own pods, as they bear on draining one machine.
+type ownPods struct {
 	// unknown says that the cluster has no pod of this one's name.
 	unknown bool
 	// leads says that this one is on the machine, and follows that another is.
@@ -25,7 +25,7 @@ type berths struct {
 	expected bool
 }
 
-func (e *Engine) berths(ctx context.Context, cloud Evictor, spec *Spec, machine []string) (b berths, _ error) {
+func (e *Engine) ownPods(ctx context.Context, cloud Evictor, spec *Spec, machine []string) (b ownPods, _ error) {
 	if e.OwnPod == "" {
 		return b, nil
 	}
@@ -57,11 +57,12 @@ func (e *Engine) noStandby() Remark {
 		why = "no other replica can take over, as its store is its own; run two with store.etcd_endpoints"
 	}
 	return Remark{ID: e.OwnPod, Remedies: []Choice{AcceptOutage}, Message: fmt.Sprintf(
-		"runs %s, the Berth that is in charge of this rollout, and %s, or make its own choice accept-outage", e.OwnPod, why)}
+		"runs %s, the Berth that is in charge of this rollout, and %s, "+
+			"or set its entry in choices to accept-outage", e.OwnPod, why)}
 }
 
 func (p *dryRun) planHandOver(ctx context.Context, cloud Evictor, it *item) error {
-	b, err := p.berths(ctx, cloud, &p.r.Spec, it.Hosts)
+	b, err := p.ownPods(ctx, cloud, &p.r.Spec, it.Hosts)
 	switch {
 	case err != nil:
 		return err
@@ -78,10 +79,10 @@ func (p *dryRun) planHandOver(ctx context.Context, cloud Evictor, it *item) erro
 	return nil
 }
 
-// spareBerth succeeds if the machine can be drained without ending the rollout or a hook. If this
+// keepBerthRunning succeeds if the machine can be drained without ending the rollout or a hook. If this
 // replica runs there it gives up the role, and the next leader begins the step again.
-func (w *worker) spareBerth(ctx context.Context, cloud Evictor) error {
-	b, err := w.berths(ctx, cloud, &w.it.of.Spec, w.it.Hosts)
+func (w *worker) keepBerthRunning(ctx context.Context, cloud Evictor) error {
+	b, err := w.ownPods(ctx, cloud, &w.it.of.Spec, w.it.Hosts)
 	if err != nil {
 		return err
 	}

@@ -280,7 +280,8 @@ func TestNoHistoryMakesAPlanUntrue(t *testing.T) {
 		status := f.finish(id)
 		require.Equal(f.t, len(plan.Problems) == 0, status.State == rollout.Succeeded, "%+v\n%+v", plan, status)
 		for _, host := range status.Hosts {
-			require.Equal(f.t, host.Step == rollout.StepFailed, len(plan.Problems) > 0 && plan.Problems[0].Host == host.Name, "%+v\n%+v", plan, status)
+			require.Equal(f.t, host.Step == rollout.StepFailed, len(plan.Problems) > 0 && plan.Problems[0].Host == host.Name,
+				"%+v\n%+v", plan, status)
 		}
 	})
 }
@@ -318,7 +319,8 @@ func TestEveryHistoryLeavesThingsAsTheOperatorHadThem(t *testing.T) {
 
 func (f *fleet) checkAsBefore(status rollout.Status) {
 	for _, host := range f.names {
-		require.Equal(f.t, []string{f.wantReason[host], f.wantStorage[host]}, []string{f.reason(host), f.storageReason(host)}, "%s: %+v", host, status)
+		require.Equal(f.t, []string{f.wantReason[host], f.wantStorage[host]},
+			[]string{f.reason(host), f.storageReason(host)}, "%s: %+v", host, status)
 	}
 	list, err := f.List(context.Background())
 	require.NoError(f.t, err)

@@ -21,7 +21,8 @@ func (w *worker) join(ctx context.Context) { w.runHooks(ctx, joinAction, StepSuc
 
 // hookRun returns the record of a hook's call for a host, or nil.
 func (it *item) hookRun(host, action string) *HookRun {
-	if at := slices.IndexFunc(it.Hooks, func(run HookRun) bool { return run.Host == host && run.Action == action }); at >= 0 {
+	at := slices.IndexFunc(it.Hooks, func(run HookRun) bool { return run.Host == host && run.Action == action })
+	if at >= 0 {
 		return &it.Hooks[at]
 	}
 	return nil
@@ -123,8 +124,8 @@ func (w *worker) beginHook(ctx context.Context, host, action string) bool {
 func (it *item) call(run *HookRun) hook.Call {
 	set := it.of.setOf[run.Host]
 	input, _ := json.Marshal(map[string]any{ //nolint:errchkjson // Strings and a number.
-		"rollout": it.of.ID, "action": run.Action, "host": run.Host, "machine": it.Name, "set": set, "attempt": run.Attempts,
-		"left": append([]Left{}, it.Left...),
+		"rollout": it.of.ID, "action": run.Action, "host": run.Host, "machine": it.Name, "set": set,
+		"attempt": run.Attempts, "left": append([]Left{}, it.Left...),
 	})
 	return hook.Call{Input: input, Env: map[string]string{
 		"BERTH_ROLLOUT": it.of.ID, "BERTH_ACTION": run.Action, "BERTH_HOST": run.Host,

@@ -70,19 +70,18 @@ func (j *journal) acquire(ctx context.Context) error {
 
 func (j *journal) release() { <-j.lock }
 
-// update runs change under the lock, and stores what is dirty. A change that
-// refuses must have changed nothing.
-func (j *journal) update(ctx context.Context, change func() error) error {
+// update runs change under the lock, and stores what is dirty. A change may also only read.
+func (j *journal) update(ctx context.Context, change func()) error {
 	if err := j.acquire(ctx); err != nil {
 		return err
 	}
 	defer j.release()
-	refusal := change()
+	change()
 	if err := j.save(ctx); err != nil {
 		return errors.Join(refuse(scheduler.Unavailable,
 			"the store cannot be written; a change that was asked for may still take effect"), err)
 	}
-	return refusal
+	return nil
 }
 
 func (j *journal) save(ctx context.Context) error {
@@ -145,9 +144,13 @@ func (j *journal) dirtyRows() map[string]record {
 // surplus returns the rollout that ended first, if too many are kept. The follower's
 // are counted apart, so that they do not push out the operators'.
 func (j *journal) surplus(follows bool) *rollout {
-	ended := slices.DeleteFunc(slices.Clone(j.all), func(r *rollout) bool { return !r.State.Ended() || r.Follows != follows })
+	ended := slices.DeleteFunc(slices.Clone(j.all), func(r *rollout) bool {
+		return !r.State.Ended() || r.Follows != follows
+	})
 	if len(ended) > keptEnded { // One that has left a host out of service knows what to put back.
-		ended = slices.DeleteFunc(ended, func(r *rollout) bool { return r.count(func(it *item) bool { return it.Out }) > 0 })
+		ended = slices.DeleteFunc(ended, func(r *rollout) bool {
+			return slices.ContainsFunc(r.items, func(it *item) bool { return it.Out })
+		})
 	}
 	if len(ended) <= keptEnded {
 		return nil

@@ -15,7 +15,8 @@ var (
 	failedMetric   = prometheus.NewDesc("berth_rollout_last_failure_timestamp_seconds",
 		"When a host of a rollout that is still kept last failed; 0 if none has.", nil, nil)
 	stalledMetric = prometheus.NewDesc("berth_rollout_stalled_seconds",
-		"The longest time for which nothing has happened in a running rollout, or in a paused one that holds a slot.", nil, nil)
+		"The longest time for which nothing has happened in a running rollout, or in a paused one that holds a slot.",
+		nil, nil)
 	disabledMetric = prometheus.NewDesc("berth_rollout_hosts_disabled",
 		"Hosts that a rollout has left disabled, by whether it drained them or failed.", []string{"cause"}, nil)
 	stoppedMetric = prometheus.NewDesc("berth_rollout_servers_stopped",
@@ -30,8 +31,8 @@ const scrapeWait = time.Second
 // Describe makes the engine a [prometheus.Collector].
 func (*Engine) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
-		rolloutsMetric, failedMetric, stalledMetric, disabledMetric, stoppedMetric, straysMetric, movingMetric, followsMetric,
-		rebalancedMetric,
+		rolloutsMetric, failedMetric, stalledMetric, disabledMetric, stoppedMetric, rebalancedMetric,
+		straysMetric, movingMetric, followsMetric,
 	} {
 		out <- desc
 	}
@@ -59,8 +60,9 @@ func (e *Engine) Collect(out chan<- prometheus.Metric) {
 	for _, state := range []State{Unapproved, Running, Paused} {
 		gauge(rolloutsMetric, float64(f.states[state]), string(state))
 	}
-	out <- prometheus.MustNewConstMetric(rebalancedMetric, prometheus.CounterValue, float64(e.movesSucceeded.Load()), "succeeded")
-	out <- prometheus.MustNewConstMetric(rebalancedMetric, prometheus.CounterValue, float64(e.movesFailed.Load()), "failed")
+	for outcome, moves := range map[string]uint64{"succeeded": e.movesSucceeded.Load(), "failed": e.movesFailed.Load()} {
+		out <- prometheus.MustNewConstMetric(rebalancedMetric, prometheus.CounterValue, float64(moves), outcome)
+	}
 	gauge(failedMetric, float64(f.failedAt))
 	gauge(stalledMetric, f.stalled.Seconds())
 	gauge(stoppedMetric, float64(f.stopped))

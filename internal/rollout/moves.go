@@ -72,6 +72,10 @@ func (w *worker) beginMove(ctx context.Context, move Move) error {
 	return w.launch(ctx, move)
 }
 
+func (w *worker) moveAndWait(ctx context.Context, move Move) error {
+	return cmp.Or(w.beginMove(ctx, move), w.awaitMoves(ctx, 0))
+}
+
 // resumeMoves sees through the moves that are stored as pending.
 func (w *worker) resumeMoves(ctx context.Context) (failure error) {
 	for _, move := range slices.Clone(w.it.Moves) {
@@ -125,7 +129,9 @@ func (w *worker) awaitMoves(ctx context.Context, most int) (failure error) {
 }
 
 func (it *item) pendingAt(move *Move) int {
-	return slices.IndexFunc(it.Moves, func(m Move) bool { return m.Pending && m.Server == move.Server && m.Volume == move.Volume })
+	return slices.IndexFunc(it.Moves, func(m Move) bool {
+		return m.Pending && m.Server == move.Server && m.Volume == move.Volume
+	})
 }
 
 // dropMove forgets a move that the cloud is not making, and frees its claim, so that another is chosen.

@@ -134,14 +134,15 @@ func TestMaintenance(t *testing.T) {
 		"a move that the cloud refuses frees its claim": func(t *testing.T) {
 			r := newRig(t, hosts(8192, "a", "b")).slowly(0, rollout.Refusal("the CPUs differ")).boot()
 			r.place("vm", "a", nil)
-			assert.Equal(t, "vm cannot move: the CPUs differ; unmovable, or its own choice, can be accept-outage",
+			assert.Equal(t, "vm cannot move: the CPUs differ; to go on, set unmovable, or its entry in choices, to accept-outage",
 				r.end(r.begin(maintain(1, "a")), rollout.Failed).Hosts[0].Error)
 			assert.Equal(t, "a", r.where("vm"))
 		},
 		"a move that never ends fails the host in time": func(t *testing.T) {
 			r := newRig(t, hosts(8192, "a", "b")).slowly(0, errors.New("503")).boot()
 			r.place("vm", "a", nil)
-			assert.Equal(t, "gave up after 10m0s: moving server vm from a to b: 503", r.end(r.begin(maintain(1, "a")), rollout.Failed).Hosts[0].Error)
+			assert.Equal(t, "gave up after 10m0s: moving server vm from a to b: 503",
+				r.end(r.begin(maintain(1, "a")), rollout.Failed).Hosts[0].Error)
 			assert.True(t, r.enabled("a"))
 		},
 		"cancelling puts a draining host back": func(t *testing.T) {
@@ -170,6 +171,12 @@ func TestRepair(t *testing.T) {
 			require.Len(t, status.Hosts, 1)
 			assert.Equal(t, want, words(status.Hosts[0].Moves))
 			assert.Empty(t, r.plan(spec).Waves)
+		},
+		"a server that does not exist is refused": func(t *testing.T) {
+			r := newRig(t, hosts(1024, "a")).boot()
+			r.place("vm", "a", nil)
+			_, err := r.Plan(t.Context(), rollout.Spec{Action: rollout.Repair, Servers: []string{"vm", "typo"}})
+			assert.EqualError(t, err, "servers: no server has the id typo")
 		},
 		"a server that waits for its host's maintenance is left to it": func(t *testing.T) {
 			r := newRig(t, cloud).movingVolumes().boot()

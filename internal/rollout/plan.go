@@ -73,7 +73,7 @@ func (e *Engine) Plan(ctx context.Context, spec Spec) (*Plan, error) {
 	p := &dryRun{
 		Engine: e, r: r, plan: Plan{Action: spec.Action, Budget: r.Budget, Fits: true}, unused: maps.Clone(spec.Choices),
 	}
-	if err := e.with(ctx, func(t *leader) error { p.consult(t.all); return nil }); err != nil {
+	if err := e.with(ctx, func(t *leader) error { p.noteOtherRollouts(t.all); return nil }); err != nil {
 		return nil, err
 	}
 	if err := p.run(ctx, f); err != nil {
@@ -85,8 +85,8 @@ func (e *Engine) Plan(ctx context.Context, spec Spec) (*Plan, error) {
 	return &p.plan, nil
 }
 
-// consult notes what the other rollouts mean for this one.
-func (p *dryRun) consult(all rollouts) {
+// noteOtherRollouts notes what the other rollouts mean for this one.
+func (p *dryRun) noteOtherRollouts(all rollouts) {
 	if err := all.admits(p.r); err != nil {
 		p.warn("", "it cannot be started yet: %v", err)
 	}
@@ -144,8 +144,11 @@ func (p *dryRun) problem(host, format string, args ...any) {
 	p.plan.Problems = append(p.plan.Problems, Remark{Host: host, Message: fmt.Sprintf(format, args...)})
 }
 
-func (p *dryRun) warn(host, format string, args ...any) {
-	p.plan.Warnings = append(p.plan.Warnings, Remark{Host: host, Message: fmt.Sprintf(format, args...)})
+func (p *dryRun) warn(host, format string, args ...any) { p.warnOf(host, "", format, args...) }
+
+// warnOf warns of the server or volume with that id.
+func (p *dryRun) warnOf(host, id, format string, args ...any) {
+	p.plan.Warnings = append(p.plan.Warnings, Remark{Host: host, ID: id, Message: fmt.Sprintf(format, args...)})
 }
 
 func (p *dryRun) chooser() chooser {

@@ -21,7 +21,7 @@ func (p *dryRun) drain(ctx context.Context, it *item) (err error) {
 	if on.volumes, err = c.soleCopies(ctx, it.Hosts); err != nil {
 		return err
 	}
-	p.meet(on)
+	p.markChoicesUsed(on)
 	t, err := c.triage(ctx, on, setbacks)
 	if err != nil {
 		return err
@@ -48,7 +48,7 @@ func (p *dryRun) drain(ctx context.Context, it *item) (err error) {
 	return nil
 }
 
-func (p *dryRun) meet(on contents) {
+func (p *dryRun) markChoicesUsed(on contents) {
 	for i := range on.servers {
 		delete(p.unused, on.servers[i].ID)
 	}
@@ -92,7 +92,7 @@ func (p *dryRun) report(it *item, t *tasks) {
 		if left.Kind == "server" && left.Choice == Shutdown {
 			outcome = "it is off during the outage"
 		}
-		p.plan.Warnings = append(p.plan.Warnings, Remark{Host: it.Name, ID: left.ID, Message: left.Why + "; " + outcome})
+		p.warnOf(it.Name, left.ID, "%s; %s", left.Why, outcome)
 	}
 }
 
@@ -109,12 +109,17 @@ func (p *dryRun) repair(ctx context.Context, it *item) error {
 	} else {
 		moves, err = p.chooser().repairMoves(ctx, &server)
 	}
-	if refused(err) {
-		p.plan.Fits = false
-		p.problem(it.Name, "%v", err)
-		return nil
+	return p.applyOrReport(ctx, it, err, moves...)
+}
+
+// applyOrReport is apply for an item that is a server. If that cannot move, the plan has a problem.
+func (p *dryRun) applyOrReport(ctx context.Context, it *item, choosing error, moves ...Move) error {
+	if !refused(choosing) {
+		return p.apply(ctx, it, choosing, moves...)
 	}
-	return p.apply(ctx, it, err, moves...)
+	p.plan.Fits = false
+	p.problem(it.Name, "%v", choosing)
+	return nil
 }
 
 func (p *dryRun) bringBack(ctx context.Context, it *item) error {

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ const freshCheck = 5 * time.Second
 func (w *worker) checkMachine(ctx context.Context) bool {
 	it := w.it
 	var changed string
-	err := w.persist(ctx, w.MoveTimeout, func(ctx context.Context) (err error) {
+	err := w.retry(ctx, w.MoveTimeout, func(ctx context.Context) (err error) {
 		if err = w.checkQuorum(ctx); err != nil {
 			return err
 		}
@@ -48,7 +49,7 @@ func (w *worker) checkQuorum(ctx context.Context) error {
 		return nil
 	}
 	var specs map[string]*Spec
-	if err := w.update(ctx, func() error { specs = w.all.openSpecs(); return nil }); err != nil {
+	if err := w.update(ctx, func() { specs = w.all.openSpecs() }); err != nil {
 		return err
 	}
 	f, err := w.gatherFacts(ctx, specs)
@@ -56,9 +57,11 @@ func (w *worker) checkQuorum(ctx context.Context) error {
 		return err
 	}
 	var why string
-	if err := w.update(ctx, func() error {
-		return f.view(w.Scheduler, func() { why = newGuard(w.all, f).downMember(w.it, f.groupsOf(w.it.Hosts)...) })
-	}); err != nil || why == "" {
+	var stale error
+	err = w.update(ctx, func() {
+		stale = f.view(w.Scheduler, func() { why = newGuard(w.all, f).downMember(w.it, f.groupsOf(w.it.Hosts)...) })
+	})
+	if err = cmp.Or(err, stale); err != nil || why == "" {
 		return err
 	}
 	return errors.New(why)
@@ -94,7 +97,8 @@ func (w *worker) checkNew(ctx context.Context) error {
 func checkEmpty(ctx context.Context, cloud Reader, machine []string) error {
 	servers, err := serversOn(ctx, cloud, machine)
 	if len(servers) > 0 {
-		return Refusef("has %d server(s), such as %s, so it is not new; use maintain, or restore", len(servers), servers[0].Ref)
+		return Refusef("has %d server(s), such as %s, so it is not new; use maintain, or restore",
+			len(servers), servers[0].Ref)
 	}
 	return err
 }

@@ -48,7 +48,8 @@ func drawWorld(t *rapid.T) (w world, cloud string) {
 	}
 	w.quorum = someOf(w.hosts, 1, 3).Draw(t, "quorum")
 	w.copies = rapid.SliceOfN(someOf(w.hosts, 2, 3), 1, 3).Draw(t, "copies")
-	cloud = hosts(1024, entries...) + "aggregates: [{name: db, metadata: {'berth:quorum': db}, hosts: [" + strings.Join(w.quorum, ", ") + "]}]\nvolumes:\n"
+	cloud = hosts(1024, entries...) +
+		"aggregates: [{name: db, metadata: {'berth:quorum': db}, hosts: [" + strings.Join(w.quorum, ", ") + "]}]\nvolumes:\n"
 	for i, holders := range w.copies {
 		cloud += volume(fmt.Sprint("v", i), 1, holders...)
 	}

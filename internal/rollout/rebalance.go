@@ -149,28 +149,16 @@ func (c chooser) checkPlanned(ctx context.Context, server *Server, planned *move
 // roomFreedWithin is how long after the end of a migration a live cloud may still count the server on its old host.
 const roomFreedWithin = 5 * time.Second
 
-// rebalance makes an item's one move.
-func (w *worker) rebalance(ctx context.Context) {
-	var outcome string
-	err := w.persist(ctx, w.MoveTimeout, func(ctx context.Context) (err error) {
-		outcome, err = w.makePlanned(ctx)
-		return err
-	})
-	w.conclude(ctx, err, func(now time.Time) {
-		switch {
-		case errors.Is(err, errCancelled):
-			w.it.enter(StepCancelled, now, "not moved: %v", err)
-		case err != nil:
-			w.it.fail(now, err.Error())
-			w.movesFailed.Add(1)
-		default:
-			w.it.enter(StepSucceeded, now, "%s", outcome)
-			w.movesSucceeded.Add(1)
-		}
-	})
+func (e *Engine) countRebalanced(ending Step) {
+	if ending == StepSucceeded {
+		e.movesSucceeded.Add(1)
+	} else if ending == StepFailed {
+		e.movesFailed.Add(1)
+	}
 }
 
-func (w *worker) makePlanned(ctx context.Context) (outcome string, _ error) {
+// rebalance makes an item's one move.
+func (w *worker) rebalance(ctx context.Context) (result string, _ error) {
 	it, planned := w.it, w.it.Planned
 	if err := w.dropUnbegun(ctx); err != nil {
 		return "", err
@@ -207,7 +195,7 @@ func (w *worker) makePlanned(ctx context.Context) (outcome string, _ error) {
 		if err := w.halted(ctx); err != nil {
 			return "", err
 		}
-		if err := cmp.Or(w.beginMove(ctx, move), w.awaitMoves(ctx, 0)); err != nil {
+		if err := w.moveAndWait(ctx, move); err != nil {
 			return "", err
 		}
 	}
@@ -217,13 +205,12 @@ func (w *worker) makePlanned(ctx context.Context) (outcome string, _ error) {
 // The plan may count on its end, as when a hint names the server that it moves.
 func (w *worker) earlierMove(ctx context.Context) (name string, _ error) {
 	own := w.it.Planned
-	err := w.update(ctx, func() error {
+	err := w.update(ctx, func() {
 		for _, it := range w.it.of.inWork {
-			if move := it.Planned; it.Step == Moving && move.Turn < own.Turn && (move.From == own.From || move.To == own.To) {
+			if move := it.Planned; move.Turn < own.Turn && (move.From == own.From || move.To == own.To) {
 				name = it.Name
 			}
 		}
-		return nil
 	})
 	return name, err
 }
@@ -256,10 +243,5 @@ func (p *dryRun) rebalance(ctx context.Context, it *item) error {
 		return nil
 	}
 	move, err := p.chooser().checkPlanned(ctx, &server, it.Planned)
-	if refused(err) {
-		p.plan.Fits = false
-		p.problem(it.Name, "%v", err)
-		return nil
-	}
-	return p.apply(ctx, it, err, move)
+	return p.applyOrReport(ctx, it, err, move)
 }

@@ -60,7 +60,8 @@ func TestRebalance(t *testing.T) {
 				[]any{r.where("x"), r.where("y"), r.usedMB("a"), r.usedMB("c"), r.Scheduler.Status().Claims})
 		},
 		"a move that an earlier one makes possible does not fail beside it": func(t *testing.T) {
-			shy := strings.NewReplacer("{id: y, ", "{id: y, scheduler_hints: {different_host: [z]}, ", "used: 2048}, disk_gb: {total: 9}, instances: [x]",
+			shy := strings.NewReplacer("{id: y, ", "{id: y, scheduler_hints: {different_host: [z]}, ",
+				"used: 2048}, disk_gb: {total: 9}, instances: [x]",
 				"used: 0}, disk_gb: {total: 9}", "{id: x, vcpus: 1, memory_mb: 2048}, ", "")
 			r := newRig(t, shy.Replace(listedServers))
 			r.likeOpenStack().takes = time.Minute
@@ -195,7 +196,8 @@ func drawListedCloud(t *rapid.T) (cloud string, members []string) {
 		if rarely(t, "member", 3) {
 			members = append(members, ids[0])
 		}
-		cloud += fmt.Sprintf("  - {name: %s, vcpus: {total: 99, used: %d}, memory_mb: {total: 8192, used: %d}, disk_gb: {total: 9}, instances: [%s]}\n",
+		cloud += fmt.Sprintf("  - {name: %s, vcpus: {total: 99, used: %d}, memory_mb: {total: 8192, used: %d}, "+
+			"disk_gb: {total: 9}, instances: [%s]}\n",
 			host, len(ids), used<<10, strings.Join(ids, ", "))
 	}
 	return cloud + fmt.Sprintf("servers: [%s]\nserver_groups: [{id: g, policy: anti-affinity, members: [%s]}]\n",

@@ -50,7 +50,10 @@ type referee struct {
 }
 
 func newReferee(w world, tables store.Tables) *referee {
-	return &referee{Tables: tables, world: w, rollouts: map[string]storedRollout{}, state: map[string]storedHost{}, finished: map[string]int{}}
+	return &referee{
+		Tables: tables, world: w, rollouts: map[string]storedRollout{}, state: map[string]storedHost{},
+		finished: map[string]int{},
+	}
 }
 
 func (r *referee) expect(holds bool, format string, args ...any) {

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/support/texts"
 )
 
@@ -18,6 +18,9 @@ import (
 func (e *Engine) awayFromData(ctx context.Context, spec *Spec) ([]Server, error) {
 	servers, err := e.Cloud.Servers(ctx, "")
 	if err != nil {
+		return nil, err
+	}
+	if err := e.checkServersExist(ctx, spec.Servers, servers); err != nil {
 		return nil, err
 	}
 	hosts := spec.hosts()
@@ -31,8 +34,22 @@ func (e *Engine) awayFromData(ctx context.Context, spec *Spec) ([]Server, error)
 			return away == nil
 		})
 	})
-	slices.SortFunc(servers, func(a, b Server) int { return strings.Compare(a.ID, b.ID) })
 	return servers[:min(len(servers), MaxNames)], err
+}
+
+// checkServersExist asks the cloud about those that its listing lacks, since that has only servers with a host.
+func (e *Engine) checkServersExist(ctx context.Context, ids []string, listed []Server) error {
+	for _, id := range ids {
+		if _, found := slices.BinarySearchFunc(listed, Server{Ref: Ref{ID: id}}, ByID); found {
+			continue
+		}
+		if _, err := e.Cloud.Server(ctx, id); errors.Is(err, hoststate.ErrNotFound) {
+			return scheduler.Invalid("servers", "no server has the id %s", id)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // repairOption is a host on which a server and all its volumes could come together.
@@ -67,7 +84,9 @@ func (c chooser) repairMoves(ctx context.Context, server *Server) ([]Move, error
 		return nil, err
 	}
 	rank := func(m repairOption) int { return min(len(m.volumes), peers.rank(m.host)) }
-	slices.SortStableFunc(options, func(a, b repairOption) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.copyGB, b.copyGB)) })
+	slices.SortStableFunc(options, func(a, b repairOption) int {
+		return cmp.Or(rank(a)-rank(b), cmp.Compare(a.copyGB, b.copyGB))
+	})
 	var reasons []string
 	for _, m := range options {
 		moves, err := c.movesFor(ctx, server, peers, m)
@@ -133,44 +152,28 @@ func (c chooser) migratable(ctx context.Context, v *hoststate.Volume, server *Se
 }
 
 // repair decides afresh after each move, so it resumes from wherever it was.
-func (w *worker) repair(ctx context.Context) {
-	it := w.it
-	if it.Follow != nil {
-		w.follow(ctx)
-		return
+func (w *worker) repair(ctx context.Context) (result string, _ error) {
+	const repaired = "is no longer away from its data"
+	if cluster, evicts := w.Cloud.(Evictor); evicts {
+		return repaired, w.repairPod(ctx, cluster)
 	}
-	err := w.persist(ctx, w.MoveTimeout, func(ctx context.Context) error {
-		if cluster, evicts := w.Cloud.(Evictor); evicts {
-			return w.repairPod(ctx, cluster)
+	if err := w.resumeMoves(ctx); err != nil {
+		return "", err
+	}
+	for {
+		if err := w.halted(ctx); err != nil {
+			return "", err
 		}
-		if err := w.resumeMoves(ctx); err != nil {
-			return err
+		server, c, err := w.reread(ctx, w.it.Name)
+		if err != nil || server.Host == "" {
+			return repaired, err
 		}
-		for {
-			if err := w.halted(ctx); err != nil {
-				return err
-			}
-			server, c, err := w.reread(ctx, it.Name)
-			if err != nil || server.Host == "" {
-				return err
-			}
-			moves, err := c.repairMoves(ctx, &server)
-			if err != nil || len(moves) == 0 {
-				return err
-			}
-			if err := cmp.Or(w.beginMove(ctx, moves[0]), w.awaitMoves(ctx, 0)); err != nil {
-				return err
-			}
+		moves, err := c.repairMoves(ctx, &server)
+		if err != nil || len(moves) == 0 {
+			return repaired, err
 		}
-	})
-	w.conclude(ctx, err, func(now time.Time) {
-		switch {
-		case errors.Is(err, errCancelled):
-			it.enter(StepCancelled, now, "not moved: %v", err)
-		case err != nil:
-			it.fail(now, err.Error())
-		default:
-			it.enter(StepSucceeded, now, "is no longer away from its data")
+		if err := w.moveAndWait(ctx, moves[0]); err != nil {
+			return "", err
 		}
-	})
+	}
 }

@@ -17,7 +17,7 @@ func (w *worker) bringBack(ctx context.Context) {
 	it, done := w.it, map[string]bool{}
 	var disabled []Service
 	var notStarted error
-	err := w.persist(ctx, w.MoveTimeout, func(ctx context.Context) (err error) {
+	err := w.retry(ctx, w.MoveTimeout, func(ctx context.Context) (err error) {
 		if disabled, err = w.enable(ctx); err != nil {
 			return err
 		}
@@ -47,7 +47,7 @@ func (w *worker) bringBack(ctx context.Context) {
 func (w *worker) fetchAll(ctx context.Context, done map[string]bool) error {
 	for {
 		var due []Move
-		if err := w.update(ctx, func() error { due = w.it.displaced(); return nil }); err != nil {
+		if err := w.update(ctx, func() { due = w.it.displaced() }); err != nil {
 			return err
 		}
 		if due = slices.DeleteFunc(due, func(m Move) bool { return done[m.Server] }); len(due) == 0 {

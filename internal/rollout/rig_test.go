@@ -224,7 +224,8 @@ func volume(id string, sizeGB int, holders ...string) string {
 	for _, host := range holders[1:] {
 		replicas = append(replicas, "'"+host+"@lvm#p'")
 	}
-	return fmt.Sprintf("  - {id: %s, size_gb: %d, host: '%s@lvm#p', replicas: [%s]}\n", id, sizeGB, holders[0], strings.Join(replicas, ", "))
+	return fmt.Sprintf("  - {id: %s, size_gb: %d, host: '%s@lvm#p', replicas: [%s]}\n",
+		id, sizeGB, holders[0], strings.Join(replicas, ", "))
 }
 
 func maintain(budget int, hosts ...string) rollout.Spec {

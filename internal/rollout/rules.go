@@ -21,7 +21,7 @@ func advance(all rollouts, f *facts, now time.Time) {
 			}
 		}
 		failOverdue(r, now)
-		windDown(r, now)
+		endIfDue(r, now)
 	}
 	if f != nil && !f.coversEnded(all) {
 		grantSlots(all, f, now)
@@ -47,8 +47,8 @@ func failOverdue(r *rollout, now time.Time) {
 	}
 }
 
-// windDown stops a rollout that has failed too often, and ends one with nothing left to do.
-func windDown(r *rollout, now time.Time) {
+// endIfDue stops a rollout that has failed too often, and ends one with nothing left to do.
+func endIfDue(r *rollout, now time.Time) {
 	failures := r.failures()
 	if r.Ending == "" && failures >= *r.Spec.MaxFailures {
 		r.Ending, r.dirty = Failed, true

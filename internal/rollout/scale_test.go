@@ -40,22 +40,26 @@ type meteredContext struct {
 
 func (c *meteredContext) Err() error { c.calls++; return c.Context.Err() }
 
-// fleetInUse has, on each host, two servers with a volume, and a copy of a replicated
-// volume. Each pair of hosts is a quorum group. It returns a request to maintain them all.
+// fleetInUse has, on each host, two claimed servers with a volume, one that the file lists, and a copy of a
+// replicated volume. Each pair of hosts is a quorum group. It returns a request to maintain them all.
 func fleetInUse(t *testing.T, size int, stored *atomic.Int64) (*rig, rollout.Spec) {
 	var names []string
 	for i := range size {
 		names = append(names, fmt.Sprintf("h%05d", i))
 	}
-	var volumes, groups strings.Builder
+	var entries []string
+	var servers, volumes, groups strings.Builder
 	for i, host := range names {
+		entries = append(entries, fmt.Sprintf("%s, instances: [%[1]s-listed]", host))
+		fmt.Fprintf(&servers, "  - {id: %s-listed, vcpus: 1, memory_mb: 1024}\n", host)
 		volumes.WriteString(volume(host+"-a", 1, host) + volume(host+"-b", 1, host))
 		if i%2 == 1 {
 			volumes.WriteString(volume(host+"-copied", 1, names[i-1], host))
 			fmt.Fprintf(&groups, "  - {name: %s, hosts: [%[1]s, %s], metadata: {'berth:quorum': %[1]s}}\n", names[i-1], host)
 		}
 	}
-	r := newRig(t, hosts(65536, names...)+"volumes:\n"+volumes.String()+"aggregates:\n"+groups.String())
+	r := newRig(t, hosts(65536, entries...)+"servers:\n"+servers.String()+"volumes:\n"+volumes.String()+
+		"aggregates:\n"+groups.String())
 	r.tables, r.journal = meteredStore{r.tables, stored}, meteredStore{r.journal, stored}
 	r.hook = hookFunc(func(ctx context.Context, _ hookCall) error { return pause(ctx, time.Second) })
 	r.boot()
@@ -88,7 +92,7 @@ func costForEachHost(t *testing.T, size int) (cost map[string]float64) {
 
 		status = r.status(status.ID)
 		require.Equal(t, rollout.Succeeded, status.State)
-		require.Len(t, status.Hosts[size-1].Moves, 4, "its servers leave and come back")
+		require.Len(t, status.Hosts[0].Moves, 5, "three servers leave, and two come back")
 		cost = map[string]float64{
 			"allocations":         float64(after.Mallocs-before.Mallocs) / float64(size),
 			"bytes allocated":     float64(after.TotalAlloc-before.TotalAlloc) / float64(size),

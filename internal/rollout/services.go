@@ -126,7 +126,7 @@ func (w *worker) resolve(ctx context.Context) {
 	it := w.it
 	heartbeats, providers := map[string]string{}, map[string]string{}
 	var disabled []Service
-	err := w.persist(ctx, w.ResolveTimeout, func(ctx context.Context) (err error) {
+	err := w.retry(ctx, w.ResolveTimeout, func(ctx context.Context) (err error) {
 		for _, name := range it.Hosts {
 			var missing error
 			providers[name], missing = w.heardFrom(ctx, name, heartbeats)
@@ -154,7 +154,9 @@ func (w *worker) resolve(ctx context.Context) {
 
 // heardFrom returns a host's provider once each of its services has reported since the step began.
 // A cloud goes on calling a host up for a while after it has gone down.
-func (w *worker) heardFrom(ctx context.Context, name string, heartbeats map[string]string) (providerID string, silent error) {
+func (w *worker) heardFrom(
+	ctx context.Context, name string, heartbeats map[string]string,
+) (providerID string, silent error) {
 	host, err := w.host(name)
 	if err != nil || !w.Scheduler.Status().Live {
 		return host.providerID, err

@@ -48,8 +48,8 @@ func (all rollouts) shareStopped(it *item, down []Server) error {
 // stopServers first stores which, so that none stays stopped after a crash.
 func (w *worker) stopServers(ctx context.Context, servers []Server) error {
 	for i := range servers {
-		if servers[i].Busy != "" {
-			return fmt.Errorf("waiting for %s: %s", servers[i].Ref, servers[i].Busy)
+		if err := servers[i].checkNotBusy(); err != nil {
+			return err
 		}
 	}
 	cloud, stops := w.Cloud.(Stopper)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler"
@@ -81,7 +80,7 @@ func (s *simulation) Servers(ctx context.Context, host string) (servers []Server
 			return nil, err
 		}
 	}
-	slices.SortFunc(servers, func(a, b Server) int { return strings.Compare(a.ID, b.ID) })
+	slices.SortFunc(servers, ByID)
 	return servers, nil
 }
 

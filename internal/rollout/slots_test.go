@@ -47,16 +47,19 @@ func TestSlots(t *testing.T) {
 			for _, event := range r.end(id, rollout.Succeeded).Hosts[1].Events {
 				steps = append(steps, event.Step)
 			}
-			assert.Equal(t, []rollout.Step{"CheckingHost", "CheckingConfig", "AwaitingSlot", "Posting", "Resolving", "Succeeded"}, slices.Compact(steps))
+			assert.Equal(t, []rollout.Step{"CheckingHost", "CheckingConfig", "AwaitingSlot", "Posting", "Resolving", "Succeeded"},
+				slices.Compact(steps))
 		},
 		"a machine takes one slot, and is closed before its first hook": func(t *testing.T) {
-			r := newRig(t, hosts(1024, "a1", "a2", "b", "c")+"aggregates: [{name: a, hosts: [a1, a2], metadata: {'berth:machine': a}}]").boot()
+			r := newRig(t, hosts(1024, "a1", "a2", "b", "c")+
+				"aggregates: [{name: a, hosts: [a1, a2], metadata: {'berth:machine': a}}]").boot()
 			assert.Contains(t, r.end(r.begin(maintain(1, "a1")), rollout.Failed).Hosts[0].Error, "a2 is enabled and on the same machine")
 			id := r.begin(maintain(2, "a1", "a2", "b", "c"))
 			assert.Equal(t, []string{"a", "b"}, r.slots(id))
 			assert.False(t, r.enabled("a2"))
 			status := r.end(id, rollout.Succeeded)
-			assert.Equal(t, []string{"output of a1", "output of a2"}, []string{status.Hosts[0].Hooks[0].Output, status.Hosts[1].Hooks[0].Output})
+			assert.Equal(t, []string{"output of a1", "output of a2"},
+				[]string{status.Hosts[0].Hooks[0].Output, status.Hosts[1].Hooks[0].Output})
 		},
 		"a host waits four hours for a member that is down": func(t *testing.T) {
 			r := newRig(t, hosts(1024, "a", "b, up: false, enabled: false")).boot()
@@ -68,7 +71,8 @@ func TestSlots(t *testing.T) {
 		},
 		"members that are yet to be added are not down": func(t *testing.T) {
 			r := newRig(t, hosts(1024, "a, up: false, enabled: false", "b, up: false, enabled: false")).boot()
-			id := r.begin(rollout.Spec{Action: rollout.Add, Hosts: []string{"a", "b"}, Budget: new(2), Quorum: map[string][]string{"db": {"a", "b"}}})
+			id := r.begin(rollout.Spec{Action: rollout.Add, Hosts: []string{"a", "b"}, Budget: new(2),
+				Quorum: map[string][]string{"db": {"a", "b"}}})
 			assert.Equal(t, []string{"a"}, r.slots(id))
 			r.end(id, rollout.Succeeded)
 		},

@@ -145,8 +145,8 @@ func checkChoice[T ~string](field string, given T, allowed ...T) error {
 	return nil
 }
 
-// settle checks a request, and fills in its defaults.
-func (s *Spec) settle() error {
+// prepare checks a request, and fills in its defaults.
+func (s *Spec) prepare() error {
 	s.Budget, s.MaxFailures = cmp.Or(s.Budget, new(1)), cmp.Or(s.MaxFailures, new(1))
 
 	return cmp.Or(
@@ -154,7 +154,7 @@ func (s *Spec) settle() error {
 		checkNames("hosts", s.Hosts), checkLists("sets", s.Sets, true), checkNames("hosts", s.hosts()),
 		checkLists("quorum", s.Quorum, false), checkLists("machines", s.Machines, true), checkServers(s.Servers),
 		checkCount("budget", s.Budget), checkCount("max_failures", s.MaxFailures),
-		s.settleChoices(), s.checkMoves(), s.checkRest(),
+		s.prepareChoices(), s.checkMoves(), s.checkRest(),
 	)
 }
 

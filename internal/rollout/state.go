@@ -244,8 +244,6 @@ func (it *item) began() time.Time {
 	return it.Since
 }
 
-func (it *item) failing() bool { return it.Step == StepFailed || it.Ending == StepFailed }
-
 // newRollout makes one item for each entry of hostsByName.
 func newRollout(id string, spec Spec, hostsByName map[string][]string, now time.Time) *rollout {
 	r := &rollout{ID: id, Spec: spec, State: Unapproved, Budget: *spec.Budget, CreatedAt: now, dirty: true}
@@ -265,15 +263,6 @@ func byName(a, b *item) int {
 	return cmp.Or(a.turn()-b.turn(), strings.Compare(a.Name, b.Name), strings.Compare(a.of.ID, b.of.ID))
 }
 
-func (r *rollout) count(matches func(*item) bool) (n int) {
-	for _, it := range r.items {
-		if matches(it) {
-			n++
-		}
-	}
-	return n
-}
-
 // rollouts is the whole durable state, oldest first.
 type rollouts []*rollout
 
@@ -284,11 +273,11 @@ func (all rollouts) find(id string) *rollout {
 	return nil
 }
 
-// items yields those of the rollouts that are in one of the states.
-func (all rollouts) items(states ...State) iter.Seq[*item] {
+// approvedItems yields the items of all rollouts that have been approved, ended ones too.
+func (all rollouts) approvedItems() iter.Seq[*item] {
 	return func(yield func(*item) bool) {
 		for _, r := range all {
-			if !slices.Contains(states, r.State) {
+			if r.State == Unapproved {
 				continue
 			}
 			for _, it := range r.items {

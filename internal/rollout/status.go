@@ -55,7 +55,7 @@ type HostStatus struct {
 func (r *rollout) status(full bool) Status {
 	status := Status{
 		ID: r.ID, Action: r.Spec.Action, State: r.State, Budget: r.Budget,
-		Failures: r.count((*item).failing), MaxFailures: *r.Spec.MaxFailures, CreatedAt: r.CreatedAt, EndedAt: r.EndedAt,
+		Failures: r.failures(), MaxFailures: *r.Spec.MaxFailures, CreatedAt: r.CreatedAt, EndedAt: r.EndedAt,
 		Follows: r.Follows, Actors: r.Actors,
 	}
 	if !r.State.Ended() {

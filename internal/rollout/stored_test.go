@@ -56,7 +56,8 @@ func TestAStoredRolloutResumesFromAPause(t *testing.T) {
 		r.boot()
 		r.must(r.Resume, "r1")
 		status := r.end("r1", rollout.Succeeded)
-		assert.Equal(t, []any{"ann", "output of a", []string{"db", "v"}}, []any{status.PausedBy, status.Hosts[0].Hooks[0].Output, leftIDs(status.Hosts[0].Left)})
+		assert.Equal(t, []any{"ann", "output of a", []string{"db", "v"}},
+			[]any{status.PausedBy, status.Hosts[0].Hooks[0].Output, leftIDs(status.Hosts[0].Left)})
 		assert.Equal(t, []any{"", false, true, ""}, []any{log.String(), state.isStopped("db"), r.enabled("a"), state.storageReason("a")})
 	})
 }

@@ -204,7 +204,11 @@ func (t *tasks) shutDown(s *Server, why string) {
 func (t *tasks) obstruct(id, situation, field string, possible map[Choice]bool) {
 	remedies := slices.DeleteFunc([]Choice{Migrate, Force, Shutdown}, func(c Choice) bool { return !possible[c] })
 	remedies = append(remedies, AcceptOutage)
-	t.obstacles = append(t.obstacles, Remark{
-		ID: id, Remedies: remedies, Message: fmt.Sprintf("%s; %s, or its own choice, can be %s", situation, field, texts.Series(remedies, "or")),
-	})
+	message := situation + "; " + howToGoOn(field, remedies...)
+	t.obstacles = append(t.obstacles, Remark{ID: id, Remedies: remedies, Message: message})
+}
+
+// howToGoOn tells an operator where in the request to put one of the remedies.
+func howToGoOn(field string, remedies ...Choice) string {
+	return fmt.Sprintf("to go on, set %s, or its entry in choices, to %s", field, texts.Series(remedies, "or"))
 }

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,10 +31,8 @@ func newWorker(t *leader, it *item) *worker {
 
 func (w *worker) run(ctx context.Context) {
 	steps := map[Step]func(context.Context){
-		Draining: w.drain, Posting: w.post, Resolving: w.resolve, Returning: w.bringBack, Joining: w.join, Moving: w.repair,
-	}
-	if w.it.Planned != nil {
-		steps[Moving] = w.rebalance
+		Draining: w.drain, Posting: w.post, Resolving: w.resolve, Returning: w.bringBack, Joining: w.join,
+		Moving: w.move,
 	}
 	for {
 		var step Step
@@ -56,16 +55,43 @@ func (w *worker) run(ctx context.Context) {
 	}
 }
 
+// move is the one step of a repair, a rebalance, or a volume that follows its server.
+func (w *worker) move(ctx context.Context) {
+	it, attempt := w.it, w.repair
+	if it.Planned != nil {
+		attempt = w.rebalance
+	} else if it.Follow != nil {
+		attempt = w.follow
+	}
+	var result string
+	err := w.retry(ctx, w.MoveTimeout, func(ctx context.Context) (err error) {
+		result, err = attempt(ctx)
+		return err
+	})
+	w.conclude(ctx, err, func(now time.Time) {
+		switch {
+		case errors.Is(err, errCancelled):
+			it.enter(StepCancelled, now, "not moved: %v", err)
+		case err != nil:
+			it.fail(now, err.Error())
+		default:
+			it.enter(StepSucceeded, now, "%s", result)
+		}
+		if it.Planned != nil {
+			w.countRebalanced(it.Step)
+		}
+	})
+}
+
 // record makes a change and stores it, however long the store takes. It reports
 // false if ctx ended first, and after that makes no change.
 func (w *worker) record(ctx context.Context, change func(now time.Time)) bool {
 	for ctx.Err() == nil {
-		err := w.update(ctx, func() error {
+		err := w.update(ctx, func() {
 			if change != nil {
 				change(time.Now().UTC())
 			}
 			change = nil
-			return nil
 		})
 		if err == nil {
 			return true
@@ -87,24 +113,31 @@ const (
 
 // halted returns errPaused, or errCancelled unless the item is past the point where it can be put back.
 func (w *worker) halted(ctx context.Context) error {
-	return w.update(ctx, func() error {
-		switch it := w.it; {
-		case it.of.State == Paused:
-			return errPaused
-		case it.of.Ending == Cancelled && len(it.Hooks) == 0 && (it.Step == Draining || it.Step == Posting):
-			return errCancelled
-		case it.of.Ending == Cancelled && it.Follow != nil && it.begun() == nil:
-			return errCancelled
-		case it.of.Ending == Cancelled && it.Step == Moving && it.Follow == nil && len(it.Moves) == 0:
-			return errCancelled
+	var halt error
+	err := w.update(ctx, func() {
+		if r := w.it.of; r.State == Paused {
+			halt = errPaused
+		} else if r.Ending == Cancelled && w.it.canCancel() {
+			halt = errCancelled
 		}
-		return nil
 	})
+	return cmp.Or(err, halt)
 }
 
-// persist repeats attempt until it succeeds or is refused, or the step has
+// canCancel reports whether an item that has a slot has begun no hook, or in a repair or a rebalance no move.
+func (it *item) canCancel() bool {
+	switch {
+	case it.Follow != nil:
+		return it.begun() == nil
+	case it.Step == Moving:
+		return len(it.Moves) == 0
+	}
+	return len(it.Hooks) == 0 && (it.Step == Draining || it.Step == Posting)
+}
+
+// retry repeats attempt until it succeeds or is refused, or the step has
 // lasted limit. It tries at least once, since Berth may have been away that long.
-func (w *worker) persist(ctx context.Context, limit time.Duration, attempt func(context.Context) error) error {
+func (w *worker) retry(ctx context.Context, limit time.Duration, attempt func(context.Context) error) error {
 	const leastTime = time.Minute
 	bounded, cancel := context.WithTimeout(ctx, max(time.Until(w.began.Add(limit)), min(limit, leastTime)))
 	defer cancel()

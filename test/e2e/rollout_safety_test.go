@@ -86,8 +86,9 @@ func TestDrainAndRestoreCommands(t *testing.T) {
 		"project_id": "shop", "locality": "strict-local", "volumes": [{"id": "`+volume+`"}]}`, nil)
 
 	plan := cli.expect(t, 1, "rollout", "plan", "drain", "little").stdout
-	assert.Contains(t, plan, "which db (project shop) uses; sole_copy, or its own choice, can be accept-outage")
-	assert.Contains(t, plan, "it is strict-local, and no other host has its data; unmovable, or its own choice, can be force or")
+	assert.Contains(t, plan, "which db (project shop) uses; to go on, set sole_copy, or its entry in choices, to accept-outage")
+	assert.Contains(t, plan, "it is strict-local, and no other host has its data; "+
+		"to go on, set unmovable, or its entry in choices, to force or")
 	assert.Contains(t, cli.expect(t, 2, "rollout", "plan", "drain", "little", "--choice", "db=skip").stderr, `choices["db"]: must be one of`)
 
 	assert.Contains(t, cli.expect(t, 0, "rollout", "start", "drain", "little", "--choice", "db=force", "--choice", volume+"=accept-outage",

@@ -56,7 +56,9 @@ func (r Rollout) AwaitEnd(t testing.TB, state rollout.State) rollout.Status {
 // AwaitEvent waits until a host's present event has some text.
 func (r Rollout) AwaitEvent(t testing.TB, host, text string) rollout.Status {
 	t.Helper()
-	return r.Await(t, host+" says "+text, func(s rollout.Status) bool { return strings.Contains(Host(s, host).Event, text) })
+	return r.Await(t, host+" says "+text, func(s rollout.Status) bool {
+		return strings.Contains(Host(s, host).Event, text)
+	})
 }
 
 // Host returns a host that the status has.
@@ -74,7 +76,8 @@ const Gated = `for _ in $(seq 6000); do [ -e "$0.$BERTH_HOST" ] && break; sleep 
 func NewHook(t testing.TB, work string) Hook {
 	t.Helper()
 	h := Hook{Path: filepath.Join(t.TempDir(), "hook")}
-	script := "#!/bin/sh\nset -e\necho \"start $BERTH_HOST\" >>\"$0.log\"\n" + work + "\necho \"end $BERTH_HOST\" >>\"$0.log\"\n"
+	script := "#!/bin/sh\nset -e\necho \"start $BERTH_HOST\" >>\"$0.log\"\n" + work +
+		"\necho \"end $BERTH_HOST\" >>\"$0.log\"\n"
 	require.NoError(t, os.WriteFile(h.Path, []byte(script), 0o700)) //nolint:gosec // It is a program.
 	require.NoError(t, os.WriteFile(h.Path+".log", nil, 0o600))
 	return h

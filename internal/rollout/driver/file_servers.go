@@ -1,9 +1,11 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/inventory"
@@ -11,6 +13,7 @@ import (
 	"github.com/berth/berth/internal/rollout"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // movedServer is a row of the table rollout-servers, under store.FormatVersion: a server that is not on the host
@@ -23,19 +26,30 @@ type movedServer struct {
 
 // fileServers is the servers that an inventory file lists, and where rollouts have moved them.
 type fileServers struct {
-	file    *inventory.Inventory
-	hosts   map[string]*hoststate.Host
-	records *store.Records[movedServer]
+	file  *inventory.Inventory
+	hosts map[string]*hoststate.Host
 	// listedOn, sized and attached are by the server's id.
 	listedOn map[string]string
 	sized    map[string]*inventory.Server
 	attached map[string][]*hoststate.Volume
+
+	mirror *store.Mirror
+	// mu guards the rest, which is the copy of the table.
+	mu sync.Mutex
+	// movedTo has the host of each server that has been moved, and arrived lists those servers by host, in id order.
+	movedTo map[string]string
+	arrived map[string][]string
+	// lapsed holds the keys of the rows that are to be deleted.
+	lapsed map[string]bool
+	// loads counts the moves that were learnt from the store, and not made by this process.
+	loads int
 }
 
 func newFileServers(file *inventory.Inventory, hosts map[string]*hoststate.Host, tables store.Tables) *fileServers {
 	f := &fileServers{
-		file: file, hosts: hosts, records: store.NewRecords[movedServer](tables, "rollout-servers"),
+		file: file, hosts: hosts, mirror: store.NewMirror(tables, "rollout-servers"),
 		listedOn: map[string]string{}, sized: map[string]*inventory.Server{}, attached: map[string][]*hoststate.Volume{},
+		movedTo: map[string]string{}, arrived: map[string][]string{}, lapsed: map[string]bool{},
 	}
 	for name, h := range hosts {
 		for _, id := range h.Instances {
@@ -53,76 +67,118 @@ func newFileServers(file *inventory.Inventory, hosts map[string]*hoststate.Host,
 	return f
 }
 
-func (f *fileServers) holds(row movedServer) bool {
-	return f.sized[row.Server] != nil && f.listedOn[row.Server] == row.File && f.hosts[row.Now] != nil
+func (f *fileServers) load(changes []store.Change) error {
+	rows, err := store.Decode[movedServer](changes)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for id, row := range rows {
+		if f.apply(id, row) {
+			f.loads++
+		}
+	}
+	return err
 }
 
-// moved reads the hosts of the servers that have been moved, by id.
-func (f *fileServers) moved(ctx context.Context) (map[string]string, error) {
-	hostOf := map[string]string{}
+// apply needs the lock. It takes a row, or nil for none, and reports whether that has moved the server.
+func (f *fileServers) apply(id string, row *movedServer) bool {
+	from, to := f.movedTo[id], ""
+	delete(f.lapsed, id)
+	switch listed := f.listedOn[id]; {
+	case row == nil || listed == "":
+	case listed != row.File:
+		f.lapsed[id] = true
+	case f.sized[id] != nil && f.hosts[row.Now] != nil:
+		to = row.Now
+	}
+	if from != "" {
+		delete(f.movedTo, id)
+		f.arrived[from] = slices.DeleteFunc(f.arrived[from], func(other string) bool { return other == id })
+	}
+	if to != "" {
+		f.movedTo[id], f.arrived[to] = to, texts.Set(append(f.arrived[to], id))
+	}
+	return from != to
+}
+
+// write brings the copy up to date, stores some rows, and deletes those that have lapsed.
+func (f *fileServers) write(ctx context.Context, rows map[string]*movedServer) error {
 	if len(f.sized) == 0 {
-		return hostOf, nil
+		return nil
 	}
-	return hostOf, f.records.Update(ctx, func(tx *store.Tx[movedServer]) error {
-		clear(hostOf)
-		for _, row := range tx.List("") {
-			if f.holds(row) {
-				hostOf[row.Server] = row.Now
-			} else if listed := f.listedOn[row.Server]; listed != "" && listed != row.File {
-				tx.Delete(row.Server)
+	return f.mirror.Update(ctx, f.load, func() (*store.Write, error) {
+		all := map[string]*movedServer{}
+		f.mu.Lock()
+		for id := range f.lapsed {
+			all[id] = nil
+		}
+		f.mu.Unlock()
+		maps.Copy(all, rows)
+		changes, err := store.Encode(all)
+		return &store.Write{Changes: changes, Done: func(err error) {
+			if err != nil {
+				return
 			}
-		}
-		return nil
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			for id, row := range all {
+				f.apply(id, row)
+			}
+		}}, err
 	})
 }
 
-// hostOf reads where a server that the file lists is now.
-func (f *fileServers) hostOf(ctx context.Context, id string) (host string, _ error) {
-	if f.sized[id] == nil {
-		return f.listedOn[id], nil
+// refresh brings the copy up to date.
+func (f *fileServers) refresh(ctx context.Context) error { return f.write(ctx, nil) }
+
+func (f *fileServers) move(ctx context.Context, id, host string) error {
+	row := &movedServer{Server: id, File: f.listedOn[id], Now: host}
+	if host == row.File {
+		row = nil
 	}
-	err := f.records.Update(ctx, func(tx *store.Tx[movedServer]) error {
-		host = f.listedOn[id]
-		if row, found := tx.Get(id); found && f.holds(row) {
-			host = row.Now
-		}
-		return nil
-	})
-	return host, err
+	return f.write(ctx, map[string]*movedServer{id: row})
 }
 
-func (f *fileServers) store(ctx context.Context, id, host string) error {
-	return f.records.Update(ctx, func(tx *store.Tx[movedServer]) error {
-		if host == f.listedOn[id] {
-			tx.Delete(id)
-		} else {
-			tx.Put(id, movedServer{Server: id, File: f.listedOn[id], Now: host})
-		}
-		return nil
-	})
+func (f *fileServers) loaded() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.loads
 }
 
-// apply returns those of the file's hosts that some moves change, as they are after those.
-func (f *fileServers) apply(moved map[string]string) map[string]*hoststate.Host {
-	changed := map[string]*hoststate.Host{}
-	edit := func(name string) *hoststate.Host {
-		if changed[name] == nil {
-			changed[name] = new(f.hosts[name].Export().Host)
-		}
-		return changed[name]
+// hostOf is where a server that the file lists is now.
+func (f *fileServers) hostOf(id string) string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return cmp.Or(f.movedTo[id], f.listedOn[id])
+}
+
+// host returns one of the file's hosts as it is after the moves.
+func (f *fileServers) host(name string) hoststate.Host {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	inFile := f.hosts[name]
+	hasLeft := func(id string) bool { return f.movedTo[id] != "" && f.listedOn[id] == name }
+	if len(f.arrived[name]) == 0 && !slices.ContainsFunc(inFile.Instances, hasLeft) {
+		return *inFile
 	}
-	for _, id := range slices.Sorted(maps.Keys(moved)) {
-		from, to := edit(f.listedOn[id]), edit(moved[id])
-		from.Instances = slices.DeleteFunc(from.Instances, func(other string) bool { return other == id })
-		to.Instances = append(to.Instances, id)
-		size := f.sized[id].Request.Size()
-		from.Sizes, to.Sizes = from.Sizes.With(size, -1), to.Sizes.With(size, 1)
-		for class, amount := range scheduler.Resources(&f.sized[id].Request) {
-			addUse(from, class, -amount)
-			addUse(to, class, amount)
+	h := inFile.Export().Host
+	h.Instances = append(slices.DeleteFunc(h.Instances, hasLeft), f.arrived[name]...)
+	for _, id := range inFile.Instances {
+		if hasLeft(id) {
+			f.count(&h, id, -1)
 		}
 	}
-	return changed
+	for _, id := range f.arrived[name] {
+		f.count(&h, id, 1)
+	}
+	return h
+}
+
+func (f *fileServers) count(h *hoststate.Host, id string, sign int64) {
+	req := &f.sized[id].Request
+	h.Sizes = h.Sizes.With(req.Size(), sign)
+	for class, amount := range scheduler.Resources(req) {
+		addUse(h, class, sign*amount)
+	}
 }
 
 // addUse stops at 0, in case the file's `used` does not count all of a server.
@@ -139,24 +195,25 @@ func addUse(h *hoststate.Host, class string, amount int64) {
 }
 
 // describe returns a server that the file lists.
-func (f *fileServers) describe(ctx context.Context, id, host string) rollout.Server {
-	server := rollout.Server{Ref: rollout.Ref{ID: id}, Host: host}
+func (f *fileServers) describe(ctx context.Context, id string) rollout.Server {
+	server := rollout.Server{Ref: rollout.Ref{ID: id}, Host: f.hostOf(id)}
 	if sized := f.sized[id]; sized == nil {
 		server.Stuck = "the inventory file lists it there, and does not give its size"
-	} else if server.Name, server.Project, server.Request = sized.Name, sized.Request.ProjectID, sized.Request; needsHardware(sized) {
-		server.Stuck = "the inventory file does not say which CPUs, pages or devices it has"
+	} else {
+		server.Name, server.Project, server.Request = sized.Name, sized.Request.ProjectID, sized.Request
+		if len(novaonly.Needs(&sized.Request)) > 0 {
+			server.Stuck = "the inventory file does not say which CPUs, pages or devices it has"
+		}
 	}
 	server.PinnedZone = new(server.Request.AvailabilityZone)
 	f.addVolumes(ctx, &server, server.Request.Hints[hoststate.HintVolume])
-	if req := &server.Request; req.BootFromVolume && req.Image.ID == "" { // As on a live cloud, its volume tells of its image.
-		if at := slices.IndexFunc(f.attached[id], func(v *hoststate.Volume) bool { return v.ImageProperties != nil }); at >= 0 {
-			req.Image.Properties = f.attached[id][at].ImageProperties
-		}
+	// As on a live cloud, a boot volume tells of its image.
+	at := slices.IndexFunc(f.attached[id], func(v *hoststate.Volume) bool { return v.ImageProperties != nil })
+	if req := &server.Request; req.BootFromVolume && req.Image.ID == "" && at >= 0 {
+		req.Image.Properties = f.attached[id][at].ImageProperties
 	}
 	return server
 }
-
-func needsHardware(s *inventory.Server) bool { return len(novaonly.Needs(&s.Request)) > 0 }
 
 // addVolumes gives a server the file's volumes that have some ids, and those that are attached to it.
 func (f *fileServers) addVolumes(ctx context.Context, server *rollout.Server, ids []string) {

@@ -45,8 +45,8 @@ type HostOverrides struct {
 	mu        sync.Mutex
 	sink      hoststate.Sink
 	published map[string]hostState
-	// moved has the published hosts of the servers that have been moved.
-	moved map[string]string
+	// loads is as many of the servers' loads as have been published.
+	loads int
 }
 
 // NewHostOverrides reads nothing yet.
@@ -103,24 +103,22 @@ func (b *HostOverrides) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	moved, err := b.servers.moved(ctx)
-	if err != nil || b.published != nil && maps.Equal(states, b.published) && maps.Equal(moved, b.moved) {
+	if err := b.servers.refresh(ctx); err != nil {
 		return err
 	}
-	cloud, changed := b.Cloud, b.servers.apply(moved)
-	if cloud.ObservedAt = time.Now(); len(states)+len(changed) > 0 {
-		cloud.Hosts = slices.Clone(cloud.Hosts)
+	loads := b.servers.loaded()
+	if b.published != nil && maps.Equal(states, b.published) && loads == b.loads {
+		return nil
 	}
-	for i := range cloud.Hosts {
-		if h := changed[cloud.Hosts[i].Name]; h != nil {
-			cloud.Hosts[i] = *h
-		}
-		if state, found := states[cloud.Hosts[i].Name]; found {
-			cloud.Hosts[i].Enabled, cloud.Hosts[i].Up = state.Enabled, state.Up
+	b.published, b.loads = states, loads
+	cloud := b.Cloud
+	if cloud.ObservedAt = time.Now(); len(states)+len(b.servers.sized) > 0 {
+		cloud.Hosts = slices.Clone(cloud.Hosts)
+		for i := range cloud.Hosts {
+			cloud.Hosts[i] = b.publishedHost(cloud.Hosts[i].Name)
 		}
 	}
 	b.sink.Replace(&cloud)
-	b.published, b.moved = states, moved
 	return nil
 }
 
@@ -175,9 +173,7 @@ func (b *HostOverrides) set(ctx context.Context, service rollout.Service, pools 
 
 // publishedHost needs the lock.
 func (b *HostOverrides) publishedHost(name string) hoststate.Host {
-	own := maps.Clone(b.moved)
-	maps.DeleteFunc(own, func(id, host string) bool { return host != name && b.servers.listedOn[id] != name })
-	h := *cmp.Or(b.servers.apply(own)[name], b.hosts[name])
+	h := b.servers.host(name)
 	if state, found := b.published[name]; found {
 		h.Enabled, h.Up = state.Enabled, state.Up
 	}
@@ -188,12 +184,9 @@ func (b *HostOverrides) publishedHost(name string) hoststate.Host {
 func (b *HostOverrides) moveServer(ctx context.Context, id, to string) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if err := b.servers.store(ctx, id, to); err != nil || b.published == nil {
+	from := b.servers.hostOf(id)
+	if err := b.servers.move(ctx, id, to); err != nil || b.published == nil {
 		return err
-	}
-	from := cmp.Or(b.moved[id], b.servers.listedOn[id])
-	if b.moved[id] = to; to == b.servers.listedOn[id] {
-		delete(b.moved, id)
 	}
 	b.sink.Update(hoststate.Change{Hosts: []hoststate.HostUpdate{
 		{Host: b.publishedHost(from), KeepPools: true}, {Host: b.publishedHost(to), KeepPools: true},

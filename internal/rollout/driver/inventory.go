@@ -76,18 +76,18 @@ func (d *Inventory) Servers(ctx context.Context, host string) (servers []rollout
 	if err != nil {
 		return nil, err
 	}
-	moved, err := d.servers.moved(ctx)
-	if err != nil {
+	if err := d.servers.refresh(ctx); err != nil {
 		return nil, err
 	}
-	listed := maps.Keys(d.servers.listedOn)
-	if host != "" {
-		listed = slices.Values(texts.Set(slices.AppendSeq(
-			slices.Clone(cmp.Or(d.hosts[host], &hoststate.Host{}).Instances), maps.Keys(moved))))
+	var listed []string
+	if host == "" {
+		listed = slices.Collect(maps.Keys(d.servers.listedOn))
+	} else if d.hosts[host] != nil {
+		listed = texts.Set(slices.Clone(d.servers.host(host).Instances))
 	}
-	for id := range listed {
-		if on := cmp.Or(moved[id], d.servers.listedOn[id]); host == "" || on == host {
-			servers = append(servers, d.servers.describe(ctx, id, on))
+	for _, id := range listed {
+		if server := d.servers.describe(ctx, id); host == "" || server.Host == host {
+			servers = append(servers, server)
 		}
 	}
 	for claim := range claims {
@@ -95,7 +95,7 @@ func (d *Inventory) Servers(ctx context.Context, host string) (servers []rollout
 			servers = append(servers, d.server(ctx, claim))
 		}
 	}
-	slices.SortFunc(servers, byID)
+	slices.SortFunc(servers, rollout.ByID)
 	return servers, nil
 }
 
@@ -109,8 +109,8 @@ func presentHost(c *scheduler.Claim) string {
 // Server finds an instance that the file lists, or a claimed one.
 func (d *Inventory) Server(ctx context.Context, id string) (rollout.Server, error) {
 	if d.servers.listedOn[id] != "" {
-		host, err := d.servers.hostOf(ctx, id)
-		return d.servers.describe(ctx, id, host), err
+		err := d.servers.refresh(ctx)
+		return d.servers.describe(ctx, id), err
 	}
 	claim, err := d.Scheduler.Claim(ctx, id)
 	if code := scheduler.CodeOf(err); code == scheduler.NotFound || code == scheduler.BadRequest {
@@ -132,7 +132,8 @@ func (d *Inventory) server(ctx context.Context, c *scheduler.Claim) rollout.Serv
 	case needs == nil:
 		server.Caveat = d.recall(ctx, c, req)
 	case needs.TooLarge:
-		server.Stuck = "its extra specs and image properties were too large to keep, so Berth cannot tell which hosts suit it"
+		server.Stuck = "its extra specs and image properties were too large to keep, " +
+			"so Berth cannot tell which hosts suit it"
 		server.Caveat = server.Stuck
 	default:
 		req.Flavor, req.Locality = hoststate.Flavor{Name: needs.Flavor, ExtraSpecs: needs.ExtraSpecs}, needs.Locality
@@ -266,10 +267,10 @@ const errClaimDeleted = rollout.Refusal("the claim for its move was deleted")
 
 // moveListed moves a server that the file lists, and then frees the claim that has held its place.
 func (d *Inventory) moveListed(ctx context.Context, move rollout.Move) error {
-	host, err := d.servers.hostOf(ctx, move.Server)
-	if err != nil {
+	if err := d.servers.refresh(ctx); err != nil {
 		return err
 	}
+	host := d.servers.hostOf(move.Server)
 	claim, err := d.Scheduler.Claim(ctx, move.Server)
 	if err != nil && scheduler.CodeOf(err) != scheduler.NotFound {
 		return err
@@ -282,5 +283,3 @@ func (d *Inventory) moveListed(ctx context.Context, move rollout.Move) error {
 	}
 	return d.Scheduler.ReleaseMove(ctx, move.Server)
 }
-
-func byID(a, b rollout.Server) int { return cmp.Compare(a.ID, b.ID) }

@@ -79,7 +79,8 @@ func (d Kubernetes) SetService(ctx context.Context, service rollout.Service) err
 		reason = &service.Reason
 	}
 	patch, err := json.Marshal(object{
-		"metadata": object{"annotations": object{reasonAnnotation: reason}}, "spec": object{"unschedulable": !service.Enabled},
+		"metadata": object{"annotations": object{reasonAnnotation: reason}},
+		"spec":     object{"unschedulable": !service.Enabled},
 	})
 	if err != nil {
 		return err

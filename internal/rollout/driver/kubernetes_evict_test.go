@@ -34,7 +34,7 @@ func TestOnlyAnEvictionErrorThatWillLastIsARefusal(t *testing.T) {
 			fmt.Fprintf(w, `{"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": %d, %s}`, test.code, test.rest)
 		})
 		err := d.Evict(t.Context(), rollout.Server{Ref: rollout.Ref{ID: "n/p"}})
-		require.Error(t, err)
+		require.ErrorContains(t, err, map[bool]string{true: "its eviction is refused", false: "cannot be evicted now"}[test.refusal])
 		assert.Equal(t, test.refusal, errors.As(err, new(rollout.Refusal)), "%d %s", test.code, test.rest)
 	}
 }

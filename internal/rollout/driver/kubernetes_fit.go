@@ -153,7 +153,8 @@ func (t *podTerm) selects(owner, other *pod) bool {
 		namespaces = []string{owner.Metadata.Namespace}
 	}
 	selector, err := metav1.LabelSelectorAsSelector(t.Selector)
-	return err == nil && selector.Matches(labels.Set(other.Metadata.Labels)) && other.Metadata.UID != owner.Metadata.UID &&
+	return err == nil && selector.Matches(labels.Set(other.Metadata.Labels)) &&
+		other.Metadata.UID != owner.Metadata.UID &&
 		(t.NamespaceSelector != nil || slices.Contains(namespaces, other.Metadata.Namespace))
 }
 
@@ -181,7 +182,8 @@ func (d Kubernetes) selected(ctx context.Context, p *pod, t *podTerm) (map[strin
 	return byDomain, err
 }
 
-// amongPods judges a pod's own rules about other pods. Soft anti-affinity and spreading count too, so as not to undo them.
+// amongPods judges a pod's own rules about other pods. Soft anti-affinity and spreading
+// count too, so as not to undo them.
 func (d Kubernetes) amongPods(ctx context.Context, p *pod, n *node) (misfit rollout.Misfit, _ error) {
 	anti := &p.Spec.Affinity.AntiPods
 	for i, term := range anti.all() {

@@ -22,7 +22,8 @@ func TestMisfitJudgesTheNodeAndWhatItsPodsLeave(t *testing.T) {
 			{"labelSelector": {"matchLabels": {"app": "noisy"}}, "topologyKey": "kubernetes.io/hostname"}]}}}}`
 	const tolerant = `"tolerations": [{"key": "db", "value": "yes"}]`
 	affinity := func(term string) string {
-		return tolerant + `, "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [` + term + `]}}}`
+		return tolerant + `, "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": ` +
+			`{"nodeSelectorTerms": [` + term + `]}}}`
 	}
 	cpu := func(amount, more string) string {
 		return `{"resources": {"requests": {"cpu": "` + amount + `"}}` + more + `}`
@@ -39,7 +40,8 @@ func TestMisfitJudgesTheNodeAndWhatItsPodsLeave(t *testing.T) {
 		{"", `"tolerations": [{"operator": "Exists", "effect": "NoExecute"}]`, certain("it does not tolerate the taint db")},
 		{"", affinity(`{}, {"matchExpressions": [{"key": "disks", "operator": "Gt", "values": ["3"]}]}`), rollout.Misfit{}},
 		{"", affinity(`{}`), certain("its node affinity does not match")},
-		{"", affinity(`{"matchFields": [{"key": "metadata.name", "operator": "NotIn", "values": ["b"]}]}`), certain("its node affinity does not match")},
+		{"", affinity(`{"matchFields": [{"key": "metadata.name", "operator": "NotIn", "values": ["b"]}]}`),
+			certain("its node affinity does not match")},
 		{"", tolerant + `, "initContainers": [` + cpu("3", "") + `], "containers": [` + cpu("3", "") + `]`, rollout.Misfit{}},
 		{"", tolerant + `, "initContainers": [` + cpu("100m", `, "restartPolicy": "Always"`) + `, ` + cpu("3", "") + `]`, noCPU},
 		{"", tolerant + `, "overhead": {"cpu": "1m"}, "containers": [` + cpu("3", "") + `]`, noCPU},
@@ -52,7 +54,8 @@ func TestMisfitJudgesTheNodeAndWhatItsPodsLeave(t *testing.T) {
 			if strings.HasSuffix(r.URL.Path, "/nodes") {
 				item = node
 			} else if strings.Contains(r.FormValue("fieldSelector"), "metadata.name=p") {
-				item = `{"metadata": {"namespace": "n", "name": "p", "uid": "1", "labels": {"app": "` + test.app + `"}}, "spec": {` + test.spec + `}}`
+				item = `{"metadata": {"namespace": "n", "name": "p", "uid": "1", "labels": {"app": "` + test.app + `"}}, ` +
+					`"spec": {` + test.spec + `}}`
 			}
 			fmt.Fprintf(w, `{"items": [%s]}`, item)
 		})

@@ -26,7 +26,7 @@ func (d Kubernetes) Servers(ctx context.Context, host string) (servers []rollout
 			servers = append(servers, d.server(p))
 		}
 	}
-	slices.SortFunc(servers, byID)
+	slices.SortFunc(servers, rollout.ByID)
 	return servers, err
 }
 
@@ -46,7 +46,8 @@ func (d Kubernetes) server(p *pod) rollout.Server {
 		Controller: string(owner.UID), InstanceManager: p.ownedByLonghorn("InstanceManager"), Ready: p.ready(),
 	}
 	switch {
-	case deleted != nil && d.Overdue > 0 && time.Since(deleted.Time) > d.Overdue: // The time is the end of its grace period.
+	case deleted != nil && d.Overdue > 0 && time.Since(deleted.Time) > d.Overdue:
+		// The deletion time is the end of its grace period.
 		server.Stuck = fmt.Sprintf("it should have ended at %s; a finalizer or a kubelet that is down keeps it",
 			deleted.UTC().Format(time.RFC3339))
 	case deleted != nil:

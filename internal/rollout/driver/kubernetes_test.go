@@ -34,7 +34,8 @@ func TestPodsAreReadFromEveryPageAndThoseOfTheNodeAreLeftOut(t *testing.T) {
 	}
 	d := onFakeCluster(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.FormValue("continue") == "" {
-			fmt.Fprintf(w, `{"metadata": {"continue": "2"}, "items": [%s, %s]}`, pod("web", "ReplicaSet", ""), pod("agent", "DaemonSet", ""))
+			fmt.Fprintf(w, `{"metadata": {"continue": "2"}, "items": [%s, %s]}`,
+				pod("web", "ReplicaSet", ""), pod("agent", "DaemonSet", ""))
 			return
 		}
 		fmt.Fprintf(w, `{"items": [%s, %s]}`, pod("bare", "", ""), pod("old", "Job", `, "deletionTimestamp": "2026-01-01T00:00:00Z"`))

@@ -111,7 +111,8 @@ func (d Kubernetes) addStorage(server *rollout.Server, p *pod) {
 		if v.Shared {
 			continue
 		}
-		if server.Pod.SingleNodeVolumes = append(server.Pod.SingleNodeVolumes, v.ID); v.Locality == hoststate.LocalityDisabled {
+		server.Pod.SingleNodeVolumes = append(server.Pod.SingleNodeVolumes, v.ID)
+		if v.Locality == hoststate.LocalityDisabled {
 			continue
 		}
 		server.Volumes = append(server.Volumes, v.Volume)
@@ -132,6 +133,7 @@ func (d Kubernetes) addStorage(server *rollout.Server, p *pod) {
 	case p.namesItsNode():
 		*why = "its controller sets its nodeName"
 	case !slices.Contains(d.Schedulers, p.Spec.SchedulerName):
-		*why = fmt.Sprintf("its scheduler, %s, is not in locality.scheduler_names, so it may not ask Berth", p.Spec.SchedulerName)
+		*why = fmt.Sprintf("its scheduler, %s, is not in locality.scheduler_names, so it may not ask Berth",
+			p.Spec.SchedulerName)
 	}
 }

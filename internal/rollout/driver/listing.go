@@ -36,7 +36,7 @@ func (l *listing) Servers(_ context.Context, host string) (servers []rollout.Ser
 }
 
 func (l *listing) Server(_ context.Context, id string) (rollout.Server, error) {
-	at, found := slices.BinarySearchFunc(l.servers, rollout.Server{Ref: rollout.Ref{ID: id}}, byID)
+	at, found := slices.BinarySearchFunc(l.servers, rollout.Server{Ref: rollout.Ref{ID: id}}, rollout.ByID)
 	if !found {
 		return rollout.Server{}, fmt.Errorf("server %s: %w", id, hoststate.ErrNotFound)
 	}

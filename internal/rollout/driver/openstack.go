@@ -3,7 +3,6 @@ package driver
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/berth/berth/hoststate"
@@ -65,15 +64,9 @@ func (d OpenStack) projectName(ctx context.Context, id string) string {
 		return ""
 	}
 	name, _ := d.Projects.Get(ctx, id, func(ctx context.Context) (string, time.Duration, error) {
-		project, _ := openstack.Get[struct{ Name string }](ctx, d.Session.Call(openstack.Keystone, "projects", id), "project")
+		query := d.Session.Call(openstack.Keystone, "projects", id)
+		project, _ := openstack.Get[struct{ Name string }](ctx, query, "project")
 		return project.Name, projectNameTTL, nil
 	})
 	return cmp.Or(name, id)
-}
-
-func unlessNoService(err error) error {
-	if errors.Is(err, openstack.ErrNoService) {
-		return nil
-	}
-	return err
 }

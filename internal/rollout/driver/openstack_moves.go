@@ -128,8 +128,8 @@ func (d OpenStack) migrateVolume(ctx context.Context, id, pool string) error {
 		case v.Pool == pool:
 			return true, nil
 		case asked:
-			return false, rollout.Refusef("Cinder left volume %s on %s; `cinder message-list` or Cinder's log has the cause",
-				id, v.Pool)
+			return false, rollout.Refusef(
+				"Cinder left volume %s on %s; `cinder message-list` or Cinder's log has the cause", id, v.Pool)
 		}
 		asked = true
 		migrate := object{"os-migrate_volume": object{"host": pool}}
@@ -160,10 +160,7 @@ func (d OpenStack) awaitSwap(ctx context.Context, serverID string) error {
 			return len(swap.Events) == 0 || swap.Events[0].FinishTime != "" || time.Since(began) > limit, err
 		})
 	}
-	if openstack.Missing(err) {
-		return nil // The server is gone, but the volume has moved.
-	}
-	return err
+	return openstack.IgnoreMissing(err) // The server may be gone, but the volume has moved.
 }
 
 func (d OpenStack) until(ctx context.Context, step func() (done bool, err error)) error {

@@ -36,7 +36,7 @@ func (d OpenStack) Servers(ctx context.Context, host string) ([]rollout.Server, 
 		}
 		servers = append(servers, server)
 	}
-	slices.SortFunc(servers, byID)
+	slices.SortFunc(servers, rollout.ByID)
 	return servers, nil
 }
 
@@ -68,11 +68,15 @@ func (d OpenStack) Server(ctx context.Context, id string) (rollout.Server, error
 func (d OpenStack) describe(ctx context.Context, s *openstacksource.Server, lookUp volumeLookup) (rollout.Server, error) {
 	server := rollout.Server{
 		Ref: rollout.Ref{ID: s.ID, Name: s.Name, Project: d.projectName(ctx, s.ProjectID)}, Host: s.Host,
-		Request:    hoststate.Request{Flavor: s.Flavor, ProjectID: s.ProjectID, BootFromVolume: s.ImageID == "", Hints: s.Hints},
+		Request: hoststate.Request{
+			Flavor: s.Flavor, ProjectID: s.ProjectID, BootFromVolume: s.ImageID == "", Hints: s.Hints,
+		},
 		PinnedZone: s.PinnedZone,
 	}
 	if s.Hints == nil {
-		server.Unseen = []scheduler.Delegation{{Name: "scheduler hints", Why: "Nova shows them only from microversion 2.100"}}
+		server.Unseen = []scheduler.Delegation{
+			{Name: "scheduler hints", Why: "Nova shows them only from microversion 2.100"},
+		}
 	}
 	for _, id := range s.DataVolumes() {
 		volume, err := lookUp(ctx, id)
@@ -118,7 +122,8 @@ func (d OpenStack) judge(ctx context.Context, s *openstacksource.Server, server 
 	if err := d.View(func(cloud *hoststate.Snapshot) {
 		h := cloud.Host(s.Host)
 		up = h == nil || h.Up
-		mayHaveShares = s.Flavor.ExtraSpecs["hw:mem_page_size"] != "" || h != nil && h.HasTrait("COMPUTE_MEM_BACKING_FILE")
+		mayHaveShares = s.Flavor.ExtraSpecs["hw:mem_page_size"] != "" ||
+			h != nil && h.HasTrait("COMPUTE_MEM_BACKING_FILE")
 	}); err != nil {
 		return err
 	}

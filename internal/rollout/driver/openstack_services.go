@@ -61,11 +61,11 @@ const reasonHost = " on "
 
 // backends lists the cinder-volume services that are local to some compute host.
 func (d OpenStack) backends(ctx context.Context) (local []rollout.Service, _ error) {
-	// From 3.7 a service names its cluster, under which its pools are listed.
-	query := d.Session.Cinder("os-services").With("binary", "cinder-volume").At("3.7")
+	// A service's pools are listed under its cluster, if it has one.
+	query := d.Session.Cinder("os-services").With("binary", "cinder-volume").At(openstack.CinderServiceClusters)
 	found, err := openstack.Get[[]service](ctx, query, "services")
 	if err != nil {
-		return nil, unlessNoService(err)
+		return nil, openstack.IgnoreNoService(err)
 	}
 	err = d.View(func(s *hoststate.Snapshot) {
 		for i := range found {
@@ -104,7 +104,8 @@ func (d OpenStack) changeBackend(ctx context.Context, verb string, body object) 
 }
 
 func (d OpenStack) disableBackend(ctx context.Context, id, reason string) error {
-	return d.changeBackend(ctx, "disable-log-reason", object{"host": id, "binary": "cinder-volume", "disabled_reason": reason})
+	return d.changeBackend(ctx, "disable-log-reason",
+		object{"host": id, "binary": "cinder-volume", "disabled_reason": reason})
 }
 
 // A cinder-volume has these reasons on its way back into service.

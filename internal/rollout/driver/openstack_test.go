@@ -39,7 +39,8 @@ func states(lines ...string) (answers []fakecloud.Answer) {
 	for _, line := range lines {
 		words := append(strings.Fields(line), "")
 		answers = append(answers, fakecloud.OK(fmt.Sprintf(
-			`{"server": {"id": %q, "status": %q, "OS-EXT-SRV-ATTR:host": %q, "OS-EXT-STS:task_state": %q}}`, serverID, words[0], words[1], words[2])))
+			`{"server": {"id": %q, "status": %q, "OS-EXT-SRV-ATTR:host": %q, "OS-EXT-STS:task_state": %q}}`,
+			serverID, words[0], words[1], words[2])))
 	}
 	return answers
 }
@@ -58,7 +59,8 @@ func TestMovingAServer(t *testing.T) {
 			states: []string{"SHUTOFF a", "VERIFY_RESIZE b", "VERIFY_RESIZE b", "SHUTOFF b"},
 			sent:   []string{`{"migrate":{"host":"b"}}`, `{"confirmResize":null}`}, want: "b",
 		},
-		"unpinned":    {states: []string{"ACTIVE a", "ACTIVE c"}, unpinned: true, sent: []string{strings.Replace(live, `"b"`, "null", 1)}, want: "c"},
+		"unpinned": {states: []string{"ACTIVE a", "ACTIVE c"}, unpinned: true,
+			sent: []string{strings.Replace(live, `"b"`, "null", 1)}, want: "c"},
 		"left behind": {states: []string{"ACTIVE a"}, sent: []string{live}, want: "Nova left it ACTIVE on a"},
 		"suspended":   {states: []string{"SUSPENDED a"}, want: "Nova left it SUSPENDED on a"},
 	} {
@@ -146,7 +148,8 @@ func TestOneVolumeIsReadWithWhatKeepsItInPlace(t *testing.T) {
 	} {
 		d, cloud := onFakeCloud(t)
 		cloud.On("GET /cinder/v3/volumes/v", fakecloud.OK(`{"volume": {"id": "v", "status": "in-use"`+c.fields+`}}`))
-		cloud.On("GET /cinder/v3/snapshots", fakecloud.Answer{Status: http.StatusBadGateway}, fakecloud.OK(`{"snapshots": [`+c.snapshots+`]}`))
+		cloud.On("GET /cinder/v3/snapshots", fakecloud.Answer{Status: http.StatusBadGateway},
+			fakecloud.OK(`{"snapshots": [`+c.snapshots+`]}`))
 		_, err := d.Volume(t.Context(), "v")
 		require.ErrorContains(t, err, "answered 502")
 		volume, err := d.Volume(t.Context(), "v")
@@ -199,10 +202,11 @@ func TestWhatKeepsAVolumeFromMoving(t *testing.T) {
 		`"status": "available", "group_id": "g"`:                                               "it is in the volume group g",
 		`"status": "available", "consistencygroup_id": "c"`:                                    "it is in the volume group c",
 		`"status": "available", "replication_status": "enabled"`:                               "it is replicated (enabled)",
-		`"status": "in-use", "attachments": [{"host_name": "h"}]`:                              "it is attached to a machine that Nova does not manage",
-		`"status": "error_extending"`:                                                          "its status is error_extending",
-		`"status": "backing-up"`:                                                               "for now: it is backing-up",
-		`"status": "available", "migration_status": "starting"`:                                "for now: Cinder is migrating it",
+		`"status": "in-use", "attachments": [{"host_name": "h"}]`: "it is attached to a machine " +
+			"that Nova does not manage",
+		`"status": "error_extending"`:                           "its status is error_extending",
+		`"status": "backing-up"`:                                "for now: it is backing-up",
+		`"status": "available", "migration_status": "starting"`: "for now: Cinder is migrating it",
 	} {
 		var v volume
 		require.NoError(t, json.Unmarshal([]byte("{"+fields+"}"), &v))

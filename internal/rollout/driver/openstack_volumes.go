@@ -49,7 +49,8 @@ func (v *volume) migrating() bool {
 // model applies the conditions of Cinder's migrate_volume.
 func (v *volume) model(hasSnapshot bool) rollout.Volume {
 	m := rollout.Volume{Name: v.Name, Volume: hoststate.Volume{
-		ID: v.ID, ProjectID: v.ProjectID, SizeGB: v.SizeGB, Type: v.Type, Zone: v.Zone, Host: v.Pool, Multiattach: v.Multiattach,
+		ID: v.ID, ProjectID: v.ProjectID, SizeGB: v.SizeGB, Type: v.Type, Zone: v.Zone, Host: v.Pool,
+		Multiattach: v.Multiattach,
 	}}
 	m.Migrating, m.MigrationFailed = v.migrating(), v.Migration == "error"
 	for _, a := range v.Attachments {
@@ -68,7 +69,8 @@ func (v *volume) model(hasSnapshot bool) rollout.Volume {
 	case v.migrating():
 		m.Busy = "Cinder is migrating it"
 	case v.Status == "available" || v.Status == "in-use":
-	case strings.HasPrefix(v.Status, "error") || slices.Contains([]string{"reserved", "awaiting-transfer", "maintenance"}, v.Status):
+	case strings.HasPrefix(v.Status, "error") ||
+		slices.Contains([]string{"reserved", "awaiting-transfer", "maintenance"}, v.Status):
 		m.Stuck = "its status is " + v.Status
 	default:
 		m.Busy = "it is " + v.Status
@@ -116,7 +118,9 @@ func (d OpenStack) Volumes(ctx context.Context, host string) (volumes []rollout.
 }
 
 // volumesOf lists the volumes of some backends. It asks Cinder for those of one, or for "" all.
-func (d OpenStack) volumesOf(ctx context.Context, only string, backends []rollout.Service) (volumes []rollout.Volume, _ error) {
+func (d OpenStack) volumesOf(
+	ctx context.Context, only string, backends []rollout.Service,
+) (volumes []rollout.Volume, _ error) {
 	query := func(path ...string) openstack.Call {
 		all := d.Session.Cinder(path...).With("all_tenants", "True").At(groupsMicroversion)
 		if only != "" {
@@ -126,7 +130,7 @@ func (d OpenStack) volumesOf(ctx context.Context, only string, backends []rollou
 	}
 	found, err := openstack.List[volume](ctx, query("volumes", "detail"), "volumes")
 	if len(found) == 0 {
-		return nil, unlessNoService(err)
+		return nil, openstack.IgnoreNoService(err)
 	}
 	if err != nil {
 		return nil, err

@@ -19,9 +19,9 @@ func actorOf(ctx context.Context) string {
 	return who
 }
 
-// steer applies a command to a rollout that has not ended.
-func (e *Engine) steer(
-	ctx context.Context, id, command string, edit func(r *rollout, now time.Time) error,
+// command applies an operator's command to a rollout that has not ended.
+func (e *Engine) command(
+	ctx context.Context, id, name string, edit func(r *rollout, now time.Time) error,
 ) (Status, error) {
 	return e.change(ctx, id, func(t *leader, r *rollout) error {
 		if r.State.Ended() {
@@ -31,7 +31,7 @@ func (e *Engine) steer(
 			return err
 		}
 		r.dirty = true
-		t.Log.Info("rollout command", "rollout", id, "command", command, "by", actorOf(ctx))
+		t.Log.Info("rollout command", "rollout", id, "command", name, "by", actorOf(ctx))
 		t.wakeUp()
 		return nil
 	})
@@ -39,7 +39,7 @@ func (e *Engine) steer(
 
 // Approve lets a rollout begin. It does not resume one.
 func (e *Engine) Approve(ctx context.Context, id string) (Status, error) {
-	return e.steer(ctx, id, "approve", func(r *rollout, _ time.Time) error {
+	return e.command(ctx, id, "approve", func(r *rollout, _ time.Time) error {
 		if r.State == Unapproved {
 			r.State, r.ApprovedBy = Running, actorOf(ctx)
 		}
@@ -52,7 +52,7 @@ func (e *Engine) SetBudget(ctx context.Context, id string, budget int) (Status, 
 	if err := checkCount("budget", &budget); err != nil {
 		return Status{}, err
 	}
-	return e.steer(ctx, id, "set-budget", func(r *rollout, _ time.Time) error {
+	return e.command(ctx, id, "set-budget", func(r *rollout, _ time.Time) error {
 		r.Budget = budget
 		return nil
 	})
@@ -60,7 +60,7 @@ func (e *Engine) SetBudget(ctx context.Context, id string, budget int) (Status, 
 
 // Pause lets the hooks and moves that are under way finish, and begins nothing. Slots stay taken.
 func (e *Engine) Pause(ctx context.Context, id string) (Status, error) {
-	return e.steer(ctx, id, "pause", func(r *rollout, _ time.Time) error {
+	return e.command(ctx, id, "pause", func(r *rollout, _ time.Time) error {
 		if r.State == Running {
 			r.State, r.PausedBy = Paused, actorOf(ctx)
 		}
@@ -70,7 +70,7 @@ func (e *Engine) Pause(ctx context.Context, id string) (Status, error) {
 
 // Resume goes on with a paused rollout.
 func (e *Engine) Resume(ctx context.Context, id string) (Status, error) {
-	return e.steer(ctx, id, "resume", func(r *rollout, now time.Time) error {
+	return e.command(ctx, id, "resume", func(r *rollout, now time.Time) error {
 		if r.State == Paused {
 			r.State, r.ResumedAt, r.ResumedBy, r.Imported = Running, now, actorOf(ctx), false
 		}
@@ -88,7 +88,7 @@ func (r *rollout) checkApproved() error {
 // Cancel begins no more hosts and puts back those that are draining. A host whose hook has
 // begun goes on to its end. An imported rollout that was never resumed ends at once, and touches nothing.
 func (e *Engine) Cancel(ctx context.Context, id string) (Status, error) {
-	return e.steer(ctx, id, "cancel", func(r *rollout, now time.Time) error {
+	return e.command(ctx, id, "cancel", func(r *rollout, now time.Time) error {
 		if r.Ending != Cancelled {
 			r.Ending, r.CancelledBy = Cancelled, actorOf(ctx)
 		}
@@ -100,7 +100,7 @@ func (e *Engine) Cancel(ctx context.Context, id string) (Status, error) {
 				it.leaveOut(StepCancelled, now, "is left as it is: the rollout was imported, and then cancelled")
 			}
 		}
-		windDown(r, now)
+		endIfDue(r, now)
 		return nil
 	})
 }
