@@ -1091,12 +1091,13 @@ components:
         next_marker: {type: string}
         summary:
           type: object
-          required: [servers, servers_away, local_gb, away_gb, shared_gb, unmapped_gb]
+          required: [servers, servers_away, local_gb, away_gb, disabled_gb, shared_gb, unmapped_gb]
           properties:
             servers: {type: integer}
             servers_away: {type: integer}
             local_gb: {type: number}
             away_gb: {type: number}
+            disabled_gb: {type: number, description: "Away, with the locality mode `disabled`. It is not in `away_gb`"}
             shared_gb: {type: number}
             unmapped_gb: {type: number}
         servers:
@@ -1109,7 +1110,7 @@ components:
               name: {type: string}
               project_id: {type: string}
               host: {type: string}
-              away: {type: boolean}
+              away: {type: boolean, description: "A volume is away whose locality mode is not `disabled`"}
               away_gb: {type: number}
               volumes:
                 type: array

@@ -14,8 +14,8 @@ const scrapeTimeout = 5 * time.Second
 
 var (
 	serversGauge = prometheus.NewDesc("berth_locality_servers", "Servers that have a volume.", nil, nil)
-	awayGauge    = prometheus.NewDesc("berth_locality_servers_away", "Servers with a volume on another compute host.",
-		nil, nil)
+	awayGauge    = prometheus.NewDesc("berth_locality_servers_away",
+		"Servers with a volume on another compute host, unless its locality mode is disabled.", nil, nil)
 	volumeGauge = prometheus.NewDesc("berth_locality_volume_gigabytes", "Size of servers' volumes, by where they are.",
 		[]string{"state"}, nil)
 	ageGauge = prometheus.NewDesc("berth_locality_age_seconds", "Age of the locality report.", nil, nil)
@@ -45,7 +45,7 @@ func (m *Monitor) Collect(out chan<- prometheus.Metric) {
 	set(awayGauge, float64(sum.ServersAway))
 	set(ageGauge, time.Since(report.ObservedAt).Seconds())
 	for state, gb := range map[volumestate.State]float64{
-		volumestate.Local: sum.LocalGB, volumestate.Away: sum.AwayGB,
+		volumestate.Local: sum.LocalGB, volumestate.Away: sum.AwayGB, "disabled": sum.DisabledGB,
 		volumestate.Shared: sum.SharedGB, volumestate.Unmapped: sum.UnmappedGB,
 	} {
 		set(volumeGauge, gb, string(state))

@@ -27,6 +27,7 @@ func (s Inventory) Monitor() *Monitor {
 		inFile += len(s.File.Cloud.Hosts[i].Instances)
 	}
 	m := NewMonitor(s, s.Scheduler, 0)
+	m.Modes = &Modes{Chain: s.Scheduler.Chain, Types: s.File}
 	m.lifetime = func() time.Duration {
 		return time.Duration((inFile+s.Scheduler.Status().Claims)/1000) * lifetimePerThousand
 	}
@@ -74,8 +75,9 @@ func (s Inventory) attached() (map[string]*Workload, error) {
 		}
 	}
 	for i := range s.File.Servers {
-		if w := byID[s.File.Servers[i].ID]; w != nil {
-			w.Name = s.File.Servers[i].Name
+		server := &s.File.Servers[i]
+		if w := byID[server.ID]; w != nil {
+			w.Name, w.Hints, w.ExtraSpecs = server.Name, server.Request.Hints, server.Request.Flavor.ExtraSpecs
 		}
 	}
 	return byID, s.Scheduler.View(func(cloud *hoststate.Snapshot) {
@@ -89,6 +91,9 @@ func (s Inventory) attached() (map[string]*Workload, error) {
 
 func (s Inventory) addClaim(ctx context.Context, w *Workload, claim *scheduler.Claim) {
 	w.Host = claim.Host
+	if needs := claim.Needs; needs != nil {
+		w.Hints, w.ExtraSpecs, w.Locality, w.VolumeModes = claim.Hints, needs.ExtraSpecs, needs.Locality, needs.Modes
+	}
 	for _, id := range claim.Volumes {
 		volume, _ := s.File.Volume(ctx, id) // The file may have lost it since.
 		w.use(volume)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler"
@@ -19,12 +20,14 @@ type Modes struct {
 }
 
 func (m *Modes) disabled(ctx context.Context, w *Workload, v *hoststate.Volume) (_ bool, err error) {
-	volume := hoststate.VolumeRequest{Hinted: slices.Contains(w.Hints[hoststate.HintVolume], v.ID)}
+	volume := hoststate.VolumeRequest{
+		Hinted: slices.Contains(w.Hints[hoststate.HintVolume], v.ID), Locality: w.VolumeModes[strings.ToLower(v.ID)],
+	}
 	if v.Type != "" {
 		if volume.Type, err = m.Types.VolumeType(ctx, v.Type); err != nil && !errors.Is(err, hoststate.ErrNotFound) {
 			return false, err
 		}
 	}
-	server := hoststate.Request{Flavor: hoststate.Flavor{ExtraSpecs: w.ExtraSpecs}, Hints: w.Hints}
+	server := hoststate.Request{Flavor: hoststate.Flavor{ExtraSpecs: w.ExtraSpecs}, Hints: w.Hints, Locality: w.Locality}
 	return decide.ModeOnMove(m.Chain(), server, volume) == hoststate.LocalityDisabled, nil
 }

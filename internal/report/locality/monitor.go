@@ -28,11 +28,15 @@ type Workload struct {
 	Host    string
 	Volumes []*hoststate.Volume
 
-	// Only a live cloud gives the rest. OnlyHinted has the ids of the volumes that are not attached.
+	// Only OpenStack gives these. OnlyHinted has the ids of the volumes that are not attached.
 	Status     string
 	OnlyHinted []string
-	Hints      hoststate.Hints
-	ExtraSpecs map[string]string
+	// The volumes' modes follow from these. Only an inventory keeps a request's Locality, and its
+	// VolumeModes, by lower-case id.
+	Hints       hoststate.Hints
+	ExtraSpecs  map[string]string
+	Locality    hoststate.Locality
+	VolumeModes map[string]hoststate.Locality
 	// On Kubernetes, Shared has the ids of the volumes that a share manager serves, and Disabled of those in that mode.
 	Shared, Disabled []string
 }
@@ -51,9 +55,10 @@ type Hosts interface {
 // Monitor keeps a report current. It is safe for concurrent use.
 type Monitor struct {
 	// ChangeInterval is the pause between looks at the source's feed, or 0 for none.
-	// It and Modes are for a live cloud, and must be set before Run.
+	// It and Modes must be set before Run.
 	ChangeInterval time.Duration
-	Modes          *Modes
+	// Modes is nil for a source that fills in Workload.Disabled.
+	Modes *Modes
 
 	source   Source
 	hosts    Hosts
@@ -90,18 +95,22 @@ func (m *Monitor) Report(ctx context.Context) (*Report, error) {
 	return m.Refresh(ctx)
 }
 
+// Current returns the best report that can be had without calling a live cloud, or nil.
+func (m *Monitor) Current(ctx context.Context) *Report {
+	if m.interval == 0 {
+		_, _ = m.Report(ctx) // After a failure the last good report stays, and shows its age.
+	}
+	return m.Latest()
+}
+
 // Latest returns the latest report, or nil. It never waits.
 func (m *Monitor) Latest() *Report { return m.latest.Load() }
 
 // DataHosts lists, in name order, the compute hosts that hold a server's volumes by the
 // latest report. It never waits, and is nil if there is no report or the server is not in it.
 func (m *Monitor) DataHosts(serverID string) (hosts []string) {
-	report := m.latest.Load()
-	if report == nil {
-		return nil
-	}
-	if at, found := report.find(serverID); found {
-		for _, volume := range report.Servers[at].Volumes {
+	if server := m.Latest().Server(serverID); server != nil {
+		for _, volume := range server.Volumes {
 			hosts = append(hosts, volume.Hosts...)
 		}
 	}
@@ -143,7 +152,9 @@ func (m *Monitor) Refresh(ctx context.Context) (*Report, error) {
 }
 
 // amend returns a report with some workloads as they are now.
-func (m *Monitor) amend(ctx context.Context, report *Report, workloads []Workload, observedAt time.Time) (*Report, error) {
+func (m *Monitor) amend(
+	ctx context.Context, report *Report, workloads []Workload, observedAt time.Time,
+) (*Report, error) {
 	slices.SortFunc(workloads, func(a, b Workload) int { return strings.Compare(a.ID, b.ID) })
 	servers := make([]Server, 0, len(workloads))
 	for some := range slices.Chunk(workloads, serversPerView) {
@@ -164,18 +175,24 @@ func (m *Monitor) amend(ctx context.Context, report *Report, workloads []Workloa
 	return report.with(servers, observedAt), nil
 }
 
-// annotate adds what the host state does not tell of a server's volumes that are away. before may be nil.
+// annotate adds what the host state does not tell of a server's volumes that are away, and from
+// that whether the server is. before may be nil.
 func (m *Monitor) annotate(ctx context.Context, server *Server, w *Workload, before *Report) (err error) {
 	for i := range server.Volumes {
 		v := &server.Volumes[i]
-		if v.State != volumestate.Away || m.Modes == nil {
+		if v.State != volumestate.Away {
 			continue
 		}
-		if was := before.Volume(server.InstanceID, server.Host, v.ID); was != nil && !was.OnlyHinted {
-			v.Migrated = was.Migrated || was.Pool != "" && was.Pool != v.Pool
+		if m.Modes != nil {
+			if was := before.Volume(server.InstanceID, server.Host, v.ID); was != nil && !was.OnlyHinted {
+				v.Migrated = was.Migrated || was.Pool != "" && was.Pool != v.Pool
+			}
+			if v.LocalityDisabled, err = m.Modes.disabled(ctx, w, w.Volumes[i]); err != nil {
+				return err
+			}
 		}
-		if v.LocalityDisabled, err = m.Modes.disabled(ctx, w, w.Volumes[i]); err != nil {
-			return err
+		if !v.LocalityDisabled {
+			server.Away, server.AwayGB = true, server.AwayGB+v.SizeGB
 		}
 	}
 	return nil
@@ -193,7 +210,7 @@ func (m *Monitor) Run(ctx context.Context, log *slog.Logger) error {
 		if _, err := m.Refresh(ctx); err != nil && ctx.Err() == nil {
 			log.WarnContext(ctx, "cannot refresh the locality report", "error", err)
 		}
-		if m.logNews(log); m.latest.Load() == nil {
+		if m.logNewStrays(log); m.latest.Load() == nil {
 			pause = min(pause, retryInterval)
 		}
 		if !wait.Sleep(ctx, pause) {

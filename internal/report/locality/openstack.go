@@ -35,7 +35,8 @@ type OpenStack struct{ Cloud Cloud }
 // Workloads lists the volumes second, so one that is missing has been deleted.
 func (o OpenStack) Workloads(ctx context.Context) ([]Workload, Feed, error) {
 	l := &listing{
-		cloud: o.Cloud, readAt: time.Now(), servers: map[string]*openstack.Server{}, volumes: map[string]*hoststate.Volume{},
+		cloud: o.Cloud, readAt: time.Now(),
+		servers: map[string]*openstack.Server{}, volumes: map[string]*hoststate.Volume{},
 	}
 	servers, err := o.Cloud.Servers(ctx, "")
 	if err != nil {

@@ -25,8 +25,10 @@ type Summary struct {
 	ServersAway int     `json:"servers_away"`
 	LocalGB     float64 `json:"local_gb"`
 	AwayGB      float64 `json:"away_gb"`
-	SharedGB    float64 `json:"shared_gb"`
-	UnmappedGB  float64 `json:"unmapped_gb"`
+	// DisabledGB is that of the volumes with LocalityDisabled, which AwayGB leaves out.
+	DisabledGB float64 `json:"disabled_gb"`
+	SharedGB   float64 `json:"shared_gb"`
+	UnmappedGB float64 `json:"unmapped_gb"`
 }
 
 // Server is one server and where its volumes are.
@@ -37,7 +39,7 @@ type Server struct {
 	Host       string `json:"host"`
 	// Status is Nova's.
 	Status string `json:"-"`
-	// Away says that at least one volume is.
+	// Away says that a volume is away that should be local. AwayGB is the size of all such.
 	Away    bool     `json:"away"`
 	AwayGB  float64  `json:"away_gb"`
 	Volumes []Volume `json:"volumes"`
@@ -52,7 +54,7 @@ type Volume struct {
 	Pool   string            `json:"pool,omitempty"`
 	// Hosts lists the compute hosts that hold a copy.
 	Hosts []string `json:"hosts,omitempty"`
-	// LocalityDisabled says, of a volume that is away on a live cloud, that it need not be local.
+	// LocalityDisabled says, of a volume that is away, that it need not be local.
 	LocalityDisabled bool `json:"locality_disabled,omitempty"`
 	// OnAttach is set only in the API's answers.
 	OnAttach *Verdict `json:"on_attach,omitempty"`
@@ -83,9 +85,22 @@ func (r *Report) Page(marker string, limit int, keep func(*Server) bool) []Serve
 	return page
 }
 
+// Server returns the server with an id, or nil. The report may be nil.
+func (r *Report) Server(id string) *Server {
+	if r == nil {
+		return nil
+	}
+	if at, found := r.find(id); found {
+		return &r.Servers[at]
+	}
+	return nil
+}
+
 // find returns where a server is in Servers, or would be.
 func (r *Report) find(id string) (at int, found bool) {
-	return slices.BinarySearchFunc(r.Servers, id, func(s Server, id string) int { return strings.Compare(s.InstanceID, id) })
+	return slices.BinarySearchFunc(r.Servers, id, func(s Server, id string) int {
+		return strings.Compare(s.InstanceID, id)
+	})
 }
 
 // add appends a server, unless it has no host or no volume.
@@ -98,7 +113,11 @@ func (r *Report) add(server Server) {
 		case volumestate.Local:
 			r.Summary.LocalGB += v.SizeGB
 		case volumestate.Away:
-			r.Summary.AwayGB += v.SizeGB
+			if v.LocalityDisabled {
+				r.Summary.DisabledGB += v.SizeGB
+			} else {
+				r.Summary.AwayGB += v.SizeGB
+			}
 		case volumestate.Shared:
 			r.Summary.SharedGB += v.SizeGB
 		case volumestate.Unmapped:
@@ -141,7 +160,6 @@ func locate(snapshot *hoststate.Snapshot, w *Workload) Server {
 		if slices.Contains(w.Shared, v.ID) {
 			volume.State = volumestate.Shared
 		} else if volume.State, volume.Hosts = volumestate.Of(snapshot, v, w.Host); volume.State == volumestate.Away {
-			server.Away, server.AwayGB = true, server.AwayGB+v.SizeGB
 			volume.LocalityDisabled = slices.Contains(w.Disabled, v.ID)
 		}
 		server.Volumes = append(server.Volumes, volume)

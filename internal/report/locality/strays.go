@@ -8,7 +8,7 @@ import (
 	"github.com/berth/berth/internal/match/volumestate"
 )
 
-// Stray is a volume that is attached to a server, and away from it. It points into a report.
+// Stray is a volume that is attached to a server, and away from it, whatever its mode. It points into a report.
 type Stray struct {
 	Server *Server
 	Volume *Volume
@@ -19,7 +19,7 @@ func (r *Report) Strays() iter.Seq[Stray] {
 	return func(yield func(Stray) bool) {
 		for i := range r.Servers {
 			server := &r.Servers[i]
-			for j := 0; server.Away && j < len(server.Volumes); j++ {
+			for j := range server.Volumes {
 				if v := &server.Volumes[j]; v.State == volumestate.Away && !v.OnlyHinted && !yield(Stray{server, v}) {
 					return
 				}
@@ -30,18 +30,15 @@ func (r *Report) Strays() iter.Seq[Stray] {
 
 // Volume returns a volume of a server that is on a host, or nil. The report may be nil.
 func (r *Report) Volume(serverID, host, volumeID string) *Volume {
-	if r == nil {
+	server := r.Server(serverID)
+	if server == nil || server.Host != host {
 		return nil
 	}
-	at, found := r.find(serverID)
-	if !found || r.Servers[at].Host != host {
+	at := slices.IndexFunc(server.Volumes, func(v Volume) bool { return v.ID == volumeID })
+	if at < 0 {
 		return nil
 	}
-	volumes := r.Servers[at].Volumes
-	if at = slices.IndexFunc(volumes, func(v Volume) bool { return v.ID == volumeID }); at < 0 {
-		return nil
-	}
-	return &volumes[at]
+	return &server.Volumes[at]
 }
 
 // logStrays has a line for each volume that should be local, and was not away in the same way before.

@@ -18,7 +18,7 @@ type Feed interface {
 	Changes(ctx context.Context) ([]Workload, error)
 }
 
-// watch amends the report between listings and during them, and logs the volumes that go astray.
+// watch amends the report between listings and during them, and logs the volumes that are newly away.
 func (m *Monitor) watch(ctx context.Context, log *slog.Logger) {
 	var failing bool
 	for wait.Sleep(ctx, m.ChangeInterval) {
@@ -32,11 +32,11 @@ func (m *Monitor) watch(ctx context.Context, log *slog.Logger) {
 			log.WarnContext(ctx, "cannot read what has changed for the locality report", "error", err)
 		}
 		failing = err != nil
-		m.logNews(log)
+		m.logNewStrays(log)
 	}
 }
 
-func (m *Monitor) logNews(log *slog.Logger) {
+func (m *Monitor) logNewStrays(log *slog.Logger) {
 	m.publishing.Lock()
 	defer m.publishing.Unlock()
 	if report := m.Latest(); report != m.logged {

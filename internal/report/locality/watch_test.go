@@ -137,6 +137,7 @@ func TestChangesShowWithinARefresh(t *testing.T) {
 		"a volume that need not be local is not logged": func(t *testing.T, w watched) {
 			w.after(func() { w.attach(); w.volumes[0].Type = "disabled" }, "v")
 			assert.True(t, w.monitor.Latest().Volume("2", "a", "v").LocalityDisabled)
+			assert.Equal(t, Summary{Servers: 2, LocalGB: 1, DisabledGB: 4}, w.monitor.Latest().Summary)
 			assert.Zero(t, w.logged())
 		},
 		"a volume that is only hinted is no stray": func(t *testing.T, w watched) {

@@ -35,10 +35,12 @@ func TestTheLocalityReportListsPods(t *testing.T) {
 
 	var page api.LocalityPage
 	server.Client().Must(t, http.MethodGet, "/v1/locality?project_id=default", nil, &page)
-	assert.Equal(t, locality.Summary{Servers: 4, ServersAway: 2, LocalGB: 1, AwayGB: 6, SharedGB: 8}, page.Summary)
-	require.Len(t, page.Servers, 2)
-	assert.Equal(t, []bool{true, false}, []bool{page.Servers[0].Volumes[0].LocalityDisabled, page.Servers[1].Volumes[0].LocalityDisabled})
-	assert.Contains(t, string(server.Client().Call(t, http.MethodGet, "/metrics", nil).Body), "berth_locality_servers_away 2\n")
+	assert.Equal(t, locality.Summary{Servers: 4, ServersAway: 1, LocalGB: 1, AwayGB: 2, DisabledGB: 4, SharedGB: 8}, page.Summary)
+	require.Len(t, page.Servers, 1)
+	assert.Equal(t, "default/far", page.Servers[0].InstanceID)
+	server.Client().Must(t, http.MethodGet, "/v1/locality?project_id=default&all=true", nil, &page)
+	assert.True(t, page.Server("default/anywhere").Volumes[0].LocalityDisabled)
+	assert.Contains(t, string(server.Client().Call(t, http.MethodGet, "/metrics", nil).Body), "berth_locality_servers_away 1\n")
 
 	command := exec.Command(berthtest.Binary(t), "locality", "--url", server.URL())
 	command.Env = berthtest.Environ()
