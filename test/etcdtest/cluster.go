@@ -139,6 +139,9 @@ func (m *Member) Start(t testing.TB) {
 	m.cmd = cmd
 }
 
+// PID is that of the running process.
+func (m *Member) PID() int { return m.cmd.Process.Pid }
+
 // Signal sends SIGSTOP or SIGCONT, say.
 func (m *Member) Signal(t testing.TB, signal os.Signal) {
 	t.Helper()
