@@ -13,8 +13,8 @@ import (
 const (
 	// longestRequest is how far back the earlier records of a request are looked for.
 	longestRequest = time.Hour
-	// The last maxStanding corrections of multi-creates wait for other replicas' records, for standFor.
-	maxStanding, standFor = 100, time.Minute
+	// The last maxKept corrections of multi-creates wait for other replicas' records, for keepFor.
+	maxKept, keepFor = 100, time.Minute
 	// clockSkew is how far another replica's clock may be ahead.
 	clockSkew = 2 * time.Second
 )
@@ -29,8 +29,8 @@ type correction struct {
 	newestOnly bool
 	// otherwise, unless nil, is added if there is none.
 	otherwise *Record
-	// standsUntil is set if other replicas may have records that are meant, and may not have stored them yet.
-	standsUntil time.Time
+	// keepUntil is set if other replicas may have records that are meant, and may not have stored them yet.
+	keepUntil time.Time
 }
 
 // Fail records that a request which began at o.At failed outside the scheduler. If the scheduler
@@ -65,9 +65,10 @@ func (l *Log) FailBatch(requestID, projectID, refusedID, why string) {
 	public := clip("Nova failed the whole multi-create, since server "+refusedID+" was refused", maxMessage)
 	message, now := clip(public+": "+why, maxMessage), time.Now()
 	l.enqueue(event{correction: &correction{
-		requestID: requestID, since: now.Add(-longestRequest), standsUntil: now.Add(standFor),
+		requestID: requestID, since: now.Add(-longestRequest), keepUntil: now.Add(keepFor),
 		apply: func(r *Record) bool {
-			meant := r.batch && r.Request.ProjectID == projectID && r.Outcome == Placed && r.At.Before(now.Add(clockSkew))
+			meant := r.batch && r.Request.ProjectID == projectID && r.Outcome == Placed &&
+				r.At.Before(now.Add(clockSkew))
 			if meant {
 				r.Outcome, r.Message, r.public = Failed, message, public
 			}
@@ -143,17 +144,17 @@ func (l *Log) correct(c *correction, fresh []*Record) *Record {
 	return c.otherwise
 }
 
-// letStand needs l.mu.
-func (l *Log) letStand(c *correction) {
-	if !c.standsUntil.IsZero() && l.options.Store != nil {
-		l.standing = append(l.standing[max(len(l.standing)+1-maxStanding, 0):], c)
+// keepForLater keeps a correction for the records that other replicas have yet to store. It needs l.mu.
+func (l *Log) keepForLater(c *correction) {
+	if !c.keepUntil.IsZero() && l.options.Store != nil {
+		l.kept = append(l.kept[max(len(l.kept)+1-maxKept, 0):], c)
 	}
 }
 
-// applyStanding corrects what has just come from other replicas. It needs l.mu.
-func (l *Log) applyStanding(n news) {
-	l.standing = slices.DeleteFunc(l.standing, func(c *correction) bool { return time.Now().After(c.standsUntil) })
-	for _, c := range l.standing {
+// applyKept corrects what has just come from other replicas. It needs l.mu.
+func (l *Log) applyKept(n loaded) {
+	l.kept = slices.DeleteFunc(l.kept, func(c *correction) bool { return time.Now().After(c.keepUntil) })
+	for _, c := range l.kept {
 		for _, s := range n.segments {
 			if s != nil && strings.Contains(s.encoded, c.requestID) {
 				l.correct(c, nil)

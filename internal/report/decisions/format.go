@@ -14,7 +14,7 @@ import (
 	"github.com/berth/berth/internal/store"
 )
 
-// The table has one row for each segment, and the row "next" with the first number that is not taken.
+// The table has one row for each segment, and the row "next" with the counters.
 // A value is the format's version in one byte, the contents, and the CRC-32 of both.
 // Any change to a layout below needs a new version, which must go on reading testdata/format1.
 const (
@@ -59,7 +59,7 @@ var writers = sync.Pool{New: func() any { return &codec{numbers: map[string]uint
 // encode takes records until it has more than limit bytes.
 func encode(key string, records []*Record, limit int) *segment {
 	first := records[0]
-	s := &segment{key: key, first: first.Sequence, oldest: first.At, newest: first.At, dryRuns: first.whatIf()}
+	s := &segment{key: key, first: first.Sequence, oldest: first.At, newest: first.At, dryRuns: first.inDryRunLane()}
 	c := writers.Get().(*codec)
 	defer func() {
 		clear(c.numbers)
@@ -120,6 +120,24 @@ func decodeRow(value []byte, contents func(*codec)) error {
 		return errDamaged
 	}
 	return nil
+}
+
+// counters is what all replicas share beside the segments.
+type counters struct {
+	// next is the first number that is not taken.
+	next uint64
+	// budgetFullAt is in the order of [Log.lanes].
+	budgetFullAt [2]time.Time
+}
+
+// layout lets the row end after next. Builds that store no budget write it so, and ignore the rest.
+func (r *counters) layout(c *codec) {
+	if c.uint(&r.next); c.reading && c.in == "" {
+		return
+	}
+	for i := range r.budgetFullAt {
+		c.time(&r.budgetFullAt[i])
+	}
 }
 
 func (s *segment) layout(c *codec) {

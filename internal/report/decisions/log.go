@@ -54,8 +54,8 @@ type Log struct {
 	// dirty has the keys of the segments that the store lacks as they are, stored of those that it has in some
 	// version, and writing of those in the commit that is under way.
 	dirty, stored, writing map[string]bool
-	// standing has the corrections that also apply to what other replicas have yet to store, oldest first.
-	standing []*correction
+	// kept has the corrections that also apply to what other replicas have yet to store, oldest first.
+	kept []*correction
 	// dropped lists the keys to delete from the store.
 	dropped        []string
 	lost, failures uint64
@@ -69,7 +69,7 @@ type event struct {
 	*correction
 }
 
-// lane holds segments in the order of their numbers.
+// lane holds the segments of either real decisions or dry runs, in the order of their numbers.
 type lane struct {
 	segments     []*segment
 	count, bytes int
@@ -101,18 +101,18 @@ func (l *Log) laneOf(s *segment) *lane {
 	return &l.real
 }
 
-// whatIf says that the record belongs in the lane of dry runs. Shadow mode's are about real servers.
-func (r *Record) whatIf() bool { return r.Request.DryRun && r.Shadow == nil }
+// inDryRunLane says that the record belongs in the lane of dry runs. Shadow mode's are about real servers.
+func (r *Record) inDryRunLane() bool { return r.Request.DryRun && r.Shadow == nil }
 
-// spareRecords has those that have been encoded. Garbage is most of what a decision would cost to keep.
-var spareRecords = sync.Pool{New: func() any { return new(Record) }}
+// recordPool reuses the records that have been encoded, as collecting them would be most of the log's cost.
+var recordPool = sync.Pool{New: func() any { return new(Record) }}
 
 // Add records an outcome. It never waits for the store.
 func (l *Log) Add(o scheduler.Outcome) {
 	if l.options.Keep == 0 && o.Err == nil && !o.Request.DryRun { // Not even the metrics need it.
 		return
 	}
-	record := spareRecords.Get().(*Record).set(o)
+	record := recordPool.Get().(*Record).set(o)
 	l.announce(record)
 	l.enqueue(event{record: record}, max(len(record.Placements), 1))
 }
@@ -140,12 +140,12 @@ func (l *Log) enqueue(e event, weight int) {
 	if before < maxQueued && before+weight >= maxQueued {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.absorb()
+		l.drainQueue()
 	}
 }
 
-// absorb empties the queue into the lanes, and trims them. It needs l.mu.
-func (l *Log) absorb() {
+// drainQueue empties the queue into the lanes, and trims them. It needs l.mu.
+func (l *Log) drainQueue() {
 	l.queueMu.Lock()
 	events := l.queue
 	l.queue, l.queued = make([]event, 0, len(events)), 0
@@ -154,14 +154,14 @@ func (l *Log) absorb() {
 	real, dryRuns := make([]*Record, 0, len(events)), []*Record(nil)
 	for _, e := range events {
 		if e.correction != nil {
-			l.letStand(e.correction)
+			l.keepForLater(e.correction)
 			if e.record = l.correct(e.correction, real); e.record == nil {
 				continue
 			}
 			l.announce(e.record)
 		}
 		e.record.Sequence = l.next
-		if l.next++; e.record.whatIf() {
+		if l.next++; e.record.inDryRunLane() {
 			dryRuns = append(dryRuns, e.record)
 		} else {
 			real = append(real, e.record)
@@ -177,7 +177,7 @@ func (l *Log) absorb() {
 	}
 	for _, r := range append(real, dryRuns...) {
 		*r = Record{}
-		spareRecords.Put(r)
+		recordPool.Put(r)
 	}
 	if l.options.Store == nil {
 		l.reserved = l.next
@@ -237,7 +237,7 @@ type Stats struct {
 func (l *Log) Stats() Stats {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.absorb()
+	l.drainQueue()
 	stats := Stats{Lost: l.lost, Failures: l.failures}
 	for _, n := range l.lanes() {
 		stats.Kept, stats.Bytes = stats.Kept+min(n.count, l.options.Keep), stats.Bytes+n.bytes

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// readPatience is how long a reader waits for the store, before it makes do with what is in memory.
-	readPatience = 3 * time.Second
+	// readTimeout is how long a reader waits for the store, before it makes do with what is in memory.
+	readTimeout = 3 * time.Second
 	// minDigits is the length from which a number is also tried as the start of an id.
 	minDigits = 4
 )
@@ -138,13 +138,15 @@ type View struct {
 func (l *Log) Read(ctx context.Context) *View {
 	v := &View{keep: l.options.Keep, cutoff: l.cutoff()}
 	// A commit that is given up halfway would hold up other replicas.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readTimeout)
 	defer cancel()
 	l.mu.Lock()
-	l.absorb()
+	l.drainQueue()
 	l.mu.Unlock()
 	if err := l.Save(ctx); err != nil {
-		v.Warnings = []string{"decisions of other replicas or earlier runs may be missing, as their store fails: " + err.Error()}
+		v.Warnings = []string{
+			"decisions of other replicas or earlier runs may be missing, as their store fails: " + err.Error(),
+		}
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler"
 	"github.com/berth/berth/internal/support/texts"
 )
@@ -81,7 +80,8 @@ type Summary struct {
 	Labels           map[string]string   `json:"labels,omitempty"`
 	Move             bool                `json:"move,omitempty"`
 	DryRun           bool                `json:"dry_run,omitempty"`
-	// VolumeOperation says that a volume was placed. InstanceIDs then has its id and its server's, and verdicts are on pools.
+	// VolumeOperation says that a volume was placed. InstanceIDs then has its id and its server's,
+	// and verdicts are on pools.
 	VolumeOperation string `json:"volume_operation,omitempty"`
 }
 
@@ -185,25 +185,19 @@ func summarize(req *scheduler.Request) Summary {
 	summary := Summary{
 		Name:      clipText(cmp.Or(req.ServerName, req.Labels["server.name"], req.Labels["pod"])),
 		ProjectID: clipText(req.ProjectID), AvailabilityZone: clipText(req.AvailabilityZone),
-		Flavor: clipText(flavorName(&req.Flavor)), VCPUs: req.Flavor.VCPUs, MemoryMB: req.Flavor.MemoryMB,
-		RootGB:    req.Flavor.RootGB,
-		Instances: max(req.Count, len(req.InstanceIDs), 1), InstanceIDs: clipAll(req.InstanceIDs, scheduler.MaxInstances),
-		Hints:  copyMap(req.Hints, func(values []string) []string { return clipAll(values, maxValues) }),
-		Labels: copyMap(req.Labels, clipText),
-		Move:   req.Move, DryRun: req.DryRun,
+		Flavor: clipText(cmp.Or(req.Flavor.Name, req.Flavor.ID)),
+		VCPUs:  req.Flavor.VCPUs, MemoryMB: req.Flavor.MemoryMB, RootGB: req.Flavor.RootGB,
+		Instances:   max(req.Count, len(req.InstanceIDs), 1),
+		InstanceIDs: clipAll(req.InstanceIDs, scheduler.MaxInstances),
+		Hints:       copyMap(req.Hints, func(values []string) []string { return clipAll(values, maxValues) }),
+		Labels:      copyMap(req.Labels, clipText),
+		Move:        req.Move, DryRun: req.DryRun,
 	}
 	volumes := slices.Concat(req.Volumes, req.NewVolumes)
 	for _, v := range volumes[:min(len(volumes), scheduler.MaxVolumes)] {
 		summary.Volumes = append(summary.Volumes, Volume{ID: clipText(v.ID), SizeGB: v.SizeGB})
 	}
 	return summary
-}
-
-func flavorName(f *hoststate.Flavor) string {
-	if f.Name != "" {
-		return f.Name
-	}
-	return f.ID
 }
 
 func splitVerdicts(all []scheduler.Verdict) (passed, rejected []scheduler.Verdict) {

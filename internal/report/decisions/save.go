@@ -60,11 +60,10 @@ func (l *Log) Save(ctx context.Context) error {
 	for more := true; more && err == nil; {
 		err = l.mirror.Update(ctx, l.load, func() (*store.Write, error) {
 			w := l.prepare()
-			more = w.partial
-			if changes := w.changes(); changes != nil {
-				return &store.Write{Changes: changes, Done: func(err error) { l.finish(w, err) }}, nil
+			if more = w != nil && w.partial; w == nil {
+				return nil, nil
 			}
-			return nil, nil
+			return &store.Write{Changes: w.changes(), Done: func(err error) { l.finish(w, err) }}, nil
 		})
 	}
 	if err != nil && !errors.Is(err, context.Canceled) {
@@ -83,28 +82,36 @@ func (l *Log) load(changes []store.Change) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.adoptBudgets(&n.counters)
 	l.merge(n)
-	l.applyStanding(n)
+	l.applyKept(n)
 	return nil
 }
 
-// news is changes to the table, decoded.
-type news struct {
-	next uint64
+// adoptBudgets needs l.mu.
+func (l *Log) adoptBudgets(stored *counters) {
+	for i, lane := range l.lanes() {
+		lane.budget.adopt(stored.budgetFullAt[i])
+	}
+}
+
+// loaded is what the store had that was new, decoded.
+type loaded struct {
+	counters
 	// segments has nil for a key that was deleted.
 	segments map[string]*segment
 	damaged  []string
 }
 
-func (l *Log) decode(changes []store.Change) (news, error) {
-	n := news{segments: map[string]*segment{}}
+func (l *Log) decode(changes []store.Change) (loaded, error) {
+	n := loaded{segments: map[string]*segment{}}
 	for _, change := range changes {
 		var err error
 		switch s := (&segment{key: change.Key}); {
 		case change.Value == nil:
 			n.segments[change.Key] = nil
 		case change.Key == nextKey:
-			err = decodeRow(change.Value, func(c *codec) { c.uint(&n.next) })
+			err = decodeRow(change.Value, n.layout)
 		default:
 			if err = decodeRow(change.Value, s.layout); err == nil {
 				n.segments[change.Key], n.next = s, max(n.next, s.first+s.span+1)
@@ -122,7 +129,7 @@ func (l *Log) decode(changes []store.Change) (news, error) {
 }
 
 // merge needs l.mu.
-func (l *Log) merge(n news) {
+func (l *Log) merge(n loaded) {
 	l.dropped = append(l.dropped, n.damaged...)
 	if len(n.segments) == 0 && n.next <= l.reserved {
 		return
@@ -144,11 +151,9 @@ func (l *Log) merge(n news) {
 		}
 	}
 	for key, s := range n.segments {
-		if s == nil {
-			continue
+		if s != nil {
+			numbered, l.stored[key] = append(numbered, s), true
 		}
-		numbered, l.stored[key] = append(numbered, s), true
-		l.laneOf(s).budget.spend(s.bytes())
 	}
 	l.reserved = max(l.reserved, n.next)
 	all := append(numbered, l.renumber(unnumbered)...)
@@ -179,55 +184,55 @@ func (l *Log) renumber(segments []*segment) []*segment {
 type write struct {
 	segments []*segment
 	dropped  []string
-	// next is 0 if no numbers are taken.
-	next uint64
+	// counters are as they will be after it.
+	counters
 	// partial says that more is left for the next commit.
 	partial bool
 }
 
 // prepare stores the newest first, so that after a flood the budget goes to new decisions.
-// Those that must wait get their numbers all the same.
-func (l *Log) prepare() (w write) {
+// Those that must wait get their numbers all the same. It returns nil if there is nothing to write.
+func (l *Log) prepare() *write {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.absorb()
-	left := map[*lane]float64{&l.real: l.real.budget.left(), &l.dryRuns: l.dryRuns.budget.left()}
+	l.drainQueue()
+	w := &write{counters: counters{next: l.next}}
+	budgets := map[*lane]*budget{&l.real: new(l.real.budget), &l.dryRuns: new(l.dryRuns.budget)}
 	bytes := 0
 	for s := range l.dirtySegments() {
 		if w.partial = l.recovering && bytes > recoveryBytes; w.partial {
 			break
-		} else if lane := l.laneOf(s); left[lane] > 0 {
-			left[lane], bytes = left[lane]-float64(s.bytes()), bytes+s.bytes()
-			w.segments, l.writing[s.key] = append(w.segments, s), true
 		}
+		if budget := budgets[l.laneOf(s)]; budget.left() > 0 {
+			budget.spend(s.bytes())
+			w.segments, l.writing[s.key], bytes = append(w.segments, s), true, bytes+s.bytes()
+		}
+	}
+	for i, lane := range l.lanes() {
+		w.budgetFullAt[i] = budgets[lane].fullAt
 	}
 	if w.dropped = slices.Clone(l.dropped); l.recovering && len(w.dropped) > recoveryDeletions {
 		w.dropped, w.partial = w.dropped[:recoveryDeletions], true
 	}
-	if l.next > l.reserved {
-		w.next = l.next
-	}
-	if w.next == 0 && len(w.segments)+len(w.dropped) == 0 {
+	if l.next == l.reserved && len(w.segments)+len(w.dropped) == 0 {
 		l.recovering = false
+		return nil
 	}
 	return w
 }
 
-func (w write) changes() (changes []store.Change) {
+func (w *write) changes() (changes []store.Change) {
 	for _, key := range w.dropped {
 		changes = append(changes, store.Change{Key: key})
 	}
 	for _, s := range w.segments {
 		changes = append(changes, store.Change{Key: s.key, Value: encodeRow(s.layout)})
 	}
-	if w.next > 0 {
-		changes = append(changes, store.Change{Key: nextKey, Value: encodeRow(func(c *codec) { c.uint(&w.next) })})
-	}
-	return changes
+	return append(changes, store.Change{Key: nextKey, Value: encodeRow(w.layout)})
 }
 
 // finish records how a commit ended. If it failed and took effect all the same, the next load shows that.
-func (l *Log) finish(w write, err error) {
+func (l *Log) finish(w *write, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	defer clear(l.writing)
@@ -244,12 +249,12 @@ func (l *Log) finish(w write, err error) {
 }
 
 // confirm needs l.mu.
-func (l *Log) confirm(w write) {
+func (l *Log) confirm(w *write) {
 	l.recovering = w.partial
+	l.adoptBudgets(&w.counters)
 	l.reserved, l.dropped = max(l.reserved, w.next), l.dropped[len(w.dropped):]
 	written := make(map[*segment]bool, len(w.segments))
 	for _, s := range w.segments {
-		l.laneOf(s).budget.spend(s.bytes())
 		if written[s] = true; l.dirty[s.key] {
 			l.stored[s.key] = true
 		} else { // It was pushed out meanwhile.

@@ -201,7 +201,7 @@ func TestAFloodIsWrittenOnlyWithinTheBudget(t *testing.T) {
 	require.NoError(t, logs[0].Save(t.Context()))
 	assert.Equal(t, uint64(3001), find(logs[1], Query{ID: "vm0"})[0].Sequence, "real decisions have a budget of their own")
 
-	logs[0].dryRuns.budget.spent = budget - 1
+	logs[0].dryRuns.budget.fullAt = time.Now().Add(time.Hour - time.Second)
 	assert.Equal(t, flood[0], find(logs[0], Query{DryRun: new(true)})[0])
 	assert.Equal(t, flood[0], find(logs[1], Query{DryRun: new(true)})[0], "the newest go first")
 }
