@@ -70,70 +70,70 @@ func (c Connection) keep() Connection {
 
 func (c Connection) outcome() Outcome { return Outcome{AttachmentID: c.AttachmentID, Device: c.Device} }
 
-// connections mirrors their table in memory, by node and mark.
+// connections indexes their table by node and mark. Its entries also have the fields that are not stored.
 type connections struct {
 	mu      sync.Mutex
 	journal *journal[Connection]
 	nodes   map[string]map[string]Connection
 }
 
-func (l *connections) load(ctx context.Context, tables store.Tables, abort func(error)) error {
+func (cs *connections) load(ctx context.Context, tables store.Tables, abort func(error)) error {
 	journal, connections, err := openJournal[Connection](ctx, tables, connectionsTable, abort)
 	if err != nil {
 		return err
 	}
-	l.mu.Lock()
-	l.journal, l.nodes = journal, map[string]map[string]Connection{}
-	l.mu.Unlock()
+	cs.mu.Lock()
+	cs.journal, cs.nodes = journal, map[string]map[string]Connection{}
+	cs.mu.Unlock()
 	for _, c := range connections {
 		c.unansweredAt = time.Now()
-		l.note(c)
+		cs.note(c)
 	}
 	return nil
 }
 
 // note changes memory only.
-func (l *connections) note(c Connection) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.nodes[c.Node] == nil {
-		l.nodes[c.Node] = map[string]Connection{}
+func (cs *connections) note(c Connection) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	if cs.nodes[c.Node] == nil {
+		cs.nodes[c.Node] = map[string]Connection{}
 	}
-	l.nodes[c.Node][c.Mark] = c
+	cs.nodes[c.Node][c.Mark] = c
 }
 
 // save reports whether the connections are durable. If not, this replica stops leading.
-func (l *connections) save(ctx context.Context, connections ...Connection) bool {
+func (cs *connections) save(ctx context.Context, connections ...Connection) bool {
 	entries := map[string]*Connection{}
 	for _, c := range connections {
 		entries[c.Mark] = &c
 	}
-	if l.journal.write(ctx, entries) != nil {
+	if cs.journal.write(ctx, entries) != nil {
 		return false
 	}
 	for _, c := range connections {
-		l.note(c)
+		cs.note(c)
 	}
 	return true
 }
 
-func (l *connections) drop(ctx context.Context, c Connection) {
-	if l.journal.write(ctx, map[string]*Connection{c.Mark: nil}) != nil {
+func (cs *connections) drop(ctx context.Context, c Connection) {
+	if cs.journal.write(ctx, map[string]*Connection{c.Mark: nil}) != nil {
 		return
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if delete(l.nodes[c.Node], c.Mark); len(l.nodes[c.Node]) == 0 {
-		delete(l.nodes, c.Node)
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	if delete(cs.nodes[c.Node], c.Mark); len(cs.nodes[c.Node]) == 0 {
+		delete(cs.nodes, c.Node)
 	}
 }
 
 // of returns a node's connections that are in one of the phases, or with none
 // given all of them, in the order in which they were asked for.
-func (l *connections) of(node string, phases ...Phase) []Connection {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	connections := slices.SortedFunc(maps.Values(l.nodes[node]), func(a, b Connection) int {
+func (cs *connections) of(node string, phases ...Phase) []Connection {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	connections := slices.SortedFunc(maps.Values(cs.nodes[node]), func(a, b Connection) int {
 		return cmp.Compare(a.Mark, b.Mark)
 	})
 	return slices.DeleteFunc(connections, func(c Connection) bool {
@@ -141,10 +141,10 @@ func (l *connections) of(node string, phases ...Phase) []Connection {
 	})
 }
 
-func (l *connections) held(node, volumeID string) (Connection, bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, c := range l.nodes[node] {
+func (cs *connections) held(node, volumeID string) (Connection, bool) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	for _, c := range cs.nodes[node] {
 		if c.VolumeID == volumeID && c.Phase == attached {
 			return c, true
 		}
@@ -153,10 +153,10 @@ func (l *connections) held(node, volumeID string) (Connection, bool) {
 }
 
 // unsettled names the nodes that have a connection on its way in or out.
-func (l *connections) unsettled() (names []string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for name, connections := range l.nodes {
+func (cs *connections) unsettled() (names []string) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	for name, connections := range cs.nodes {
 		for _, c := range connections {
 			if c.Phase != attached && !time.Now().Before(c.retryAt) {
 				names = append(names, name)

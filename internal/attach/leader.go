@@ -36,74 +36,74 @@ type leader struct {
 
 // load takes over the records. Tokens are not stored, so an operation that
 // was unfinished never runs again: it ends as its executor's repair says, or fails.
-func (t *leader) load(tables store.Tables, abort func(error)) (err error) {
+func (l *leader) load(tables store.Tables, abort func(error)) (err error) {
 	var operations []Operation
-	if t.journal, operations, err = openJournal[Operation](t.ctx, tables, operationsTable, abort); err != nil {
+	if l.journal, operations, err = openJournal[Operation](l.ctx, tables, operationsTable, abort); err != nil {
 		return err
 	}
-	for _, executor := range t.Executors {
+	for _, executor := range l.Executors {
 		if repairer, ok := executor.(Repairer); ok {
-			if err := repairer.Load(t.ctx, tables, abort); err != nil {
+			if err := repairer.Load(l.ctx, tables, abort); err != nil {
 				return err
 			}
 		}
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	for _, operation := range operations {
-		ticket := t.ticketFor(operation)
-		t.tickets[ticket.ID] = ticket
+		ticket := l.ticketFor(operation)
+		l.tickets[ticket.ID] = ticket
 		if operation.Finished() {
 			close(ticket.done)
-			t.finished = append(t.finished, ticket)
+			l.finished = append(l.finished, ticket)
 			continue
 		}
-		queue := t.queueOf(operation.Target)
+		queue := l.queueOf(operation.Target)
 		queue.repair, queue.inherited = true, append(queue.inherited, ticket)
 	}
-	slices.SortFunc(t.finished, func(a, b *Ticket) int { return a.operation.FinishedAt.Compare(b.operation.FinishedAt) })
+	slices.SortFunc(l.finished, func(a, b *Ticket) int { return a.operation.FinishedAt.Compare(b.operation.FinishedAt) })
 	return nil
 }
 
-func (t *leader) enqueue(ticket *Ticket) error {
+func (l *leader) enqueue(ticket *Ticket) error {
 	target := ticket.operation.Target
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	switch queue := t.queues[target]; {
-	case t.closed:
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch queue := l.queues[target]; {
+	case l.closed:
 		return errNotOwner
-	case t.Executors[target.Kind] == nil:
+	case l.Executors[target.Kind] == nil:
 		return failuref(http.StatusBadRequest, "bad_request",
 			"Berth is not set up to attach volumes to a %s: see attach.hook", target.Kind)
-	case queue != nil && len(queue.waiting) >= t.Depth:
-		t.metrics.refused.WithLabelValues(string(target.Kind)).Inc()
+	case queue != nil && len(queue.waiting) >= l.Depth:
+		l.metrics.refused.WithLabelValues(string(target.Kind)).Inc()
 		return failuref(http.StatusTooManyRequests, codeQueueFull,
-			"%d operations are waiting for this %s, which is the limit", t.Depth, target.Kind)
-	case len(t.tickets)-len(t.finished) >= maxUnfinished:
-		t.metrics.refused.WithLabelValues(string(target.Kind)).Inc()
+			"%d operations are waiting for this %s, which is the limit", l.Depth, target.Kind)
+	case len(l.tickets)-len(l.finished) >= maxUnfinished:
+		l.metrics.refused.WithLabelValues(string(target.Kind)).Inc()
 		return failuref(http.StatusTooManyRequests, codeQueueFull, "%d operations are unfinished, which is the limit",
 			maxUnfinished)
 	}
-	t.tickets[ticket.ID] = ticket
-	queue := t.queueOf(target)
+	l.tickets[ticket.ID] = ticket
+	queue := l.queueOf(target)
 	queue.waiting = append(queue.waiting, ticket)
-	t.metrics.depth.WithLabelValues(string(target.Kind)).Inc()
+	l.metrics.depth.WithLabelValues(string(target.Kind)).Inc()
 	return nil
 }
 
 // update changes records in the store, and then in memory.
-func (t *leader) update(tickets []*Ticket, change func(operation *Operation, index int)) error {
+func (l *leader) update(tickets []*Ticket, change func(operation *Operation, index int)) error {
 	entries := make(map[string]*Operation, len(tickets))
 	for i, ticket := range tickets {
 		operation := ticket.Operation()
 		change(&operation, i)
 		entries[ticket.ID] = &operation
 	}
-	if err := t.journal.write(t.ctx, entries); err != nil {
+	if err := l.journal.write(l.ctx, entries); err != nil {
 		return err
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	for _, ticket := range tickets {
 		ticket.operation = *entries[ticket.ID]
 	}
@@ -111,13 +111,13 @@ func (t *leader) update(tickets []*Ticket, change func(operation *Operation, ind
 }
 
 // finish gives one outcome to an operation and to its repeats.
-func (t *leader) finish(tickets []*Ticket, outcome Outcome) {
-	t.mu.Lock()
+func (l *leader) finish(tickets []*Ticket, outcome Outcome) {
+	l.mu.Lock()
 	for _, ticket := range tickets {
 		ticket.reply = outcome.Reply
 	}
-	t.mu.Unlock()
-	err := t.update(tickets, func(o *Operation, index int) {
+	l.mu.Unlock()
+	err := l.update(tickets, func(o *Operation, index int) {
 		o.State, o.FinishedAt = Succeeded, time.Now().UTC()
 		o.Saved, o.AttachmentID, o.Device, o.Error = outcome.Saved, outcome.AttachmentID, outcome.Device, outcome.Failure
 		if o.Error != nil {
@@ -130,66 +130,67 @@ func (t *leader) finish(tickets []*Ticket, outcome Outcome) {
 	if err != nil {
 		return // This replica stops leading, and the next leader settles these.
 	}
-	t.mu.Lock()
-	t.finished = append(t.finished, tickets...)
-	t.mu.Unlock()
+	l.mu.Lock()
+	l.finished = append(l.finished, tickets...)
+	l.mu.Unlock()
 	for _, ticket := range tickets {
-		t.report(ticket.Operation())
+		l.report(ticket.Operation())
 		close(ticket.done)
 	}
 }
 
 // report logs no failure's message, which may repeat the request or the hook's output.
-func (t *leader) report(o Operation) {
-	t.metrics.finished(o)
+func (l *leader) report(o Operation) {
+	l.metrics.finished(o)
 	if o.Error != nil {
-		t.Log.Warn("volume operation failed", "operation", o.ID, "action", o.Action, string(o.Target.Kind), o.Target.Name,
-			"volume", o.VolumeID, "code", o.Error.Code, "status", o.Error.Status, "request_id", o.RequestID)
+		l.Log.Warn("volume operation failed", "operation", o.ID, "action", o.Action,
+			string(o.Target.Kind), o.Target.Name, "volume", o.VolumeID,
+			"code", o.Error.Code, "status", o.Error.Status, "request_id", o.RequestID)
 	}
 }
 
 // maintain repairs and prunes until this replica stops leading.
-func (t *leader) maintain() {
-	for ok := true; ok; ok = wait.Sleep(t.ctx, maintenanceInterval) {
-		t.askForRepairs()
-		t.prune()
+func (l *leader) maintain() {
+	for ok := true; ok; ok = wait.Sleep(l.ctx, maintenanceInterval) {
+		l.askForRepairs()
+		l.prune()
 	}
 }
 
-func (t *leader) askForRepairs() {
-	for kind, executor := range t.Executors {
+func (l *leader) askForRepairs() {
+	for kind, executor := range l.Executors {
 		repairer, ok := executor.(Repairer)
 		if !ok {
 			continue
 		}
 		unsettled := repairer.Unsettled()
-		t.mu.Lock()
+		l.mu.Lock()
 		for _, name := range unsettled {
-			if !t.closed {
-				t.queueOf(Target{kind, name}).repair = true
+			if !l.closed {
+				l.queueOf(Target{kind, name}).repair = true
 			}
 		}
-		t.mu.Unlock()
+		l.mu.Unlock()
 	}
 }
 
-func (t *leader) prune() {
+func (l *leader) prune() {
 	dropped := map[string]*Operation{}
-	t.mu.Lock()
-	for len(t.finished) > t.MaxRecords ||
-		len(t.finished) > 0 && time.Since(t.finished[0].operation.FinishedAt) > t.Retention {
-		id := t.finished[0].ID
-		t.finished, dropped[id] = t.finished[1:], nil
-		delete(t.tickets, id)
+	l.mu.Lock()
+	for len(l.finished) > l.MaxRecords ||
+		len(l.finished) > 0 && time.Since(l.finished[0].operation.FinishedAt) > l.Retention {
+		id := l.finished[0].ID
+		l.finished, dropped[id] = l.finished[1:], nil
+		delete(l.tickets, id)
 	}
-	t.mu.Unlock()
-	_ = t.journal.write(t.ctx, dropped) // After a failure this replica stops leading.
+	l.mu.Unlock()
+	_ = l.journal.write(l.ctx, dropped) // After a failure this replica stops leading.
 }
 
 // awaitWorkers lets no more start.
-func (t *leader) awaitWorkers() {
-	t.mu.Lock()
-	t.closed = true
-	t.mu.Unlock()
-	t.workers.Wait()
+func (l *leader) awaitWorkers() {
+	l.mu.Lock()
+	l.closed = true
+	l.mu.Unlock()
+	l.workers.Wait()
 }

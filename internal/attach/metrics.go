@@ -29,7 +29,8 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 			Name: "berth_attach_operations_total", Help: "Finished volume operations.",
 		}, []string{"kind", "action", "state"}),
 		saved: with.NewCounterVec(prometheus.CounterOpts{
-			Name: "berth_attach_operations_saved_total", Help: "Volume operations that needed no execution of their own.",
+			Name: "berth_attach_operations_saved_total",
+			Help: "Volume operations that needed no execution of their own.",
 		}, []string{"kind", "reason"}),
 		refused: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "berth_attach_queue_full_total", Help: "Volume operations that were refused with 429.",

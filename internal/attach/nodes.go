@@ -54,66 +54,66 @@ func (n *Nodes) Unsettled() []string { return n.connections.unsettled() }
 // Connections lists a node's, also those on their way in or out.
 func (n *Nodes) Connections(node string) []Connection { return n.connections.of(node) }
 
-// lane is the steps that are left for one volume.
-type lane struct {
+// volumeSteps is the steps that are left for one volume.
+type volumeSteps struct {
 	steps []*Step
 	// change is set while the first step waits for the hook.
 	change *Connection
 }
 
 // finish ends the first step.
-func (l *lane) finish(outcome Outcome) {
-	l.steps, l.change = slices.Concat(l.steps[0].Finish(outcome), l.steps[1:]), nil
+func (v *volumeSteps) finish(outcome Outcome) {
+	v.steps, v.change = slices.Concat(v.steps[0].Finish(outcome), v.steps[1:]), nil
 }
 
 // Execute needs one round, and so one call of the hook, unless a volume has to be
 // disconnected before it can be connected in another way.
 func (n *Nodes) Execute(ctx context.Context, node string, steps []*Step) {
-	var lanes []*lane
+	var volumes []*volumeSteps
 	for _, step := range steps {
-		if i := slices.IndexFunc(lanes, func(l *lane) bool { return l.steps[0].VolumeID == step.VolumeID }); i >= 0 {
-			lanes[i].steps = append(lanes[i].steps, step)
+		if i := slices.IndexFunc(volumes, func(v *volumeSteps) bool { return v.steps[0].VolumeID == step.VolumeID }); i >= 0 {
+			volumes[i].steps = append(volumes[i].steps, step)
 		} else {
-			lanes = append(lanes, &lane{steps: []*Step{step}})
+			volumes = append(volumes, &volumeSteps{steps: []*Step{step}})
 		}
 	}
 	for ctx.Err() == nil {
-		each(lanes, n.Concurrency, func(l *lane) { n.advance(ctx, l) })
-		if lanes = slices.DeleteFunc(lanes, func(l *lane) bool { return l.change == nil }); len(lanes) == 0 {
+		each(volumes, n.Concurrency, func(v *volumeSteps) { n.advance(ctx, v) })
+		if volumes = slices.DeleteFunc(volumes, func(v *volumeSteps) bool { return v.change == nil }); len(volumes) == 0 {
 			return
 		}
-		n.apply(ctx, node, lanes)
+		n.apply(ctx, node, volumes)
 	}
 }
 
-// advance finishes a lane's steps up to one that needs the hook.
-func (n *Nodes) advance(ctx context.Context, l *lane) {
-	for len(l.steps) > 0 && l.change == nil && ctx.Err() == nil {
-		if l.steps[0].Action == Attach {
-			n.prepareAttach(ctx, l)
+// advance finishes a volume's steps up to one that needs the hook.
+func (n *Nodes) advance(ctx context.Context, v *volumeSteps) {
+	for len(v.steps) > 0 && v.change == nil && ctx.Err() == nil {
+		if v.steps[0].Action == Attach {
+			n.prepareAttach(ctx, v)
 		} else {
-			n.prepareDetach(ctx, l)
+			n.prepareDetach(ctx, v)
 		}
 	}
 }
 
-func (n *Nodes) prepareAttach(ctx context.Context, l *lane) {
-	step := l.steps[0]
+func (n *Nodes) prepareAttach(ctx context.Context, v *volumeSteps) {
+	step := v.steps[0]
 	held, found := n.connections.held(step.Target.Name, step.VolumeID)
 	if !found {
-		n.create(ctx, l)
+		n.create(ctx, v)
 		return
 	}
-	switch stands, err := n.stands(ctx, step, held); {
+	switch exists, err := n.stillAttached(ctx, step, held); {
 	case err != nil:
-		l.finish(failed(err))
-	case !stands:
+		v.finish(failed(err))
+	case !exists:
 		n.connections.drop(ctx, held)
 	case held.Digest != step.Options.digest():
-		l.finish(failed(failuref(http.StatusConflict, codeConflict,
+		v.finish(failed(failuref(http.StatusConflict, codeConflict,
 			"the volume is attached to this node with another mode or connector; detach it first")))
 	default:
-		l.finish(held.already())
+		v.finish(held.already())
 	}
 }
 
@@ -123,9 +123,9 @@ func (c Connection) already() Outcome {
 	return outcome
 }
 
-// stands authorises a step on a held volume, and tells whether Cinder still has
+// stillAttached authorises a step on a held volume, and tells whether Cinder still has
 // the attachment, which someone else may have deleted.
-func (n *Nodes) stands(ctx context.Context, step *Step, held Connection) (bool, error) {
+func (n *Nodes) stillAttached(ctx context.Context, step *Step, held Connection) (bool, error) {
 	volume, err := n.Cinder.Volume(step.traced(ctx), step.Caller, step.VolumeID)
 	if err == nil && slices.Contains(volume.AttachmentIDs, held.AttachmentID) {
 		return true, nil
@@ -139,8 +139,8 @@ func (n *Nodes) stands(ctx context.Context, step *Step, held Connection) (bool, 
 }
 
 // create makes the attachment with the caller's token, which authorises the step.
-func (n *Nodes) create(ctx context.Context, l *lane) {
-	step := l.steps[0]
+func (n *Nodes) create(ctx context.Context, v *volumeSteps) {
+	step := v.steps[0]
 	serves := step.operationIDs()
 	c := Connection{
 		Mark: serves[0], Node: step.Target.Name, VolumeID: step.VolumeID, Phase: creating,
@@ -152,15 +152,15 @@ func (n *Nodes) create(ctx context.Context, l *lane) {
 	attachment, err := n.Cinder.Create(step.traced(ctx), step.Request, c.Mark)
 	if err != nil {
 		n.abandon(ctx, c, err)
-		l.finish(failed(err))
+		v.finish(failed(err))
 		return
 	}
 	c.AttachmentID, c.info = attachment.ID, attachment.Info
-	l.change = new(c.in(connecting))
+	v.change = new(c.in(connecting))
 }
 
-func (n *Nodes) prepareDetach(ctx context.Context, l *lane) {
-	step := l.steps[0]
+func (n *Nodes) prepareDetach(ctx context.Context, v *volumeSteps) {
+	step := v.steps[0]
 	held, found := n.connections.held(step.Target.Name, step.VolumeID)
 	step.Undone = slices.DeleteFunc(step.Undone, func(attach *Step) bool {
 		err := n.wouldAttach(ctx, attach, found)
@@ -171,21 +171,21 @@ func (n *Nodes) prepareDetach(ctx context.Context, l *lane) {
 	})
 	if !found {
 		if _, err := n.Cinder.Volume(step.traced(ctx), step.Caller, step.VolumeID); err != nil {
-			l.finish(failed(err))
+			v.finish(failed(err))
 		} else {
-			l.finish(Outcome{Saved: Already})
+			v.finish(Outcome{Saved: Already})
 		}
 		return
 	}
-	switch stands, err := n.stands(ctx, step, held); {
+	switch exists, err := n.stillAttached(ctx, step, held); {
 	case err != nil:
-		l.finish(failed(err))
-	case stands && n.restores(ctx, l.steps[1:], held):
-		l.finish(Outcome{Saved: Undone})
-		l.finish(held.already())
+		v.finish(failed(err))
+	case exists && n.restores(ctx, v.steps[1:], held):
+		v.finish(Outcome{Saved: Undone})
+		v.finish(held.already())
 	default:
 		held.Serves = step.operationIDs()
-		l.change = new(held.in(disconnecting))
+		v.change = new(held.in(disconnecting))
 	}
 }
 
@@ -193,7 +193,8 @@ func (n *Nodes) prepareDetach(ctx context.Context, l *lane) {
 func (n *Nodes) wouldAttach(ctx context.Context, attach *Step, held bool) error {
 	volume, err := n.Cinder.Volume(attach.traced(ctx), attach.Caller, attach.VolumeID)
 	if err == nil && !held && !volume.attachable() {
-		return failuref(http.StatusBadRequest, codeRefused, "the volume cannot be attached while it is %s", volume.Status)
+		return failuref(http.StatusBadRequest, codeRefused,
+			"the volume cannot be attached while it is %s", volume.Status)
 	}
 	return err
 }

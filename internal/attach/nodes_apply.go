@@ -6,12 +6,12 @@ import (
 	"sync"
 )
 
-// apply calls the hook once for the lanes' changes, and then completes or rolls
+// apply calls the hook once for the volumes' changes, and then completes or rolls
 // back each of them.
-func (n *Nodes) apply(ctx context.Context, node string, lanes []*lane) {
+func (n *Nodes) apply(ctx context.Context, node string, volumes []*volumeSteps) {
 	var changes []Connection
-	for _, l := range lanes {
-		changes = append(changes, *l.change)
+	for _, v := range volumes {
+		changes = append(changes, *v.change)
 	}
 	if !n.connections.save(ctx, changes...) {
 		return
@@ -19,40 +19,40 @@ func (n *Nodes) apply(ctx context.Context, node string, lanes []*lane) {
 	verdicts := n.callHook(ctx, node, changes)
 
 	var mu sync.Mutex
-	unknown := map[*lane]error{}
-	each(lanes, n.Concurrency, func(l *lane) {
-		if err := n.conclude(ctx, l, verdicts(l.change.VolumeID)); err != nil {
+	unknown := map[*volumeSteps]error{}
+	each(volumes, n.Concurrency, func(v *volumeSteps) {
+		if err := n.conclude(ctx, v, verdicts(v.change.VolumeID)); err != nil {
 			mu.Lock()
 			defer mu.Unlock()
-			unknown[l] = err
+			unknown[v] = err
 		}
 	})
 	n.undo(ctx, node)
-	for l, err := range unknown {
-		l.finish(failed(err))
+	for v, err := range unknown {
+		v.finish(failed(err))
 	}
 }
 
-// conclude finishes a lane's step, or returns why it failed and needs [Nodes.undo].
-func (n *Nodes) conclude(ctx context.Context, l *lane, said verdict) error {
-	c := *l.change
+// conclude finishes a volume's first step, or returns why it failed and needs [Nodes.undo].
+func (n *Nodes) conclude(ctx context.Context, v *volumeSteps, result verdict) error {
+	c := *v.change
 	switch {
-	case said.unknown:
-		return said.failure
-	case said.failure != nil && c.Phase == connecting:
+	case result.unknown:
+		return result.failure
+	case result.failure != nil && c.Phase == connecting:
 		n.rollBack(ctx, c)
-		l.finish(failed(said.failure))
-	case said.failure != nil:
+		v.finish(failed(result.failure))
+	case result.failure != nil:
 		n.connections.save(ctx, c.keep())
-		l.finish(failed(said.failure))
+		v.finish(failed(result.failure))
 	case c.Phase == connecting:
-		c.Device = said.device
+		c.Device = result.device
 		if err := n.complete(ctx, c); err != nil {
 			return err
 		}
-		l.finish(c.outcome())
+		v.finish(c.outcome())
 	default:
-		n.release(ctx, c.in(releasing), func(err error) { l.finish(released(err)) })
+		n.release(ctx, c.in(releasing), func(err error) { v.finish(released(err)) })
 	}
 	return nil
 }

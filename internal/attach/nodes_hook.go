@@ -49,7 +49,7 @@ const (
 	quotedOutput = 1024
 )
 
-// verdict is the hook's word on one volume.
+// verdict is what the hook answered for one volume.
 type verdict struct {
 	device  string
 	failure *Failure

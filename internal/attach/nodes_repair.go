@@ -47,16 +47,16 @@ func (n *Nodes) undo(ctx context.Context, node string) {
 	}
 	verdicts := n.callHook(ctx, node, changes)
 	each(unconfirmed, n.Concurrency, func(c Connection) {
-		said := verdicts(c.VolumeID)
-		if said.failure != nil && ctx.Err() == nil {
+		result := verdicts(c.VolumeID)
+		if result.failure != nil && ctx.Err() == nil {
 			n.Log.Warn("the hook did not confirm a rollback; check the node", "node", node, "volume", c.VolumeID)
 		}
 		if c.Phase == connecting {
 			n.rollBack(ctx, c)
 			return
 		}
-		if said.device != "" {
-			c.Device = said.device
+		if result.device != "" {
+			c.Device = result.device
 		}
 		n.connections.save(ctx, c.keep())
 	})

@@ -63,17 +63,17 @@ func (c NovaCall) body(volumeID string) []byte {
 
 // mapping is what an attach asks for, or what Nova shows of one.
 type mapping struct {
-	Device              string `json:"device"`
-	Tag                 string `json:"tag"`
-	DeleteOnTermination truth  `json:"delete_on_termination"`
+	Device              string   `json:"device"`
+	Tag                 string   `json:"tag"`
+	DeleteOnTermination novaBool `json:"delete_on_termination"`
 }
 
-// truth reads the spellings that Nova takes for a boolean.
-type truth bool
+// novaBool reads the spellings that Nova takes for a boolean.
+type novaBool bool
 
-func (t *truth) UnmarshalJSON(data []byte) error {
+func (t *novaBool) UnmarshalJSON(data []byte) error {
 	parsed, _ := texts.Bool(strings.Trim(string(data), `"`)) // Nova has refused any other word.
-	*t = truth(parsed)
+	*t = novaBool(parsed)
 	return nil
 }
 
@@ -96,7 +96,7 @@ func (m mapping) grants(asked mapping) bool {
 func StandIn(request *Request, device string) *Reply {
 	call := request.Nova
 	reply := &Reply{Status: http.StatusAccepted, Header: http.Header{
-		"Content-Type": {"application/json"}, "Vary": {"OpenStack-API-Version", "X-OpenStack-Nova-API-Version"},
+		"Content-Type": {"application/json"}, "Vary": {openstack.VersionHeader, openstack.LegacyVersionHeader},
 	}}
 	call.Version.SetHeaders(reply.Header)
 	if request.Action == Detach {
@@ -149,6 +149,7 @@ func (r *Reply) outcome() Outcome {
 		return Outcome{Reply: r, Device: mappingIn(r.Body).Device}
 	}
 	return Outcome{
-		Reply: r, Failure: failuref(r.Status, codeRefused, "Nova answered %d: %s", r.Status, openstack.FaultMessage(r.Body)),
+		Reply:   r,
+		Failure: failuref(r.Status, codeRefused, "Nova answered %d: %s", r.Status, openstack.FaultMessage(r.Body)),
 	}
 }

@@ -47,7 +47,8 @@ func (o OpenStack) Create(ctx context.Context, request *Request, mark string) (A
 	var body struct{ Attachment Attachment }
 	call := o.cinder("attachments").As(request.Caller.Token, request.Caller.ProjectID)
 	err := call.Do(ctx, http.MethodPost, object{"attachment": attachments.CreateOpts{
-		VolumeUUID: request.VolumeID, InstanceUUID: mark, Mode: request.Options.Mode, Connector: request.Options.Connector,
+		VolumeUUID: request.VolumeID, InstanceUUID: mark,
+		Mode: request.Options.Mode, Connector: request.Options.Connector,
 	}}, &body)
 	return body.Attachment, asFailure(err)
 }

@@ -46,16 +46,16 @@ func New(options Options) *Queues {
 func (q *Queues) Run(ctx context.Context, tables store.Tables) error {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	t := &leader{
+	l := &leader{
 		Options: q.options, ctx: ctx, metrics: q.metrics, tickets: map[string]*Ticket{}, queues: map[Target]*queue{},
 	}
-	if err := t.load(tables, abort); err != nil {
+	if err := l.load(tables, abort); err != nil {
 		return err
 	}
-	q.current.Store(t)
+	q.current.Store(l)
 	defer q.current.Store(nil)
-	t.maintain()
-	t.awaitWorkers()
+	l.maintain()
+	l.awaitWorkers()
 	return context.Cause(ctx)
 }
 
@@ -72,19 +72,19 @@ func (q *Queues) Ready() error {
 // anyone waits for it. placed, unless nil, is called as soon as the operation has
 // its place in the queue.
 func (q *Queues) Submit(ctx context.Context, request *Request, placed func()) (*Ticket, error) {
-	t := q.current.Load()
-	if t == nil {
+	l := q.current.Load()
+	if l == nil {
 		return nil, errNotOwner
 	}
-	ticket := newTicket(ctx, t, request)
-	if err := t.enqueue(ticket); err != nil {
+	ticket := newTicket(ctx, l, request)
+	if err := l.enqueue(ticket); err != nil {
 		return nil, err
 	}
 	if placed != nil {
 		placed()
 	}
 	defer close(ticket.accepted)
-	if t.update([]*Ticket{ticket}, func(*Operation, int) {}) != nil {
+	if l.update([]*Ticket{ticket}, func(*Operation, int) {}) != nil {
 		return nil, errNotOwner
 	}
 	return ticket, nil
@@ -92,8 +92,8 @@ func (q *Queues) Submit(ctx context.Context, request *Request, placed func()) (*
 
 // Find returns an operation that is unfinished or still kept.
 func (q *Queues) Find(id string) (*Ticket, error) {
-	return view(q, func(t *leader) (*Ticket, error) {
-		if ticket := t.tickets[id]; ticket != nil {
+	return view(q, func(l *leader) (*Ticket, error) {
+		if ticket := l.tickets[id]; ticket != nil {
 			return ticket, nil
 		}
 		return nil, NotFound(id)
@@ -108,8 +108,8 @@ func NotFound(id string) error {
 
 // List returns the first operations that keep accepts, oldest first.
 func (q *Queues) List(limit int, keep func(*Operation) bool) ([]Operation, error) {
-	operations, err := view(q, func(t *leader) (kept []Operation, _ error) {
-		for _, ticket := range t.tickets {
+	operations, err := view(q, func(l *leader) (kept []Operation, _ error) {
+		for _, ticket := range l.tickets {
 			if keep(&ticket.operation) {
 				kept = append(kept, ticket.operation)
 			}
@@ -133,9 +133,9 @@ type Status struct {
 
 // Statuses lists the queues, the deepest first.
 func (q *Queues) Statuses() ([]Status, error) {
-	statuses, err := view(q, func(t *leader) (all []Status, _ error) {
-		for target, queue := range t.queues {
-			status := Status{Target: target, Depth: len(queue.waiting), Limit: t.Depth, Running: queue.running}
+	statuses, err := view(q, func(l *leader) (all []Status, _ error) {
+		for target, queue := range l.queues {
+			status := Status{Target: target, Depth: len(queue.waiting), Limit: l.Depth, Running: queue.running}
 			if status.Depth > 0 {
 				status.WaitingSince = queue.waiting[0].operation.CreatedAt
 			}
@@ -151,10 +151,10 @@ func (q *Queues) Statuses() ([]Status, error) {
 
 // Drain refuses new operations, and waits for the others as long as ctx allows.
 func (q *Queues) Drain(ctx context.Context) {
-	if t := q.current.Load(); t != nil {
+	if l := q.current.Load(); l != nil {
 		ctx, cancel := context.WithCancel(ctx)
 		go func() {
-			t.awaitWorkers()
+			l.awaitWorkers()
 			cancel()
 		}()
 		<-ctx.Done()
@@ -163,11 +163,11 @@ func (q *Queues) Drain(ctx context.Context) {
 
 // view runs read under the lock of the current leader.
 func view[T any](q *Queues, read func(*leader) (T, error)) (none T, _ error) {
-	t := q.current.Load()
-	if t == nil || t.ctx.Err() != nil {
+	l := q.current.Load()
+	if l == nil || l.ctx.Err() != nil {
 		return none, errNotOwner
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return read(t)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return read(l)
 }

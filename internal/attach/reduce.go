@@ -2,6 +2,7 @@ package attach
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/berth/berth/internal/store"
@@ -43,16 +44,16 @@ type Step struct {
 // Finish records the outcome of the step's requests. A detach that succeeded also
 // finishes the attaches that it undid. One that failed undid nothing, and returns
 // them: they are the next steps for the volume.
-func (s *Step) Finish(outcome Outcome) (revived []*Step) {
+func (s *Step) Finish(outcome Outcome) (next []*Step) {
 	if outcome.Failure != nil {
-		revived = s.Undone
+		next = s.Undone
 	} else {
 		for _, attach := range s.Undone {
 			attach.Finish(Outcome{Saved: Undone})
 		}
 	}
 	s.finish(s.tickets, outcome)
-	return revived
+	return next
 }
 
 func (s *Step) operationIDs() (ids []string) {
@@ -70,32 +71,30 @@ func (s *Step) traced(ctx context.Context) context.Context {
 // reduce turns a batch into the fewest steps that leave the target in the same
 // state, in the order of arrival. No request is served by another caller's step.
 func reduce(batch []*Ticket, finish func([]*Ticket, Outcome)) (steps []*Step) {
-	lanes := map[string][]*Step{}
+	byVolume := map[string][]*Step{}
 	for place, ticket := range batch {
 		step := &Step{Request: ticket.request, tickets: []*Ticket{ticket}, place: place, finish: finish}
-		lanes[step.VolumeID] = fold(lanes[step.VolumeID], step)
+		byVolume[step.VolumeID] = fold(byVolume[step.VolumeID], step)
 	}
-	for _, lane := range lanes {
-		steps = append(steps, lane...)
-	}
+	steps = slices.Concat(slices.Collect(maps.Values(byVolume))...)
 	slices.SortFunc(steps, func(a, b *Step) int { return a.place - b.place })
 	return steps
 }
 
 // fold adds a step to those of its volume.
-func fold(lane []*Step, step *Step) []*Step {
+func fold(steps []*Step, step *Step) []*Step {
 	if step.Action == Detach {
-		kept := len(lane)
-		for kept > 0 && lane[kept-1].Action == Attach {
+		kept := len(steps)
+		for kept > 0 && steps[kept-1].Action == Attach {
 			kept--
 		}
-		lane, step.Undone = lane[:kept], slices.Clone(lane[kept:])
+		steps, step.Undone = steps[:kept], slices.Clone(steps[kept:])
 	}
-	if len(lane) == 0 || !lane[len(lane)-1].sameAs(step.Request) {
-		return append(lane, step)
+	if len(steps) == 0 || !steps[len(steps)-1].sameAs(step.Request) {
+		return append(steps, step)
 	}
-	last := lane[len(lane)-1]
+	last := steps[len(steps)-1]
 	last.tickets = append(last.tickets, step.tickets...)
 	last.Undone = append(last.Undone, step.Undone...)
-	return lane
+	return steps
 }

@@ -42,13 +42,13 @@ func (s Servers) Execute(ctx context.Context, server string, steps []*Step) {
 }
 
 // attempts is what a step has tried so far.
-type attempts struct{ count, rests int }
+type attempts struct{ count, idleRefusals int }
 
-// atRest notes that Nova refused although the volume was not busy, and reports
-// whether that has happened before: the first time, it may just have come to rest.
-func (a *attempts) atRest() bool {
-	a.rests++
-	return a.rests > 1
+// refusedIdleBefore notes that Nova refused although the volume was not busy, and reports
+// whether that has happened before: the first time, it may only just have become idle.
+func (a *attempts) refusedIdleBefore() bool {
+	a.idleRefusals++
+	return a.idleRefusals > 1
 }
 
 func (s Servers) run(ctx context.Context, step *Step) Outcome {
@@ -91,7 +91,7 @@ func (s Servers) attach(ctx context.Context, step *Step, past *attempts) (_ Outc
 	case volume.is("detaching"):
 		return reply.outcome(), true, nil
 	case volume.is("available"): // Nova forgets a detached volume a moment after Cinder does.
-		return reply.outcome(), !past.atRest() || shown.Status == http.StatusOK, nil
+		return reply.outcome(), !past.refusedIdleBefore() || shown.Status == http.StatusOK, nil
 	case shown.Status == http.StatusOK && volume.is("reserved", "attaching", "in-use") &&
 		existing.grants(mappingIn(step.Nova.body(""))):
 		return Outcome{Saved: Already, Device: existing.Device}, false, nil
@@ -116,7 +116,7 @@ func (s Servers) detach(ctx context.Context, step *Step, past *attempts) (_ Outc
 		return Outcome{Saved: Already}, false, nil
 	}
 	return reply.outcome(), volume.is("reserved", "attaching", "detaching") ||
-		volume.is("in-use", "available") && !past.atRest(), nil
+		volume.is("in-use", "available") && !past.refusedIdleBefore(), nil
 }
 
 // volume has no status if it cannot be read, which leaves Nova's answer standing.

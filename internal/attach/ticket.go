@@ -25,8 +25,8 @@ type Ticket struct {
 	reply     *Reply
 }
 
-func newTicket(ctx context.Context, t *leader, request *Request) *Ticket {
-	ticket := t.ticketFor(Operation{
+func newTicket(ctx context.Context, l *leader, request *Request) *Ticket {
+	ticket := l.ticketFor(Operation{
 		ID: uuid.Must(uuid.NewV7()).String(), Target: request.Target, Action: request.Action, VolumeID: request.VolumeID,
 		State: Queued, UserID: request.Caller.UserID, ProjectID: request.Caller.ProjectID,
 		RequestID: requestid.RequestID(ctx), CreatedAt: time.Now().UTC(),
@@ -35,9 +35,9 @@ func newTicket(ctx context.Context, t *leader, request *Request) *Ticket {
 	return ticket
 }
 
-func (t *leader) ticketFor(operation Operation) *Ticket {
+func (l *leader) ticketFor(operation Operation) *Ticket {
 	return &Ticket{
-		ID: operation.ID, leader: t, requestID: operation.RequestID, operation: operation,
+		ID: operation.ID, leader: l, requestID: operation.RequestID, operation: operation,
 		accepted: make(chan struct{}), done: make(chan struct{}),
 	}
 }

@@ -20,41 +20,41 @@ type queue struct {
 }
 
 // queueOf needs the lock, and its caller must add work before letting go of it.
-func (t *leader) queueOf(target Target) *queue {
-	if t.queues[target] == nil {
-		t.queues[target] = &queue{}
-		t.workers.Go(func() { t.work(target) })
+func (l *leader) queueOf(target Target) *queue {
+	if l.queues[target] == nil {
+		l.queues[target] = &queue{}
+		l.workers.Go(func() { l.work(target) })
 	}
-	return t.queues[target]
+	return l.queues[target]
 }
 
-func (t *leader) work(target Target) {
+func (l *leader) work(target Target) {
 	for {
-		repair, inherited, batch := t.take(target)
+		repair, inherited, batch := l.take(target)
 		if !repair && len(batch) == 0 {
 			return
 		}
 		if repair {
-			t.repair(target, inherited)
+			l.repair(target, inherited)
 		}
 		if len(batch) > 0 {
-			t.run(target, batch)
+			l.run(target, batch)
 		}
 	}
 }
 
 // take removes the queue if it returns no work.
-func (t *leader) take(target Target) (repair bool, inherited, batch []*Ticket) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	q := t.queues[target]
+func (l *leader) take(target Target) (repair bool, inherited, batch []*Ticket) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	q := l.queues[target]
 	size := len(q.waiting)
-	if !t.Merge && t.ctx.Err() == nil {
+	if !l.Merge && l.ctx.Err() == nil {
 		size = min(size, 1)
 	}
-	t.metrics.depth.WithLabelValues(string(target.Kind)).Sub(float64(size))
-	if t.ctx.Err() != nil || size == 0 && !q.repair {
-		delete(t.queues, target)
+	l.metrics.depth.WithLabelValues(string(target.Kind)).Sub(float64(size))
+	if l.ctx.Err() != nil || size == 0 && !q.repair {
+		delete(l.queues, target)
 		return false, nil, nil
 	}
 	repair, inherited, batch = q.repair, q.inherited, q.waiting[:size:size]
@@ -62,21 +62,21 @@ func (t *leader) take(target Target) (repair bool, inherited, batch []*Ticket) {
 	return repair, inherited, batch
 }
 
-func (t *leader) run(target Target, batch []*Ticket) {
+func (l *leader) run(target Target, batch []*Ticket) {
 	for _, ticket := range batch {
 		<-ticket.accepted
 	}
-	steps, kind := reduce(batch, t.finish), string(target.Kind)
+	steps, kind := reduce(batch, l.finish), string(target.Kind)
 	for _, ticket := range batch {
 		ticket.request = nil
 	}
-	err := t.update(batch, func(o *Operation, _ int) {
+	err := l.update(batch, func(o *Operation, _ int) {
 		o.State, o.StartedAt, o.BatchSize = Running, time.Now().UTC(), len(batch)
-		t.metrics.wait.WithLabelValues(kind).Observe(o.StartedAt.Sub(o.CreatedAt).Seconds())
+		l.metrics.wait.WithLabelValues(kind).Observe(o.StartedAt.Sub(o.CreatedAt).Seconds())
 	})
 	if err == nil {
-		t.metrics.batchSize.WithLabelValues(kind).Observe(float64(len(batch)))
-		t.Executors[target.Kind].Execute(t.ctx, target.Name, steps)
+		l.metrics.batchSize.WithLabelValues(kind).Observe(float64(len(batch)))
+		l.Executors[target.Kind].Execute(l.ctx, target.Name, steps)
 	}
 }
 
@@ -88,17 +88,17 @@ var interruptions = map[State]*Failure{
 		"Berth stopped during this operation; it is safe to send it again"),
 }
 
-func (t *leader) repair(target Target, inherited []*Ticket) {
-	if repairer, ok := t.Executors[target.Kind].(Repairer); ok {
-		repairer.Repair(t.ctx, target.Name, func(ids []string, outcome Outcome) {
-			t.finish(slices.DeleteFunc(slices.Clone(inherited), func(ticket *Ticket) bool {
+func (l *leader) repair(target Target, inherited []*Ticket) {
+	if repairer, ok := l.Executors[target.Kind].(Repairer); ok {
+		repairer.Repair(l.ctx, target.Name, func(ids []string, outcome Outcome) {
+			l.finish(slices.DeleteFunc(slices.Clone(inherited), func(ticket *Ticket) bool {
 				return !slices.Contains(ids, ticket.ID) || ticket.Operation().Finished()
 			}), outcome)
 		})
 	}
 	each(inherited, len(inherited), func(ticket *Ticket) {
 		if operation := ticket.Operation(); !operation.Finished() {
-			t.finish([]*Ticket{ticket}, Outcome{Failure: interruptions[operation.State]})
+			l.finish([]*Ticket{ticket}, Outcome{Failure: interruptions[operation.State]})
 		}
 	})
 }

@@ -37,7 +37,8 @@ var misbehaviours = map[string]http.HandlerFunc{
 	"answers 502":       says(http.StatusBadGateway, "<h1>Bad Gateway</h1>"),
 	"answers HTML":      says(http.StatusOK, "<html>Welcome!</html>"),
 	"answers nothing":   says(http.StatusOK, "{}"),
-	"has wrong types":   says(http.StatusOK, `{"volume": 7, "flavor": [], "token": "x", "services": {}, "pools": [null], "resource_providers": [3]}`),
+	"has wrong types": says(http.StatusOK, `{"volume": 7, "flavor": [], "token": "x",
+		"services": {}, "pools": [null], "resource_providers": [3]}`),
 }
 
 // probe is a request that no cache can answer.

@@ -26,15 +26,17 @@ const (
 
 // answers holds a cloud of one host, by patterns of paths. ID stands for a path's last part.
 var answers = map[string]string{
-	"/compute/v2.1/os-services":           `{"services": [{"host": "h0", "status": "enabled", "state": "up"}]}`,
-	"/compute/v2.1/os-hypervisors/detail": `{"hypervisors": [{"id": "` + provider + `", "hypervisor_hostname": "h0", "service": {"host": "h0"}}]}`,
-	"/compute/v2.1/os-aggregates":         `{"aggregates": []}`,
-	"/compute/v2.1/os-server-groups":      `{"server_groups": []}`,
-	"/compute/v2.1/os-migrations":         `{"migrations": []}`,
-	"/compute/v2.1/servers/detail":        `{"servers": []}`,
-	"/compute/v2.1/flavors/*":             `{"flavor": ` + fakeFlavor + `}`,
+	"/compute/v2.1/os-services": `{"services": [{"host": "h0", "status": "enabled", "state": "up"}]}`,
+	"/compute/v2.1/os-hypervisors/detail": `{"hypervisors": [
+		{"id": "` + provider + `", "hypervisor_hostname": "h0", "service": {"host": "h0"}}]}`,
+	"/compute/v2.1/os-aggregates":    `{"aggregates": []}`,
+	"/compute/v2.1/os-server-groups": `{"server_groups": []}`,
+	"/compute/v2.1/os-migrations":    `{"migrations": []}`,
+	"/compute/v2.1/servers/detail":   `{"servers": []}`,
+	"/compute/v2.1/flavors/*":        `{"flavor": ` + fakeFlavor + `}`,
 
-	"/placement/resource_providers":     `{"resource_providers": [{"uuid": "` + provider + `", "root_provider_uuid": "` + provider + `", "generation": 1}]}`,
+	"/placement/resource_providers": `{"resource_providers": [
+		{"uuid": "` + provider + `", "root_provider_uuid": "` + provider + `", "generation": 1}]}`,
 	"/placement/resource_providers/*/*": `{"inventories": ` + fakeClasses + `, "traits": [], "aggregates": [], "allocations": {}}`,
 	"/placement/allocation_candidates":  `{"provider_summaries": {"` + provider + `": {"resources": ` + fakeClasses + `, "traits": []}}}`,
 

@@ -120,7 +120,8 @@ func (h *history) awaitProgress(t *testing.T, replicas []*berthtest.Server) {
 		goals = append(goals, count(replica)+30)
 	}
 	for i, replica := range replicas {
-		require.Eventually(t, func() bool { return count(replica) >= goals[i] }, berthtest.Patience, 10*time.Millisecond, "replica %d is stuck", i)
+		require.Eventually(t, func() bool { return count(replica) >= goals[i] },
+			berthtest.Patience, 10*time.Millisecond, "replica %d is stuck", i)
 	}
 }
 

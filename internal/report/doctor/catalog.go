@@ -29,7 +29,8 @@ func (d Doctor) checkCatalog(ctx context.Context, r *Report) (usable bool) {
 	}
 	nova, err := d.Session.NovaURL(ctx)
 	if err == nil && d.leadsToBerth(ctx, nova.String()) {
-		r.note(name, Failed, "Berth's address for Nova leads back to Berth: set boot_api.nova_url to Nova's own endpoint")
+		r.note(name, Failed,
+			"Berth's address for Nova leads back to Berth: set boot_api.nova_url to Nova's own endpoint")
 		return false
 	}
 	if lacking != nil {
@@ -71,7 +72,8 @@ func (d Doctor) regionsOfBerth(ctx context.Context, catalog []tokens.CatalogEntr
 		}
 	}
 	var mu sync.Mutex
-	_ = wait.Each(ctx, concurrentProbes, slices.Collect(maps.Keys(placesOf)), func(ctx context.Context, url string) error {
+	urls := slices.Collect(maps.Keys(placesOf))
+	_ = wait.Each(ctx, concurrentProbes, urls, func(ctx context.Context, url string) error {
 		if d.leadsToBerth(ctx, url) {
 			mu.Lock()
 			defer mu.Unlock()

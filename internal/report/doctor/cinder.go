@@ -3,7 +3,6 @@ package doctor
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/v1"
 
@@ -11,6 +10,7 @@ import (
 	openstacksource "github.com/berth/berth/hoststate/openstack"
 	"github.com/berth/berth/internal/config/oslo"
 	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/support/texts"
 )
 
 // checkVolumeHosts looks at any one volume, since Cinder's policy is the same for all.
@@ -58,7 +58,7 @@ func schedulerFilters(files []string) (filters []string, _ error) {
 		}
 		for _, entry := range entries {
 			if entry.Section == oslo.DefaultSection && entry.Key == "scheduler_default_filters" {
-				filters = strings.Fields(strings.ReplaceAll(entry.Value, ",", " "))
+				filters = texts.List(entry.Value)
 			}
 		}
 	}

@@ -47,7 +47,8 @@ func (k Kubernetes) checkLonghorn(ctx context.Context, r *Report) {
 		return
 	}
 	if len(found.Items) == 0 {
-		r.note("Longhorn", Failed, "it has no settings in the namespace %s; set source.longhorn_namespace", k.LonghornNamespace)
+		r.note("Longhorn", Failed, "it has no settings in the namespace %s; set source.longhorn_namespace",
+			k.LonghornNamespace)
 		return
 	}
 	settings := map[string]string{}
@@ -73,7 +74,8 @@ func (r *Report) checkLonghornVersion(text string) {
 	case running.LessThan(oldestLonghorn):
 		r.note(name, Warning, "%s is older than %s, and has no strict-local volumes; upgrade it", text, oldestLonghorn)
 	case version.MajorMinor(running.Major(), running.Minor()).GreaterThan(newestLonghorn):
-		r.note(name, Warning, "%s is newer than %s, whose rules Berth follows; look for a newer Berth", text, newestLonghorn)
+		r.note(name, Warning, "%s is newer than %s, whose rules Berth follows; look for a newer Berth",
+			text, newestLonghorn)
 	default:
 		r.note(name, OK, "%s", text)
 	}
@@ -108,7 +110,8 @@ func (r *Report) checkClasses(classes []storageClass, standard string) {
 		if class.Provisioner != longhornDriver {
 			continue
 		}
-		mode := cmp.Or(class.Metadata.Annotations["berth/data-locality"], class.Parameters["dataLocality"], standard, "disabled")
+		mode := cmp.Or(class.Metadata.Annotations["berth/data-locality"], class.Parameters["dataLocality"],
+			standard, "disabled")
 		switch {
 		case mode == "disabled":
 			ignored = append(ignored, class.Metadata.Name)

@@ -23,8 +23,8 @@ const (
 	ProbeReason = "node(s) were kept from the doctor's probe (Berth)"
 
 	ownScheduler = "berth-scheduler"
-	// neglect is how long a running scheduler may take to look at a pod.
-	neglect = time.Minute
+	// maxPendingTime is how long a running scheduler may take to look at a pod.
+	maxPendingTime = time.Minute
 )
 
 // IsProbe reports whether a pod of this name is the doctor's.
@@ -62,7 +62,7 @@ type podCondition struct {
 	Message string `json:"message"`
 }
 
-// verdict is the scheduler's word on the pod. Its Type is empty until there is one.
+// verdict is the pod's PodScheduled condition. Its Type is empty until there is one.
 func (p *pod) verdict() podCondition {
 	for _, condition := range p.Status.Conditions {
 		if condition.Type == "PodScheduled" {
@@ -89,7 +89,8 @@ func (k Kubernetes) checkScheduler(ctx context.Context, r *Report) {
 		return
 	}
 	defer func() {
-		if err := k.send(context.WithoutCancel(ctx), podsIn(k.Client.Delete(), k.Namespace).Name(called), nil, nil); err != nil {
+		deletion := podsIn(k.Client.Delete(), k.Namespace).Name(called)
+		if err := k.send(context.WithoutCancel(ctx), deletion, nil, nil); err != nil {
 			r.note("probe", Warning, "delete the pod %s/%s yourself: %v", k.Namespace, called, err)
 		}
 	}()
@@ -119,7 +120,8 @@ func (r *Report) judgeProbe(scheduler string, seen *pod, waited time.Duration) {
 		r.note(name, Untested, "%s had no node to offer Berth: %s", scheduler, verdict.Message)
 	default:
 		if judged, all := nodesJudged(verdict.Message); judged < all {
-			r.note(name, Warning, "%s calls Berth, but with a sample of %d of the %d nodes; set percentageOfNodesToScore: 100",
+			r.note(name, Warning,
+				"%s calls Berth, but with a sample of %d of the %d nodes; set percentageOfNodesToScore: 100",
 				scheduler, judged, all)
 		} else {
 			r.note(name, OK, "%s called Berth just now, and heeded its answer", scheduler)
@@ -158,7 +160,7 @@ func (k Kubernetes) checkWaitingPods(ctx context.Context, r *Report) {
 			(strings.Contains(verdict.Message, "/extender/") || strings.HasPrefix(verdict.Message, "Berth: ")):
 			r.note(name, Failed, "%s cannot place %s: %s", p.Spec.SchedulerName, key, verdict.Message)
 			return
-		case p.Spec.SchedulerName == ownScheduler && verdict.Type == "" && time.Since(p.Metadata.Created) > neglect:
+		case p.Spec.SchedulerName == ownScheduler && verdict.Type == "" && time.Since(p.Metadata.Created) > maxPendingTime:
 			r.note(name, Failed, "%s has not looked at %s for over a minute; see that it runs", ownScheduler, key)
 			return
 		}
@@ -188,7 +190,8 @@ func (k Kubernetes) checkWebhook(ctx context.Context, r *Report) {
 	}
 	if !slices.ContainsFunc(found.Items, func(c webhookConfiguration) bool {
 		for _, hook := range c.Webhooks {
-			if service := hook.ClientConfig.Service; service.Namespace == k.Namespace && service.Path == "/webhook/pods" {
+			service := hook.ClientConfig.Service
+			if service.Namespace == k.Namespace && service.Path == "/webhook/pods" {
 				return true
 			}
 		}
@@ -196,14 +199,16 @@ func (k Kubernetes) checkWebhook(ctx context.Context, r *Report) {
 	}) {
 		return
 	}
-	_, manifest := probe(standard, map[string]any{"name": "data", "persistentVolumeClaim": map[string]any{"claimName": "probe"}})
+	volume := map[string]any{"name": "data", "persistentVolumeClaim": map[string]any{"claimName": "probe"}}
+	_, manifest := probe(standard, volume)
 	var admitted pod
 	switch err := k.send(ctx, podsIn(k.Client.Post(), namespace).Param("dryRun", "All"), manifest, &admitted); {
 	case err != nil:
 		r.note(name, Untested, "a dry run in the namespace %s was refused: %v", namespace, err)
 	case admitted.Spec.SchedulerName == standard:
-		r.note(name, Warning, "it left a pod in the namespace %s to the default scheduler. Unless that namespace is exempt, "+
-			`the API server's calls fail, and its log says "failing open"`, namespace)
+		r.note(name, Warning, "it left a pod in the namespace %s to the default scheduler. "+
+			`Unless that namespace is exempt, the API server's calls fail, and its log says "failing open"`,
+			namespace)
 	default:
 		r.note(name, OK, "the API server calls it, and it names %s", admitted.Spec.SchedulerName)
 	}

@@ -76,7 +76,9 @@ func (k Kubernetes) allows(ctx context.Context, account string, wanted right) (b
 	kind, spec := "selfsubjectaccessreviews", map[string]any{"resourceAttributes": wanted}
 	if account != "" {
 		kind, spec["user"] = "subjectaccessreviews", "system:serviceaccount:"+k.Namespace+":"+account
-		spec["groups"] = []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + k.Namespace}
+		spec["groups"] = []string{
+			"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + k.Namespace,
+		}
 	}
 	var review struct {
 		Status struct {
@@ -112,8 +114,8 @@ func (k Kubernetes) subject(ctx context.Context) (account, description string, _
 	if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
 		return serviceAccount, "the service account " + k.Namespace + "/" + serviceAccount, err
 	}
-	almighty, err := k.allows(ctx, "", right{Verb: "*", Group: "*", Resource: "*"})
-	if almighty {
+	clusterAdmin, err := k.allows(ctx, "", right{Verb: "*", Group: "*", Resource: "*"})
+	if clusterAdmin {
 		err = fmt.Errorf("there is no service account %s/%s, and the kubeconfig's user may do anything; "+
 			"give Berth's --namespace, or its own kubeconfig", k.Namespace, serviceAccount)
 	}

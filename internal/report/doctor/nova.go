@@ -67,7 +67,8 @@ func (r *Report) judge(p pinning, answer *boot.Answer, flavor string, asAdmin bo
 		(strings.Contains(message, flavor) || strings.Contains(message, "berth-doctor.invalid"))
 	switch {
 	case allowed && asAdmin:
-		r.note(p.check, Untested, "an admin may name a host; give --member-cloud to test that Berth may do so for a member")
+		r.note(p.check, Untested,
+			"an admin may name a host; give --member-cloud to test that Berth may do so for a member")
 	case allowed:
 		r.note(p.check, OK, "Berth may name a host in a member's boot")
 	case answer.Status == http.StatusForbidden && strings.Contains(message, p.rule):

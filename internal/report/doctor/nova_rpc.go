@@ -21,7 +21,7 @@ type NovaRPC struct {
 	Delegated []string
 }
 
-// forServing is how bad a fault is that only serving suffers from.
+// forServing is the status of a fault that matters only in serve mode.
 func (n *NovaRPC) forServing() Status {
 	if n.Broker.Shadow {
 		return Warning
@@ -29,7 +29,7 @@ func (n *NovaRPC) forServing() Status {
 	return Failed
 }
 
-// checkFilters warns a shadow. With serve, such settings do not even load.
+// checkFilters warns of delegated filters in shadow mode. In serve mode such settings do not even load.
 func (n *NovaRPC) checkFilters(r *Report) {
 	if len(n.Delegated) == 0 || !n.Broker.Shadow {
 		r.note("filters", OK, "none is left to nova-scheduler")

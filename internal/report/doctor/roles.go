@@ -11,14 +11,16 @@ import (
 func (r *Report) checkAccess(access config.Access) {
 	const name = "access"
 	unscoped := func(entries []string, roles ...string) string {
-		at := slices.IndexFunc(entries, func(entry string) bool { return slices.Contains(roles, strings.ToLower(entry)) })
+		at := slices.IndexFunc(entries, func(entry string) bool {
+			return slices.Contains(roles, strings.ToLower(entry))
+		})
 		if at < 0 {
 			return ""
 		}
 		return entries[at]
 	}
-	if role := unscoped(slices.Concat(access.Schedule, access.Read, access.Admin), "reader", "member",
-		"manager"); role != "" {
+	all := slices.Concat(access.Schedule, access.Read, access.Admin)
+	if role := unscoped(all, "reader", "member", "manager"); role != "" {
 		r.note(name, Warning, "the access settings admit the %s of any project; write %[1]s@system or %[1]s@PROJECT_ID",
 			role)
 	} else if unscoped(access.Admin, "service") != "" {

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +15,7 @@ import (
 
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/support/certs"
 	"github.com/berth/berth/internal/support/texts"
 )
 
@@ -77,7 +76,7 @@ func missingShimLines(conf config.ConfLookup) (missing []string) {
 	return missing
 }
 
-// callAsShim puts an empty question, which Berth answers with 400 only to a caller that it admits.
+// callAsShim sends an empty request, which Berth answers with 400 only to a caller that it admits.
 func callAsShim(ctx context.Context, conf config.ConfLookup) error {
 	secure, err := shimTLS(conf)
 	if err != nil {
@@ -125,12 +124,11 @@ func shimTLS(conf config.ConfLookup) (*tls.Config, error) {
 	secure := &tls.Config{MinVersion: tls.VersionTLS12}
 	secure.InsecureSkipVerify, _ = texts.Bool(conf.Last(shimSection, "insecure"))
 	if file := conf.Last(shimSection, "cafile"); file != "" {
-		authorities, err := os.ReadFile(file)
+		authorities, err := certs.ReadPool(file)
 		if err != nil {
 			return nil, err
 		}
-		secure.RootCAs = x509.NewCertPool()
-		secure.RootCAs.AppendCertsFromPEM(authorities) // With none, the call fails.
+		secure.RootCAs = authorities
 	}
 	if file := conf.Last(shimSection, "certfile"); file != "" {
 		own, err := tls.LoadX509KeyPair(file, cmp.Or(conf.Last(shimSection, "keyfile"), file))

@@ -107,7 +107,7 @@ func (e Explainer) Explain(ctx context.Context, of string) (*Explanation, error)
 		x.JudgedNow = e.judge(ctx, server)
 	}
 	x.correctPlaced()
-	warnings, err := e.stateOfData(ctx, server)
+	warnings, err := e.volumeWarnings(ctx, server)
 	for _, warning := range warnings {
 		x.Warnings = append(x.Warnings, warning.Message)
 	}
@@ -123,11 +123,12 @@ func (x *Explanation) read(log *decisions.View, query decisions.Query) {
 
 // lacksReason reports whether there is no decision on the server itself, or it has failed and the newest was no refusal.
 func (x *Explanation) lacksReason() bool {
-	return !slices.ContainsFunc(x.Decisions, func(r *decisions.Record) bool { return r.Request.VolumeOperation == "" }) ||
+	onServer := func(r *decisions.Record) bool { return r.Request.VolumeOperation == "" }
+	return !slices.ContainsFunc(x.Decisions, onServer) ||
 		x.Decisions[0].Outcome == decisions.Placed && (x.Server.Status == statusError || x.Server.FailedAction != "")
 }
 
-// correctPlaced keeps a boot that never came to a host from passing for placed.
+// correctPlaced shows a placed boot as failed if its server never reached a host.
 func (x *Explanation) correctPlaced() {
 	if x.Server.Status != statusError || x.Server.Host != "" {
 		return

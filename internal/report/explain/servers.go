@@ -29,7 +29,9 @@ func (n Nova) Named(ctx context.Context, name string) ([]string, error) {
 }
 
 // named quotes the name, which Nova takes for a regular expression and may match in any case.
-func named(ctx context.Context, session *openstack.Session, name string, filters map[string]string) (ids []string, _ error) {
+func named(
+	ctx context.Context, session *openstack.Session, name string, filters map[string]string,
+) (ids []string, _ error) {
 	query := session.Nova("servers").With("all_tenants", "True").With("name", "^"+regexp.QuoteMeta(name)+"$")
 	for key, value := range filters {
 		query = query.With(key, value)
@@ -49,15 +51,10 @@ func (n Nova) Server(ctx context.Context, id string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	query := n.Session.Nova("servers", id)
-	if s.Hints != nil {
-		query = query.At("2.96")
-	}
 	more, err := openstack.Get[struct {
 		Fault  struct{ Message string }
 		Groups []string `json:"server_groups"`
-		Zone   string   `json:"pinned_availability_zone"`
-	}](ctx, query, "server")
+	}](ctx, n.Session.Nova("servers", id), "server")
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +62,9 @@ func (n Nova) Server(ctx context.Context, id string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if request.AvailabilityZone = more.Zone; s.Hints == nil && s.Host == "" {
+	if s.PinnedZone != nil {
+		request.AvailabilityZone = *s.PinnedZone
+	} else if s.Host == "" {
 		request.AvailabilityZone = s.AvailabilityZone // With no host it is the one that was asked for.
 	}
 	if len(more.Groups) > 0 {
@@ -128,7 +127,9 @@ type Offline struct{ Ledger *boot.Ledger }
 
 // Named is [Servers.Named].
 func (o Offline) Named(ctx context.Context, name string) (ids []string, _ error) {
-	found, err := o.Ledger.Servers(ctx, "", "", scheduler.MaxClaimsPage, func(s boot.Server) bool { return s.Name == name })
+	found, err := o.Ledger.Servers(ctx, "", "", scheduler.MaxClaimsPage, func(s boot.Server) bool {
+		return s.Name == name
+	})
 	for _, server := range found {
 		ids = append(ids, server.ID)
 	}

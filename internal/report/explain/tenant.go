@@ -30,7 +30,11 @@ func (e Explainer) Own(ctx context.Context, projectID, of string) (*OwnRefusals,
 	ids, err := e.Names.IDs(ctx, projectID, of)
 	own.Refusals = log.OwnRefusals(decisions.Query{ProjectID: projectID, Name: of, NamedIDs: ids}, maxOwnRefusals)
 	if own.Refusals == nil {
-		own.JudgedNow = e.judgeOwn(ctx, projectID, append(ids[:len(ids):len(ids)], of)[0])
+		id := of
+		if len(ids) > 0 {
+			id = ids[0]
+		}
+		own.JudgedNow = e.judgeOwn(ctx, projectID, id)
 	}
 	switch {
 	case own.Refusals != nil || own.JudgedNow != nil:

@@ -49,7 +49,7 @@ func (e Explainer) Evacuating(ctx context.Context, serverID string) ([]Warning, 
 	return warnings, err
 }
 
-func (e Explainer) stateOfData(ctx context.Context, server *Server) ([]Warning, error) {
+func (e Explainer) volumeWarnings(ctx context.Context, server *Server) ([]Warning, error) {
 	if server.Host == "" {
 		return nil, nil
 	}

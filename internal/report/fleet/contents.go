@@ -68,7 +68,8 @@ func NewContents(sources Sources) *Contents {
 	return &Contents{Sources: sources, listings: cache.New[listing](cachedHosts)}
 }
 
-// AddTo gives a host up to limit volumes, and tells more of its servers. In an outage of the cloud the host keeps the rest.
+// AddTo gives a host up to limit volumes, and fills in its servers' names and whether they are away.
+// If the cloud fails, it sets VolumesError.
 func (c *Contents) AddTo(ctx context.Context, host *Host, limit int) {
 	ctx, cancel := context.WithTimeout(ctx, listingWait)
 	defer cancel()
@@ -114,7 +115,7 @@ func (c *Contents) listVolumes(ctx context.Context, host string) (volumes []Volu
 	if err != nil {
 		return nil, err
 	}
-	// Kubernetes lists all its volumes, and claims wait while the state is lent.
+	// Kubernetes lists all its volumes, and claims wait while the state is read.
 	for some := range slices.Chunk(listed, 512) {
 		if err := c.State.View(func(snapshot *hoststate.Snapshot) {
 			for i := range some {

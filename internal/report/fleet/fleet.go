@@ -11,7 +11,7 @@ import (
 	"github.com/berth/berth/hoststate"
 )
 
-// Viewer lends the host state. [scheduler.Scheduler] is one.
+// Viewer calls read with the host state, under a lock. [scheduler.Scheduler] is one.
 type Viewer interface {
 	View(read func(*hoststate.Snapshot)) error
 }
@@ -93,8 +93,8 @@ type row struct {
 	ram, cpu, pool Percent
 }
 
-// Summarize lists the hosts by zone and name. Claims wait while the state is lent,
-// so it is only copied then.
+// Summarize lists the hosts by zone and name. Claims wait while the state is read,
+// so it sorts afterwards.
 func Summarize(from Viewer) (*Overview, error) {
 	var overview Overview
 	var rows []row
@@ -130,7 +130,8 @@ func (t *Totals) count(h *hoststate.Host) row {
 		fullest = max(fullest, use.percent())
 	}
 	return row{
-		name: h.Name, zone: h.Zones[0], enabled: h.Enabled, up: h.Up, ram: ram.percent(), cpu: cpu.percent(), pool: fullest,
+		name: h.Name, zone: h.Zones[0], enabled: h.Enabled, up: h.Up,
+		ram: ram.percent(), cpu: cpu.percent(), pool: fullest,
 	}
 }
 

@@ -10,7 +10,8 @@ import (
 func (m *Metrics) EtcdSpace(read func() *store.Space) {
 	m.Registry.MustRegister(prometheus.CollectorFunc(func(to chan<- prometheus.Metric) {
 		gauge := func(name, help string, value int64) {
-			to <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, nil), prometheus.GaugeValue, float64(value))
+			desc := prometheus.NewDesc(name, help, nil, nil)
+			to <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value))
 		}
 		space, full := read(), int64(0)
 		if space == nil {

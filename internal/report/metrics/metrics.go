@@ -1,5 +1,5 @@
 // Package metrics holds the Prometheus metrics of the scheduling service.
-// docs/api.md lists them. No label holds a host, project or instance.
+// docs/monitoring.md lists them. No label holds a host, project or instance.
 package metrics
 
 import (
@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/berth/berth/internal/openstack"
+	"github.com/berth/berth/internal/report/decisions"
 	"github.com/berth/berth/internal/scheduler"
 )
 
@@ -30,7 +31,7 @@ type Metrics struct {
 // From a decision on a small cloud to a call that times out.
 var seconds = []float64{.00005, .0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30}
 
-const placed, needsRestart = "placed", "needs_restart"
+const needsRestart = "needs_restart"
 
 // New returns a registry that also has the Go runtime's and the process's metrics.
 func New() *Metrics {
@@ -51,7 +52,8 @@ func New() *Metrics {
 		removed:        counter("berth_filter_hosts_removed_total", "Hosts that a filter removed.", "filter"),
 		calls: counter("berth_cloud_calls_total", "Attempts at calls to OpenStack, by service and outcome.",
 			"service", "outcome"),
-		callSeconds: timer("berth_cloud_call_duration_seconds", "Time of one attempt at a call to OpenStack.", "service"),
+		callSeconds: timer("berth_cloud_call_duration_seconds",
+			"Time of one attempt at a call to OpenStack.", "service"),
 		refreshSeconds: timer("berth_host_state_refresh_duration_seconds",
 			"Time of a refresh from a live source, by outcome.", "outcome"),
 		reloads: counter("berth_config_reloads_total", "Reloads of the configuration, by outcome.", "outcome"),
@@ -67,7 +69,7 @@ func New() *Metrics {
 // startAtZero lets a rate see the first event of the series that alerts watch.
 func (m *Metrics) startAtZero() {
 	for _, outcome := range []scheduler.Code{
-		placed, scheduler.NoValidHost, scheduler.Unavailable, scheduler.QueueFull, scheduler.Internal,
+		decisions.Placed, scheduler.NoValidHost, scheduler.Unavailable, scheduler.QueueFull, scheduler.Internal,
 	} {
 		m.decisions.WithLabelValues(string(outcome), "false")
 	}
@@ -98,11 +100,7 @@ func (m *Metrics) Request(route string, status int, took time.Duration) {
 
 // Decision counts a call to the scheduler, from whichever front door.
 func (m *Metrics) Decision(o scheduler.Outcome) {
-	outcome := placed
-	if o.Err != nil {
-		outcome = string(o.Err.Code)
-	}
-	m.decisions.WithLabelValues(outcome, strconv.FormatBool(o.Request.DryRun)).Inc()
+	m.decisions.WithLabelValues(decisions.OutcomeOf(o), strconv.FormatBool(o.Request.DryRun)).Inc()
 	m.decisionSeconds.Observe(o.Took.Seconds())
 	if o.Decision == nil {
 		return
