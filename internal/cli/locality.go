@@ -68,6 +68,10 @@ func printLocality(w io.Writer, report *locality.Report) {
 		sum.Servers, sum.ServersAway, cell(report.ObservedAt))
 	fmt.Fprintf(w, "Volumes: %s away, %s local, %s shared, %s unmapped.\n",
 		hoststate.GB(sum.AwayGB), hoststate.GB(sum.LocalGB), hoststate.GB(sum.SharedGB), hoststate.GB(sum.UnmappedGB))
+	if sum.DisabledGB > 0 {
+		fmt.Fprintf(w, "Another %s is on other hosts, but has the locality mode disabled; --all lists it.\n",
+			hoststate.GB(sum.DisabledGB))
+	}
 }
 
 func volumePlaces(s locality.Server) (places []string) {

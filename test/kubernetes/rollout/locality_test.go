@@ -47,6 +47,7 @@ func TestTheLocalityReportListsPods(t *testing.T) {
 	out, err := command.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	assert.Regexp(t, `default/far +- +a +2 GB +b, ?c`, string(out))
+	assert.Contains(t, string(out), "Another 4 GB is on other hosts")
 }
 
 // stray is a stateful set for Berth's scheduler, whose volume of the same name is on node b.
