@@ -1,11 +1,14 @@
 package api
 
 import (
+	"errors"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/internal/scheduler"
+	"github.com/berth/berth/internal/support/jsonlist"
 )
 
 // ScheduleRequest is the body of POST /v1/schedule. A null field is an absent one.
@@ -34,9 +37,13 @@ type ScheduleRequest struct {
 
 type hostNames []string
 
-// UnmarshalJSONFrom does what the library would. It stays because it is a released name.
-func (h *hostNames) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
-	return json.UnmarshalDecode(decoder, (*[]string)(h))
+// UnmarshalJSONFrom is quicker than the library's own, as a list may name every host.
+func (h *hostNames) UnmarshalJSONFrom(decoder *jsontext.Decoder) (err error) {
+	*h, err = jsonlist.Strings(decoder, maxValues)
+	if errors.Is(err, jsonlist.ErrNotList) || errors.Is(err, jsonlist.ErrNotString) {
+		return &json.SemanticError{JSONPointer: decoder.StackPointer(), Err: wrongForm(err.Error())}
+	}
+	return err
 }
 
 type flavorField struct {

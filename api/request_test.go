@@ -117,6 +117,10 @@ var badRequests = []struct{ body, message string }{
 	{small(`"volumes": [{"id": "v?all_tenants=1"}]`), "volumes[0].id must be an id"},
 	{small(`"locality": "near"`), "locality must be strict-local, best-effort or disabled"},
 	{small(`"ignore_hosts": "node1"`), "ignore_hosts: must be a list"},
+	{small(`"hosts": "a"`), "hosts: must be a list"},
+	{small(`"hosts": {}`), "hosts: must be a list"},
+	{small(`"hosts": ["a", 1]`), "hosts[1]: must be a string"},
+	{small(`"hosts": ["a", ["b"]]`), "hosts[1]: must be a string"},
 	{small(`"hosts": ["a", ""]`), "hosts[1]: must be a name"},
 }
 

@@ -32,7 +32,7 @@ func (s Shim) compare(ctx context.Context, q *shimQuestion) (*shimAnswer, error)
 	case decision == nil:
 		return own, nil
 	default:
-		answer.Shadow, answer.Preferred = decision.Likeness(q.NovaChoice), own.Preferred
+		answer.Shadow, answer.Preferred = decision.CompareWithNova(q.NovaChoice), own.Preferred
 	}
 	s.Compared(answer.Shadow)
 	Note(ctx, slog.String("shadow", answer.Shadow), slog.String("nova_choice", q.NovaChoice))

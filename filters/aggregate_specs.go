@@ -19,7 +19,8 @@ func aggregateSpecs(_ context.Context, req *hoststate.Request) (Check, error) {
 	}
 	var specs []spec
 	for key, value := range req.Flavor.ExtraSpecs {
-		if key, scoped := strings.CutPrefix(key, "aggregate_instance_extra_specs:"); scoped || !strings.Contains(key, ":") {
+		key, scoped := strings.CutPrefix(key, "aggregate_instance_extra_specs:")
+		if scoped || !strings.Contains(key, ":") {
 			specs = append(specs, spec{key, specmatch.Parse(value)})
 		}
 	}
@@ -30,7 +31,9 @@ func aggregateSpecs(_ context.Context, req *hoststate.Request) (Check, error) {
 		return strings.Compare(a.key+" "+a.want.String(), b.key+" "+b.want.String())
 	})
 	unmet := func(h *hoststate.Host) int {
-		return slices.IndexFunc(specs, func(s spec) bool { return !slices.ContainsFunc(h.Metadata[s.key], s.want.Matches) })
+		return slices.IndexFunc(specs, func(s spec) bool {
+			return !slices.ContainsFunc(h.Metadata[s.key], s.want.Matches)
+		})
 	}
 	return facetCheck{
 		facet:  hoststate.FacetAggregates,

@@ -125,7 +125,8 @@ func lookupAttribute(path []string) (attribute, error) {
 	case name == "cpu_info":
 		return fromHypervisor(hoststate.FactCPUInfo, func(h *hoststate.Host) any { return cpuInfo(h, rest) }), nil
 	case name == "stats":
-		return attribute{facts: facts{hoststate.FactStats}, value: func(h *hoststate.Host) any { return stat(h, rest) }}, nil
+		value := func(h *hoststate.Host) any { return stat(h, rest) }
+		return attribute{facts: facts{hoststate.FactStats}, value: value}, nil
 	case slices.Equal(path, []string{"service", "host"}):
 		return attributes["host"], nil
 	case slices.Equal(path, []string{"service", "disabled"}):

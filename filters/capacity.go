@@ -45,6 +45,11 @@ func (c *capacityCheck) Bind(s *hoststate.Snapshot) error {
 func (c *capacityCheck) Passes(h *hoststate.Host) bool   { return packing.Fits(h, c.needs) }
 func (c *capacityCheck) Reason(h *hoststate.Host) string { return packing.WhyNot(h, c.needs) }
 
+// KeepSureToPass spares the scheduler packing any host but those that are nearly full.
+func (c *capacityCheck) KeepSureToPass(s *hoststate.Snapshot, set *hoststate.Set) {
+	packing.KeepRoomy(s, set, c.needs)
+}
+
 func (c *capacityCheck) Lacks(h *hoststate.Host) (float64, string) {
 	if len(c.needs) != 1 {
 		return 0, ""

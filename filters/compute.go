@@ -20,10 +20,11 @@ func byStatus(passes func(*hoststate.Host) bool) Filter {
 		}
 		return "is down"
 	}
+	var check Check = facetCheck{facet: hoststate.FacetStatus, passes: passes, reason: reason}
 	return func(_ context.Context, req *hoststate.Request) (Check, error) {
 		if req.AnyStatus {
 			return nil, nil
 		}
-		return facetCheck{facet: hoststate.FacetStatus, passes: passes, reason: reason}, nil
+		return check, nil
 	}
 }

@@ -15,22 +15,22 @@ import (
 // computeCapabilities keeps the hosts whose attributes satisfy the flavor's
 // extra specs: those under "capabilities:", and unscoped ones that name an attribute or a statistic.
 func computeCapabilities(_ context.Context, req *hoststate.Request) (Check, error) {
-	var check capabilitiesCheck
+	var wanted []capability
 	for key, value := range req.Flavor.ExtraSpecs {
 		path, scoped := strings.CutPrefix(key, "capabilities:")
 		switch {
 		case key == "hw:maxphysaddr_bits":
-			check.wanted = append(check.wanted,
-				capability{path: "cpu_info:maxphysaddr:bits", want: specmatch.Parse(">= " + value)})
+			wanted = append(wanted, capability{path: "cpu_info:maxphysaddr:bits", want: specmatch.Parse(">= " + value)})
 		case scoped || isAttribute(key):
-			check.wanted = append(check.wanted, capability{path: path, want: specmatch.Parse(value)})
+			wanted = append(wanted, capability{path: path, want: specmatch.Parse(value)})
 		case !strings.Contains(key, ":"):
-			check.wanted = append(check.wanted, capability{path: key, want: specmatch.Parse(value), optional: true})
+			wanted = append(wanted, capability{path: key, want: specmatch.Parse(value), optional: true})
 		}
 	}
-	if check.wanted == nil {
+	if wanted == nil {
 		return nil, nil
 	}
+	check := &capabilitiesCheck{wanted: wanted}
 	slices.SortFunc(check.wanted, func(a, b capability) int { return strings.Compare(a.path, b.path) })
 	for i := range check.wanted {
 		c := &check.wanted[i]
@@ -47,7 +47,7 @@ func computeCapabilities(_ context.Context, req *hoststate.Request) (Check, erro
 			check.facts = append(check.facts, c.facts...)
 		}
 	}
-	return &check, nil
+	return check, nil
 }
 
 // statistic matches the names that compute nodes report among their statistics.

@@ -25,11 +25,11 @@ type headroomCheck struct {
 	asked hoststate.Used
 	key   string
 	// hosts is by Host.Index.
-	hosts []standby
+	hosts []evacuationTarget
 }
 
-// standby is a host as a place to evacuate to.
-type standby struct {
+// evacuationTarget is a host as a place to evacuate to.
+type evacuationTarget struct {
 	domain *failureDomain
 	// free is all its room, and most the limit for one instance.
 	free, most hoststate.Used
@@ -48,7 +48,7 @@ type failureDomain struct {
 
 func (c *headroomCheck) Bind(s *hoststate.Snapshot) error {
 	type place struct{ region, domain string }
-	c.hosts = make([]standby, s.All().Blocks()*64)
+	c.hosts = make([]evacuationTarget, s.All().Blocks()*64)
 	regions, shared := map[string]*region{}, map[place]*failureDomain{}
 	for h := range s.Hosts() {
 		at := place{region: h.Zones[0]}
@@ -77,8 +77,9 @@ func (c *headroomCheck) Bind(s *hoststate.Snapshot) error {
 	}
 	if len(shared) == 0 && len(regions) > 0 && c.key != hoststate.DomainHost {
 		return &Refusal{
-			Cause:  "the failure domains are not known",
-			Detail: fmt.Sprintf("planning.failure_domain must be host, zone or a key of aggregates' metadata, and no host has %q", c.key),
+			Cause: "the failure domains are not known",
+			Detail: fmt.Sprintf("planning.failure_domain must be host, zone or a key of aggregates' metadata, "+
+				"and no host has %q", c.key),
 		}
 	}
 	return nil
@@ -112,7 +113,7 @@ func (c *headroomCheck) Passes(h *hoststate.Host) bool {
 	return host.domain.region.reserve() == nil && c.leavesReserve(host) && c.canEvacuate(host.domain)
 }
 
-func (c *headroomCheck) leavesReserve(host *standby) bool {
+func (c *headroomCheck) leavesReserve(host *evacuationTarget) bool {
 	return host.reserved == hoststate.Used{} || plus(host.free, host.reserved, -1).Holds(c.asked) > 0
 }
 

@@ -11,9 +11,9 @@ import (
 type region struct {
 	domains []*failureDomain
 	// hosts has those in service. After reserve, those with the most free memory are first.
-	hosts   []*standby
+	hosts   []*evacuationTarget
 	fitting map[hoststate.Used]*fittingHosts
-	touched []*standby
+	touched []*evacuationTarget
 
 	reserved bool
 	// short is a domain that cannot be evacuated even now.
@@ -22,7 +22,7 @@ type region struct {
 
 // fittingHosts lists the hosts with room for one instance of a size, as far as they have been needed.
 type fittingHosts struct {
-	hosts   []*standby
+	hosts   []*evacuationTarget
 	scanned int
 }
 
@@ -30,8 +30,11 @@ type fittingHosts struct {
 func (r *region) reserve() *failureDomain {
 	if !r.reserved {
 		r.reserved = true
-		slices.SortStableFunc(r.hosts, func(a, b *standby) int { return cmp.Compare(b.free.MemoryMB, a.free.MemoryMB) })
-		if at := slices.IndexFunc(r.domains, func(d *failureDomain) bool { return !r.pack(d, d.sizes, true) }); at >= 0 {
+		slices.SortStableFunc(r.hosts, func(a, b *evacuationTarget) int {
+			return cmp.Compare(b.free.MemoryMB, a.free.MemoryMB)
+		})
+		at := slices.IndexFunc(r.domains, func(d *failureDomain) bool { return !r.pack(d, d.sizes, true) })
+		if at >= 0 {
 			r.short = r.domains[at]
 		}
 	}
@@ -44,7 +47,7 @@ func (r *region) pack(from *failureDomain, sizes hoststate.Sizes, keep bool) boo
 	fits := true
 	for _, c := range sizes {
 		left, possible := c.Count, false
-		r.eachHostFor(c.Size, from, func(host *standby) bool {
+		r.eachHostFor(c.Size, from, func(host *evacuationTarget) bool {
 			if n := min(left, plus(host.free, host.taken, -1).Holds(c.Size)); n > 0 {
 				host.taken, left, r.touched = plus(host.taken, c.Size, n), left-n, append(r.touched, host)
 			}
@@ -68,12 +71,12 @@ func (r *region) pack(from *failureDomain, sizes hoststate.Sizes, keep bool) boo
 }
 
 func (r *region) hasHostFor(size hoststate.Used, outside *failureDomain) (has bool) {
-	r.eachHostFor(size, outside, func(*standby) bool { has = true; return false })
+	r.eachHostFor(size, outside, func(*evacuationTarget) bool { has = true; return false })
 	return has
 }
 
 // eachHostFor visits the hosts outside a domain that have room for one instance, while visit returns true.
-func (r *region) eachHostFor(size hoststate.Used, outside *failureDomain, visit func(*standby) bool) {
+func (r *region) eachHostFor(size hoststate.Used, outside *failureDomain, visit func(*evacuationTarget) bool) {
 	list := r.fitting[size]
 	if list == nil {
 		list = &fittingHosts{}

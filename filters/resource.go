@@ -17,10 +17,11 @@ var (
 
 func resource(class string, room hoststate.Column, unit string) Filter {
 	return func(_ context.Context, req *hoststate.Request) (Check, error) {
-		if req.Resources[class] == 0 {
+		asked := req.Resources[class]
+		if asked == 0 {
 			return nil, nil
 		}
-		return &resourceCheck{class: class, room: room, unit: unit, asked: float64(req.Resources[class])}, nil
+		return &resourceCheck{class: class, room: room, unit: unit, asked: float64(asked)}, nil
 	}
 }
 

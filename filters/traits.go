@@ -3,7 +3,6 @@ package filters
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -14,10 +13,11 @@ import (
 // required traits, lack the forbidden ones, and have room in every resource
 // class that no other filter counts.
 func traits(_ context.Context, req *hoststate.Request) (Check, error) {
-	if _, others := hoststate.Standard(req.Resources); !others && len(req.Flavor.ExtraSpecs)+len(req.Image.Properties) == 0 {
+	classes := hoststate.OtherClasses(req.Resources)
+	if len(classes)+len(req.Flavor.ExtraSpecs)+len(req.Image.Properties) == 0 {
 		return nil, nil
 	}
-	c := &traitsCheck{amounts: req.Resources}
+	c := &traitsCheck{classes: classes, amounts: req.Resources}
 	for i, specs := range []map[string]string{req.Flavor.ExtraSpecs, req.Image.Properties} {
 		for key, value := range specs {
 			trait, isTrait := strings.CutPrefix(key, "trait:")
@@ -32,17 +32,11 @@ func traits(_ context.Context, req *hoststate.Request) (Check, error) {
 			}
 		}
 	}
-	for class := range maps.Keys(req.Resources) {
-		if class != hoststate.ClassVCPU && class != hoststate.ClassMemoryMB && class != hoststate.ClassDiskGB {
-			c.classes = append(c.classes, class)
-		}
-	}
 	if len(c.required)+len(c.forbidden)+len(c.classes) == 0 {
 		return nil, nil
 	}
-	for _, list := range [][]string{c.required, c.forbidden, c.classes} {
-		slices.Sort(list)
-	}
+	slices.Sort(c.required)
+	slices.Sort(c.forbidden)
 	return c, nil
 }
 

@@ -12,19 +12,19 @@ import (
 // the request is strictly tied, by same_host_volume_id or by strict-local.
 func newVolumeAffinity(options Options) (Filter, error) {
 	return func(_ context.Context, req *hoststate.Request) (Check, error) {
-		var check volumeCheck
+		var asked []hoststate.VolumeRequest
 		for _, v := range req.Volumes {
 			if v.Existing != nil && v.Locality == hoststate.StrictLocal {
-				check.asked = append(check.asked, v)
+				asked = append(asked, v)
 			}
 		}
 		switch {
-		case check.asked == nil:
+		case asked == nil:
 			return nil, nil
 		case options.VolumeAffinityEarlyExit:
-			return &earlyVolumeCheck{check}, nil
+			return &earlyVolumeCheck{volumeCheck{asked: asked}}, nil
 		}
-		return &check, nil
+		return &volumeCheck{asked: asked}, nil
 	}, nil
 }
 

@@ -55,8 +55,8 @@ func (c *volumeZoneCheck) Bind(s *hoststate.Snapshot) error {
 		return badRequestf("the volumes are in different availability zones (%s), and cross_az_attach is off",
 			strings.Join(zones, ", "))
 	case asked != "" && asked != zones[0]:
-		return badRequestf("the server is to be in availability zone %s, its volumes are in %s, and cross_az_attach is off",
-			asked, zones[0])
+		return badRequestf("the server is to be in availability zone %s, its volumes are in %s, "+
+			"and cross_az_attach is off", asked, zones[0])
 	default:
 		// This holds for the default zone too: Nova's scheduler lets that pass, but then the attach fails.
 		c.zone = zones[0]

@@ -22,7 +22,8 @@ func TestCopiesShareNothingThatChanges(t *testing.T) {
 	original, want := build(), build()
 	clone, exported := original.Clone(), original.Host("a").Export()
 
-	usage := hoststate.Usage{InstanceID: "one", Resources: map[string]int64{"VGPU": 1, "MEMORY_MB": 9}, ImageProperties: []string{"os=linux"}}
+	usage := hoststate.Usage{InstanceID: "one", Resources: map[string]int64{"VGPU": 1, "MEMORY_MB": 9},
+		ImageProperties: []string{"os=linux"}}
 	original.Return(original.Host("a"), usage)
 	original.Take(original.Host("b"), usage)
 	original.Pool("a@lvm#p").HeldGB, original.Pool("ceph@rbd#p").HeldGB = 5, 5

@@ -69,8 +69,8 @@ type column struct {
 func (c Column) hasPlanes() bool { return c <= RoomDiskGB }
 
 func (c *column) grow() {
-	c.values, c.extents = append(c.values, make([]float64, 64)...), append(c.extents,
-		Extent{atLow: ^uint64(0), atHigh: ^uint64(0)})
+	c.values = append(c.values, make([]float64, 64)...)
+	c.extents = append(c.extents, Extent{atLow: ^uint64(0), atHigh: ^uint64(0)})
 	for n := range c.planes {
 		c.planes[n] = append(c.planes[n], 0)
 	}
@@ -80,8 +80,8 @@ func (c *column) set(index int, value float64, withPlanes bool) {
 	if c.values[index] == value {
 		return
 	}
-	for changed := uint64(max(c.values[index], 0)) ^ uint64(max(value, 0)); withPlanes &&
-		changed != 0; changed &= changed - 1 {
+	changed := uint64(max(c.values[index], 0)) ^ uint64(max(value, 0))
+	for ; withPlanes && changed != 0; changed &= changed - 1 {
 		n := bits.TrailingZeros64(changed)
 		for len(c.planes) <= n {
 			c.planes = append(c.planes, make([]uint64, len(c.extents)))

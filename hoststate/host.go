@@ -31,6 +31,17 @@ func Standard(amounts map[string]int64) (standard Used, others bool) {
 	return standard, rest > 0
 }
 
+// OtherClasses lists, in order, the classes of some amounts that [Standard] leaves out.
+func OtherClasses(amounts map[string]int64) (classes []string) {
+	for class := range amounts {
+		if class != ClassVCPU && class != ClassMemoryMB && class != ClassDiskGB {
+			classes = append(classes, class)
+		}
+	}
+	slices.Sort(classes)
+	return classes
+}
+
 // Resource is a host's inventory and usage of one resource class.
 type Resource struct {
 	Total    int64

@@ -25,7 +25,8 @@ func (r *Request) Size() Used {
 	return size
 }
 
-// Unused is the room that the host has in all, after reserve and ratio. It is negative where the host is over its capacity.
+// Unused is the room that the host has in all, after reserve and ratio.
+// It is negative where the host is over its capacity.
 func (h *Host) Unused() Used {
 	unused := func(r *Resource) int64 { return r.Capacity() - r.Used }
 	return Used{unused(&h.VCPUs), unused(&h.MemoryMB), unused(&h.DiskGB)}

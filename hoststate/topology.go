@@ -57,14 +57,6 @@ type PCIPool struct {
 // IsFree reports whether the CPU may still be pinned.
 func (c *NUMACell) IsFree(cpu int) bool { return c.Dedicated.bit(cpu)&^c.Pinned.bit(cpu) != 0 }
 
-// FreeAmong counts those of some CPUs that may still be pinned.
-func (c *NUMACell) FreeAmong(cpus []int) (free int) {
-	for _, cpu := range cpus {
-		free += c.Dedicated.bit(cpu) &^ c.Pinned.bit(cpu)
-	}
-	return free
-}
-
 // FreeCPUs counts the CPUs that may still be pinned.
 func (c *NUMACell) FreeCPUs() int { return c.Dedicated.lenWithout(c.Pinned) }
 

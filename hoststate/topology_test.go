@@ -60,7 +60,7 @@ func TestCPUSetAsText(t *testing.T) {
 	}
 	for _, text := range []string{"a", "2-1", "-1", "1-", "1--2", "8192", "^"} {
 		_, err := ParseCPUSet(text)
-		assert.Error(t, err, text)
+		assert.ErrorContains(t, err, "is not a CPU or a range of CPUs from 0 to 8191", text)
 	}
 }
 

@@ -12,9 +12,15 @@ const (
 // Builtin returns Berth's own weighers.
 func Builtin() []Definition {
 	return []Definition{
-		{Name: "RAMWeigher", Multiplier: "ram_weight_multiplier", FromZero: true, New: byColumn(hoststate.FreeMemoryMB, "")},
+		{
+			Name: "RAMWeigher", Multiplier: "ram_weight_multiplier", FromZero: true,
+			New: byColumn(hoststate.FreeMemoryMB, ""),
+		},
 		{Name: "CPUWeigher", Multiplier: "cpu_weight_multiplier", FromZero: true, New: byColumn(hoststate.FreeVCPUs, "")},
-		{Name: "DiskWeigher", Multiplier: "disk_weight_multiplier", FromZero: true, New: byColumn(hoststate.FreeDiskMB, "")},
+		{
+			Name: "DiskWeigher", Multiplier: "disk_weight_multiplier", FromZero: true,
+			New: byColumn(hoststate.FreeDiskMB, ""),
+		},
 		{
 			Name: "IoOpsWeigher", Multiplier: "io_ops_weight_multiplier", FromZero: true,
 			New: byColumn(hoststate.NumIOOps, hoststate.FactIOOps),

@@ -31,8 +31,10 @@ func BenchmarkFilterAndPrioritize(b *testing.B) {
 		nodes = append(nodes, n)
 	}
 	claims := map[string]hoststate.VolumeRequest{
-		"replicated": existing(hoststate.BestEffort, names[10], names[2500], names[4999]), "drained": existing(hoststate.BestEffort, "drained"),
-		"first": fresh(hoststate.BestEffort, "first"), "second": fresh(hoststate.BestEffort, "second"), "strict": fresh(hoststate.StrictLocal, "strict"),
+		"replicated": existing(hoststate.BestEffort, names[10], names[2500], names[4999]),
+		"drained":    existing(hoststate.BestEffort, "drained"),
+		"first":      fresh(hoststate.BestEffort, "first"), "second": fresh(hoststate.BestEffort, "second"),
+		"strict": fresh(hoststate.StrictLocal, "strict"),
 	}
 	drained := node("drained", 500)
 	drained.Host.Domains = nodes[0].Host.Domains
@@ -68,7 +70,8 @@ func BenchmarkFilterAndPrioritize(b *testing.B) {
 		b.Cleanup(func() { require.NoError(b, durable.Close()) })
 		huge := fresh(hoststate.StrictLocal, "huge")
 		huge.SizeGB = 5000
-		r := newRig(b, durable, map[string]hoststate.VolumeRequest{"huge": huge}, append(nodes, node("node-a", 5000), node("node-b", 5000))...)
+		r := newRig(b, durable, map[string]hoststate.VolumeRequest{"huge": huge},
+			append(nodes, node("node-a", 5000), node("node-b", 5000))...)
 		with := func(name string) calls {
 			return calls{byName(pod("p", "huge"), append(names[1:], name)...), byName(pod("p", "huge"), name)}
 		}

@@ -18,7 +18,7 @@ import (
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/hoststate"
 	"github.com/berth/berth/hoststate/kubernetes"
-	"github.com/berth/berth/internal/report/doctor"
+	"github.com/berth/berth/internal/report/doctor/probepod"
 	"github.com/berth/berth/internal/scheduler"
 )
 
@@ -82,8 +82,8 @@ func (e *Extender) requestNow(ctx context.Context, pod *kubernetes.Pod, nodes []
 	return e.request(brief, pod, nodes)
 }
 
-// consider returns what filter would offer if no other pod were being bound.
-func (e *Extender) consider(ctx context.Context, request *scheduler.Request) (*scheduler.Offer, error) {
+// bestOffer returns what filter would offer if no other pod were being bound.
+func (e *Extender) bestOffer(ctx context.Context, request *scheduler.Request) (*scheduler.Offer, error) {
 	decision, err := e.scheduler.Probe(ctx, *request)
 	if scheduler.CodeOf(err) == scheduler.NoValidHost {
 		return &scheduler.Offer{}, nil
@@ -110,7 +110,7 @@ func (e *Extender) prioritize(w http.ResponseWriter, r *http.Request) error {
 	case open != nil && sameNodes(open, names):
 		plan = open.plan
 	default:
-		if plan, err = e.consider(r.Context(), request); err != nil {
+		if plan, err = e.bestOffer(r.Context(), request); err != nil {
 			return err
 		}
 	}
@@ -135,13 +135,13 @@ func (e *Extender) preempt(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return api.Errorf(http.StatusServiceUnavailable, "%v", err)
 	}
-	if doctor.IsProbe(pod.Name) || e.waiting.isPutOff(pod.UID) {
+	if probepod.HasName(pod.Name) || e.waiting.isPostponed(pod.UID) {
 		clear(victims)
 	} else if request != nil {
 		if e.leftToLeader(w, r) {
 			return nil
 		}
-		plan, err := e.consider(r.Context(), request)
+		plan, err := e.bestOffer(r.Context(), request)
 		if err != nil {
 			return err
 		}

@@ -21,7 +21,8 @@ import (
 
 func threeNodes(t *testing.T) *rig {
 	return newRig(t, nil, map[string]hoststate.VolumeRequest{
-		"new": fresh(hoststate.StrictLocal, "new"), "other": fresh(hoststate.StrictLocal, "other"), "loose": fresh(hoststate.BestEffort, "loose"),
+		"new": fresh(hoststate.StrictLocal, "new"), "other": fresh(hoststate.StrictLocal, "other"),
+		"loose":      fresh(hoststate.BestEffort, "loose"),
 		"replicated": existing(hoststate.BestEffort, "small", "one"), "pinned": existing(hoststate.StrictLocal, "small"),
 	}, node("two", 50, 45), node("one", 70), node("small", 30, 30), node("diskless"))
 }
@@ -32,15 +33,18 @@ func TestFilter(t *testing.T) {
 		claims, offered, kept []string
 		reasons               map[string]string
 	}{
-		"no claim":         {nil, []string{"small", "stranger"}, []string{"small", "stranger"}, nil},
-		"no node":          {[]string{"new"}, nil, []string{}, nil},
-		"every replica":    {[]string{"replicated"}, []string{"two", "one", "small"}, []string{"one", "small"}, map[string]string{"two": worse}},
-		"else room":        {[]string{"replicated"}, []string{"diskless", "two"}, []string{"two"}, map[string]string{"diskless": worse}},
-		"else any":         {[]string{"loose"}, []string{"diskless", "small"}, []string{"diskless", "small"}, nil},
-		"all with room":    {[]string{"new"}, []string{"two", "one", "small"}, []string{"two", "one"}, map[string]string{"small": noRoom}},
-		"on single disks":  {[]string{"new", "other"}, []string{"two", "one"}, []string{"two"}, map[string]string{"one": noRoom}},
-		"refused":          {[]string{"new"}, []string{"small", "stranger"}, []string{}, map[string]string{"small": noRoom, "stranger": reasonUnknown}},
-		"away from strict": {[]string{"pinned"}, []string{"one"}, []string{}, map[string]string{"one": reasonByStage[filters.VolumeAffinity]}},
+		"no claim": {nil, []string{"small", "stranger"}, []string{"small", "stranger"}, nil},
+		"no node":  {[]string{"new"}, nil, []string{}, nil},
+		"every replica": {[]string{"replicated"}, []string{"two", "one", "small"}, []string{"one", "small"},
+			map[string]string{"two": worse}},
+		"else room":       {[]string{"replicated"}, []string{"diskless", "two"}, []string{"two"}, map[string]string{"diskless": worse}},
+		"else any":        {[]string{"loose"}, []string{"diskless", "small"}, []string{"diskless", "small"}, nil},
+		"all with room":   {[]string{"new"}, []string{"two", "one", "small"}, []string{"two", "one"}, map[string]string{"small": noRoom}},
+		"on single disks": {[]string{"new", "other"}, []string{"two", "one"}, []string{"two"}, map[string]string{"one": noRoom}},
+		"refused": {[]string{"new"}, []string{"small", "stranger"}, []string{},
+			map[string]string{"small": noRoom, "stranger": reasonUnknown}},
+		"away from strict": {[]string{"pinned"}, []string{"one"}, []string{},
+			map[string]string{"one": reasonByStage[filters.VolumeAffinity]}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := threeNodes(t)
@@ -56,7 +60,8 @@ func TestFilter(t *testing.T) {
 			for _, name := range c.kept {
 				want = append(want, k.Node(name))
 			}
-			answer = r.filtered(toJSON(k.Map{"Pod": pod("p", c.claims...), "Nodes": k.Map{"metadata": k.Map{}, "items": whole}, "NodeNames": nil}))
+			answer = r.filtered(toJSON(k.Map{"Pod": pod("p", c.claims...), "Nodes": k.Map{"metadata": k.Map{}, "items": whole},
+				"NodeNames": nil}))
 			assert.JSONEq(t, toJSON(want), toJSON(answer.Nodes.Items))
 			assert.Nil(t, answer.NodeNames)
 		})

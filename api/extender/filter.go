@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/api"
-	"github.com/berth/berth/internal/report/doctor"
+	"github.com/berth/berth/internal/report/doctor/probepod"
 	"github.com/berth/berth/internal/scheduler"
 )
 
@@ -19,15 +19,15 @@ const (
 	alwaysExplained = 100
 	// bestRecorded is how many of more nodes than that a decision's record shows.
 	bestRecorded = 5
-	// patience is how long a call waits for earlier pods to be seen on their nodes. kube-scheduler gives up after 5 s.
-	patience = 2 * time.Second
+	// maxOfferWait is how long a call waits for earlier pods to be seen on their nodes. kube-scheduler gives up after 5 s.
+	maxOfferWait = 2 * time.Second
 )
 
-// putOff is why a pod that has room cannot be given it now. It is answered as a refusal, since
+// postponed is why a pod that has room cannot be given it now. It is answered as a refusal, since
 // a scheduler for which Berth is ignorable would take an error as leave to place the pod anywhere.
-type putOff string
+type postponed string
 
-func (p putOff) Error() string { return string(p) }
+func (p postponed) Error() string { return string(p) }
 
 func (e *Extender) filter(w http.ResponseWriter, r *http.Request) error {
 	c, names, err := readCall(r)
@@ -36,7 +36,7 @@ func (e *Extender) filter(w http.ResponseWriter, r *http.Request) error {
 	}
 	answer := c.keepingAll()
 	request, err := e.request(r.Context(), c.Pod, names)
-	switch probe := doctor.IsProbe(c.Pod.Name); {
+	switch probe := probepod.HasName(c.Pod.Name); {
 	case request == nil && !probe:
 	case e.leftToLeader(w, r):
 		return nil
@@ -77,10 +77,10 @@ func (e *Extender) narrow(ctx context.Context, c *call, request *scheduler.Reque
 		answer.FailedAndUnresolvableNodes = reasons(names, nil, failure.Decision.Hosts)
 		return answer, e.release(ctx, c.Pod.UID)
 	}
-	if err := e.stand(ctx, made); err != nil {
+	if err := e.secure(ctx, made); err != nil {
 		e.offers.close(made)
-		if reason, brief := errors.AsType[putOff](err); brief {
-			e.waiting.putOff(c.Pod, names)
+		if reason, brief := errors.AsType[postponed](err); brief {
+			e.waiting.postpone(c.Pod, names)
 			return c.refusingAll(names, string(reason)), nil
 		}
 		return filterAnswer{}, err
@@ -104,7 +104,7 @@ func (e *Extender) makeOffer(ctx context.Context, request *scheduler.Request) (*
 		}
 		select {
 		case <-closed:
-		case <-time.After(min(time.Until(newest.Add(patience)), time.Until(began.Add(patience)))):
+		case <-time.After(min(time.Until(newest.Add(maxOfferWait)), time.Until(began.Add(maxOfferWait)))):
 		case <-ctx.Done(): // The next try says so.
 		}
 	}
@@ -116,11 +116,12 @@ func (e *Extender) tryOffer(
 ) (_ *offer, newest time.Time, closed <-chan struct{}, _ *scheduler.Error) {
 	e.turn.Lock()
 	defer e.turn.Unlock()
-	// An offer is closed only after its claim is made. So reading the offers first may count room twice, but never misses it.
+	// An offer is closed only after its claim is made.
+	// So reading the offers first may count room twice, but never misses it.
 	asked := *request
 	asked.OpenOffers, newest, closed = e.offers.others(request.InstanceIDs[0])
 	decision, err := e.scheduler.Attempt(ctx, &asked)
-	if err != nil || decision.Offer.Contested && time.Since(newest) < patience && time.Since(began) < patience {
+	if err != nil || decision.Offer.Contested && time.Since(newest) < maxOfferWait && time.Since(began) < maxOfferWait {
 		return nil, newest, closed, err
 	}
 	made := newOffer(ctx, began, request, decision)
@@ -128,20 +129,21 @@ func (e *Extender) tryOffer(
 	return made, newest, closed, nil
 }
 
-// stand sees to it that an offer can be kept. Room on a lone node is held at once.
-func (e *Extender) stand(ctx context.Context, o *offer) error {
+// secure makes sure that Berth can honour an offer. Room on a lone node is held at once.
+func (e *Extender) secure(ctx context.Context, o *offer) error {
 	switch nodes := o.plan.Hosts; {
 	case len(nodes) == 0:
-		return putOff(reasonContested)
-	case o.plan.Space.GB > 0 && !e.leads() && !e.cutOff():
-		return putOff(reasonNoLeader)
+		return postponed(reasonContested)
+	case o.plan.Space.GB > 0 && !e.leads() && !e.leaderUnreachable():
+		return postponed(reasonNoLeader)
 	case o.plan.Space.GB > 0 && !e.leads():
-		e.log.Warn("the leader cannot be reached, so a pod is given a single node; check server.advertise_url and server.token")
+		e.log.Warn("the leader cannot be reached, so a pod is given a single node; " +
+			"check server.advertise_url and server.token")
 		best := slices.Index(o.plan.Preference, slices.Max(o.plan.Preference))
 		o.plan.Hosts, o.plan.Preference = nodes[best:best+1], []float64{1}
 		return e.settle(ctx, o, nodes[best])
 	case o.plan.Space.GB > 0 && !o.remembered:
-		return putOff(reasonTooManyOffers)
+		return postponed(reasonTooManyOffers)
 	case len(nodes) == 1:
 		return e.settle(ctx, o, nodes[0])
 	}

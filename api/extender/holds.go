@@ -2,7 +2,6 @@ package extender
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/berth/berth/hoststate/kubernetes"
@@ -80,8 +79,8 @@ func (e *Extender) settle(ctx context.Context, o *offer, node string) error {
 	}
 	e.offers.close(o)
 	request, decision := o.request, o.decision
-	if at := slices.IndexFunc(decision.Hosts, func(v scheduler.Verdict) bool { return v.Name == node && v.Passed }); at >= 0 {
-		placement.Weight, placement.Weights = *decision.Hosts[at].Weight, decision.Hosts[at].Weights
+	if verdict := decision.VerdictOn(node); verdict != nil && verdict.Passed {
+		placement.Weight, placement.Weights = *verdict.Weight, verdict.Weights
 	}
 	request.DryRun, decision.Placements = false, []scheduler.Placement{placement}
 	// The time that binding took is the scheduler's.

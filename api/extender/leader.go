@@ -17,7 +17,7 @@ const Role = "extender"
 
 const (
 	// forwardTimeout leaves time to answer without the leader before kube-scheduler gives up.
-	forwardTimeout = patience + time.Second
+	forwardTimeout = maxOfferWait + time.Second
 	// longestElection is how long a leader may be out of reach before that is taken to last.
 	longestElection = 30 * time.Second
 	// askAgain is how often a leader is tried after that.
@@ -44,15 +44,15 @@ func (e *Extender) Lead(ctx context.Context, log ArrivalLog) error {
 
 func (e *Extender) leads() bool { return e.leading.Load() }
 
-// cutOff reports whether the leader has been out of reach for longer than an election takes.
-func (e *Extender) cutOff() bool {
+// leaderUnreachable reports whether the leader has been out of reach for longer than an election takes.
+func (e *Extender) leaderUnreachable() bool {
 	since := e.unreachableSince.Load()
 	return since != 0 && time.Since(time.Unix(0, since)) > longestElection
 }
 
 // leftToLeader reports whether another replica has answered. If none can, this one does what needs no room.
 func (e *Extender) leftToLeader(w http.ResponseWriter, r *http.Request) bool {
-	if e.leads() || e.cutOff() && time.Since(time.Unix(0, e.askedAt.Load())) < askAgain {
+	if e.leads() || e.leaderUnreachable() && time.Since(time.Unix(0, e.askedAt.Load())) < askAgain {
 		return false
 	}
 	e.askedAt.Store(time.Now().UnixNano())

@@ -96,7 +96,7 @@ func TestAPodPastTheLimitOfOffersPreemptsNothingAndIsSoonTriedAgain(t *testing.T
 
 		r.wakeWhatFits(t.Context())
 		assert.Empty(t, r.woken)
-		time.Sleep(putOffFor)
+		time.Sleep(postponeFor)
 		r.wakeWhatFits(t.Context())
 		assert.Equal(t, []string{"p"}, r.woken)
 	})
@@ -140,7 +140,8 @@ func TestNoOrderOfCallsAndBindingsOverbooksADiskOrWastesOne(t *testing.T) {
 		disks := rapid.SliceOfN(rapid.SliceOfN(rapid.IntRange(20, 200), 1, 3), 2, 4).Draw(draw, "disks")
 		type plan struct{ GB, Pick, DelayMS int }
 		plans := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) plan {
-			return plan{rapid.IntRange(10, 60).Draw(t, "GB"), rapid.IntRange(0, 11).Draw(t, "pick"), rapid.IntRange(0, 3000).Draw(t, "delay")}
+			return plan{rapid.IntRange(10, 60).Draw(t, "GB"), rapid.IntRange(0, 11).Draw(t, "pick"),
+				rapid.IntRange(0, 3000).Draw(t, "delay")}
 		}), 5, 20).Draw(draw, "pods")
 		var fault error
 		synctest.Test(t, func(t *testing.T) {
@@ -177,7 +178,7 @@ func TestNoOrderOfCallsAndBindingsOverbooksADiskOrWastesOne(t *testing.T) {
 			for i := 0; i < len(plans); i++ {
 				answer := r.filtered(byName(pod(fmt.Sprint(i), fmt.Sprint("v", i)), names...))
 				switch kept := answer.NodeNames; {
-				case r.waiting.isPutOff("uid-" + fmt.Sprint(i)):
+				case r.waiting.isPostponed("uid-" + fmt.Sprint(i)):
 					time.Sleep(time.Second)
 					i--
 				case len(kept) == 0:

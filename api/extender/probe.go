@@ -3,8 +3,10 @@ package extender
 import (
 	"errors"
 
-	"github.com/berth/berth/internal/report/doctor"
+	"github.com/berth/berth/internal/report/doctor/probepod"
 )
+
+var errNoLeader = errors.New("there is no leader, or it cannot be reached; check etcd and server.advertise_url")
 
 // refuseProbe answers for the pod of `berth doctor`, whose status then shows that the scheduler
 // heeds Berth. A Berth that could not hold room for a pod fails the probe too.
@@ -13,7 +15,7 @@ func (e *Extender) refuseProbe(c *call, names []string) (filterAnswer, error) {
 		return filterAnswer{}, err
 	}
 	if !e.leads() {
-		return filterAnswer{}, errors.New("there is no leader, or it cannot be reached; check etcd and server.advertise_url")
+		return filterAnswer{}, errNoLeader
 	}
-	return c.refusingAll(names, doctor.ProbeReason), nil
+	return c.refusingAll(names, probepod.Reason), nil
 }

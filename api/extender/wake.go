@@ -15,12 +15,12 @@ import (
 )
 
 const (
-	// lookInterval is the shortest pause between looks at the waiting pods. It
-	// grows with the time a look takes, to leave the scheduler to others.
-	lookInterval = 200 * time.Millisecond
-	pausePerLook = 4
-	// putOffFor is how long a pod that has room, but could not be given it, is left waiting.
-	putOffFor = time.Second
+	// pollInterval is the shortest pause between checks of the waiting pods. It
+	// grows with the time a check takes, to leave the scheduler to others.
+	pollInterval = 200 * time.Millisecond
+	pausePerPoll = 4
+	// postponeFor is how long a pod that has room, but could not be given it, is left waiting.
+	postponeFor = time.Second
 	// maxWait outlasts the five minutes after which kube-scheduler asks again by itself.
 	maxWait = 6 * time.Minute
 	// maxWaiting bounds memory. Further pods wait those five minutes.
@@ -34,8 +34,8 @@ type waitingPod struct {
 	// nodes are those on which room would help; nil stands for all.
 	nodes []string
 	since time.Time
-	// putOff says that it was refused though it had room.
-	putOff bool
+	// postponed says that it was refused though it had room.
+	postponed bool
 }
 
 // waitingPods holds the pods that were refused for their volumes, by uid.
@@ -51,17 +51,17 @@ func (w *waitingPods) enter(pod *kubernetes.Pod, nodes []string) {
 	w.put(&waitingPod{pod: *pod, nodes: nodes})
 }
 
-func (w *waitingPods) putOff(pod *kubernetes.Pod, nodes []string) {
+func (w *waitingPods) postpone(pod *kubernetes.Pod, nodes []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.put(&waitingPod{pod: *pod, nodes: nodes, putOff: true})
+	w.put(&waitingPod{pod: *pod, nodes: nodes, postponed: true})
 }
 
-// isPutOff reports whether a pod will soon be tried again, and so needs nothing evicted.
-func (w *waitingPods) isPutOff(uid string) bool {
+// isPostponed reports whether a pod will soon be tried again, and so needs nothing evicted.
+func (w *waitingPods) isPostponed(uid string) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.pods[uid] != nil && w.pods[uid].putOff
+	return w.pods[uid] != nil && w.pods[uid].postponed
 }
 
 // widen adds the nodes on which the pod could preempt to those that filter was just offered.
@@ -116,7 +116,7 @@ func (e *Extender) Run(ctx context.Context) error {
 	for e.adoptRefused(); ; {
 		began := time.Now()
 		e.wakeWhatFits(ctx)
-		if !wait.Sleep(ctx, max(lookInterval, pausePerLook*time.Since(began))) {
+		if !wait.Sleep(ctx, max(pollInterval, pausePerPoll*time.Since(began))) {
 			return nil
 		}
 	}
@@ -131,7 +131,7 @@ func (e *Extender) adoptRefused() {
 
 func (e *Extender) wakeWhatFits(ctx context.Context) {
 	for _, w := range e.waiting.oldestFirst() {
-		if w.putOff && time.Since(w.since) < putOffFor {
+		if w.postponed && time.Since(w.since) < postponeFor {
 			continue
 		}
 		fits, err := e.fits(ctx, w)
@@ -147,7 +147,7 @@ func (e *Extender) wakeWhatFits(ctx context.Context) {
 }
 
 func (e *Extender) fits(ctx context.Context, w *waitingPod) (bool, error) {
-	if w.putOff { // Filter says anew what it waits for.
+	if w.postponed { // Filter says anew what it waits for.
 		return true, nil
 	}
 	request, err := e.requestNow(ctx, &w.pod, w.nodes)

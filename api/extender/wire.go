@@ -6,15 +6,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/hoststate/kubernetes"
+	"github.com/berth/berth/internal/support/jsonlist"
 )
 
 // Limits on one call. A body is large when it carries whole Node objects.
@@ -23,7 +22,9 @@ const (
 	maxNodes     = 100_000
 )
 
-var errTooManyNodes = fmt.Errorf("more than the limit of %d nodes", maxNodes)
+func tooManyNodes() error {
+	return api.Errorf(http.StatusRequestEntityTooLarge, "the body lists more than the limit of %d nodes", maxNodes)
+}
 
 // call is the body of filter and of prioritize. It lists nodes in one of two forms.
 type call struct {
@@ -42,51 +43,17 @@ type (
 	nodeItems []jsontext.Value
 )
 
-// UnmarshalJSONFrom keeps all the names in one string: allocating each took longer than the decision.
-func (l *nameList) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
-	var all strings.Builder
-	ahead := decoder.UnreadBuffer()
-	ahead = ahead[:min(len(ahead), 1<<20)]
-	all.Grow(len(ahead))
-	*l = slices.Grow(*l, min(bytes.Count(ahead, []byte{','}), maxNodes)+1)
-	return readList(decoder, func() error {
-		token, err := decoder.ReadToken()
-		if err == nil && token.Kind() != '"' {
-			return errors.New("a node's name must be a string")
-		} else if err == nil {
-			from := all.Len()
-			all.WriteString(token.String())
-			*l = append(*l, all.String()[from:])
-		}
-		return err
-	})
+func (l *nameList) UnmarshalJSONFrom(decoder *jsontext.Decoder) (err error) {
+	*l, err = jsonlist.Strings(decoder, maxNodes)
+	return err
 }
 
 func (l *nodeItems) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
-	return readList(decoder, func() error {
+	return jsonlist.Each(decoder, maxNodes, func() error {
 		value, err := decoder.ReadValue()
 		*l = append(*l, value.Clone())
 		return err
 	})
-}
-
-// readList calls readItem for each item of a list, which may be null.
-func readList(decoder *jsontext.Decoder, readItem func() error) error {
-	if token, err := decoder.ReadToken(); err != nil || token.Kind() == 'n' {
-		return err
-	} else if token.Kind() != '[' {
-		return errors.New("must be a list")
-	}
-	for count := 0; decoder.PeekKind() != ']'; count++ {
-		if count == maxNodes {
-			return errTooManyNodes
-		}
-		if err := readItem(); err != nil {
-			return err
-		}
-	}
-	_, err := decoder.ReadToken()
-	return err
 }
 
 // readCall also returns the nodes' names, which are never nil.
@@ -136,8 +103,8 @@ func decode(r *http.Request, v any) error {
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body.Bytes())) // The call may yet be forwarded.
 	switch err := json.Unmarshal(body.Bytes(), v); {
-	case errors.Is(err, errTooManyNodes):
-		return api.Errorf(http.StatusRequestEntityTooLarge, "the body lists %v", errTooManyNodes)
+	case errors.Is(err, jsonlist.ErrTooLong):
+		return tooManyNodes()
 	case err != nil:
 		return api.Errorf(http.StatusBadRequest, "the body is not an extender call: %.300s", err)
 	}
@@ -237,7 +204,7 @@ func readPreemption(r *http.Request) (*kubernetes.Pod, map[string]metaVictims, e
 		return nil, nil, api.Invalid("Pod", "is required")
 	}
 	if len(p.Victims)+len(p.MetaVictims) > maxNodes {
-		return nil, nil, api.Errorf(http.StatusRequestEntityTooLarge, "the body lists %v", errTooManyNodes)
+		return nil, nil, tooManyNodes()
 	}
 	if p.MetaVictims == nil {
 		p.MetaVictims = map[string]metaVictims{}

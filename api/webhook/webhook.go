@@ -15,7 +15,7 @@ import (
 
 	"github.com/berth/berth/api"
 	"github.com/berth/berth/hoststate/kubernetes"
-	"github.com/berth/berth/internal/report/doctor"
+	"github.com/berth/berth/internal/report/doctor/probepod"
 )
 
 const (
@@ -94,7 +94,7 @@ func (h Webhook) isForBerth(ctx context.Context, r *request) bool {
 		return false
 	}
 	pod.Namespace = r.Namespace // The pod itself need not say.
-	return !scheduling.alreadyChosen() && (doctor.IsProbe(pod.Name) || h.Follows(ctx, &pod))
+	return !scheduling.alreadyChosen() && (probepod.HasName(pod.Name) || h.Follows(ctx, &pod))
 }
 
 // podScheduling is the fields with which a pod chooses its own scheduler or node.

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -86,7 +87,7 @@ func (r *rig) volumes(claims ...string) []hoststate.VolumeRequest {
 // nodesFor returns the nodes that a pod with these claims may have.
 func (r *rig) nodesFor(claims ...string) (nodes []string) {
 	decision, err := r.sink.Probe(r.t.Context(), scheduler.Request{
-		Request: hoststate.Request{Volumes: r.volumes(claims...), AnyStatus: true}, Verdicts: true, PassedOnly: true,
+		Request: hoststate.Request{Volumes: r.volumes(claims...), AnyStatus: true}, Verdicts: true,
 		IgnoreHosts: []string{"barred"},
 	})
 	if scheduler.CodeOf(err) == scheduler.NoValidHost {
@@ -94,8 +95,11 @@ func (r *rig) nodesFor(claims ...string) (nodes []string) {
 	}
 	require.NoError(r.t, err)
 	for _, verdict := range decision.Hosts {
-		nodes = append(nodes, verdict.Name)
+		if verdict.Passed {
+			nodes = append(nodes, verdict.Name)
+		}
 	}
+	slices.Sort(nodes)
 	return nodes
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -85,25 +84,24 @@ func (p *Planner) Capacity(ctx context.Context, asked *scheduler.Request) (*Capa
 	if asked.Move {
 		return nil, scheduler.Invalid("request.move", "capacity is counted for new instances only")
 	}
-	req := *asked
-	req.Count, req.InstanceIDs, req.DryRun = 0, nil, true
-	req.Explain, req.Verdicts, req.Focus, req.Shortlist = false, false, nil, false
-	capacity, err := p.count(ctx, &req)
+	req := asked.OneInstance()
+	capacity, err := p.count(ctx, req)
 	if err == nil && asked.Shortlist {
 		capacity.Exact = false
-		capacity.Warnings = append(capacity.Warnings, "a shortlist also holds room on its alternates, so fewer fit until they are freed")
+		capacity.Warnings = append(capacity.Warnings,
+			"a shortlist also holds room on its alternates, so fewer fit until they are freed")
 	}
 	if err != nil || len(req.Volumes) == 0 {
 		return capacity, err
 	}
-	if capacity.FitsLocal = new(capacity.Fits); !slices.ContainsFunc(req.Volumes, notStrict(&req)) {
+	if capacity.FitsLocal = new(capacity.Fits); !slices.ContainsFunc(req.Volumes, notStrict(req)) {
 		return capacity, nil
 	}
 	req.Volumes = slices.Clone(req.Volumes)
 	for i := range req.Volumes {
 		req.Volumes[i].Locality = hoststate.StrictLocal
 	}
-	local, err := p.count(ctx, &req)
+	local, err := p.count(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +130,8 @@ func (p *Planner) count(ctx context.Context, req *scheduler.Request) (*Capacity,
 
 // countOn shows each host to see, as it would be without HeadroomFilter.
 func (p *Planner) countOn(
-	ctx context.Context, trial *scheduler.Trial, req *scheduler.Request, work int, see func(*scheduler.Job, *scheduler.Room),
+	ctx context.Context, trial *scheduler.Trial, req *scheduler.Request, work int,
+	see func(*scheduler.Job, *scheduler.Room),
 ) (*Capacity, error) {
 	job, err := trial.Prepare(ctx, req)
 	if err != nil {
@@ -161,17 +160,17 @@ type tally struct {
 	zoneOf func(*hoststate.Host) string
 	// drawn counts the instances that take their disk from each shared provider.
 	drawn map[string]int
-	// doubts say why the count is not exact.
-	doubts []string
+	// whyInexact say why the count is not exact.
+	whyInexact []string
 }
 
 func (p *Planner) newTally() *tally {
 	return &tally{Capacity: Capacity{Zones: map[string]int{}}, drawn: map[string]int{}, zoneOf: p.zoneOf}
 }
 
-func (t *tally) doubt(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !slices.Contains(t.doubts, text) {
-		t.doubts = append(t.doubts, text)
+func (t *tally) markInexact(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(t.whyInexact, text) {
+		t.whyInexact = append(t.whyInexact, text)
 	}
 }
 
@@ -192,10 +191,12 @@ func (t *tally) add(job *scheduler.Job, room *scheduler.Room) {
 		t.LeftOver.add(roomAfter(h, t.size, fits))
 	}
 	if filter == "" {
-		t.doubt("at least this many fit: the count stops at %d for one host", scheduler.MaxPerHost)
+		t.markInexact("at least this many fit: the count stops at %d for one host", scheduler.MaxPerHost)
 		return
 	}
-	at := slices.IndexFunc(t.Limits, func(l Limit) bool { return l.Filter == filter && (l.RunsOut == "") == room.Excluded })
+	at := slices.IndexFunc(t.Limits, func(l Limit) bool {
+		return l.Filter == filter && (l.RunsOut == "") == room.Excluded
+	})
 	if at < 0 {
 		limit := Limit{Filter: filter, Example: h.Name + " " + cmp.Or(reason(), "is ruled out for this request")}
 		if !room.Excluded {
@@ -211,10 +212,7 @@ func runsOut(job *scheduler.Job, filter string) string {
 	if filter != "TraitsFilter" {
 		return cmp.Or(scheduler.Consumable(filter), "what "+filter+" allows")
 	}
-	others := slices.DeleteFunc(slices.Sorted(maps.Keys(job.Terms.Resources)), func(class string) bool {
-		return class == hoststate.ClassVCPU || class == hoststate.ClassMemoryMB || class == hoststate.ClassDiskGB
-	})
-	return strings.Join(others, " or ")
+	return strings.Join(hoststate.OtherClasses(job.Terms.Resources), " or ")
 }
 
 func (t *tally) result(job *scheduler.Job, chain *scheduler.Chain) *Capacity {
@@ -228,12 +226,12 @@ func (t *tally) result(job *scheduler.Job, chain *scheduler.Chain) *Capacity {
 	group := job.Group()
 	if (chain.HostSubsetSize > 1 || chain.ShuffleBest) &&
 		(job.KeepsHeadroom() || group != nil && group.Policy == hoststate.Affinity) {
-		t.doubt("the count can depend on the order of hosts, which the configuration makes random")
+		t.markInexact("the count can depend on the order of hosts, which the configuration makes random")
 	}
 	if job.KeepsHeadroom() && job.SpreadsVolumes() {
-		t.doubt("the count can depend on the order of hosts, which the group's volumes bear on")
+		t.markInexact("the count can depend on the order of hosts, which the group's volumes bear on")
 	}
-	t.Delegated, t.Warnings = job.Delegated(), slices.Concat(t.doubts, job.Warnings())
-	t.Exact = len(t.doubts)+len(t.Delegated) == 0
+	t.Delegated, t.Warnings = job.Delegated(), slices.Concat(t.whyInexact, job.Warnings())
+	t.Exact = len(t.whyInexact)+len(t.Delegated) == 0
 	return &t.Capacity
 }

@@ -27,7 +27,7 @@ func withheld(
 	}
 	allowed := largest.withhold
 	if most*max(trial.Snapshot().All().Len(), 20) > work {
-		t.doubt("the cloud is too large to try %s on each instance, so its share is an estimate", filters.Headroom)
+		t.markInexact("the cloud is too large to try %s on each instance, so its share is an estimate", filters.Headroom)
 	} else if placed, err := fill(ctx, trial, job, most); err != nil {
 		return nil, err
 	} else {

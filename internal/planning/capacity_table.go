@@ -65,18 +65,19 @@ func (p *Planner) Table(ctx context.Context) (*Table, error) {
 		return nil, err
 	}
 	left := table.measure(trial.Snapshot())
+	keepLeast := func(job *scheduler.Job, room *scheduler.Room) {
+		if least := left[room.Host.Index]; least != nil && room.Fits > 0 {
+			taken, _ := hoststate.Standard(job.Terms.Resources)
+			after := roomAfter(room.Host, taken, room.Fits)
+			least.Amounts = Amounts{
+				min(least.VCPUs, after.VCPUs), min(least.MemoryMB, after.MemoryMB), min(least.DiskGB, after.DiskGB),
+			}
+		}
+	}
 	for _, flavor := range flavors {
 		req := &scheduler.Request{Request: hoststate.Request{Flavor: flavor}, DryRun: true}
 		size := req.Size()
-		capacity, err := p.countOn(ctx, trial, req, 2*maxFillWork/len(flavors), func(job *scheduler.Job, room *scheduler.Room) {
-			if least := left[room.Host.Index]; least != nil && room.Fits > 0 {
-				taken, _ := hoststate.Standard(job.Terms.Resources)
-				after := roomAfter(room.Host, taken, room.Fits)
-				least.Amounts = Amounts{
-					min(least.VCPUs, after.VCPUs), min(least.MemoryMB, after.MemoryMB), min(least.DiskGB, after.DiskGB),
-				}
-			}
-		})
+		capacity, err := p.countOn(ctx, trial, req, 2*maxFillWork/len(flavors), keepLeast)
 		if scheduler.CodeOf(err) == scheduler.BadRequest { // Nor would it boot.
 			capacity = &Capacity{Exact: true, Warnings: []string{err.Error()}}
 		} else if err != nil {

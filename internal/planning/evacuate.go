@@ -23,7 +23,7 @@ type evacuator struct {
 	tries     int
 	delegated []scheduler.Delegation
 	// These count what the warnings tell of.
-	unsized, doubtful, gaveUp, mightFit, together, zoneAssumed int
+	unsized, bySizeOnly, gaveUp, mightFit, together, zoneAssumed int
 }
 
 // evacuee is a server that needs a host.
@@ -193,7 +193,7 @@ func (e *evacuator) report(c *Case, servers []*evacuee) {
 		}
 		if s.Caveat != "" {
 			c.Exact = false
-			e.doubtful++
+			e.bySizeOnly++
 		}
 		if s.job != nil {
 			for _, left := range s.job.Delegated() {
@@ -213,11 +213,13 @@ func (e *evacuator) warnings() (warnings []string) {
 		format string
 	}{
 		{e.unsized, "%d server(s) are left out, as their size is not known"},
-		{e.doubtful, "%d server(s) are judged by their size alone, as their claims did not keep the rest"},
-		{e.zoneAssumed, "%d stranded server(s) are held to their present zone, as it is not known whether they are pinned to it"},
+		{e.bySizeOnly, "%d server(s) are judged by their size alone, as their claims did not keep the rest"},
+		{e.zoneAssumed, "%d stranded server(s) are held to their present zone, " +
+			"as it is not known whether they are pinned to it"},
 		{e.gaveUp, "in %d case(s) the search stopped early, so a placement that strands fewer may exist"},
 		{e.mightFit, "in %d of those, one that strands none may exist"},
-		{e.together, "%d affinity group(s) would move as a whole, which Nova does only if each evacuation is forced to the host"},
+		{e.together, "%d affinity group(s) would move as a whole, " +
+			"which Nova does only if each evacuation is forced to the host"},
 	} {
 		if w.count > 0 {
 			warnings = append(warnings, fmt.Sprintf(w.format, w.count))

@@ -70,7 +70,8 @@ func (s *search) bound(servers []*evacuee) error {
 		for index := range passing.All() {
 			usable.Add(index)
 		}
-		s.servers, sizes = append(s.servers, servers[:fits]...), append(sizes, slices.Repeat([]hoststate.Used{first.size}, fits)...)
+		s.servers = append(s.servers, servers[:fits]...)
+		sizes = append(sizes, slices.Repeat([]hoststate.Used{first.size}, fits)...)
 		servers = servers[n:]
 	}
 	var free Amounts

@@ -16,12 +16,12 @@ import (
 const (
 	// scrapeWait is how long a scrape waits for new figures before it takes the old ones.
 	scrapeWait = time.Second
-	// surveyTimeout bounds working them out.
-	surveyTimeout = 5 * time.Minute
+	// updateTimeout bounds working them out.
+	updateTimeout = 5 * time.Minute
 	// restFactor keeps that to a few percent of a core, however often Berth is scraped.
 	restFactor = 20
-	// maxSurveyed is the most servers that are held in memory for a gauge.
-	maxSurveyed = 100_000
+	// maxGaugeServers is the most servers that are held in memory for a gauge.
+	maxGaugeServers = 100_000
 )
 
 var gauges []*prometheus.Desc
@@ -37,11 +37,14 @@ var (
 	strandedGauge = gauge("berth_capacity_stranded", "Free room that no flavor can use up.", "resource")
 	poolGauge     = gauge("berth_capacity_pool_room_gigabytes", "Room for volumes in local pools.")
 	largestGauge  = gauge("berth_capacity_largest_volume_gigabytes", "The largest volume that a local pool takes.")
-	survivesGauge = gauge("berth_headroom_survives", "1 if losing any one failure domain strands no server and loses no volume.")
-	failingGauge  = gauge("berth_headroom_failing_domains", "Failure domains whose loss strands a server or loses a volume.")
-	serversGauge  = gauge("berth_headroom_stranded_servers", "The most servers that losing one failure domain strands.")
-	volumesGauge  = gauge("berth_headroom_lost_volumes", "The most volumes that have all their copies in one failure domain.")
-	ageGauge      = gauge("berth_planning_age_seconds", "Age of the figures of capacity, and of headroom.", "report")
+	survivesGauge = gauge("berth_headroom_survives",
+		"1 if losing any one failure domain strands no server and loses no volume.")
+	failingGauge = gauge("berth_headroom_failing_domains",
+		"Failure domains whose loss strands a server or loses a volume.")
+	serversGauge = gauge("berth_headroom_stranded_servers", "The most servers that losing one failure domain strands.")
+	volumesGauge = gauge("berth_headroom_lost_volumes",
+		"The most volumes that have all their copies in one failure domain.")
+	ageGauge = gauge("berth_planning_age_seconds", "Age of the figures of capacity, and of headroom.", "report")
 )
 
 // Gauges is a [prometheus.Collector]. Its figures are worked out by Run, and only when a scrape asks for them.
@@ -55,7 +58,7 @@ type Gauges struct {
 	// reports has the latest that succeeded, by name.
 	reports map[string]report
 	due     time.Time
-	// done is closed when the survey that has been asked for ends. It is nil if there is none.
+	// done is closed when the refresh that has been asked for ends. It is nil if there is none.
 	done chan struct{}
 }
 
@@ -103,7 +106,7 @@ func (g *Gauges) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-// refresh asks for a survey if one is due, and then returns what is closed at its end.
+// refresh asks Run for new figures if they are due, and then returns what is closed once it has them.
 func (g *Gauges) refresh() <-chan struct{} {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -124,8 +127,8 @@ func (g *Gauges) Run(ctx context.Context) error {
 		case <-g.wanted:
 		}
 		began := time.Now()
-		g.survey(ctx, "capacity", g.capacity)
-		g.survey(ctx, "headroom", g.headroom)
+		g.update(ctx, "capacity", g.capacity)
+		g.update(ctx, "headroom", g.headroom)
 		g.mu.Lock()
 		close(g.done)
 		g.done, g.due = nil, time.Now().Add(max(g.interval, restFactor*time.Since(began)))
@@ -133,9 +136,9 @@ func (g *Gauges) Run(ctx context.Context) error {
 	}
 }
 
-// survey keeps the old figures if it fails, which shows in their age.
-func (g *Gauges) survey(running context.Context, name string, measure func(context.Context, *report) error) {
-	ctx, cancel := context.WithTimeout(running, surveyTimeout)
+// update keeps the old figures if it fails, which shows in their age.
+func (g *Gauges) update(running context.Context, name string, measure func(context.Context, *report) error) {
+	ctx, cancel := context.WithTimeout(running, updateTimeout)
 	defer cancel()
 	var panicked *scheduler.Error
 	defer decide.Recover(g.log, &panicked)
@@ -145,7 +148,7 @@ func (g *Gauges) survey(running context.Context, name string, measure func(conte
 		defer g.mu.Unlock()
 		g.reports[name] = r
 	} else if running.Err() == nil {
-		g.log.Warn("the gauges are not renewed", "report", name, "cause", err)
+		g.log.Warn("the planning gauges could not be updated, and keep their old values", "report", name, "cause", err)
 	}
 }
 
@@ -181,7 +184,7 @@ func (g *Gauges) headroom(ctx context.Context, r *report) error {
 		for h := range s.Hosts() {
 			servers += len(h.Instances)
 		}
-	}); err != nil || servers > maxSurveyed {
+	}); err != nil || servers > maxGaugeServers {
 		return err
 	}
 	answer, err := g.planner.Headroom(ctx, Loss{Any: g.planner.Scheduler.Chain().FailureDomain})

@@ -83,8 +83,9 @@ type Evacuee struct {
 func (p *Planner) Headroom(ctx context.Context, loss Loss) (*Headroom, error) {
 	answer := &Headroom{}
 	var invalid error
-	if err := p.Scheduler.View(func(s *hoststate.Snapshot) { invalid = p.listCases(answer, s, loss) }); err != nil || invalid != nil {
-		return nil, cmp.Or(err, invalid)
+	notReady := p.Scheduler.View(func(s *hoststate.Snapshot) { invalid = p.listCases(answer, s, loss) })
+	if err := cmp.Or(notReady, invalid); err != nil {
+		return nil, err
 	}
 	hosts := loss.Hosts
 	if p.File != nil { // Any claim may hold or use a volume.
@@ -135,8 +136,8 @@ func (p *Planner) listCases(a *Headroom, s *hoststate.Snapshot, loss Loss) error
 	}
 	domains, outside := p.failureDomains(s, loss.Any)
 	if len(domains) == 0 && outside > 0 {
-		return scheduler.Invalid("lose_any", "must be host, zone, a key of some aggregate's metadata, or on Kubernetes one of "+
-			"source.topology_labels, and no host has %.80q", loss.Any)
+		return scheduler.Invalid("lose_any", "must be host, zone, a key of some aggregate's metadata, "+
+			"or on Kubernetes one of source.topology_labels, and no host has %.80q", loss.Any)
 	} else if outside > 0 {
 		a.warn("%d host(s) have no %q, and so are in no case", outside, loss.Any)
 	}

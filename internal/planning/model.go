@@ -74,7 +74,9 @@ func (p *Planner) servers(ctx context.Context, hosts []string) (listed []rollout
 }
 
 // withLaterClaims adds to all of a file's servers, in id order, those that were claimed before the host state was copied.
-func (p *Planner) withLaterClaims(ctx context.Context, listed []rollout.Server, cloud *hoststate.Snapshot) ([]rollout.Server, error) {
+func (p *Planner) withLaterClaims(
+	ctx context.Context, listed []rollout.Server, cloud *hoststate.Snapshot,
+) ([]rollout.Server, error) {
 	known := make(map[string]bool, len(listed))
 	for i := range listed {
 		known[listed[i].ID] = true

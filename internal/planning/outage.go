@@ -65,8 +65,8 @@ func outageWarning(out []string, kind, name string, servers int) string {
 	if len(out) > 3 {
 		named += fmt.Sprintf(" and %d more", len(out)-3)
 	}
-	return fmt.Sprintf("it uses up the failure headroom: with %s out of service, losing %s %s would strand %d more server(s)",
-		named, kind, name, servers)
+	return fmt.Sprintf("it uses up the failure headroom: with %s out of service, "+
+		"losing %s %s would strand %d more server(s)", named, kind, name, servers)
 }
 
 // likelyWorst picks, for as many outages as the limit allows, the largest failure domains in their zones.
@@ -75,7 +75,9 @@ func (p *Planner) likelyWorst(s *hoststate.Snapshot, kind string, outages [][]st
 	measure := func(hosts []string) (servers int, memoryMB int64, zones []string) {
 		for _, name := range hosts {
 			if h := s.Host(name); h != nil {
-				servers, memoryMB, zones = servers+len(h.Instances), memoryMB+min(h.MemoryMB.Capacity(), maxRoom), append(zones, h.Zones...)
+				servers += len(h.Instances)
+				memoryMB += min(h.MemoryMB.Capacity(), maxRoom)
+				zones = append(zones, h.Zones...)
 			}
 		}
 		return servers, memoryMB, texts.Set(zones)
@@ -108,7 +110,8 @@ func (p *Planner) likelyWorst(s *hoststate.Snapshot, kind string, outages [][]st
 			}
 			cases = append(cases, Case{Name: d.name, Lost: d.hosts})
 			cost := servers + d.servers + 1
-			if share, left = share-cost, left-cost; share <= 0 || len(domains) > manyDomains && len(cases) == largestTried {
+			share, left = share-cost, left-cost
+			if share <= 0 || len(domains) > manyDomains && len(cases) == largestTried {
 				break
 			}
 		}

@@ -134,10 +134,12 @@ func (m *modelCloud) check(t *rapid.T) {
 }
 
 func TestNothingIsOverbookedOrCountedTwice(t *testing.T) {
-	cloud := hosts(modelHostMB, modelHostMB) + "pools:\n" + pool("a@lvm#p", modelPoolGB) + pool("a@lvm#q", modelPoolGB) + pool("b@lvm#p", modelPoolGB)
+	cloud := hosts(modelHostMB, modelHostMB) + "pools:\n" + pool("a@lvm#p", modelPoolGB) + pool("a@lvm#q", modelPoolGB) +
+		pool("b@lvm#p", modelPoolGB)
 	rapid.Check(t, func(t *rapid.T) {
 		m := &modelCloud{boots: map[string]*modelBoot{}, reports: map[string]hoststate.Pool{}}
-		m.setup = setup{live: true, store: store.NewMemory(), clock: &clock{}, options: func(o *scheduler.Options) { o.ClaimTTL = time.Hour }}
+		m.setup = setup{live: true, store: store.NewMemory(), clock: &clock{},
+			options: func(o *scheduler.Options) { o.ClaimTTL = time.Hour }}
 		m.rig = start(t, cloud, m.setup)
 		t.Repeat(map[string]func(*rapid.T){
 			"": m.check, "claim": m.claim, "claim again": m.claim, "release": m.release, "create volumes": m.createVolumes,

@@ -212,7 +212,8 @@ func TestAPoolThatCinderLeavesOutEndsOnlyAStrictBoot(t *testing.T) {
 	r.place(with(bootWith("one", 10), func(req *scheduler.Request) { req.Locality = hoststate.StrictLocal }))
 	r.place(bootWith("two", 10))
 	onlyC := func(req *pools.Request) { req.Offered = []string{poolC} }
-	assert.Contains(t, r.noPoolFor(create("v1", 10, under("one"), onlyC)), "on the host of server one takes 10 GB for volume v1: a@lvm#p has")
+	assert.Contains(t, r.noPoolFor(create("v1", 10, under("one"), onlyC)),
+		"on the host of server one takes 10 GB for volume v1: a@lvm#p has")
 	assert.Equal(t, poolC, r.poolFor(create("v2", 10, under("two"), onlyC)))
 	assert.Equal(t, []float64{10, 0, 10}, r.allHeld())
 }
@@ -318,7 +319,8 @@ func TestBootsAndVolumesNeverOverbookAPool(t *testing.T) {
 						return
 					}
 				}
-				decision, err := replicas[(i+1)%2].PlaceVolume(context.Background(), create("v"+id, float64(size), under(id)), scheduler.ServerAt{})
+				decision, err := replicas[(i+1)%2].PlaceVolume(context.Background(), create("v"+id, float64(size), under(id)),
+					scheduler.ServerAt{})
 				mu.Lock()
 				defer mu.Unlock()
 				if err == nil {

@@ -27,7 +27,7 @@ func (s *Scheduler) CountInPlace(ctx context.Context, req *Request, each func(*J
 	if err := s.Ready(); err != nil {
 		return nil, err
 	}
-	job, err := prepare(ctx, req, s.chain.Load(), knownGroups{s.options.Catalog, s.Ledger})
+	job, err := prepare(ctx, req, s.chain.Load(), &s.catalog)
 	if err != nil || job.AsksPlugins() || job.KeepsHeadroom() {
 		return nil, err
 	}

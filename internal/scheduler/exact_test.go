@@ -73,7 +73,8 @@ func drawCloud(t *rapid.T) string {
 		if i%rack == 0 {
 			kind = rapid.IntRange(0, kinds-1).Draw(t, "kind")
 		}
-		text += fmt.Sprintf("  - {name: h%03d, enabled: %t, vcpus: {total: %d}, memory_mb: {total: 8000, used: %d, allocation_ratio: 1.5}, disk_gb: {total: %d}, failed_builds: %d}\n",
+		text += fmt.Sprintf("  - {name: h%03d, enabled: %t, vcpus: {total: %d}, "+
+			"memory_mb: {total: 8000, used: %d, allocation_ratio: 1.5}, disk_gb: {total: %d}, failed_builds: %d}\n",
 			i, kind%16 != 1, 4+kind%3*8, kind%5*2500+kind, 100+kind%11*20, kind%7/6)
 		pools += pool(fmt.Sprintf("h%03d@lvm#p", i), 10+kind%4*30)
 		members[kind%2] += fmt.Sprintf("h%03d, ", i)
@@ -83,7 +84,8 @@ func drawCloud(t *rapid.T) string {
 	return text + pools + fmt.Sprintf(`aggregates:
   - {name: even, hosts: [%s], metadata: {availability_zone: east, cpu_weight_multiplier: "%g"}}
   - {name: odd, hosts: [%s], metadata: {ram_weight_multiplier: "%g"}}
-server_groups: [{id: g0, policy: affinity}, {id: g1, policy: anti-affinity}, {id: g2, policy: soft-affinity}, {id: g3, policy: soft-anti-affinity}]
+server_groups: [{id: g0, policy: affinity}, {id: g1, policy: anti-affinity},
+  {id: g2, policy: soft-affinity}, {id: g3, policy: soft-anti-affinity}]
 volumes: [{id: vol, host: "h%03d@lvm#p", size_gb: 20}]
 `, members[0], overrides[0], members[1], overrides[1], size/2)
 }

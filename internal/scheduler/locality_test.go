@@ -1,6 +1,7 @@
 package scheduler_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -109,4 +110,29 @@ func TestUnmeasuredPoolsRankLastWhateverTheSign(t *testing.T) {
 		}})
 		assert.Equal(t, alternates, r.place(newVolumes(ask(1), "", 10)).Alternates)
 	}
+}
+
+// A large cloud is judged a set at a time for pool space and for a volume's trait, and a lone host by itself.
+func TestManyHostsPassAsEachWouldAlone(t *testing.T) {
+	cloud, pools := "hosts:\n", "pools:\n"
+	for i := range 60 {
+		cloud += fmt.Sprintf("  - {name: h%d, vcpus: {total: 8}, memory_mb: {total: 8}, disk_gb: {total: 8}, traits: [%s]}\n",
+			i, []string{"CUSTOM_OTHER", "CUSTOM_READY", "CUSTOM_READY"}[i%3])
+		pools += pool(fmt.Sprintf("h%d@lvm#p", i), 2*i) + pool(fmt.Sprintf("h%d@lvm#q", i), 10*(i%4))
+	}
+	r := start(t, cloud+pools, setup{})
+	req := newVolumes(ask(1), hoststate.StrictLocal, 30, 20)
+	req.Verdicts, req.Volumes = true, append(req.Volumes, hoststate.VolumeRequest{
+		ID: "v", Existing: &hoststate.Volume{ID: "v", Host: "h30@lvm#p"}, Trait: "CUSTOM_READY", Locality: hoststate.LocalityDisabled,
+	})
+	all, err := r.Probe(t.Context(), *req)
+	require.NoError(t, err)
+	outcomes := map[string]bool{}
+	for _, verdict := range all.Hosts {
+		req.Hosts, outcomes[verdict.RejectedBy] = []string{verdict.Name}, true
+		_, err := r.Probe(t.Context(), *req)
+		assert.Equal(t, verdict.Passed, err == nil, "%s: %v", verdict.Name, err)
+	}
+	assert.Equal(t, map[string]bool{"": true, "CapacityFilter": true, scheduler.StageAttach: true}, outcomes)
+	assert.True(t, all.VerdictOn("h30").Passed, "the host that holds a volume needs no trait for it")
 }

@@ -72,7 +72,9 @@ func placeVolume(tx *claims.Tx, chain *Chain, req *PoolRequest, server ServerAt)
 	return decision, nil
 }
 
-func localityOf(s *hoststate.Snapshot, req *PoolRequest, forBoot *pools.Locality, server ServerAt) (locality pools.Locality) {
+func localityOf(
+	s *hoststate.Snapshot, req *PoolRequest, forBoot *pools.Locality, server ServerAt,
+) (locality pools.Locality) {
 	switch {
 	case req.LocalTo != "":
 		locality = pools.Locality{Server: server.ID, Host: server.Host, Strict: true}

@@ -17,11 +17,10 @@ func TestAProbeMaySetItsOwnClaimAsideAndIsNotObserved(t *testing.T) {
 	again := *ask(800, "x")
 	_, err := r.Probe(t.Context(), again)
 	assert.Equal(t, scheduler.NoValidHost, scheduler.CodeOf(err))
-	again.Replace, again.Verdicts, again.PassedOnly = true, true, true
+	again.Replace = true
 	decision, err := r.Probe(t.Context(), again)
 	require.NoError(t, err)
-	require.Len(t, decision.Hosts, 1)
-	assert.Equal(t, "a", decision.Hosts[0].Name)
+	assert.Equal(t, "a", decision.Placements[0].Host)
 
 	assert.EqualValues(t, 800, r.usedMB("a"))
 	assert.Equal(t, 1, observed)

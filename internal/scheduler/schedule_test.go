@@ -73,7 +73,8 @@ server_groups:
 func TestRefusalSaysWhatWouldFit(t *testing.T) {
 	subtests(t, map[string]bool{"early exit": true, "in chain order": false}, func(t *testing.T, early bool) {
 		r := start(t, hosts(1536, 4000, 4000)+volumeCloud, setup{config: func(c *config.Config) { c.VolumeAffinity.EarlyExit = early }})
-		assert.Equal(t, "a", r.place(with(hinted(ask(1000), hoststate.HintVolume, "on-a"), func(q *scheduler.Request) { q.DryRun = true })).Host)
+		assert.Equal(t, "a", r.place(with(hinted(ask(1000), hoststate.HintVolume, "on-a"),
+			func(q *scheduler.Request) { q.DryRun = true })).Host)
 		refusal := r.fail(hinted(ask(2048), hoststate.HintVolume, "on-a"), scheduler.NoValidHost)
 		assert.Contains(t, refusal.Message, "; a lacks 512 MB; without the volume hint 2 hosts fit")
 		assert.Contains(t, refusal.Public, "; the nearest host lacks 512 MB; without the volume hint 2 hosts fit")
@@ -122,7 +123,8 @@ func TestBadRequestsNameTheField(t *testing.T) {
 }
 
 func TestNoConstraintIsDroppedInSilence(t *testing.T) {
-	r := start(t, hosts(1000, 4000)+volumeCloud, setup{config: func(c *config.Config) { c.FilterScheduler.EnabledFilters = []string{"ComputeFilter"} }})
+	r := start(t, hosts(1000, 4000)+volumeCloud,
+		setup{config: func(c *config.Config) { c.FilterScheduler.EnabledFilters = []string{"ComputeFilter"} }})
 	assert.Contains(t, r.fail(hinted(ask(1), hoststate.HintVolume, "on-a"), scheduler.BadRequest).Public, "VolumeAffinityFilter")
 	assert.Contains(t, r.fail(hinted(ask(1), hoststate.HintGroup, "apart"), scheduler.BadRequest).Public, "ServerGroupAntiAffinityFilter")
 	r.fail(newVolumes(ask(1), hoststate.StrictLocal, 1), scheduler.NoValidHost)
@@ -138,7 +140,8 @@ func TestNoConstraintIsDroppedInSilence(t *testing.T) {
 func TestResourcesOfAFlavor(t *testing.T) {
 	r := start(t, hosts(4000), setup{})
 	req := ask(0, "vm")
-	req.Flavor = hoststate.Flavor{VCPUs: 2, MemoryMB: 8, RootGB: 50, EphemeralGB: 5, SwapMB: 1025, ExtraSpecs: map[string]string{"resources:VCPU": "0"}}
+	req.Flavor = hoststate.Flavor{VCPUs: 2, MemoryMB: 8, RootGB: 50, EphemeralGB: 5, SwapMB: 1025,
+		ExtraSpecs: map[string]string{"resources:VCPU": "0"}}
 	req.BootFromVolume = true
 	r.place(req)
 	claim, err := r.Claim(t.Context(), "vm")
@@ -150,15 +153,16 @@ type panicking struct{ filters.Check }
 
 func TestAFailingPluginFailsOnlyItsRequest(t *testing.T) {
 	r := start(t, hosts(4000), setup{chain: func(c *scheduler.Chain) {
-		c.Filters = append(c.Filters, scheduler.ChainFilter{Name: "Moody", Prepare: func(_ context.Context, req *hoststate.Request) (filters.Check, error) {
-			switch req.Flavor.MemoryMB {
-			case 1:
-				return nil, errors.New("host a is on fire")
-			case 2:
-				return panicking{}, nil
-			}
-			return nil, nil
-		}})
+		c.Filters = append(c.Filters,
+			scheduler.ChainFilter{Name: "Moody", Prepare: func(_ context.Context, req *hoststate.Request) (filters.Check, error) {
+				switch req.Flavor.MemoryMB {
+				case 1:
+					return nil, errors.New("host a is on fire")
+				case 2:
+					return panicking{}, nil
+				}
+				return nil, nil
+			}})
 	}})
 	assert.Equal(t, "Moody failed", r.fail(ask(1), scheduler.Internal).Public)
 	r.fail(ask(2), scheduler.Internal)

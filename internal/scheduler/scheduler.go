@@ -65,6 +65,7 @@ type Outcome struct {
 type Scheduler struct {
 	*claims.Ledger
 	options Options
+	catalog knownGroups
 	chain   atomic.Pointer[Chain]
 	// turn lets requests that claim decide one after another, so that each counts the one before.
 	turn chan struct{}
@@ -80,6 +81,7 @@ func New(o Options) *Scheduler {
 		Store: o.Store, Ephemeral: o.Ephemeral, Settings: o.Settings, MaxAge: o.MaxAge, ClaimTTL: o.ClaimTTL,
 		QueueSize: o.QueueSize, DataHosts: o.DataHosts, Logger: o.Logger, Now: o.Now,
 	})
+	s.catalog = knownGroups{o.Catalog, s.Ledger}
 	s.chain.Store(o.Chain)
 	return s
 }
@@ -125,13 +127,13 @@ func (s *Scheduler) Attempt(ctx context.Context, req *Request) (_ *Decision, err
 	if err := decide.Validate(req); err != nil {
 		return nil, err
 	}
-	if errors.As(s.Ready(), &err) {
-		return nil, err
+	if notReady, is := errors.AsType[*Error](s.Ready()); is {
+		return nil, notReady
 	}
 	if req, err = s.withNewVolumes(ctx, req); err != nil {
 		return nil, err
 	}
-	job, err := decide.Resolve(ctx, req, s.chain.Load(), knownGroups{s.options.Catalog, s.Ledger})
+	job, err := decide.Resolve(ctx, req, s.chain.Load(), &s.catalog)
 	if err != nil {
 		return nil, err
 	}

@@ -41,9 +41,9 @@ func (s *Scheduler) Trial() (*Trial, error) {
 // Trial uses the sandbox itself, which must hold no claims, and must wait until all is undone.
 func (b *Sandbox) Trial() (*Trial, error) {
 	t := &Trial{chain: new(*b.Chain()), groups: b.groups}
-	t.chain.SkipRejections = true
+	t.chain.SkipExplanations = true
 	b.Edit(func(editor *hoststate.Editor) { t.editor = editor })
-	t.catalog = trialCatalog{knownGroups{b.options.Catalog, b.Ledger}, map[string]*hoststate.Group{}}
+	t.catalog = trialCatalog{b.catalog, map[string]*hoststate.Group{}}
 	return t, decide.OrNil(b.Read(func(tx *claims.Tx) *Error { t.tx = tx; return nil }))
 }
 
@@ -123,7 +123,8 @@ func (t *Trial) Place(job *Job, choice *Choice) {
 	t.join(job, choice, id)
 }
 
-// Hold is a quicker Place, for an instance of any id. Until it is undone, its host must not be changed by Place, Vacate or Fail.
+// Hold is a quicker Place, for an instance of any id.
+// Until it is undone, its host must not be changed by Place, Vacate or Fail.
 func (t *Trial) Hold(job *Job, choice *Choice, id string) {
 	h, usage := t.editor.Host(choice.Host), usageOf(job, choice, id)
 	t.editor.Take(h, usage)

@@ -11,7 +11,9 @@ import (
 
 // PlaceVolumes chooses pools for existing volumes that are to move together, on the first
 // of some hosts that has room. It claims nothing.
-func (s *Scheduler) PlaceVolumes(ctx context.Context, volumes []hoststate.Volume, hosts []string) (pools []string, _ error) {
+func (s *Scheduler) PlaceVolumes(
+	ctx context.Context, volumes []hoststate.Volume, hosts []string,
+) (pools []string, _ error) {
 	asked, err := s.withTypes(ctx, volumes...)
 	if err != nil {
 		return nil, err

@@ -54,7 +54,7 @@ func (s Shadow) Select(ctx context.Context, call *Call) (Answer, error) {
 	switch {
 	case err != nil:
 	case failure == nil:
-		outcome = search.decision.Likeness(choice)
+		outcome = search.decision.CompareWithNova(choice)
 	case refused && choice == "":
 		outcome = scheduler.ShadowSame
 	case refused:

@@ -37,7 +37,7 @@ type replay struct {
 func (s *Simulation) replay(ctx context.Context, policy Policy, sizes []sizeShare) (*Result, error) {
 	requests, chain := s.Trace.Requests, *policy.Chain
 	chain.MaxAttempts = 1 // No build fails, so finding alternates would only take time.
-	chain.SkipRejections = true
+	chain.SkipExplanations = true
 	r := &replay{
 		Result: Result{Policy: policy.Name, Requests: len(requests), RefusedBy: map[string]int{}},
 		scheduler: scheduler.New(scheduler.Options{

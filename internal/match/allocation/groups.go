@@ -102,11 +102,7 @@ func (gs groups) complete(spec Spec, pinning bool) error {
 		main.Resources[hoststate.ClassMemoryMB] = flavor.MemoryMB
 	}
 	if !gs.mention(hoststate.ClassDiskGB) {
-		disk := flavor.EphemeralGB + (flavor.SwapMB+1023)/1024
-		if !req.BootFromVolume {
-			disk += flavor.RootGB
-		}
-		main.Resources[hoststate.ClassDiskGB] = disk
+		main.Resources[hoststate.ClassDiskGB] = req.Size().DiskGB
 	}
 	if isOn(req, "hw:mem_encryption") {
 		main.Resources["MEM_ENCRYPTION_CONTEXT"] = 1

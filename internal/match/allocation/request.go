@@ -101,8 +101,4 @@ func (r *Request) Bind(s *hoststate.Snapshot) error {
 	return nil
 }
 
-func sortedSet(list []string) []string {
-	list = slices.Clone(list)
-	slices.Sort(list)
-	return slices.Compact(list)
-}
+func sortedSet(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }

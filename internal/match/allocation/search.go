@@ -37,7 +37,7 @@ func (s *search) judge(r *Request, q *query, h *hoststate.Host) verdict {
 	s.request, s.query, s.host, s.steps, s.chosen = r, q, h, firstSteps, s.chosen[:0]
 	sure := yes
 	if len(q.groups) > 1 || q.hasAggregates {
-		if sure = s.survey(); sure == no {
+		if sure = s.precheck(); sure == no {
 			return no
 		}
 	}
@@ -50,8 +50,8 @@ func (s *search) judge(r *Request, q *query, h *hoststate.Host) verdict {
 	return sure
 }
 
-// survey finds, without trying combinations, a slot that nothing serves and a tree with too few devices.
-func (s *search) survey() verdict {
+// precheck finds, without trying combinations, a slot that nothing serves and a tree with too few devices.
+func (s *search) precheck() verdict {
 	h, slots, sure := s.host, s.query.slots, yes
 	for i := range slots {
 		served := false

@@ -162,7 +162,9 @@ func (n *Need) matches(capabilities map[string]any) bool {
 	return true
 }
 
-var protocols = [][]any{{"iSCSI", "iscsi"}, {"FC", "fibre_channel", "fc"}, {"NFS", "nfs"}, {"NVMe-oF", "NVMeOF", "nvmeof"}}
+var protocols = [][]any{
+	{"iSCSI", "iscsi"}, {"FC", "fibre_channel", "fc"}, {"NFS", "nfs"}, {"NVMe-oF", "NVMeOF", "nvmeof"},
+}
 
 // spellings returns all the names under which Cinder's scheduler knows a protocol. Its API shows only one.
 func spellings(protocol any) any {

@@ -137,5 +137,9 @@ func (r Requirement) MatchesCapability(capability any) bool {
 
 // IsTrue reads a boolean as OpenStack does.
 func IsTrue(text string) bool {
-	return slices.Contains([]string{"1", "t", "true", "on", "y", "yes"}, strings.ToLower(strings.TrimSpace(text)))
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "1", "t", "true", "on", "y", "yes":
+		return true
+	}
+	return false
 }

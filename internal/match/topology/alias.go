@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/match/specmatch"
 )
 
 // ErrUnknownAlias is wrapped by [Derive] when a flavor names a PCI alias that is not configured.
@@ -75,7 +75,8 @@ func parseAliases(lines []string) (map[string]hoststate.PCIRequest, error) {
 	aliases := map[string]hoststate.PCIRequest{}
 	for i, line := range lines {
 		var spec map[string]string
-		if err := json.Unmarshal([]byte(line), &spec, jsontext.AllowDuplicateNames(true)); err != nil || spec["name"] == "" {
+		err := json.Unmarshal([]byte(line), &spec, jsontext.AllowDuplicateNames(true))
+		if err != nil || spec["name"] == "" {
 			return nil, fmt.Errorf("[pci] alias %d is not a JSON object of strings with a name", i+1)
 		}
 		for key, value := range spec {
@@ -88,7 +89,7 @@ func parseAliases(lines []string) (map[string]hoststate.PCIRequest, error) {
 			spec[tagType] = kind
 		}
 		if live, set := spec[tagLive]; set {
-			spec[tagLive] = fmt.Sprint(isTrue(live))
+			spec[tagLive] = fmt.Sprint(specmatch.IsTrue(live))
 		}
 		for _, key := range [...]string{"name", "numa_policy", "device_type"} {
 			delete(spec, key)
@@ -100,9 +101,4 @@ func parseAliases(lines []string) (map[string]hoststate.PCIRequest, error) {
 		aliases[name] = hoststate.PCIRequest{Alias: name, NUMAPolicy: policy, Specs: append(alias.Specs, spec)}
 	}
 	return aliases, nil
-}
-
-func isTrue(text string) bool {
-	return text != "" && text != "false" &&
-		slices.Contains([]string{"1", "t", "true", "on", "y", "yes"}, strings.ToLower(strings.TrimSpace(text)))
 }

@@ -105,7 +105,8 @@ func (m *Matcher) fitRatios(cell *hoststate.NUMACell, want *hoststate.GuestCell)
 // cellUse sets what a guest cell takes of the cell that was chosen for it.
 func (m *Matcher) cellUse(guest int, use *hoststate.CellUse) {
 	cell, want := m.chosen[guest], &m.want.Cells[guest]
-	use.ID, use.MemoryMB, use.SharedCPUs, use.PageSizeKB = cell.ID, want.MemoryMB, want.Shared, m.guests[guest].pageSizeKB
+	use.ID, use.MemoryMB, use.SharedCPUs = cell.ID, want.MemoryMB, want.Shared
+	use.PageSizeKB = m.guests[guest].pageSizeKB
 	if use.PageSizeKB < 0 { // It went by another guest cell's verdict.
 		use.PageSizeKB, _ = m.fitMemory(cell, want.MemoryMB, use.PageSizeKB)
 	}

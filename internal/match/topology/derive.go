@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/match/specmatch"
 )
 
 const threadsTrait = "HW_CPU_HYPERTHREADING"
@@ -89,7 +90,7 @@ func (a *asked) policies(want *hoststate.TopologyRequest) hoststate.CPUSet {
 	want.CPUPolicy, want.ThreadPolicy = a.cpuPolicy(want.EmulatorPolicy), a.threadPolicy()
 
 	var realtime, masked hoststate.CPUSet
-	if isTrue(a.specs["hw:cpu_realtime"]) {
+	if specmatch.IsTrue(a.specs["hw:cpu_realtime"]) {
 		flavor, image := a.both("cpu_realtime_mask")
 		realtime = a.mask("cpu_realtime_mask", cmp.Or(image, flavor))
 		if int64(realtime.Len()) == a.flavor.VCPUs && want.EmulatorPolicy == "" {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/match/specmatch"
 )
 
 const maxGuestCells = 128
@@ -139,10 +140,10 @@ func (a *asked) parsePageSize(text string) int64 {
 
 func (a *asked) checkLockedMemory() {
 	flavor, image := a.both("locked_memory")
-	if flavor != "" && image != "" && isTrue(flavor) != isTrue(image) {
+	if flavor != "" && image != "" && specmatch.IsTrue(flavor) != specmatch.IsTrue(image) {
 		a.refuse("the flavor and the image differ on locked_memory")
 	}
-	if isTrue(cmp.Or(flavor, image)) && cmp.Or(a.both("mem_page_size")) == "" {
+	if specmatch.IsTrue(cmp.Or(flavor, image)) && cmp.Or(a.both("mem_page_size")) == "" {
 		a.refuse("locked_memory needs mem_page_size")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/hoststate"
+	"github.com/berth/berth/internal/match/specmatch"
 )
 
 const (
@@ -46,7 +47,7 @@ func newDeviceRequest(r *hoststate.PCIRequest) deviceRequest {
 		}
 		d.specs = append(d.specs, tags)
 		d.pf, d.vdpa = d.pf || spec[tagType] == "type-PF", d.vdpa || spec[tagType] == "vdpa"
-		d.remote = d.remote || isTrue(spec[tagRemote])
+		d.remote = d.remote || specmatch.IsTrue(spec[tagRemote])
 		if live := spec[tagLive]; i == 0 && (live == "true" || live == "false") {
 			d.live = live
 		} else if live != d.live {
@@ -74,8 +75,8 @@ func (d *deviceRequest) matches(tags map[string]string) bool {
 
 func (d *deviceRequest) mayTake(tags map[string]string) bool {
 	kind := tags[tagType]
-	return (d.pf || kind != "type-PF") && (d.vdpa || kind != "vdpa") && (d.remote || !isTrue(tags[tagRemote])) &&
-		(d.live == "" || tags[tagLive] == d.live)
+	return (d.pf || kind != "type-PF") && (d.vdpa || kind != "vdpa") &&
+		(d.remote || !specmatch.IsTrue(tags[tagRemote])) && (d.live == "" || tags[tagLive] == d.live)
 }
 
 // mayBeAllocated is false for a port's request, and for one that does not come from Nova.

@@ -42,8 +42,8 @@ func (m *Matcher) sharesSocket(id int, cells []*hoststate.NUMACell) (shares bool
 		if cell.Socket == hoststate.NoID {
 			return false
 		}
-		shares = shares ||
-			cell.ID == id && slices.ContainsFunc(cells, func(c *hoststate.NUMACell) bool { return c.Socket == cell.Socket })
+		sameSocket := func(c *hoststate.NUMACell) bool { return c.Socket == cell.Socket }
+		shares = shares || cell.ID == id && slices.ContainsFunc(cells, sameSocket)
 	}
 	return shares
 }

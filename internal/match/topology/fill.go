@@ -14,9 +14,9 @@ type Filler struct {
 	draft   hoststate.TopologyDraft
 	use     hoststate.TopologyUse
 	found   bool
-	// many judges several instances as one large one. orderless says that this may be done on the host.
-	many      *Matcher
-	orderless bool
+	// many judges several instances as one large one. anyOrder says that this may be done on the host.
+	many     *Matcher
+	anyOrder bool
 }
 
 // NewFiller takes a request that is not empty.
@@ -36,7 +36,7 @@ func (f *Filler) Start(h *hoststate.Host) bool {
 		h.Topology = f.draft.Reset(h.Topology)
 	}
 	f.found = f.matcher.find(h)
-	f.orderless = f.found && isOrderless(f.matcher.want, h.Topology)
+	f.anyOrder = f.found && takesAnyOrder(f.matcher.want, h.Topology)
 	return f.found
 }
 

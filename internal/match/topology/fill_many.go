@@ -1,21 +1,19 @@
 package topology
 
-import (
-	"slices"
+import "github.com/berth/berth/hoststate"
 
-	"github.com/berth/berth/hoststate"
-)
-
-// isOrderless reports whether a host takes as many instances in whichever order its cells
+// takesAnyOrder reports whether a host takes as many instances in whichever order its cells
 // fill: each instance is in one cell, or is alike in all, and only one page size will do.
-func isOrderless(want *hoststate.TopologyRequest, t *hoststate.Topology) bool {
+func takesAnyOrder(want *hoststate.TopologyRequest, t *hoststate.Topology) bool {
 	if len(want.PCI) > 0 || want.EmulatorPolicy == isolate || want.ThreadPolicy == isolate ||
 		len(want.Cells) != 1 && len(want.Cells) != len(t.Cells) {
 		return false
 	}
 	first := want.Cells[0]
-	if slices.ContainsFunc(want.Cells, func(other hoststate.GuestCell) bool { other.ID = first.ID; return other != first }) {
-		return false
+	for _, other := range want.Cells {
+		if other.ID = first.ID; other != first {
+			return false
+		}
 	}
 	var only int64
 	for i := 0; i < len(t.Cells) && first.PageSizeKB < 0; i++ {
@@ -34,7 +32,7 @@ func isOrderless(want *hoststate.TopologyRequest, t *hoststate.Topology) bool {
 
 // atOnce returns how many instances to put in the cells that were found. If that is more than one, f.many has judged them.
 func (f *Filler) atOnce(most int) int {
-	if !f.orderless {
+	if !f.anyOrder {
 		return 1
 	}
 	m, many, n := f.matcher, f.many, most
@@ -73,7 +71,8 @@ func (m *Matcher) mayHold(guest int) int {
 	}
 	if want.Shared > 0 {
 		cpus := cell.Shared.Len()
-		within(min(int64(cpus), int64(float64(cpus)*m.host.VCPUs.AllocationRatio)-int64(cell.SharedUsed)), int64(want.Shared))
+		vcpus := int64(float64(cpus)*m.host.VCPUs.AllocationRatio) - int64(cell.SharedUsed)
+		within(min(int64(cpus), vcpus), int64(want.Shared))
 		within(int64(float64(cell.MemoryMB)*m.host.MemoryMB.AllocationRatio)-cell.MemoryUsedMB, want.MemoryMB)
 	}
 	sizeKB := state.pageSizeKB

@@ -18,8 +18,9 @@ func (m *Matcher) hasPlainRoom(cell *hoststate.NUMACell, guest int) bool {
 	if m.anyCPUs {
 		return cell.FreeCPUs()-m.cores.latest(cell).outside >= need
 	}
+	free := m.cores.freeCPUs(cell)
 	for _, core := range slices.Backward(cell.Siblings) { // Cores are taken from the front.
-		if need -= cell.FreeAmong(core); need <= 0 {
+		if need -= free.Among(core); need <= 0 {
 			return true
 		}
 	}

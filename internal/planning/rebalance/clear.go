@@ -96,7 +96,9 @@ func (s *search) clear(hosts []*hoststate.Host, tries int, indirect bool, n need
 
 func (s *search) newClearing(h *hoststate.Host, n need) *clearing {
 	c := &clearing{search: s, need: n, host: h.Name}
-	c.servers = slices.DeleteFunc(s.serversOn(h.Name), func(server *planning.Server) bool { return s.whyStays(server) != "" })
+	c.servers = slices.DeleteFunc(s.serversOn(h.Name), func(server *planning.Server) bool {
+		return s.whyStays(server) != ""
+	})
 	if len(c.servers) == 0 {
 		return c
 	}
@@ -110,7 +112,8 @@ func (s *search) newClearing(h *hoststate.Host, n need) *clearing {
 		if lacking > all { // The chain may not judge this class.
 			c.least = math.Inf(1)
 		} else if lacking > 0 {
-			c.classes, c.lacking, moves = append(c.classes, class), append(c.lacking, lacking), max(moves, (lacking+most-1)/most)
+			c.classes, c.lacking = append(c.classes, class), append(c.lacking, lacking)
+			moves = max(moves, (lacking+most-1)/most)
 		}
 	}
 	cheapest := slices.MinFunc(c.servers, func(a, b *planning.Server) int { return cmp.Compare(cost(a), cost(b)) })
@@ -130,7 +133,9 @@ func (c *clearing) run() bool {
 		}
 		return 1
 	}
-	slices.SortStableFunc(c.servers, func(a, b *planning.Server) int { return cmp.Or(peer(a)-peer(b), largestFirst(a, b)) })
+	slices.SortStableFunc(c.servers, func(a, b *planning.Server) int {
+		return cmp.Or(peer(a)-peer(b), largestFirst(a, b))
+	})
 	c.movable = map[*planning.Server]bool{}
 	c.extend(nil, 0, c.servers)
 	return true
@@ -148,7 +153,8 @@ func (c *clearing) fitsWithout(servers []*planning.Server) bool {
 func (c *clearing) extend(chosen []*planning.Server, spent float64, rest []*planning.Server) {
 	var last *planning.Server
 	for i, server := range rest {
-		if c.sets++; c.sets > maxSets || c.trials >= maxTrials || c.ended() || spent+c.movesNeeded(chosen, rest[i:]) >= c.best.cost {
+		if c.sets++; c.sets > maxSets || c.trials >= maxTrials || c.ended() ||
+			spent+c.movesNeeded(chosen, rest[i:]) >= c.best.cost {
 			return
 		}
 		if spent+cost(server) >= c.best.cost || last != nil && c.alike(last, server) || !c.canLeave(server) {

@@ -117,7 +117,8 @@ func (c *cloud) file() object {
 	}
 	delete(zones, "")
 	for zone, names := range zones {
-		lists["aggregates"] = append(lists["aggregates"], object{"name": zone, "hosts": names, "metadata": object{"availability_zone": zone}})
+		lists["aggregates"] = append(lists["aggregates"],
+			object{"name": zone, "hosts": names, "metadata": object{"availability_zone": zone}})
 	}
 	for id, policy := range c.groups {
 		lists["server_groups"] = append(lists["server_groups"], object{"id": id, "policy": policy, "members": members[id]})

@@ -19,7 +19,7 @@ type consolidate struct {
 	candidates []*hoststate.Host
 }
 
-func (c *consolidate) pursue() {
+func (c *consolidate) makeMoves() {
 	named := len(c.req.Hosts) > 0
 	for _, name := range texts.Set(c.req.Hosts) {
 		c.candidates, c.closed[name] = append(c.candidates, c.cloud.Host(name)), true
@@ -67,14 +67,14 @@ type emptying struct {
 func (c *consolidate) attempt(order []*hoststate.Host, toLast bool, other emptying) emptying {
 	start, closed := c.mark(), maps.Clone(c.closed)
 	if toLast {
-		c.turns = make(map[string]int, len(order))
+		c.emptyingOrder = make(map[string]int, len(order))
 		for i, h := range order {
-			c.turns[h.Name] = i
+			c.emptyingOrder[h.Name] = i
 		}
 	}
 	hosts := c.empty(order)
 	found := emptying{newAnswer("", c.rewind(start)), hosts}
-	c.closed, c.turns = closed, nil
+	c.closed, c.emptyingOrder = closed, nil
 	if found.hosts > other.hosts || found.hosts == other.hosts && found.cost < other.cost-rounding {
 		return found
 	}
@@ -88,7 +88,7 @@ func (c *consolidate) empty(order []*hoststate.Host) (emptied int) {
 		if c.ended() || c.obstacle(h) != "" {
 			continue
 		} else if len(c.moves)+len(servers) > *c.req.MaxMoves {
-			c.capped = true
+			c.hitMaxMoves = true
 			continue
 		}
 		reopen := c.closing(h.Name)
@@ -120,10 +120,10 @@ func (c *consolidate) shortfall() string {
 		return ""
 	}
 	reasons := make([]string, len(left))
-	for i, h := range left[:min(len(left), namedReasons)] {
+	for i, h := range left[:min(len(left), maxReasons)] {
 		reasons[i] = h.Name + " is not emptied, as " + c.whyInUse(h)
 	}
-	return some(reasons)
+	return firstReasons(reasons)
 }
 
 func (c *consolidate) whyInUse(h *hoststate.Host) string {

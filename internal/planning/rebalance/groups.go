@@ -15,7 +15,7 @@ import (
 type group struct {
 	*hoststate.Group
 	members []string
-	// binds says that the policy is hard, or that the plan is to mend soft ones too.
+	// binds says that the policy is hard, or that the plan is to repair soft ones too.
 	binds bool
 }
 
@@ -108,8 +108,8 @@ func (s *search) crowdedFor(server *planning.Server) map[string]bool {
 	return crowded
 }
 
-// breaches lists, in name order, the hosts on which a group's policy is broken.
-func (s *search) breaches(g *group) (hosts []string) {
+// brokenOn lists, in name order, the hosts on which a group's policy is broken.
+func (s *search) brokenOn(g *group) (hosts []string) {
 	byHost := s.membersByHost(g)
 	for host, members := range byHost {
 		if g.gathers() && len(byHost) > 1 || !g.gathers() && len(members) > g.perHost() {
@@ -122,15 +122,15 @@ func (s *search) breaches(g *group) (hosts []string) {
 // brokenGroups lists those that bind, and are broken on a host that the plan may touch.
 func (s *search) brokenGroups() []*group {
 	return slices.DeleteFunc(slices.Clone(s.groups), func(g *group) bool {
-		return !g.binds || !slices.ContainsFunc(s.breaches(g), func(host string) bool { return !s.outside[host] })
+		return !g.binds || !slices.ContainsFunc(s.brokenOn(g), func(host string) bool { return !s.outside[host] })
 	})
 }
 
-// mendGroups brings affinity groups together, and parts anti-affinity groups.
-type mendGroups struct{ *search }
+// repairGroups brings affinity groups together, and separates anti-affinity groups.
+type repairGroups struct{ *search }
 
-func (m mendGroups) pursue() {
-	// Mending one group may free the room that another needs.
+func (m repairGroups) makeMoves() {
+	// Repairing one group may free the room that another needs.
 	for before := -1; before < len(m.moves) && !m.ended(); {
 		before = len(m.moves)
 		for _, g := range m.brokenGroups() {
@@ -139,14 +139,14 @@ func (m mendGroups) pursue() {
 			} else if g.gathers() {
 				m.gather(g)
 			} else {
-				m.part(g)
+				m.separate(g)
 			}
 		}
 	}
 }
 
 // sized returns those of some ids that can be planned for, the cheapest to move first.
-func (m mendGroups) sized(ids []string) (servers []*planning.Server) {
+func (m repairGroups) sized(ids []string) (servers []*planning.Server) {
 	for _, id := range ids {
 		if server := m.byID[id]; server != nil {
 			servers = append(servers, server)
@@ -156,9 +156,9 @@ func (m mendGroups) sized(ids []string) (servers []*planning.Server) {
 	return servers
 }
 
-func (m mendGroups) part(g *group) {
+func (m repairGroups) separate(g *group) {
 	for _, indirect := range []bool{false, true} {
-		for _, host := range m.breaches(g) {
+		for _, host := range m.brokenOn(g) {
 			for _, server := range m.sized(m.membersByHost(g)[host]) {
 				if len(m.membersByHost(g)[host]) > g.perHost() {
 					m.moveAway([]*planning.Server{server}, indirect)
@@ -169,11 +169,13 @@ func (m mendGroups) part(g *group) {
 }
 
 // gather tries each host that has a member, since the chain allows no other, and keeps the cheapest.
-func (m mendGroups) gather(g *group) {
+func (m repairGroups) gather(g *group) {
 	var best *answer
-	for _, host := range m.breaches(g) {
+	for _, host := range m.brokenOn(g) {
 		there := m.membersByHost(g)[host]
-		others := m.sized(slices.DeleteFunc(slices.Clone(g.members), func(id string) bool { return slices.Contains(there, id) }))
+		others := m.sized(slices.DeleteFunc(slices.Clone(g.members), func(id string) bool {
+			return slices.Contains(there, id)
+		}))
 		if len(others)+len(there) < len(g.members) || best != nil && costOf(others) >= best.cost {
 			continue
 		}
@@ -189,26 +191,27 @@ func (m mendGroups) gather(g *group) {
 }
 
 // bring moves a server to a host, on which it first makes room if it must.
-func (m mendGroups) bring(server *planning.Server, host string) bool {
+func (m repairGroups) bring(server *planning.Server, host string) bool {
 	return !m.ended() && (m.move(server, host) ||
 		m.clearFor(server, []*hoststate.Host{m.cloud.Host(host)}) != "" && m.move(server, host))
 }
 
-func (m mendGroups) shortfall() string {
+func (m repairGroups) shortfall() string {
 	broken := m.brokenGroups()
 	reasons := make([]string, len(broken))
-	for i, g := range broken[:min(len(broken), namedReasons)] {
-		hosts := m.breaches(g)
-		if reasons[i] = fmt.Sprintf("the %s group %s still has too many members on %s", g.Policy, g.ID, hosts[0]); g.gathers() {
-			reasons[i] = fmt.Sprintf("the %s group %s is still on %d hosts", g.Policy, g.ID, len(hosts))
+	for i, g := range broken[:min(len(broken), maxReasons)] {
+		hosts := m.brokenOn(g)
+		state := "still has too many members on " + hosts[0]
+		if g.gathers() {
+			state = fmt.Sprintf("is still on %d hosts", len(hosts))
 		}
-		reasons[i] += m.fixedMember(g, hosts)
+		reasons[i] = fmt.Sprintf("the %s group %s %s%s", g.Policy, g.ID, state, m.whyMemberStays(g, hosts))
 	}
-	return some(reasons)
+	return firstReasons(reasons)
 }
 
-// fixedMember words why a member on one of some hosts cannot move, if one cannot.
-func (m mendGroups) fixedMember(g *group, hosts []string) string {
+// whyMemberStays words why a member on one of some hosts cannot move, if one cannot.
+func (m repairGroups) whyMemberStays(g *group, hosts []string) string {
 	byHost := m.membersByHost(g)
 	for _, host := range hosts {
 		for _, id := range byHost[host] {

@@ -16,7 +16,8 @@ func load(h *hoststate.Host, server *planning.Server, times int64) float64 {
 		vcpus += times * server.Resources[hoststate.ClassVCPU]
 		memoryMB += times * server.Resources[hoststate.ClassMemoryMB]
 	}
-	return max(float64(vcpus)/float64(max(h.VCPUs.Capacity(), 1)), float64(memoryMB)/float64(max(h.MemoryMB.Capacity(), 1)))
+	return max(float64(vcpus)/float64(max(h.VCPUs.Capacity(), 1)),
+		float64(memoryMB)/float64(max(h.MemoryMB.Capacity(), 1)))
 }
 
 func inUse(h *hoststate.Host) bool {

@@ -26,10 +26,7 @@ func (r *Request) hints() hoststate.Hints {
 
 // nextInstance prepares one instance of the request, or returns nil.
 func (s *search) nextInstance() *scheduler.Job {
-	one := *s.req.Boot
-	one.Count, one.InstanceIDs, one.DryRun = 1, nil, true
-	one.Explain, one.Verdicts, one.Focus, one.Shortlist = false, false, nil, false
-	job, err := s.Prepare(s.ctx, &one)
+	job, err := s.Prepare(s.ctx, s.req.Boot.OneInstance())
 	if err != nil {
 		s.fail(err)
 	}
@@ -72,7 +69,7 @@ func (m *makeRoom) fitsWhole() bool {
 	return placed == m.req.instances()
 }
 
-func (m *makeRoom) pursue() {
+func (m *makeRoom) makeMoves() {
 	if m.fitsWhole() {
 		return
 	}

@@ -18,7 +18,8 @@ func newMetrics() *metrics {
 			Name: "berth_rebalance_plans_total", Help: "Rebalancing plans, by goal and by whether they reach it.",
 		}, []string{"goal", "reached"}),
 		seconds: prometheus.NewHistogram(prometheus.HistogramOpts{
-			Name: "berth_rebalance_plan_duration_seconds", Help: "Time to make a rebalancing plan, with listing the servers.",
+			Name:    "berth_rebalance_plan_duration_seconds",
+			Help:    "Time to make a rebalancing plan, with listing the servers.",
 			Buckets: []float64{.01, .1, .5, 1, 2.5, 5, 10, 30},
 		}),
 	}

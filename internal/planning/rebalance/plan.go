@@ -24,7 +24,8 @@ type Plan struct {
 	Warnings []string     `json:"warnings"`
 }
 
-// Summary describes the hosts that a plan may touch. A host's load is its share in use of vCPUs or of memory, whichever is larger.
+// Summary describes the hosts that a plan may touch.
+// A host's load is its share in use of vCPUs or of memory, whichever is larger.
 type Summary struct {
 	HostsInUse     int     `json:"hosts_in_use"`
 	FullestPercent float64 `json:"fullest_percent"`
@@ -132,16 +133,17 @@ func (s *search) describe(plan *Plan) {
 		}
 	}
 	if unsized > 0 {
-		plan.Warnings = append(plan.Warnings, fmt.Sprintf("%d server(s) stay where they are, as their size is not known", unsized))
+		plan.Warnings = append(plan.Warnings,
+			fmt.Sprintf("%d server(s) stay where they are, as their size is not known", unsized))
 	}
 }
 
-const namedReasons = 5
+const maxReasons = 5
 
-// some words a list, of which it names the first few.
-func some(reasons []string) string {
-	if len(reasons) > namedReasons {
-		return fmt.Sprintf("%s; and %d more", strings.Join(reasons[:namedReasons], "; "), len(reasons)-namedReasons)
+// firstReasons joins the first few reasons, and counts the rest.
+func firstReasons(reasons []string) string {
+	if len(reasons) > maxReasons {
+		return fmt.Sprintf("%s; and %d more", strings.Join(reasons[:maxReasons], "; "), len(reasons)-maxReasons)
 	}
 	return strings.Join(reasons, "; ")
 }

@@ -38,10 +38,10 @@ func (p *Planner) Check() error {
 	return nil
 }
 
-// pursuit is one goal's part of a plan.
-type pursuit interface {
-	// pursue makes moves towards the goal.
-	pursue()
+// strategy is one goal's part of a plan.
+type strategy interface {
+	// makeMoves makes moves towards the goal.
+	makeMoves()
 	// shortfall says how the cloud, as the moves have left it, falls short of the goal, or is empty.
 	shortfall() string
 }
@@ -51,7 +51,7 @@ func (p *Planner) Plan(ctx context.Context, req Request) (*Plan, error) {
 	if err := p.Check(); err != nil {
 		return nil, err
 	}
-	if err := req.settle(); err != nil {
+	if err := req.validate(); err != nil {
 		return nil, err
 	}
 	select {
@@ -77,8 +77,8 @@ func (p *Planner) Plan(ctx context.Context, req Request) (*Plan, error) {
 }
 
 func (s *search) run(limit time.Duration) (*Plan, error) {
-	goal := map[Goal]pursuit{
-		MakeRoom: &makeRoom{search: s}, Consolidate: &consolidate{search: s}, Spread: spread{s}, Groups: mendGroups{s},
+	goal := map[Goal]strategy{
+		MakeRoom: &makeRoom{search: s}, Consolidate: &consolidate{search: s}, Spread: spread{s}, Groups: repairGroups{s},
 	}[s.req.Goal]
 	start, before := s.mark(), s.summary()
 
@@ -90,7 +90,7 @@ func (s *search) run(limit time.Duration) (*Plan, error) {
 	bounded, cancel := context.WithTimeout(whole, limit)
 	defer cancel()
 	s.ctx = bounded
-	goal.pursue()
+	goal.makeMoves()
 	outOfTime := bounded.Err() != nil
 	s.ctx = whole
 
@@ -109,7 +109,7 @@ func (s *search) run(limit time.Duration) (*Plan, error) {
 	case plan.Reached:
 	case outOfTime:
 		plan.Reason += fmt.Sprintf("; the search ended after %s", limit.Round(time.Millisecond))
-	case s.capped:
+	case s.hitMaxMoves:
 		plan.Reason += fmt.Sprintf("; max_moves is %d", *s.req.MaxMoves)
 	}
 	s.describe(plan)

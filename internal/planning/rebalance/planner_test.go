@@ -54,7 +54,8 @@ func TestPlans(t *testing.T) {
 			abc, []server{{id: "x", host: "a", gb: 6}, {id: "y", host: "b", gb: 3, data: []string{"c"}}, {id: "z", host: "c", gb: 5}},
 			roomFor(1, 10, ""), "y>c", ""},
 		"another's hint is kept": {
-			ab, []server{{id: "x", host: "a", gb: 4, avoids: "y"}, {id: "y", host: "b", gb: 3}}, roomFor(1, 10, ""), "", "no moves were found"},
+			ab, []server{{id: "x", host: "a", gb: 4, avoids: "y"}, {id: "y", host: "b", gb: 3}}, roomFor(1, 10, ""), "",
+			"no moves were found"},
 		"a third server makes way": {
 			[]host{{name: "a", gb: 10}, {name: "b", gb: 8}, {name: "c", gb: 4}},
 			[]server{{id: "x", host: "a", gb: 7}, {id: "y", host: "b", gb: 3}}, roomFor(1, 10, ""), "y>c x>b", ""},
@@ -100,7 +101,8 @@ func TestPlans(t *testing.T) {
 			goal(rebalance.Spread), "x>b", ""},
 		"sizes allow no better": {ab, []server{{id: "x", host: "a", gb: 8}}, goal(rebalance.Spread), "", ""},
 		"a soft group is made no worse": {
-			ab, []server{{id: "x", host: "a", gb: 5, unsized: true}, {id: "y", host: "a", gb: 2, group: "soft"}, {id: "z", host: "b", gb: 1, group: "soft"}},
+			ab, []server{{id: "x", host: "a", gb: 5, unsized: true}, {id: "y", host: "a", gb: 2, group: "soft"},
+				{id: "z", host: "b", gb: 1, group: "soft"}},
 			goal(rebalance.Spread), "", "such as a at 70%, with b at 10%"},
 
 		"the smaller member parts": {
@@ -117,7 +119,8 @@ func TestPlans(t *testing.T) {
 				{id: "y", host: "b", gb: 1, group: "together", data: []string{"b"}},
 			}, goal(rebalance.Groups), "", "still on 2 hosts (x cannot move: it would leave volume of-x behind)"},
 		"a soft group is left alone": {
-			ab, []server{{id: "x", host: "a", gb: 4, group: "soft"}, {id: "y", host: "a", gb: 2, group: "soft"}}, goal(rebalance.Groups), "", ""},
+			ab, []server{{id: "x", host: "a", gb: 4, group: "soft"}, {id: "y", host: "a", gb: 2, group: "soft"}}, goal(rebalance.Groups),
+			"", ""},
 		"unless it is asked for": {
 			ab, []server{{id: "x", host: "a", gb: 4, group: "soft"}, {id: "y", host: "a", gb: 2, group: "soft"}},
 			with(goal(rebalance.Groups), func(r *rebalance.Request) { r.Soft = true }), "y>b", ""},

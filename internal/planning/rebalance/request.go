@@ -21,7 +21,7 @@ const (
 	Consolidate Goal = "consolidate"
 	// Spread evens out the load within each zone.
 	Spread Goal = "spread"
-	// Groups mends the server groups whose policy is broken.
+	// Groups repairs the server groups whose policy is broken.
 	Groups Goal = "groups"
 )
 
@@ -41,7 +41,7 @@ type Options struct {
 	Hosts []string `json:"hosts,omitempty"`
 	// TolerancePercent is the gap in load, in percentage points, that Spread accepts between two hosts.
 	TolerancePercent *float64 `json:"tolerance_percent,omitempty"`
-	// Soft has Groups mend the soft policies too.
+	// Soft has Groups repair the soft policies too.
 	Soft bool `json:"soft,omitempty"`
 	// No server leaves or goes to a host that is in IgnoreHosts, or is outside AvailabilityZone if that is set.
 	IgnoreHosts      []string `json:"ignore_hosts,omitempty"`
@@ -56,8 +56,8 @@ type Request struct {
 	Boot *scheduler.Request
 }
 
-// settle checks a request, and fills in its defaults.
-func (r *Request) settle() error {
+// validate checks a request, and fills in its defaults.
+func (r *Request) validate() error {
 	onlyFor := func(goal Goal, field string, given bool) error {
 		if given && r.Goal != goal {
 			return scheduler.Invalid(field, "is for the goal %s", goal)

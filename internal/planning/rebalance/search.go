@@ -39,15 +39,15 @@ type search struct {
 	zones []zone
 	// outside hosts are not touched. closed ones are given no server.
 	outside, closed map[string]bool
-	// turns, unless nil, has the order in which hosts are to be emptied. Servers then go to the last.
-	turns map[string]int
+	// emptyingOrder, unless nil, has the order in which hosts are to be emptied. Servers then go to the last.
+	emptyingOrder map[string]int
 
 	moves   []move
 	movedTo map[string]string
-	// capped says that a move was not tried, as there were too many.
-	capped bool
-	// vainLooks counts towards maxVainLooks.
-	vainLooks int
+	// hitMaxMoves says that a move was not tried, as there were too many.
+	hitMaxMoves bool
+	// wastedHosts counts towards maxWastedHosts.
+	wastedHosts int
 
 	byID map[string]*planning.Server
 	// namedBy lists, for a server's id, the others whose hints name it.
@@ -68,7 +68,8 @@ type move struct {
 
 func newSearch(ctx context.Context, model *planning.Model, req *Request) (s *search, err error) {
 	s = &search{
-		Model: model, ctx: ctx, cloud: model.Snapshot(), req: req, closed: map[string]bool{}, movedTo: map[string]string{},
+		Model: model, ctx: ctx, cloud: model.Snapshot(), req: req,
+		closed: map[string]bool{}, movedTo: map[string]string{},
 		byID: make(map[string]*planning.Server, len(model.Servers)), namedBy: map[string][]*planning.Server{},
 		jobs: map[*planning.Server]*scheduler.Job{},
 	}
@@ -206,7 +207,7 @@ func (s *search) move(server *planning.Server, to string) bool {
 	if choice == nil {
 		return false
 	} else if len(s.moves) == *s.req.MaxMoves {
-		s.capped = true
+		s.hitMaxMoves = true
 		return false
 	}
 	choice.Pools = nil // Its volumes stay where they are.

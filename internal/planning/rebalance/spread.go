@@ -38,10 +38,10 @@ func (s spread) excesses() (all []excess) {
 
 func byGap(a, b excess) int { return cmp.Compare(a.gap, b.gap) }
 
-func (s spread) pursue() {
+func (s spread) makeMoves() {
 	// A host that can give no server is looked at again only when all others have had their turn.
 	exhausted, movesThen := map[*hoststate.Host]bool{}, 0
-	for !s.ended() && !s.capped {
+	for !s.ended() && !s.hitMaxMoves {
 		over := slices.DeleteFunc(s.excesses(), func(e excess) bool { return exhausted[e.host] })
 		if len(over) == 0 && len(s.moves) == movesThen {
 			return
@@ -50,7 +50,7 @@ func (s spread) pursue() {
 		}
 		slices.SortStableFunc(over, func(a, b excess) int { return byGap(b, a) })
 		for _, e := range over {
-			if exhausted[e.host] = !s.relieve(e.host); !exhausted[e.host] || s.capped {
+			if exhausted[e.host] = !s.relieve(e.host); !exhausted[e.host] || s.hitMaxMoves {
 				break
 			}
 		}
@@ -74,7 +74,8 @@ func (s spread) relieve(from *hoststate.Host) bool {
 			if full-empty <= s.tolerance() || !narrows(server, from, to) || penalty(to.Name) > penalty(from.Name) {
 				continue
 			}
-			// Squares make a move worth more the further apart its hosts are. Weighing them by size makes equal shares the best.
+			// Squares make a move worth more the further apart its hosts are.
+			// Weighing them by size makes equal shares the best.
 			filled := load(to, server, 1)
 			gain := float64(from.MemoryMB.Capacity())*(full*full-relieved*relieved) -
 				float64(to.MemoryMB.Capacity())*(filled*filled-empty*empty)
@@ -89,9 +90,10 @@ func (s spread) relieve(from *hoststate.Host) bool {
 // shortfall lets a host pass whose servers are each too large to narrow its gap.
 func (s spread) shortfall() string {
 	over := slices.DeleteFunc(s.excesses(), func(e excess) bool {
-		return !s.hasUnknownUse(e.host) && !slices.ContainsFunc(s.serversOn(e.host.Name), func(server *planning.Server) bool {
-			return narrows(server, e.host, e.emptiest)
-		})
+		return !s.hasUnknownUse(e.host) &&
+			!slices.ContainsFunc(s.serversOn(e.host.Name), func(server *planning.Server) bool {
+				return narrows(server, e.host, e.emptiest)
+			})
 	})
 	if len(over) == 0 {
 		return ""

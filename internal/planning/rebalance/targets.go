@@ -12,8 +12,8 @@ import (
 const (
 	// targetsTried is how many hosts are tried for one server, when those after it find none.
 	targetsTried = 3
-	// maxVainLooks is how many hosts a plan may look at in vain for indirect moves, so that a full cloud is answered soon.
-	maxVainLooks = 20_000
+	// maxWastedHosts bounds the hosts that failed searches for indirect moves look at, so a full cloud is answered soon.
+	maxWastedHosts = 20_000
 )
 
 // whyStays says why a server is not moved out of the way, or is empty.
@@ -56,7 +56,8 @@ func (s *search) hasTarget(server *planning.Server) bool {
 }
 
 // bestTargets returns the best few: nearest to the server's data, then best for its soft group. Then comes the
-// fullest, which keeps large gaps whole, except when groups are mended: there it is the weighers' choice, or the emptiest.
+// fullest, which keeps large gaps whole, except when groups are repaired: there it is the weighers'
+// choice, or the emptiest.
 func (s *search) bestTargets(server *planning.Server) (names []string) {
 	type target struct {
 		name string
@@ -68,8 +69,8 @@ func (s *search) bestTargets(server *planning.Server) (names []string) {
 		t := target{h.Name, [3]float64{server.AwayGB(s.cloud, h.Name), float64(penalty(h.Name)), -load(h, server, 1)}}
 		if s.req.Goal == Groups && h.Name != weighed {
 			t.rank[2] = load(h, server, 1)
-		} else if s.turns != nil {
-			t.rank[2] = -float64(s.turns[h.Name])
+		} else if s.emptyingOrder != nil {
+			t.rank[2] = -float64(s.emptyingOrder[h.Name])
 		}
 		at := slices.IndexFunc(best, func(other target) bool { return slices.Compare(t.rank[:], other.rank[:]) < 0 })
 		if at >= 0 {
@@ -113,7 +114,7 @@ func (s *search) moveAway(servers []*planning.Server, indirect bool) bool {
 		}
 		server, start := rest[0], s.mark()
 		targets := s.bestTargets(server)
-		if targets == nil && indirect && s.vainLooks <= maxVainLooks && s.whyStays(server) == "" {
+		if targets == nil && indirect && s.wastedHosts <= maxWastedHosts && s.whyStays(server) == "" {
 			tries -= targetsTried
 			if to := s.clearFor(server, s.openTo(server)); to != "" {
 				targets = []string{to}
@@ -153,9 +154,10 @@ func (s *search) clearFor(server *planning.Server, hosts []*hoststate.Host) stri
 		_, choice := s.choice(server, host)
 		return choice != nil
 	}
-	host := s.clear(hosts, indirectHosts, false, need{resources: server.Resources, group: s.groupOf[server.ID], fits: fits})
+	host := s.clear(hosts, indirectHosts, false,
+		need{resources: server.Resources, group: s.groupOf[server.ID], fits: fits})
 	if host == "" {
-		s.vainLooks += len(hosts)
+		s.wastedHosts += len(hosts)
 	}
 	return host
 }

@@ -52,7 +52,7 @@ func compare(o scheduler.Outcome) *Comparison {
 	case o.Err != nil:
 		c.Outcome, c.Cause, c.Why = scheduler.ShadowFailed, string(o.Err.Code), o.Err.Message
 	default:
-		if c.Outcome = o.Decision.Likeness(novaHost); c.Outcome == scheduler.ShadowDifferent {
+		if c.Outcome = o.Decision.CompareWithNova(novaHost); c.Outcome == scheduler.ShadowDifferent {
 			c.Cause, c.Why = difference(o.Decision, novaHost)
 		}
 	}

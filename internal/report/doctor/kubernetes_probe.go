@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/berth/berth/internal/report/doctor/probepod"
 	"github.com/berth/berth/internal/support/wait"
 )
 
@@ -18,22 +19,15 @@ import (
 // way. So the doctor makes a pod that only Berth refuses, and looks for Berth's reason in the pod's status.
 
 const (
-	probePrefix = "berth-doctor-probe-"
-	// ProbeReason is what the extender answers for every node that is offered to a probe.
-	ProbeReason = "node(s) were kept from the doctor's probe (Berth)"
-
 	ownScheduler = "berth-scheduler"
 	// maxPendingTime is how long a running scheduler may take to look at a pod.
 	maxPendingTime = time.Minute
 )
 
-// IsProbe reports whether a pod of this name is the doctor's.
-func IsProbe(pod string) bool { return strings.HasPrefix(pod, probePrefix) }
-
 // probe is a pod that fits any node and any security standard, and that cannot start: its image is never pulled.
 func probe(scheduler string, volumes ...any) (name string, pod map[string]any) {
 	type m = map[string]any
-	name = probePrefix + strings.ToLower(rand.Text()[:8])
+	name = probepod.NamePrefix + strings.ToLower(rand.Text()[:8])
 	return name, m{"apiVersion": "v1", "kind": "Pod", "metadata": m{"name": name}, "spec": m{
 		"schedulerName": scheduler, "volumes": volumes, "tolerations": []m{{"operator": "Exists"}},
 		"restartPolicy": "Never", "terminationGracePeriodSeconds": 0, "automountServiceAccountToken": false,
@@ -116,7 +110,7 @@ func (r *Report) judgeProbe(scheduler string, seen *pod, waited time.Duration) {
 		r.note(name, Failed, "no scheduler named %s looked at a pod within %s; see that it runs", scheduler, waited)
 	case verdict.Reason == "SchedulerError":
 		r.note(name, Failed, "%s: %s", scheduler, verdict.Message)
-	case !strings.Contains(verdict.Message, ProbeReason):
+	case !strings.Contains(verdict.Message, probepod.Reason):
 		r.note(name, Untested, "%s had no node to offer Berth: %s", scheduler, verdict.Message)
 	default:
 		if judged, all := nodesJudged(verdict.Message); judged < all {

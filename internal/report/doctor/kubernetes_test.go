@@ -5,6 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/internal/report/doctor/probepod"
 )
 
 func TestLonghornVersions(t *testing.T) {
@@ -43,11 +45,11 @@ func TestAProbeThatNoSchedulerLooksAtFails(t *testing.T) {
 func TestOnlyBerthsReasonShowsThatItIsCalled(t *testing.T) {
 	const preemption = " preemption: 0/150 nodes are available: 150 Preemption is not helpful for scheduling."
 	for message, want := range map[string]Status{
-		"0/3 nodes are available: 3 " + ProbeReason + ".":                                   OK,
-		"0/150 nodes are available: 148 " + ProbeReason + ", 2 Too many pods." + preemption: OK,
-		"0/150 nodes are available: 100 " + ProbeReason + "." + preemption:                  Warning,
-		"0/3 nodes are available: 3 Too many pods.":                                         Untested,
-		"no nodes available to schedule pods":                                               Untested,
+		"0/3 nodes are available: 3 " + probepod.Reason + ".":                                   OK,
+		"0/150 nodes are available: 148 " + probepod.Reason + ", 2 Too many pods." + preemption: OK,
+		"0/150 nodes are available: 100 " + probepod.Reason + "." + preemption:                  Warning,
+		"0/3 nodes are available: 3 Too many pods.":                                             Untested,
+		"no nodes available to schedule pods":                                                   Untested,
 	} {
 		var seen pod
 		seen.Status.Conditions = []podCondition{{"PodScheduled", "Unschedulable", message}}

@@ -13,10 +13,14 @@ func (s *storagePlan) needsTrait() bool {
 	return slices.ContainsFunc(s.volumes, func(v plannedVolume) bool { return v.Volume.Trait != "" })
 }
 
+func (v *plannedVolume) lacksTrait(h *hoststate.Host) bool {
+	return v.Volume.Trait != "" && !h.HasTrait(v.Volume.Trait)
+}
+
 // lackedTrait returns "" for a host that can attach all the volumes.
 func (s *storagePlan) lackedTrait(h *hoststate.Host) string {
 	for i := range s.volumes {
-		if v := &s.volumes[i]; v.Volume.Trait != "" && !slices.Contains(h.Traits, v.Volume.Trait) && !v.on(h) {
+		if v := &s.volumes[i]; v.lacksTrait(h) && !v.on(h) {
 			return v.Volume.Trait
 		}
 	}
@@ -24,7 +28,12 @@ func (s *storagePlan) lackedTrait(h *hoststate.Host) string {
 }
 
 func (s *storagePlan) keepAttachable(set *hoststate.Set) {
-	s.snapshot.Keep(set, func(h *hoststate.Host) bool { return s.lackedTrait(h) == "" })
+	keepWithTraits := func(snapshot *hoststate.Snapshot, set *hoststate.Set) {
+		snapshot.KeepByFacet(set, hoststate.FacetTraits, func(h *hoststate.Host) bool {
+			return !slices.ContainsFunc(s.volumes, func(v plannedVolume) bool { return v.lacksTrait(h) })
+		})
+	}
+	keepQuickly(s.ctx, s.snapshot, set, keepWithTraits, func(h *hoststate.Host) bool { return s.lackedTrait(h) == "" })
 }
 
 func (s *storagePlan) whyNotAttachable(h *hoststate.Host) string {

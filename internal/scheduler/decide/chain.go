@@ -26,8 +26,8 @@ type Chain struct {
 	// They were then not left out on purpose, and a volume hint brings them in.
 	NovasList bool
 
-	// SkipRejections spares a simulation the wording of Decision.Rejections, which costs more than a refusal.
-	SkipRejections bool
+	// SkipExplanations spares a simulation what only people read: Decision.Rejections and Placement.Weights.
+	SkipExplanations bool
 
 	// LeftToNova tells operators what the configuration asks for and Nova applies.
 	LeftToNova []Delegation

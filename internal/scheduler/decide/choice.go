@@ -58,8 +58,9 @@ func (j *Job) Choose(ctx context.Context, snapshot *hoststate.Snapshot, instance
 		return nil, err
 	}
 	hosts := p.withinCell(p.choose())
-	choice := &Choice{
-		Weight: hosts[0].weight, Weights: p.shares(hosts[0].index), counts: p.counts, groupHosts: instance.GroupHosts,
+	choice := &Choice{Weight: hosts[0].weight, counts: p.counts, groupHosts: instance.GroupHosts}
+	if !j.chain.SkipExplanations {
+		choice.Weights = p.shares(hosts[0].index)
 	}
 	if instance.Explain {
 		choice.verdicts, choice.warnings = p.verdicts(), p.dataWarnings(snapshot.At(hosts[0].index))

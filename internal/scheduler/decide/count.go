@@ -89,7 +89,7 @@ func (j *Job) Count(
 	if err := p.applyFilters(ctx, nil); err != nil {
 		return err
 	}
-	c := newCounter(&p)
+	c := newCounter(p)
 	var refused *hoststate.Host
 	var by *step
 	room := Room{Reason: func() string {

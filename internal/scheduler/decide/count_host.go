@@ -47,23 +47,21 @@ type classAmount struct {
 func newCounter(p *pass) *counter {
 	c := &counter{pass: p, resources: map[string]hoststate.Resource{}, pools: newPoolFiller(p)}
 	c.standard, _ = hoststate.Standard(p.req.Resources)
-	for class, amount := range p.req.Resources {
-		if class != hoststate.ClassVCPU && class != hoststate.ClassMemoryMB && class != hoststate.ClassDiskGB {
-			c.others = append(c.others, classAmount{class, amount})
-		}
+	for _, class := range hoststate.OtherClasses(p.req.Resources) {
+		c.others = append(c.others, classAmount{class, p.req.Resources[class]})
 	}
 	if !p.req.Topology.Empty() {
 		c.cells = topology.NewFiller(p.req.Topology, p.chain.Topology)
 	}
 	for i := range p.bound {
 		if st := &p.bound[i]; st.applies() {
-			c.enlist(st)
+			c.addCheck(st)
 		}
 	}
 	return c
 }
 
-func (c *counter) enlist(st *step) {
+func (c *counter) addCheck(st *step) {
 	c.checks = append(c.checks, st)
 	if _, canFail := st.check.(filters.Failer); canFail {
 		c.failers = append(c.failers, st)
@@ -73,7 +71,8 @@ func (c *counter) enlist(st *step) {
 	switch {
 	case st.name == filters.Capacity:
 		c.forPools = append(c.forPools, st)
-	case st.name == filters.NUMATopology, st.name == filters.PCIPassthrough && c.cells != nil && len(c.req.Topology.PCI) == 1:
+	case st.name == filters.NUMATopology,
+		st.name == filters.PCIPassthrough && c.cells != nil && len(c.req.Topology.PCI) == 1:
 		c.forCells = append(c.forCells, st)
 	case st.name == filters.PCIPassthrough:
 		c.stepwise = append(c.stepwise, st)

@@ -15,8 +15,8 @@ type poolFiller struct {
 	// needs has the volumes that take room, if some filter may mind. each is their sum for one instance.
 	needs []*packing.Need
 	each  packing.Space
-	// foreseen says that all of needs are sure to be put on the host, and that only CapacityFilter looks at pools.
-	foreseen bool
+	// predictable says that all of needs are sure to be put on the host, and that only CapacityFilter looks at pools.
+	predictable bool
 
 	// choosing says that on this host it matters which pool each volume gets, so choose counts them, and not fill.
 	choosing bool
@@ -30,13 +30,14 @@ type poolFiller struct {
 }
 
 func newPoolFiller(p *pass) poolFiller {
-	f := poolFiller{storage: &p.storage, foreseen: !p.AsksPlugins()}
-	if f.foreseen && !p.applies(filters.Capacity) {
+	f := poolFiller{storage: &p.storage, predictable: !p.AsksPlugins()}
+	if f.predictable && !p.applies(filters.Capacity) {
 		return f
 	}
 	for _, v := range p.storage.volumes {
 		if v.bestEffort() || v.strict() && v.isNew() {
-			f.needs, f.each, f.foreseen = append(f.needs, v.Need), f.each.Plus(v.Space()), f.foreseen && v.strict()
+			f.needs, f.each = append(f.needs, v.Need), f.each.Plus(v.Space())
+			f.predictable = f.predictable && v.strict()
 		}
 	}
 	return f
@@ -54,9 +55,9 @@ func (f *poolFiller) start(h *hoststate.Host) {
 	}
 	h.Pools = f.refs
 	switch f.choosing = false; {
-	case f.foreseen && len(h.Pools) == 1:
+	case f.predictable && len(h.Pools) == 1:
 		f.perPool, f.guess = append(f.perPool, MaxPerHost), int64(f.estimate(0))
-	case f.foreseen && len(f.needs) == 1:
+	case f.predictable && len(f.needs) == 1:
 		f.measure(h)
 	default:
 		f.choosing = true

@@ -18,9 +18,6 @@ func (p *pass) verdicts() []Verdict {
 	if !p.ask.Verdicts && !p.ask.Explain {
 		return nil
 	}
-	if len(p.indexes) > 0 && p.ask.PassedOnly {
-		return p.passedOnly()
-	}
 	size := p.snapshot.All().Len()
 	if p.ask.Hosts != nil && !p.ask.Explain {
 		size = p.candidates.Len()
@@ -51,14 +48,6 @@ func (p *pass) verdicts() []Verdict {
 		}
 	}
 	slices.SortFunc(verdicts[passed:], func(a, b Verdict) int { return strings.Compare(a.Name, b.Name) })
-	return verdicts
-}
-
-func (p *pass) passedOnly() []Verdict {
-	verdicts, weights := make([]Verdict, len(p.indexes)), slices.Clone(p.weights)
-	for i, index := range p.indexes {
-		verdicts[i].Name, verdicts[i].Passed, verdicts[i].Weight = p.snapshot.At(int(index)).Name, true, &weights[i]
-	}
 	return verdicts
 }
 

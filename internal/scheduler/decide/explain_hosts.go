@@ -13,7 +13,7 @@ const MaxRejections = 50
 // rejections gives reasons to a request that did not ask for any. The hosts that hold
 // its volumes come first, then the other candidates, then the rest.
 func (p *pass) rejections() (verdicts []Verdict) {
-	if p.ask.Explain || p.ask.Focus != nil || p.chain.SkipRejections {
+	if p.ask.Explain || p.ask.Focus != nil || p.chain.SkipExplanations {
 		return nil
 	}
 	var holders, next, pending hoststate.Set

@@ -79,9 +79,10 @@ func (s *storagePlan) prefers() bool {
 	return s.groupDisks != nil || slices.ContainsFunc(s.volumes, func(v plannedVolume) bool { return v.bestEffort() })
 }
 
-// keepBestTier keeps the host on which a volume is attached, else those that hold the most data; of those, the ones with
-// room for all the rest, else for the new volumes, else for those that no snapshot ties to a pool;
-// of those, the ones that hold no volume of its anti-affinity group. It never empties the set.
+// keepBestTier narrows the set in three steps, and skips any that would empty it:
+//  1. the host on which a volume is attached, else those that hold the most data;
+//  2. those with room for all the other volumes, else for the new ones, else for those not tied to a snapshot's pool;
+//  3. those that hold no volume of the instance's anti-affinity group.
 func (s *storagePlan) keepBestTier(set *hoststate.Set) {
 	s.keepAttached(set)
 	var best []int
@@ -115,26 +116,13 @@ func (s *storagePlan) keepBestTier(set *hoststate.Set) {
 	s.tier = strictVolumes
 }
 
-// fewToPack is as many hosts as are asked one by one sooner than as a set.
-const fewToPack = 16
-
 // keepFitting keeps the hosts that have room for a tier's volumes. It packs only those that are nearly full.
 func (s *storagePlan) keepFitting(set *hoststate.Set, tier roomTier) {
 	fits := func(h *hoststate.Host) bool { return packing.Fits(h, s.needsOn(h, tier)) }
-	if set.Len() <= fewToPack {
-		keepUntil(s.ctx, s.snapshot, set, fits)
-		return
+	keepRoomy := func(snapshot *hoststate.Snapshot, set *hoststate.Set) {
+		packing.KeepRoomy(snapshot, set, s.needsOn(holdsNoVolume, tier))
 	}
-	var roomy, unsure hoststate.Set
-	roomy.CopyFrom(set)
-	packing.KeepRoomy(s.snapshot, &roomy, s.needsOn(holdsNoVolume, tier))
-	unsure.CopyFrom(set)
-	unsure.Subtract(&roomy)
-	keepUntil(s.ctx, s.snapshot, &unsure, fits)
-	set.CopyFrom(&roomy)
-	for index := range unsure.All() {
-		set.Add(index)
-	}
+	keepQuickly(s.ctx, s.snapshot, set, keepRoomy, fits)
 }
 
 var holdsNoVolume = &hoststate.Host{Index: -1}
@@ -196,7 +184,8 @@ func (s *storagePlan) reason(h *hoststate.Host) string {
 	case s.attachedOn != "":
 		return "cannot attach a volume until it is detached from " + s.attachedOn
 	case held < s.mostHeldGB:
-		return fmt.Sprintf("holds %s of the data, and another host holds %s", hoststate.GB(held), hoststate.GB(s.mostHeldGB))
+		return fmt.Sprintf("holds %s of the data, and another host holds %s", hoststate.GB(held),
+			hoststate.GB(s.mostHeldGB))
 	case !packing.Fits(h, needs):
 		return packing.WhyNot(h, needs)
 	}

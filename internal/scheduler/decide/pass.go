@@ -37,11 +37,12 @@ type removal struct {
 	reason func(*hoststate.Host) string
 }
 
-func (j *Job) newPass(snapshot *hoststate.Snapshot, instance Instance) pass {
+func (j *Job) newPass(snapshot *hoststate.Snapshot, instance Instance) *pass {
 	j.req.InstanceID, j.req.GroupHosts = j.ids[instance.Nth], instance.GroupHosts
 	memory := getScratch()
 	memory.indexes, memory.terms = memory.indexes[:0], memory.terms[:0]
-	return pass{Job: j, scratch: memory, snapshot: snapshot, groupDisks: instance.GroupDisks}
+	memory.current = pass{Job: j, scratch: memory, snapshot: snapshot, groupDisks: instance.GroupDisks}
+	return &memory.current
 }
 
 // filter leaves in p.left the hosts that may have the instance: of all, or only of some.
@@ -97,7 +98,7 @@ func (p *pass) applyFilters(ctx context.Context, only []string) *Error {
 	if p.storage = p.planStorage(); p.storage.needsTrait() {
 		p.stage(StageAttach, p.storage.keepAttachable, p.storage.whyNotAttachable)
 	}
-	return nil
+	return p.ended()
 }
 
 func (p *pass) ended() *Error {
@@ -110,6 +111,33 @@ func (p *pass) ended() *Error {
 // keepUntil is Snapshot.Keep for a test that may be slow. Once ctx has ended, no host passes.
 func keepUntil(ctx context.Context, s *hoststate.Snapshot, set *hoststate.Set, passes func(*hoststate.Host) bool) {
 	s.Keep(set, func(h *hoststate.Host) bool { return ctx.Err() == nil && passes(h) })
+}
+
+// quickPasser is a check that can tell of most hosts at once that they pass. It may remove some that pass too.
+type quickPasser interface {
+	KeepSureToPass(s *hoststate.Snapshot, set *hoststate.Set)
+}
+
+// fewToAsk is as many hosts as are asked one by one sooner than as a set.
+const fewToAsk = 16
+
+// keepQuickly is keepUntil, but asks only about the hosts that keepSure removes.
+func keepQuickly(
+	ctx context.Context, s *hoststate.Snapshot, set *hoststate.Set,
+	keepSure func(*hoststate.Snapshot, *hoststate.Set), passes func(*hoststate.Host) bool,
+) {
+	if set.Len() <= fewToAsk {
+		keepUntil(ctx, s, set, passes)
+		return
+	}
+	var unsure hoststate.Set
+	unsure.CopyFrom(set)
+	keepSure(s, set)
+	unsure.Subtract(set)
+	keepUntil(ctx, s, &unsure, passes)
+	for index := range unsure.All() {
+		set.Add(index)
+	}
 }
 
 func (p *pass) bind() *Error {
@@ -189,6 +217,8 @@ func (st *step) narrow(ctx context.Context, s *hoststate.Snapshot, set *hoststat
 		set.Clear()
 	} else if narrower, can := st.check.(filters.Narrower); can {
 		narrower.Narrow(s, set)
+	} else if quick, can := st.check.(quickPasser); can {
+		keepQuickly(ctx, s, set, quick.KeepSureToPass, st.check.Passes)
 	} else {
 		keepUntil(ctx, s, set, st.check.Passes)
 	}

@@ -39,9 +39,6 @@ type Request struct {
 	Explain  bool
 	// Focus, unless nil, explains only a few hosts.
 	Focus *Focus
-	// PassedOnly leaves rejected hosts out of the verdicts, except on a refusal,
-	// and the rest unsorted.
-	PassedOnly bool
 
 	// Shortlist has the claim hold the alternates too, as someone else may pick one.
 	// It holds just one host if the instance is in a group, needs pool space, or
@@ -72,6 +69,14 @@ type Request struct {
 	Labels map[string]string
 	// ServerName, if it is known, goes in the record of the decision.
 	ServerName string
+}
+
+// OneInstance returns a dry run of one new instance of the request, with no explanation and no shortlist.
+func (r *Request) OneInstance() *Request {
+	one := *r
+	one.Count, one.InstanceIDs, one.DryRun = 1, nil, true
+	one.Explain, one.Verdicts, one.Focus, one.Shortlist = false, false, nil, false
+	return &one
 }
 
 // Chooser is whoever makes the last choice of host.

@@ -31,7 +31,8 @@ func Resources(req *hoststate.Request) (amounts map[string]int64, warnings []str
 		if amount, err := strconv.ParseInt(strings.TrimSpace(value), 10, 32); err == nil && amount >= 0 {
 			set(class, amount)
 		} else {
-			warnings = append(warnings, fmt.Sprintf("extra spec %s is ignored, as in Nova: %q is not an amount", key, value))
+			warnings = append(warnings,
+				fmt.Sprintf("extra spec %s is ignored, as in Nova: %q is not an amount", key, value))
 		}
 	}
 	if novaonly.PinsCPUs(req) {

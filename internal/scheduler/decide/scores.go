@@ -21,8 +21,8 @@ func (p *pass) score(t *term, sc weighers.Scorer) error {
 	var low, high float64
 	if scorer, can := sc.(weighers.ColumnScorer); can {
 		column := scorer.Column()
-		t.scores, t.extents, high = p.snapshot.Column(column), p.snapshot.Extents(column), p.snapshot.Highest(column,
-			&p.left)
+		t.scores, t.extents = p.snapshot.Column(column), p.snapshot.Extents(column)
+		high = p.snapshot.Highest(column, &p.left)
 		if !t.fromZero {
 			low = p.snapshot.Lowest(column, &p.left)
 		}

@@ -9,6 +9,8 @@ import (
 
 // scratch is the memory of a pass that the next can use again.
 type scratch struct {
+	// current is the pass that uses it now.
+	current pass
 	// bound is job.steps as they apply to this snapshot.
 	bound []step
 	terms []term
@@ -37,7 +39,7 @@ func getScratch() *scratch {
 
 func (memory *scratch) release() {
 	// These would keep a replaced snapshot alive.
-	memory.limit.classOf = nil
+	memory.current, memory.limit.classOf = pass{}, nil
 	clear(memory.bound[:cap(memory.bound)])
 	clear(memory.terms[:cap(memory.terms)])
 	select {

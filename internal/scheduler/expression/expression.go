@@ -2,6 +2,7 @@
 package expression
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -79,7 +80,7 @@ func describe(issues *cel.Issues) error {
 		message += "; the variables are " + strings.Join(slices.Sorted(maps.Keys(variables)), ", ")
 	}
 	if first.Location.Line() < 1 {
-		return fmt.Errorf("%s", message)
+		return errors.New(message)
 	}
 	return fmt.Errorf("at %d:%d: %s", first.Location.Line(), first.Location.Column()+1, message)
 }

@@ -83,8 +83,9 @@ var variables = map[string]variable{
 	"host.free_disk_gb":    ofHost(func(h *host) integer { return integer(h.DiskGB.Free()) }),
 	"host.num_instances":   ofHost(func(h *host) integer { return integer(len(h.Instances)) }),
 	"host.num_io_ops":      ofHost(func(h *host) integer { return integer(h.NumIOOps) }).needing(hoststate.FactIOOps),
-	"host.failed_builds":   ofHost(func(h *host) integer { return integer(h.FailedBuilds) }).needing(hoststate.FactFailedBuilds),
-	"host.metrics":         ofHost(func(h *host) map[string]float64 { return h.Metrics }).needing(hoststate.FactMetrics),
+	"host.failed_builds": ofHost(func(h *host) integer { return integer(h.FailedBuilds) }).
+		needing(hoststate.FactFailedBuilds),
+	"host.metrics": ofHost(func(h *host) map[string]float64 { return h.Metrics }).needing(hoststate.FactMetrics),
 
 	"host.hypervisor_type": ofHost(func(h *host) text { return text(h.HypervisorType) }).
 		in(hoststate.FacetHypervisor).needing(hoststate.FactHypervisor),

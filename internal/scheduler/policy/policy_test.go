@@ -78,10 +78,13 @@ func TestFilterOrder(t *testing.T) {
 		conf string
 		want []string
 	}{
-		"required first":  {"required_filters = DiskFilter\nenabled_filters = ComputeFilter", []string{"DiskFilter", "ComputeFilter"}},
-		"listed in place": {"required_filters = RamFilter,DiskFilter\nenabled_filters = ComputeFilter,RamFilter", []string{"DiskFilter", "ComputeFilter", "RamFilter"}},
-		"extra last":      {"required_filters = RamFilter\nextra_filters = RamFilter\nenabled_filters = ComputeFilter", []string{"ComputeFilter", "RamFilter"}},
-		"each name once":  {"required_filters =\nenabled_filters = ComputeFilter,ComputeFilter\nextra_filters = ComputeFilter", []string{"ComputeFilter"}},
+		"required first": {"required_filters = DiskFilter\nenabled_filters = ComputeFilter", []string{"DiskFilter", "ComputeFilter"}},
+		"listed in place": {"required_filters = RamFilter,DiskFilter\nenabled_filters = ComputeFilter,RamFilter",
+			[]string{"DiskFilter", "ComputeFilter", "RamFilter"}},
+		"extra last": {"required_filters = RamFilter\nextra_filters = RamFilter\nenabled_filters = ComputeFilter",
+			[]string{"ComputeFilter", "RamFilter"}},
+		"each name once": {"required_filters =\nenabled_filters = ComputeFilter,ComputeFilter\nextra_filters = ComputeFilter",
+			[]string{"ComputeFilter"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			chain, _ := build(t, c.conf)

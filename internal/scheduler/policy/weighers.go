@@ -56,8 +56,8 @@ func (b *builder) isDelegatedWeigher(name string) bool {
 
 func (b *builder) enableWeigher(definition weighers.Definition) (scheduler.ChainWeigher, error) {
 	weigher := scheduler.ChainWeigher{Definition: definition, Multiplier: b.multiplier(definition)}
-	if idle := definition.Name == "MetricsWeigher" && len(b.cfg.Metrics.WeightSetting) == 0; weigher.Multiplier != 0 &&
-		!idle {
+	idle := definition.Name == "MetricsWeigher" && len(b.cfg.Metrics.WeightSetting) == 0
+	if weigher.Multiplier != 0 && !idle {
 		b.mention(definition.Name)
 	}
 	var err error

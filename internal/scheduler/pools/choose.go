@@ -34,7 +34,9 @@ type choice struct {
 
 // Choose returns the first of the offered pools that has room, among those that suit the volume's
 // server best. In the decision, the placement is the volume's and the verdicts are on pools.
-func Choose(s *hoststate.Snapshot, chain *decide.Chain, req *Request, locality Locality) (*decide.Decision, *decide.Error) {
+func Choose(
+	s *hoststate.Snapshot, chain *decide.Chain, req *Request, locality Locality,
+) (*decide.Decision, *decide.Error) {
 	volume := &hoststate.VolumeRequest{SizeGB: req.SizeGB, Type: &hoststate.VolumeType{ExtraSpecs: req.ExtraSpecs}}
 	c := &choice{
 		Request: req, snapshot: s, left: slices.Clone(req.Offered),
@@ -45,7 +47,8 @@ func Choose(s *hoststate.Snapshot, chain *decide.Chain, req *Request, locality L
 		locality = Locality{Server: locality.Server}
 	}
 	if locality.Guessed && locality.Strict {
-		return nil, decide.Errorf(decide.NoValidHost, "volume %s is strict-local, but its server is not known: %s", req.VolumeID, whyGuessed)
+		return nil, decide.Errorf(decide.NoValidHost, "volume %s is strict-local, but its server is not known: %s",
+			req.VolumeID, whyGuessed)
 	} else if locality.Guessed {
 		c.decision.Warnings = []string{"the volume may not be server " + locality.Server + "'s: " + whyGuessed}
 	}
@@ -58,10 +61,9 @@ func Choose(s *hoststate.Snapshot, chain *decide.Chain, req *Request, locality L
 	if c.keep(stageRoom, c.hasRoom, c.describe); len(c.left) == 0 {
 		return nil, c.refusal(onHost)
 	}
-	c.prefer(stageRetry, func(pool string) bool { return !slices.Contains(req.Tried, pool) }, because("has failed the volume"))
+	c.prefer(stageRetry, notIn(req.Tried), because("has failed the volume"))
 	c.prefer(decide.StageLocality, isLocal, away)
-	shared := c.poolsOf(locality.GroupDisks...)
-	c.prefer(stageGroup, func(pool string) bool { return !slices.Contains(shared, pool) }, because(decide.HoldsGroupVolume))
+	c.prefer(stageGroup, notIn(c.poolsOf(locality.GroupDisks...)), because(decide.HoldsGroupVolume))
 
 	pool := c.left[max(slices.Index(c.left, locality.Pool), 0)]
 	placement := decide.Placement{
@@ -81,6 +83,10 @@ func Choose(s *hoststate.Snapshot, chain *decide.Chain, req *Request, locality L
 // possible reports whether the operation could end on a pool, if that had room.
 func (c *choice) possible(pool *hoststate.Pool) bool {
 	return c.allows(pool.Name) && c.need.Suits(pool)
+}
+
+func notIn(pools []string) func(string) bool {
+	return func(pool string) bool { return !slices.Contains(pools, pool) }
 }
 
 func because(reason string) func(string) string { return func(string) string { return reason } }
@@ -107,7 +113,8 @@ func (c *choice) keep(stage string, passes func(pool string) bool, reason func(p
 	c.left = slices.DeleteFunc(c.left, func(pool string) bool {
 		rejected := !passes(pool)
 		if rejected && len(c.decision.Hosts) < maxRejections {
-			c.decision.Hosts = append(c.decision.Hosts, decide.Verdict{Name: pool, RejectedBy: stage, Reason: reason(pool)})
+			c.decision.Hosts = append(c.decision.Hosts,
+				decide.Verdict{Name: pool, RejectedBy: stage, Reason: reason(pool)})
 		}
 		return rejected
 	})
@@ -116,7 +123,8 @@ func (c *choice) keep(stage string, passes func(pool string) bool, reason func(p
 
 // prefer is keep, if that leaves some pools and not all.
 func (c *choice) prefer(stage string, passes func(pool string) bool, reason func(pool string) string) {
-	if slices.ContainsFunc(c.left, passes) && slices.ContainsFunc(c.left, func(pool string) bool { return !passes(pool) }) {
+	if slices.ContainsFunc(c.left, passes) &&
+		slices.ContainsFunc(c.left, func(pool string) bool { return !passes(pool) }) {
 		c.keep(stage, passes, reason)
 	}
 }

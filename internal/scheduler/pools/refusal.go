@@ -25,7 +25,9 @@ func (c *choice) refusal(onHost []string) *decide.Error {
 	possible := slices.DeleteFunc(c.snapshot.Pools(), func(pool *hoststate.Pool) bool {
 		return !c.possible(pool) || c.locality.Strict && !slices.Contains(onHost, pool.Name)
 	})
-	slices.SortStableFunc(possible, func(a, b *hoststate.Pool) int { return cmp.Compare(c.need.Room(b).GB, c.need.Room(a).GB) })
+	slices.SortStableFunc(possible, func(a, b *hoststate.Pool) int {
+		return cmp.Compare(c.need.Room(b).GB, c.need.Room(a).GB)
+	})
 	var parts []string
 	for _, pool := range possible[:min(len(possible), maxNamed)] {
 		parts = append(parts, pool.Name+" "+c.describe(pool.Name))

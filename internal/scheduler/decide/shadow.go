@@ -11,8 +11,8 @@ const (
 	ShadowFailed    = "failed"
 )
 
-// Likeness compares the first instance's host with Nova's choice. A tie shows only in a plan with verdicts.
-func (d *Decision) Likeness(novaChoice string) string {
+// CompareWithNova compares the first instance's host with Nova's choice. A tie shows only in a plan with verdicts.
+func (d *Decision) CompareWithNova(novaChoice string) string {
 	own := &d.Placements[0]
 	switch {
 	case own.Host == novaChoice:
