@@ -20,6 +20,9 @@ const (
 	yieldingAttempts = 4
 	// maxCopies bounds the long requests that each hold a copy of the host state.
 	maxCopies = 4
+	// slowInstance is the longest that one instance may take for a long request to keep the ledger while nobody
+	// waits. A caller that arrives is noticed only between two instances.
+	slowInstance = 2 * time.Millisecond
 )
 
 // placer takes one job from deciding to its claims.
@@ -56,7 +59,7 @@ func (p *placer) run(ctx context.Context) (*Decision, *Error) {
 		case p.job.Request().DryRun:
 			err = p.decide(ctx, func() {})
 		case p.options.Ephemeral: // Nothing can come between deciding and claiming.
-			err = p.Start(ctx, func(tx *claims.Tx) *Error { return p.decideOn(ctx, tx, 0) })()
+			err = p.Do(ctx, func(tx *claims.Tx) *Error { return p.decideOn(ctx, tx, 0) })
 		default:
 			err = p.claim(ctx)()
 		}
@@ -69,10 +72,8 @@ func (p *placer) run(ctx context.Context) (*Decision, *Error) {
 
 // claim decides in its turn, and hands the outcome to the committer.
 func (p *placer) claim(ctx context.Context) (wait func() *Error) {
-	select {
-	case p.turn <- struct{}{}:
-	case <-ctx.Done():
-		return func() *Error { return decide.Ended(ctx.Err()) }
+	if err := p.takeTurn(ctx); err != nil {
+		return func() *Error { return err }
 	}
 	endTurn := sync.OnceFunc(func() { <-p.turn })
 	defer endTurn()
@@ -97,9 +98,20 @@ func (p *placer) claim(ctx context.Context) (wait func() *Error) {
 	})
 }
 
+func (p *placer) takeTurn(ctx context.Context) *Error {
+	p.waitingForTurn.Add(1)
+	defer p.waitingForTurn.Add(-1)
+	select {
+	case p.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return decide.Ended(ctx.Err())
+	}
+}
+
 // decide makes the plan, and leaves the ledger as it was. One instance is decided beside other
 // readers. Several must each see what those before took, which needs the ledger to itself. If
-// the rest would take longer than copying the host state would, it calls leave and goes on with a copy.
+// that would hold up others, it calls leave and goes on with a copy.
 func (p *placer) decide(ctx context.Context, leave func()) (err *Error) {
 	done := false
 	if len(p.choices) == 1 {
@@ -141,7 +153,15 @@ func copyTime(s *hoststate.Snapshot) time.Duration {
 
 var errTooSlow = decide.Errorf(Unavailable, "the request must go on with a copy of the host state")
 
-// decideOn gives up once the instances that are left would take longer than limit, unless that is 0.
+// holdsUpOthers reports whether a request that has the ledger to itself, and has spent some time on its first
+// instances, should give it up: the rest would take longer than limit, and someone waits or would be noticed late.
+func (p *placer) holdsUpOthers(spent time.Duration, done int, limit time.Duration) bool {
+	each := spent / time.Duration(done)
+	return each*time.Duration(len(p.choices)-done) > limit &&
+		(each > slowInstance || p.Contended() || p.waitingForTurn.Load() > 0)
+}
+
+// decideOn gives up once it holds up others for longer than limit, unless that is 0.
 // It keeps the earlier choices that still hold, so that a large request gets through on a busy cloud.
 func (p *placer) decideOn(ctx context.Context, tx *claims.Tx, limit time.Duration) *Error {
 	p.version, p.corrections = tx.Version(), tx.Corrections()
@@ -155,8 +175,7 @@ func (p *placer) decideOn(ctx context.Context, tx *claims.Tx, limit time.Duratio
 				return choice, nil
 			}
 		}
-		done, left := float64(instance.Nth), float64(len(p.choices)-instance.Nth)
-		if limit > 0 && done > 0 && time.Since(began).Seconds()/done*left > limit.Seconds() {
+		if limit > 0 && instance.Nth > 0 && p.holdsUpOthers(time.Since(began), instance.Nth, limit) {
 			return nil, errTooSlow
 		}
 		return p.job.Choose(ctx, tx.Snapshot(), instance)

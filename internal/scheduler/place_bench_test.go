@@ -43,7 +43,7 @@ func BenchmarkBesideALongRequest(b *testing.B) {
 	}
 }
 
-// BenchmarkDryRunOfMany places 1,000 instances on 60,000 hosts, which takes long enough to need a copy of them.
+// BenchmarkDryRunOfMany places 1,000 instances on 60,000 hosts, while nobody else waits for the host state.
 func BenchmarkDryRunOfMany(b *testing.B) {
 	r := startOn(b, &inventory.Inventory{Contents: *fleetgen.Generate(fleetgen.Large)}, setup{})
 	req := ask(2048)

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"runtime"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -210,5 +212,79 @@ func TestShutdownDoesNotWaitForAHungStoreOnBehalfOfNobody(t *testing.T) {
 		began := time.Now()
 		r.stop()
 		assert.Zero(t, time.Since(began), "on synctest's clock")
+	})
+}
+
+// steady is a filter under which each instance takes a millisecond, which is not slow by itself.
+// It notes the snapshots that it is shown, and has something happen at the tenth instance.
+type steady struct {
+	notOn
+	passes    int
+	snapshots map[*hoststate.Snapshot]bool
+	atTenth   func()
+}
+
+func (s *steady) Bind(snapshot *hoststate.Snapshot) error {
+	s.snapshots[snapshot] = true
+	if s.passes++; s.passes == 10 {
+		s.atTenth()
+	} else if s.passes < 10 {
+		time.Sleep(time.Millisecond)
+	}
+	return nil
+}
+
+func TestALongRequestCopiesTheStateOnlyIfSomeoneWaits(t *testing.T) {
+	subtests(t, map[string]func(*rig){
+		"nobody":    nil,
+		"a probe":   func(r *rig) { assert.NoError(r.t, r.Ready()) },
+		"a claim":   func(r *rig) { r.place(ask(1, "other")) },
+		"the cloud": func(r *rig) { r.publish(nil) },
+	}, func(t *testing.T, other func(*rig)) {
+		synctest.Test(t, func(t *testing.T) {
+			s := &steady{snapshots: map[*hoststate.Snapshot]bool{}}
+			r := start(t, hosts(4000), setup{chain: withFilter(func(_ context.Context, req *hoststate.Request) (filters.Check, error) {
+				if req.Flavor.MemoryMB == 2 {
+					return s, nil
+				}
+				return nil, nil
+			})})
+			var others sync.WaitGroup
+			s.atTenth = func() {
+				if other != nil {
+					others.Go(func() { other(r) })
+					for !r.Contended() {
+						runtime.Gosched()
+					}
+				}
+			}
+			synctest.Wait() // The clock would stand still if the committer waited for the lock of a request that sleeps.
+			plan, err := r.Probe(t.Context(), *several(100, ask(2)))
+			others.Wait()
+			require.NoError(t, err)
+			assert.Len(t, plan.Placements, 100)
+			assert.Equal(t, other != nil, len(s.snapshots) > 1, "whether it made a copy")
+		})
+	})
+}
+
+func TestALongRequestGivesWayToOneThatWaitsForItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		prepared := make(chan struct{})
+		s := &steady{snapshots: map[*hoststate.Snapshot]bool{}, atTenth: func() { close(prepared); synctest.Wait() }}
+		r := start(t, hosts(4000), setup{chain: withFilter(func(_ context.Context, req *hoststate.Request) (filters.Check, error) {
+			if req.Flavor.MemoryMB == 2 {
+				return s, nil
+			}
+			<-prepared // By now it has been told that the scheduler is ready, so it next asks for its turn.
+			return nil, nil
+		})})
+		var other sync.WaitGroup
+		other.Go(func() { r.place(ask(1, "other")) })
+		synctest.Wait()
+		r.place(several(100, ask(2)))
+		other.Wait()
+		assert.Len(t, s.snapshots, 2, "the ledger's own, and a copy")
+		assert.Len(t, r.claimed(), 101)
 	})
 }

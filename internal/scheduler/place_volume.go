@@ -40,7 +40,7 @@ func (s *Scheduler) PlaceVolume(ctx context.Context, req *PoolRequest, server Se
 	if req.Shadow {
 		err = decide.OrNil(s.Try(place))
 	} else {
-		err = decide.OrNil(s.Start(ctx, place)())
+		err = decide.OrNil(s.Do(ctx, place))
 	}
 	if err != nil {
 		return nil, err

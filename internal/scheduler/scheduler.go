@@ -69,6 +69,8 @@ type Scheduler struct {
 	chain   atomic.Pointer[Chain]
 	// turn lets requests that claim decide one after another, so that each counts the one before.
 	turn chan struct{}
+	// waitingForTurn counts the requests that are about to take it.
+	waitingForTurn atomic.Int32
 	// copies has a token for each copy of the host state that is in use.
 	copies chan struct{}
 }

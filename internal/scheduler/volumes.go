@@ -64,7 +64,7 @@ func (s *Scheduler) HoldVolume(ctx context.Context, volume hoststate.Volume, poo
 	if err = cmp.Or(err, s.Ready()); err != nil {
 		return err
 	}
-	return decide.OrNil(s.Start(ctx, func(tx *claims.Tx) *Error {
+	return decide.OrNil(s.Do(ctx, func(tx *claims.Tx) *Error {
 		if at := tx.Snapshot().Locate(pool, ""); at.Host != nil && at.Pool != nil {
 			onlyThatPool := &hoststate.Host{Pools: []*hoststate.Pool{at.Pool}}
 			if holds, _ := decide.PoolsFor(tx.Snapshot(), s.chain.Load(), onlyThatPool, asked); holds != nil {
@@ -73,7 +73,7 @@ func (s *Scheduler) HoldVolume(ctx context.Context, volume hoststate.Volume, poo
 			}
 		}
 		return decide.Errorf(NoValidHost, "%s no longer has room for volume %s", pool, volume.ID)
-	})())
+	}))
 }
 
 func (s *Scheduler) withTypes(

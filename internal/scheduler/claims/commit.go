@@ -38,7 +38,9 @@ func (l *Ledger) Run(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 		case <-ticker.C:
-			l.locked(l.queueSweep)
+			l.mu.uncounted.Lock()
+			l.queueSweep()
+			l.mu.uncounted.Unlock()
 			l.warnOfOrphans()
 		case <-l.wake:
 			runtime.Gosched() // Requests that are ready to run then share this write.
@@ -56,8 +58,8 @@ func (l *Ledger) wakeCommitter() {
 
 // takeBatch takes what is waiting now, and waits for nothing more.
 func (l *Ledger) takeBatch() (batch []*operation) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.mu.uncounted.Lock()
+	defer l.mu.uncounted.Unlock()
 	select {
 	case <-l.wake: // It stands for operations that are taken now.
 	default:

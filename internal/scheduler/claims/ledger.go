@@ -39,7 +39,7 @@ type Ledger struct {
 	// rebuilding is taken before mu, and keeps the settings still while a host state is built from them.
 	rebuilding sync.Mutex
 
-	mu    sync.RWMutex
+	mu    ledgerLock
 	state state
 	// queue holds the operations that are applied, and not yet in a batch.
 	queue []*operation

@@ -12,7 +12,7 @@ type operation struct {
 	apply func(*Tx) *decide.Error
 	// ctx is the caller's, and nil for a sweep, for which nobody waits.
 	ctx context.Context
-	tx  *Tx
+	tx  Tx
 	err *decide.Error
 	// The committer takes an operation, or it is withdrawn as its ctx has ended: whichever is first, under the lock.
 	taken, withdrawn bool
@@ -22,39 +22,51 @@ type operation struct {
 // ErrSentBack is what apply returns for a plan that no longer holds.
 var ErrSentBack = decide.Errorf(decide.Unavailable, "the host state changed while the request was decided")
 
-// submit returns once what apply did, or saw, is durable and current.
+// submit is Do with a plain error.
 func (l *Ledger) submit(ctx context.Context, apply func(*Tx) *decide.Error) error {
-	return decide.OrNil(l.Start(ctx, apply)())
+	return decide.OrNil(l.Do(ctx, apply))
 }
 
-// Start applies an operation, all or nothing. wait returns once what it did, or saw, is
-// durable and current. An error from wait means that it changed nothing, unless the store failed.
+// Do applies an operation, all or nothing, and returns once what it did, or saw, is durable
+// and current. An error means that it changed nothing, unless the store failed.
+func (l *Ledger) Do(ctx context.Context, apply func(*Tx) *decide.Error) *decide.Error {
+	return l.wait(l.start(ctx, apply))
+}
+
+// Start is Do in two steps: it applies the operation at once, and wait does the rest.
 func (l *Ledger) Start(ctx context.Context, apply func(*Tx) *decide.Error) (wait func() *decide.Error) {
+	op := l.start(ctx, apply)
+	return func() *decide.Error { return l.wait(op) }
+}
+
+func (l *Ledger) start(ctx context.Context, apply func(*Tx) *decide.Error) *operation {
 	op := &operation{apply: apply, ctx: ctx}
 	if err := ctx.Err(); err != nil {
 		op.err = decide.Ended(err)
 	} else {
 		l.locked(func() { l.enqueue(op) })
 	}
-	return func() *decide.Error {
-		if op.done == nil {
-			return op.err
-		}
-		gaveUp := errStopped
-		select {
-		case <-op.done:
-			return op.err
-		case <-ctx.Done():
-			gaveUp = decide.Ended(ctx.Err())
-		case <-l.stopped:
-		}
-		var withdrawn bool
-		if l.locked(func() { op.withdrawn, withdrawn = !op.taken, !op.taken }); withdrawn {
-			return gaveUp
-		}
-		<-op.done
+	return op
+}
+
+func (l *Ledger) wait(op *operation) *decide.Error {
+	if op.done == nil {
 		return op.err
 	}
+	gaveUp := errStopped
+	select {
+	case <-op.done:
+		return op.err
+	case <-op.ctx.Done():
+		gaveUp = decide.Ended(op.ctx.Err())
+	case <-l.stopped:
+	}
+	var withdrawn bool
+	if l.locked(func() { op.withdrawn, withdrawn = !op.taken, !op.taken }); withdrawn {
+		return gaveUp
+	}
+	<-op.done
+	return op.err
 }
 
 var errStopped = decide.Errorf(decide.Unavailable, "the scheduler has stopped")
@@ -73,7 +85,7 @@ func (l *Ledger) enqueue(op *operation) {
 }
 
 func (l *Ledger) run(op *operation, alone bool) {
-	op.tx = l.begin(&l.state)
+	op.tx = *l.begin(&l.state)
 	if op.tx.Alone = alone; op.withdrawn {
 		return
 	}
@@ -83,7 +95,7 @@ func (l *Ledger) run(op *operation, alone bool) {
 		}
 	}()
 	defer decide.Recover(l.options.Logger, &op.err)
-	op.err = op.apply(op.tx)
+	op.err = op.apply(&op.tx)
 }
 
 func (l *Ledger) locked(change func()) {

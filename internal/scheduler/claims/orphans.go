@@ -11,8 +11,8 @@ const maxNamesLogged = 20
 
 // warnOfOrphans logs whenever more claims are orphaned than before. Only the committer calls it.
 func (l *Ledger) warnOfOrphans() {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
+	l.mu.uncounted.RLock()
+	defer l.mu.uncounted.RUnlock()
 	s := &l.state
 	if l.stale() != nil { // The rest of the hosts may be on their way.
 		return
