@@ -2,6 +2,7 @@ package api
 
 import (
 	"errors"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -40,8 +41,12 @@ type hostNames []string
 // UnmarshalJSONFrom is quicker than the library's own, as a list may name every host.
 func (h *hostNames) UnmarshalJSONFrom(decoder *jsontext.Decoder) (err error) {
 	*h, err = jsonlist.Strings(decoder, maxValues)
-	if errors.Is(err, jsonlist.ErrNotList) || errors.Is(err, jsonlist.ErrNotString) {
-		return &json.SemanticError{JSONPointer: decoder.StackPointer(), Err: wrongForm(err.Error())}
+	switch {
+	case errors.Is(err, jsonlist.ErrNotList):
+		return wrongForm(err.Error())
+	case errors.Is(err, jsonlist.ErrNotString):
+		item := decoder.StackPointer().AppendToken(strconv.Itoa(len(*h)))
+		return &json.SemanticError{JSONPointer: item, Err: wrongForm(err.Error())}
 	}
 	return err
 }

@@ -26,7 +26,8 @@ type Chain struct {
 	// They were then not left out on purpose, and a volume hint brings them in.
 	NovasList bool
 
-	// SkipExplanations spares a simulation what only people read: Decision.Rejections and Placement.Weights.
+	// SkipExplanations spares a simulation what only people read: Decision.Rejections, and the
+	// Filters and Weights of a request that was placed.
 	SkipExplanations bool
 
 	// LeftToNova tells operators what the configuration asks for and Nova applies.

@@ -3,6 +3,7 @@ package decide
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/berth/berth/hoststate"
 )
@@ -58,9 +59,9 @@ func (j *Job) Choose(ctx context.Context, snapshot *hoststate.Snapshot, instance
 		return nil, err
 	}
 	hosts := p.withinCell(p.choose())
-	choice := &Choice{Weight: hosts[0].weight, counts: p.counts, groupHosts: instance.GroupHosts}
+	choice := &Choice{Weight: hosts[0].weight, groupHosts: instance.GroupHosts}
 	if !j.chain.SkipExplanations {
-		choice.Weights = p.shares(hosts[0].index)
+		choice.Weights, choice.counts = p.shares(hosts[0].index), slices.Clone(p.counts)
 	}
 	if instance.Explain {
 		choice.verdicts, choice.warnings = p.verdicts(), p.dataWarnings(snapshot.At(hosts[0].index))

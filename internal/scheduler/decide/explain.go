@@ -78,8 +78,8 @@ func (p *pass) refusal(nth int) *Error {
 		p.describeHolders(&w)
 	}
 	decision := &Decision{
-		Filters: p.counts, Hosts: p.verdicts(), Warnings: p.warnings, Delegated: p.delegated, Strict: p.strict(),
-		Rejections: p.rejections(),
+		Filters: slices.Clone(p.counts), Hosts: p.verdicts(), Warnings: p.warnings, Delegated: p.delegated,
+		Strict: p.strict(), Rejections: p.rejections(),
 	}
 	return &Error{Code: NoValidHost, Message: w.full.String(), Public: w.public.String(), Decision: decision}
 }

@@ -14,7 +14,6 @@ type pass struct {
 	// ctx cuts short each loop that asks about host after host. What the pass has found is then void.
 	ctx      context.Context
 	snapshot *hoststate.Snapshot
-	counts   []FilterCount
 	storage  storagePlan
 	// groupDisks is [Instance.GroupDisks].
 	groupDisks []string
@@ -65,7 +64,7 @@ func (p *pass) applyFilters(ctx context.Context, only []string) *Error {
 	if err := p.bind(); err != nil {
 		return err
 	}
-	p.counts = make([]FilterCount, 0, len(p.bound)+2)
+	p.counts = p.counts[:0]
 	p.left.CopyFrom(p.snapshot.All())
 	if p.rechecking = only != nil; p.rechecking {
 		p.left.Clear()

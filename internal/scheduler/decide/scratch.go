@@ -14,6 +14,8 @@ type scratch struct {
 	// bound is job.steps as they apply to this snapshot.
 	bound []step
 	terms []term
+	// counts has the stages so far.
+	counts []FilterCount
 	// candidates is what the request allows; left is what still passes.
 	candidates, left hoststate.Set
 	// indexes lists left for weighing, and weights has a weight for each.

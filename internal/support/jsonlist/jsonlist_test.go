@@ -5,8 +5,10 @@ import (
 	"io"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestStrings(t *testing.T) {
@@ -27,4 +29,30 @@ func TestStrings(t *testing.T) {
 		_, err := read(text)
 		assert.ErrorIs(t, err, want, text)
 	}
+}
+
+func FuzzStringsAgreeWithTheLibrary(f *testing.F) {
+	for _, text := range []string{
+		`["a","b"]`, `["a", "b"]`, `[""]`, `[",",","]`, `["",",",""]`, `["a" ,"b"]`, `["a",1,"b"]`, `["a",["b"],"c"]`,
+		`["a",{"b":"c"},"d"]`, `["a\"","b"]`, `["]","["]`, `[ "a" ]`,
+	} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var items []any
+		if json.Unmarshal([]byte(text), &items) != nil {
+			return
+		}
+		list, err := Strings(jsontext.NewDecoder(bytes.NewBufferString(text)), len(items))
+		for i, item := range items {
+			if _, isString := item.(string); !isString {
+				require.ErrorIs(t, err, ErrNotString)
+				require.Len(t, list, i)
+				return
+			}
+			require.Equal(t, item, list[i])
+		}
+		require.NoError(t, err)
+		require.Len(t, list, len(items))
+	})
 }
