@@ -29,7 +29,14 @@ func (p *pass) weighTop(n int) {
 	// In a large cloud the scores come from memory, and sooner if many are fetched together.
 	batch := min(p.remaining()/256, 128)
 	for block := range p.left.Blocks() {
-		kept := p.limit.keep(block, p.left.Block(block), floor)
+		hosts := p.left.Block(block)
+		for ; hosts != 0 && len(p.top) < n; hosts &= hosts - 1 { // The first few give a floor for the rest of the block.
+			p.indexes = append(p.indexes, int32(block<<6|bits.TrailingZeros64(hosts)))
+			if len(p.indexes) >= n+fewHosts {
+				weighListed()
+			}
+		}
+		kept := p.limit.keep(block, hosts, floor)
 		if kept == 0 || len(p.top) == n && bits.OnesCount64(kept) > fewHosts && p.beats(p.top[n-1], block) {
 			continue
 		}
