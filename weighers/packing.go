@@ -13,10 +13,13 @@ const (
 	// churnDiscount is how much less holes count on a host of 1-vCPU instances, where
 	// the next departure reshapes them anyway.
 	churnDiscount = 0.8
-	// alignedGain is for room that the largest common size would use up, and fullGain for none.
-	alignedGain, fullGain = 0.3, 0.3
+	// alignedGain is for room that the largest common size would use up.
+	alignedGain = 0.3
+	// fullGain is for leaving no room. With less than highMemoryWeight, a request that
+	// fits a host's last hole could open an empty host instead.
+	fullGain = 0.5
 	// highMemoryWeight is for each vCPU that stays open to large high-memory instances.
-	highMemoryWeight = 0.25
+	highMemoryWeight = 0.5
 	// likenessGain is for a host whose instances are as large as the request.
 	likenessGain = 0.9
 	// emptyLikeness puts an empty host before one with instances of half or twice the size.
@@ -95,7 +98,7 @@ func (p *packer) Score(h *hoststate.Host) float64 {
 	}
 	left := common.usable(after)
 	vcpus := (d.holes(left)-d.holes(common.usable(before))+p.ask.vcpus)*(1-churnDiscount*churn(h)) +
-		highMemoryWeight*float64(d.inLargest(d.highMemory.usable(after))-d.inLargest(d.highMemory.usable(before))) -
+		highMemoryWeight*(d.highMemoryRoom(after)-d.highMemoryRoom(before)) -
 		skewCost*size.vcpus*free.drift()
 	score := vcpus/d.meanVCPUs + likenessGain*p.likeness(h) - slackCost*free.mean()
 	if left == 0 {

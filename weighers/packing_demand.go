@@ -28,14 +28,17 @@ func shapeOf(a amounts) shape {
 	return shape{a.vcpus / a.memory, a.vcpus / a.disk}
 }
 
-// usable is how many whole vCPUs of this shape fit in the room.
-func (s shape) usable(room amounts) int64 {
+// vcpusIn is how many vCPUs of this shape fit in the room.
+func (s shape) vcpusIn(room amounts) float64 {
 	vcpus := lesser(room.vcpus, room.memory*s.perMemory)
 	if s.perDisk > 0 {
 		vcpus = lesser(vcpus, room.disk*s.perDisk)
 	}
-	return int64(greater(vcpus, 0) + 0.01) // A shape times its own amounts may fall just short.
+	return greater(vcpus, 0) + 0.01 // A shape times its own amounts may fall just short.
 }
+
+// usable is how many whole vCPUs of this shape fit in the room.
+func (s shape) usable(room amounts) int64 { return int64(s.vcpusIn(room)) }
 
 // demand is the mix of sizes that a cloud runs. A size's part in it is its rate of arrival
 // times its mean lifetime, so the mix reflects both and needs no history.
@@ -116,14 +119,21 @@ func (d *demand) holes(vcpus int64) (value float64) {
 	for class, weight := range d.weights {
 		value += weight * float64(vcpus>>class<<class)
 	}
-	if d.inLargest(vcpus) == vcpus {
+	if vcpus&(d.largest-1) == 0 {
 		value += alignedGain * d.meanVCPUs
 	}
 	return value
 }
 
-// inLargest is how many of the vCPUs make whole instances of the largest common size.
-func (d *demand) inLargest(vcpus int64) int64 { return vcpus & -d.largest }
+// highMemoryRoom values room, in vCPUs, by the high-memory instances of the largest common size that
+// it holds. Room for nearly one more counts in part, as a departure or two would complete it. So
+// requests go to hosts that are far from having such room, and the others get it back.
+func (d *demand) highMemoryRoom(room amounts) float64 {
+	instances := d.highMemory.vcpusIn(room) / float64(d.largest)
+	whole := math.Floor(instances)
+	part := instances - whole
+	return (whole + part*part*part*part) * float64(d.largest)
+}
 
 // loadGroup is the hosts of one of the snapshot's classes of load; member is the index of one.
 type loadGroup struct{ member, hosts int32 }

@@ -66,6 +66,15 @@ func TestPackingKeepsTheHoleThatIsInDemand(t *testing.T) {
 	assert.False(t, breaksFour(running(8, 32, 64)), "among instances of 4 vCPUs")
 }
 
+func TestPackingLetsAHostGetItsHighMemoryRoomBack(t *testing.T) {
+	// Neither host has the 64 GiB of a high-memory instance free, but one lacks only 2.
+	near, far := running(8, 16, 66), running(8, 16, 90)
+	near.VCPUs.Total, far.VCPUs.Total = 28, 28
+	cloud := cloudOf(append([]hoststate.Host{near, far}, slices.Repeat([]hoststate.Host{running(4, 32, 64)}, 50)...)...)
+	got := scores(t, prepare(t, "PackingWeigher", Options{}, asking(4, 8, 0)), cloud)
+	assert.Greater(t, got[1], got[0])
+}
+
 var anySize = rapid.Custom(func(t *rapid.T) hoststate.Request {
 	return asking(rapid.Int64Range(1, 12).Draw(t, "vcpus"), rapid.Int64Range(1, 48).Draw(t, "GiB"),
 		rapid.SampledFrom([]int64{0, 20, 300}).Draw(t, "disk"))
@@ -135,10 +144,9 @@ func TestPackingFillsAHoleOfTheRequestsSizeBeforeAnEmptyHost(t *testing.T) {
 func TestPackingKeepsRoomForAHighMemoryInstance(t *testing.T) {
 	// Both hosts have room for 8 vCPUs with 64 GiB. Only the fuller would lose it to the request.
 	fuller, other := running(2, 16, 32), running(2, 16, 32)
-	fuller.MemoryMB.Total, other.MemoryMB.Total = 111<<10, 112<<10
+	fuller.MemoryMB.Total, other.MemoryMB.Total = 96<<10, 112<<10
 	got := scores(t, prepare(t, "PackingWeigher", Options{}, asking(8, 16, 0)), cloudOf(fuller, other))
-	assert.InDelta(t, highMemoryWeight, got[1]-got[0], 0.01)
-	assert.Less(t, got[0], got[1])
+	assert.Greater(t, got[1]-got[0], highMemoryWeight/2)
 }
 
 func TestPackingDiscountsHolesAmongSmallInstances(t *testing.T) {

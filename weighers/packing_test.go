@@ -46,7 +46,8 @@ func TestPackingWeigherPrefers(t *testing.T) {
 			request: asking(1, 2, 0), worse: running(24, 24, 48), better: running(15, 15, 30),
 		},
 		"an odd corner of RAM": {
-			request: asking(1, 2, 0), worse: overcommitted(running(9, 9, 112)), better: overcommitted(running(9, 9, 110)),
+			request: asking(1, 2, 0),
+			worse:   overcommitted(running(2, 16, 112)), better: overcommitted(running(2, 16, 110)),
 		},
 		"instances of its own size": {
 			request: asking(8, 16, 0), worse: running(16, 16, 32), better: running(1, 8, 16),

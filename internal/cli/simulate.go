@@ -24,6 +24,7 @@ type simulator struct {
 	trace, html string
 	compare     []string
 	every       int64
+	offset      int64
 }
 
 func simulateCommand(build Build) *cobra.Command {
@@ -49,6 +50,7 @@ volume_id and locality.`,
 	flags.StringArrayVar(&s.compare, "compare", nil, "Configuration `file` to try beside the baseline; repeat it for more")
 	flags.StringVar(&s.html, "html", "", "Also write a report with plots to this `file`")
 	flags.Int64Var(&s.every, "every", 1, "Keep only every `N`th batch, for a smaller cloud")
+	flags.Int64Var(&s.offset, "offset", 0, "With --every, start at batch `K`, for another sample of the trace")
 	_ = cmd.MarkFlagRequired("trace") // It fails only for a flag that is not defined.
 	cmd.RunE = func(*cobra.Command, []string) error { return s.run() }
 	return cmd
@@ -86,6 +88,8 @@ func (s *simulator) prepare() (*simulate.Simulation, error) {
 	switch {
 	case s.every < 1:
 		return nil, server.BadInput(errors.New("--every must be 1 or more"))
+	case s.offset < 0 || s.offset >= s.every:
+		return nil, server.BadInput(fmt.Errorf("--offset must be from 0 to %d, one less than --every", s.every-1))
 	case len(s.compare) >= simulate.MaxPolicies:
 		return nil, server.BadInput(fmt.Errorf("--compare may be given at most %d times", simulate.MaxPolicies-1))
 	}
@@ -146,7 +150,7 @@ func (s *simulator) readTrace() (*trace.Trace, error) {
 		return nil, err
 	}
 	printWarnings(s.cmd, read.Warnings)
-	if read.KeepEvery(s.every); len(read.Requests) == 0 {
+	if read.KeepEvery(s.every, s.offset); len(read.Requests) == 0 {
 		return nil, fmt.Errorf("%s: --every %d leaves no request", name, s.every)
 	}
 	return read, nil

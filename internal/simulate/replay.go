@@ -32,6 +32,8 @@ type replay struct {
 	// instancesOn counts the trace's instances on each host that was usable and empty at the start.
 	instancesOn map[string]int
 	hostsInUse  int
+	// vcpus and memoryMB are what the trace's instances hold now.
+	vcpus, memoryMB int64
 }
 
 func (s *Simulation) replay(ctx context.Context, policy Policy, sizes []sizeShare) (*Result, error) {
@@ -103,7 +105,12 @@ func (r *replay) findEmptyHosts(s *hoststate.Snapshot) {
 	r.PeakHostsInUse = r.hostsInUse
 }
 
-func (r *replay) countInstance(host string, change int) {
+// countInstance counts the instance of a request as it arrives (change is 1) or leaves (-1).
+func (r *replay) countInstance(position, change int) {
+	r.vcpus += int64(change) * r.requests[position].VCPUs
+	r.memoryMB += int64(change) * r.requests[position].MemoryMB
+	r.PeakVCPUs, r.PeakMemoryMB = max(r.PeakVCPUs, r.vcpus), max(r.PeakMemoryMB, r.memoryMB)
+	host := r.hostOf[position]
 	if before, tracked := r.instancesOn[host]; tracked {
 		r.instancesOn[host] += change
 		if before == 0 || before+change == 0 {
@@ -119,7 +126,7 @@ func (r *replay) departUntil(ctx context.Context, now int64) error {
 			if err := r.scheduler.Release(ctx, instanceID(position)); err != nil {
 				return err
 			}
-			r.countInstance(r.hostOf[position], -1)
+			r.countInstance(position, -1)
 		}
 	}
 	return nil
@@ -140,7 +147,7 @@ func (r *replay) arrive(ctx context.Context, position int) error {
 	placement := &decision.Placements[0]
 	r.Placed++
 	r.hostOf[position] = placement.Host
-	r.countInstance(placement.Host, 1)
+	r.countInstance(position, 1)
 	if placement.Local != nil {
 		r.WithVolumes++
 		if *placement.Local {

@@ -13,6 +13,10 @@ type Result struct {
 	RefusedBy    map[string]int `json:"refused_by"`
 	FirstRefusal *Refusal       `json:"first_refusal"`
 
+	// PeakVCPUs and PeakMemoryMB are the most that the trace's instances held at one time.
+	PeakVCPUs    int64 `json:"peak_vcpus"`
+	PeakMemoryMB int64 `json:"peak_memory_mb"`
+
 	PeakHostsInUse int `json:"peak_hosts_in_use"`
 	// The means are over Timeline.
 	MeanHostsInUse       float64 `json:"mean_hosts_in_use"`

@@ -74,6 +74,8 @@ func TestSpreadingRefusesWhatPackingPlaces(t *testing.T) {
 		{"  CPU in use", []string{"25.0%", "-", "-"}},
 		{"  RAM in use", []string{"12.5%", "-", "-"}},
 		{"  Pools in use", []string{"0.0%", "-", "-"}},
+		{"vCPUs placed, peak", []string{"2", "6", "6"}},
+		{"RAM placed, peak GiB", []string{"2", "6", "6"}},
 		{"Hosts in use, mean", []string{"2.0", "1.5", "1.5"}},
 		{"Hosts in use, peak", []string{"2", "2", "2"}},
 		{"Stranded vCPUs, mean", []string{"4", "1", "1"}},
@@ -99,6 +101,7 @@ func TestDeparturesComeBeforeArrivals(t *testing.T) {
 	assert.EqualValues(t, 599, run.FirstRefusal.At)
 	assert.Equal(t, 1, run.Timeline[len(run.Timeline)/2].HostsInUse)
 	assert.Equal(t, 2, run.PeakHostsInUse)
+	assert.Equal(t, []int64{8, 2048}, []int64{run.PeakVCPUs, run.PeakMemoryMB})
 }
 
 func TestANewVolumeHoldsItsPoolUntilItsInstanceLeaves(t *testing.T) {

@@ -47,6 +47,8 @@ func (r *Report) Table() (rows []Row) {
 	atRefusal("  CPU in use", func(first *Refusal) string { return percent(&first.CPU) })
 	atRefusal("  RAM in use", func(first *Refusal) string { return percent(&first.Memory) })
 	atRefusal("  Pools in use", func(first *Refusal) string { return percent(first.Pools) })
+	add("vCPUs placed, peak", func(run *Result) string { return fmt.Sprint(run.PeakVCPUs) })
+	add("RAM placed, peak GiB", func(run *Result) string { return fmt.Sprintf("%.0f", float64(run.PeakMemoryMB)/1024) })
 	add("Hosts in use, mean", func(run *Result) string { return fmt.Sprintf("%.1f", run.MeanHostsInUse) })
 	add("Hosts in use, peak", func(run *Result) string { return strconv.Itoa(run.PeakHostsInUse) })
 	add("Stranded vCPUs, mean", func(run *Result) string { return fmt.Sprintf("%.0f", run.MeanStrandedVCPUs) })

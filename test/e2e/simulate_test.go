@@ -44,6 +44,7 @@ func TestSimulateAndSnapshotRefuseBadInput(t *testing.T) {
 		{"simulate --trace " + writeFile(t, "bad.csv", "arrival_s,vcpus,ram_mib\n0,two,1024\n"), "bad.csv:2: vcpus"},
 		{"simulate --trace " + writeFile(t, "v.csv", "arrival_s,vcpus,ram_mib,volume_id\n0,1,1024,absent\n"), "v.csv:2:"},
 		{good + " --every 0", "--every"},
+		{good + " --every 2 --offset 2", "--offset must be from 0 to 1"},
 		{good + " --every 2", "leaves no request"},
 		{good + " --html absent/report.html", "absent/report.html cannot be written"},
 		{good + " --html " + t.TempDir(), "not a regular file"},

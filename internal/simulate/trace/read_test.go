@@ -84,11 +84,21 @@ func TestEverySavedFormGivesTheSameRequests(t *testing.T) {
 func TestThreeColumnsAreEnough(t *testing.T) {
 	trace := mustRead(t, "title\nvcpus,tenant,ram_mib,arrival_s\n1,a,512,7\n2,b,512,7\n3,b,512,7\n")
 	assert.Equal(t, []string{`t.csv: the column "tenant" is ignored`}, trace.Warnings)
-	trace.KeepEvery(2)
+	trace.KeepEvery(2, 0)
 	assert.Equal(t, []Request{
 		{Line: 3, Arrival: 7, Lifetime: Forever, Size: Size{1, 512, 0}},
 		{Line: 5, Arrival: 7, Lifetime: Forever, Batch: 2, Size: Size{3, 512, 0}},
 	}, trace.Requests)
+}
+
+func TestAnOffsetPicksOtherBatches(t *testing.T) {
+	trace := mustRead(t, "batch,vcpus,ram_mib,arrival_s\n0,1,512,7\n1,2,512,7\n1,3,512,7\n2,4,512,7\n4,5,512,7\n")
+	trace.KeepEvery(3, 1)
+	var vcpus []int64
+	for _, request := range trace.Requests {
+		vcpus = append(vcpus, request.VCPUs)
+	}
+	assert.Equal(t, []int64{2, 3, 5}, vcpus)
 }
 
 func TestAQuotedCellMayHoldLineBreaks(t *testing.T) {

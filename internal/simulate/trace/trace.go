@@ -2,7 +2,11 @@
 // their times of arrival and their lifetimes. docs/simulation.md has the format.
 package trace
 
-import "github.com/berth/berth/hoststate"
+import (
+	"slices"
+
+	"github.com/berth/berth/hoststate"
+)
 
 // Limits on a trace.
 const (
@@ -52,13 +56,7 @@ type Volume struct {
 	Locality hoststate.Locality
 }
 
-// KeepEvery drops the batches whose numbers are not multiples of n.
-func (t *Trace) KeepEvery(n int64) {
-	var kept []Request
-	for _, request := range t.Requests {
-		if request.Batch%n == 0 {
-			kept = append(kept, request)
-		}
-	}
-	t.Requests = kept
+// KeepEvery keeps only the batches whose numbers are offset more than a multiple of n.
+func (t *Trace) KeepEvery(n, offset int64) {
+	t.Requests = slices.DeleteFunc(t.Requests, func(r Request) bool { return r.Batch%n != offset })
 }
