@@ -76,9 +76,9 @@ func (inv *Inventory) Image(_ context.Context, id string) (*hoststate.Image, err
 // index maps an id or a name to a position in a list.
 type index map[string]int
 
-func find[T any](listOrNil []T, x index, kind, key string) (*T, error) {
+func find[T any](list []T, x index, kind, key string) (*T, error) {
 	if i, ok := x[key]; ok {
-		return &listOrNil[i], nil
+		return &list[i], nil
 	}
 	return nil, fmt.Errorf("%s %q: %w", kind, key, hoststate.ErrNotFound)
 }

@@ -19,6 +19,9 @@ const (
 	// maxYAMLItems is nearly twice what a cloud of 60,000 hosts has.
 	maxYAMLItems = 8_000_000
 	maxDepth     = 32
+	// maxFlowYAMLBytes limits YAML that starts with a brace. A larger file is far more likely JSON
+	// with an error, which the YAML library would take gigabytes to find.
+	maxFlowYAMLBytes = 16 << 20
 	// maxExpansion bounds, in bytes, what aliases may add to a file.
 	maxExpansion = 32 << 20
 )

@@ -50,6 +50,11 @@ func TestYAMLWithTooManyItemsIsRefusedBeforeItIsParsed(t *testing.T) {
 	}
 }
 
+func TestLargeJSONWithAnErrorIsNotParsedAsYAML(t *testing.T) {
+	cutShort := `{"hosts": [` + strings.Repeat(`{"name": "a-host-with-a-name-of-the-usual-length"},`, 400_000)
+	requireCheapRefusal(t, "snapshot", cutShort, "snapshot:1: hosts[0].vcpus")
+}
+
 func TestTheCountOfYAMLItemsBoundsTheTree(t *testing.T) {
 	var nodes func(*yaml.Node) int
 	nodes = func(n *yaml.Node) int {
@@ -91,14 +96,17 @@ hosts:
 - &b {<<: *a, name: b, hypervisor_type: xen, up: no}
 - {name: c, <<: [*a, *b]}
 - {name: d, <<: *a, <<: *b}
+- {name: e, <<: [[*a], [[*b, *a]]]}
 `)
-	for i, name := range []string{"c", "d"} {
+	for i, name := range []string{"c", "d", "e"} {
 		h := inv.Cloud.Hosts[2+i]
 		assert.Equal(t, []any{name, "010", false, int64(1)}, []any{h.Name, h.HypervisorType, h.Up, h.VCPUs.Total})
 	}
 	for text, says := range map[string]string{
-		"hosts: [{<<: 1}]":                      "a.yaml:1: map merge requires map",
-		"hosts: [&a {<<: *a}]":                  "a.yaml:1: merge-key: cyclic",
+		"hosts: [{<<: 1}]":                      "a.yaml:1: << takes a map or a list of maps",
+		"hosts: [&a {<<: *a}]":                  "a.yaml:1: << merges a map into itself",
+		"hosts: [{<<: {name: a,\n name: b}}]":   "a.yaml:2: hosts[0].name: the key is given twice",
+		"hosts: [{<<: {[name]: a}}]":            "a.yaml:1: a key must be plain text",
 		"hosts: [{<<: {}, name: a,\n name: b}]": "a.yaml:2: hosts[0].name: the key is given twice",
 		"hosts: [{metrics: {load: -1e308}}]":    "metrics.load: must be within ±1e+100",
 	} {

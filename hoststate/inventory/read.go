@@ -72,7 +72,8 @@ func newDocument(name string, data []byte) (*document, error) {
 	switch {
 	case len(text) == 0:
 		return nil, fmt.Errorf("%s: %w", name, errEmpty)
-	case strings.EqualFold(filepath.Ext(name), ".json"), text[0] == '{' && jsontext.Value(data).IsValid():
+	case strings.EqualFold(filepath.Ext(name), ".json"),
+		text[0] == '{' && (len(data) > maxFlowYAMLBytes || jsontext.Value(data).IsValid()):
 		if err := checkJSONSize(data); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}

@@ -87,7 +87,7 @@ func (c *converter) sequence(n *yaml.Node, depth int, freeForm bool) error {
 
 func (c *converter) mapping(n *yaml.Node, depth int, freeForm bool) error {
 	c.counts.collections++
-	members, err := yamlfile.Members(n, func() error { return c.spend(n) })
+	members, err := yamlfile.Members(n, c.spend)
 	if err != nil {
 		return c.errorAt(n, err)
 	}

@@ -105,6 +105,9 @@ func TestOnlyFreeSectionsMergeAndKeysStayAsWritten(t *testing.T) {
 func TestYAMLMerges(t *testing.T) {
 	c := mustLoad(t, "a.yaml", "attach: &hooks {hook: /bin/a, hook_timeout: 9}\nrollout: {<<: *hooks, hook: /bin/b}")
 	assert.Equal(t, []any{"/bin/b", 9 * time.Second}, []any{c.Rollout.Hook, c.Rollout.HookTimeout})
+
+	_, _, err := Load(write(t, "a.yaml", "rollout: {<<: {hook: /bin/a,\n hook: /bin/b}}"), nil)
+	assert.ErrorContains(t, err, "a.yaml:2: rollout.hook: already set on line 1")
 }
 
 func TestFilesAsEditorsSaveThem(t *testing.T) {

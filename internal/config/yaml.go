@@ -51,7 +51,7 @@ func (d *document) plainValue(node *yaml.Node, key string) (any, error) {
 	case yaml.SequenceNode:
 		items := make([]string, len(node.Content))
 		for i, item := range node.Content {
-			if item = resolve(item); item.Kind != yaml.ScalarNode {
+			if item = yamlfile.Resolve(item); item.Kind != yaml.ScalarNode {
 				return nil, d.at(item.Line).errorf(key, "item %d must be a single value", i+1)
 			}
 			items[i] = strings.TrimSpace(scalar(item))
@@ -90,8 +90,8 @@ func (d *document) eachKey(
 	case node.Kind != yaml.MappingNode:
 		return d.at(node.Line).errorf(key, "must be a map of keys to values")
 	}
-	members, err := yamlfile.Members(node, func() error {
-		if d.mergeSteps++; d.mergeSteps > maxMergeSteps {
+	members, err := yamlfile.Members(node, func(skipped *yaml.Node) error {
+		if d.mergeSteps += 1 + len(skipped.Value); d.mergeSteps > maxMergeSteps {
 			return errors.New("<< merges too much")
 		}
 		return nil
@@ -101,7 +101,7 @@ func (d *document) eachKey(
 	}
 	lines := map[string]int{}
 	for pair := range slices.Chunk(members, 2) {
-		name, at := resolve(pair[0]).Value, d.at(pair[0].Line)
+		name, at := yamlfile.Resolve(pair[0]).Value, d.at(pair[0].Line)
 		if first, twice := lines[name]; twice {
 			return at.errorf(joinKey(key, name), "already set on line %d", first)
 		}
@@ -109,18 +109,11 @@ func (d *document) eachKey(
 		if yamlfile.Swallowed(pair[1]) {
 			return at.errorf(joinKey(key, name), "a value that starts with ! or & must be in quotes")
 		}
-		if err := visit(name, resolve(pair[1]), at); err != nil {
+		if err := visit(name, yamlfile.Resolve(pair[1]), at); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func resolve(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
 }
 
 func scalar(node *yaml.Node) string {

@@ -6,14 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
-	"go.yaml.in/yaml/v4/plugin/loaderlimits"
-	"go.yaml.in/yaml/v4/plugin/mergekey"
 )
 
 // Parse returns the root of a file's one document, which is null for a file without any.
@@ -24,7 +20,7 @@ func Parse(name string, data []byte) (*yaml.Node, error) {
 		var document yaml.Node
 		switch err := loader.Load(&document); {
 		case errors.Is(err, io.EOF):
-			prepareMerges(root)
+			keepNullKeys(root)
 			return root, nil
 		case err != nil:
 			return nil, Explain(name, data, err)
@@ -37,23 +33,13 @@ func Parse(name string, data []byte) (*yaml.Node, error) {
 	}
 }
 
-// prepareMerges rewrites two forms that the library's << gets wrong. It would drop a key that is spelled null,
-// so that becomes text. It would refuse "<<: *list", so the alias is given the map {<<: [...]} in place of the
-// list. That map stays behind the alias, where the library detects a cycle.
-func prepareMerges(n *yaml.Node) {
-	for _, child := range n.Content {
-		prepareMerges(child)
-	}
-	if n.Kind != yaml.MappingNode {
-		return
-	}
-	for pair := range slices.Chunk(n.Content, 2) {
-		switch key, value := pair[0], pair[1]; {
-		case key.Tag == "!!null":
-			key.Tag = "!!str"
-		case isMerge(key) && value.Kind == yaml.AliasNode && value.Alias.Kind == yaml.SequenceNode:
-			value.Alias = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{key, value.Alias}}
+// keepNullKeys makes text of each key that is spelled null, which the library's decoder would drop.
+func keepNullKeys(n *yaml.Node) {
+	for i, child := range n.Content {
+		if n.Kind == yaml.MappingNode && i%2 == 0 && child.Tag == "!!null" {
+			child.Tag = "!!str"
 		}
+		keepNullKeys(child)
 	}
 }
 
@@ -65,33 +51,6 @@ func Swallowed(node *yaml.Node) bool {
 	customTag := node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!")
 	return customTag || node.Anchor != "" && IsNull(node)
 }
-
-// Members returns a map's keys and values in turn: its own, a repeated key included, and then those that
-// it merges in with <<. It calls step for each part of a merge, and gives up on an error.
-func Members(n *yaml.Node, step func() error) ([]*yaml.Node, error) {
-	if !slices.ContainsFunc(n.Content, isMerge) {
-		return n.Content, nil
-	}
-	var all map[string]yaml.Node
-	limit := loaderlimits.New(loaderlimits.AliasFunc(func(_, _ int) error { return step() }))
-	everyMerge := mergekey.New(mergekey.WithMultiple("combine")) // By default only the last << of a map counts.
-	// The library's check for repeated keys takes quadratic time.
-	if err := n.Load(&all, yaml.WithUniqueKeys(false), yaml.WithPlugin(limit, everyMerge)); err != nil {
-		return nil, errors.New(cause(err))
-	}
-	var members []*yaml.Node
-	for pair := range slices.Chunk(n.Content, 2) {
-		if delete(all, pair[0].Value); !isMerge(pair[0]) {
-			members = append(members, pair...)
-		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(all)) {
-		members = append(members, &yaml.Node{Kind: yaml.ScalarNode, Value: key, Line: all[key].Line}, new(all[key]))
-	}
-	return members, nil
-}
-
-func isMerge(n *yaml.Node) bool { return n.Tag == "!!merge" }
 
 // quoted is the part of a message that repeats the file, as for "token: *abc".
 var quoted = regexp.MustCompile("(?s) ('[^']{2,}'|`.*`)")
