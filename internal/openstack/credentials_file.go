@@ -7,9 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v4/plugin/mergekey"
 
 	"github.com/berth/berth/internal/support/texts"
 	"github.com/berth/berth/internal/support/yamlfile"
@@ -153,9 +155,11 @@ func (f *cloudFiles) parse(path string) (section, error) {
 	if err := keepSpelling(path, root); err != nil {
 		return nil, err
 	}
+	mergeAsPyYAML(root)
 	var file map[string]any
-	// As in PyYAML, the last of a repeated key wins.
-	if err := root.Load(&file, yaml.WithUniqueKeys(false)); err != nil {
+	// As in PyYAML, the last of a repeated key wins, and every << of a map counts.
+	everyMerge := yaml.WithPlugin(mergekey.New(mergekey.WithMultiple("combine")))
+	if err := root.Load(&file, yaml.WithUniqueKeys(false), everyMerge); err != nil {
 		return nil, yamlfile.Explain(path, data, err)
 	}
 	f.read = append(f.read, path)
@@ -167,7 +171,7 @@ func keepSpelling(path string, n *yaml.Node) error {
 	if yamlfile.Swallowed(n) {
 		return fmt.Errorf("%s:%d: a value that starts with ! or & must be in quotes", path, n.Line)
 	}
-	if n.Kind == yaml.ScalarNode && n.Tag != "!!merge" && !yamlfile.IsNull(n) {
+	if n.Kind == yaml.ScalarNode && !yamlfile.IsMerge(n) && !yamlfile.IsNull(n) {
 		n.Tag = "!!str"
 	}
 	for _, child := range n.Content {
@@ -176,6 +180,30 @@ func keepSpelling(path string, n *yaml.Node) error {
 		}
 	}
 	return nil
+}
+
+// mergeAsPyYAML rewrites the maps that the library would read otherwise than the openstack client does.
+func mergeAsPyYAML(n *yaml.Node) {
+	for _, child := range n.Content {
+		mergeAsPyYAML(child)
+	}
+	if n.Kind != yaml.MappingNode {
+		return
+	}
+	var own, merges [][]*yaml.Node
+	for pair := range slices.Chunk(n.Content, 2) {
+		key, value := pair[0], pair[1]
+		if !yamlfile.IsMerge(key) {
+			own = append(own, pair)
+			continue
+		}
+		if merges = append(merges, pair); value.Kind == yaml.AliasNode && value.Alias.Kind == yaml.SequenceNode {
+			// The library refuses "<<: *list". The new map stays behind the alias, where it detects a cycle.
+			value.Alias = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{key, value.Alias}}
+		}
+	}
+	slices.Reverse(merges) // Of two <<, the later wins in PyYAML, and the earlier in the library.
+	n.Content = slices.Concat(append(own, merges...)...)
 }
 
 // String names the files, for an error.

@@ -122,3 +122,28 @@ func TestErrorsInCloudsYAMLNameTheCause(t *testing.T) {
 	_, err := LoadCredentials("")
 	assert.ErrorContains(t, err, "absent.yaml: no such file")
 }
+
+// The wanted values are PyYAML's.
+func TestMergesInCloudsYAML(t *testing.T) {
+	const anchors = `a: &a {auth_url: "https://keystone.test/v3", username: a, project_id: p}
+  b: &b {username: b, password: secret}
+  both: &both [*a, *b]
+  `
+	for merges, username := range map[string]string{
+		"<<: *a, <<: *b":                            "b",
+		"<<: [*a, *b]":                              "a",
+		"<<: *both":                                 "a",
+		"<<: *b, <<: *both":                         "a",
+		"<<: {<<: *b, <<: *a}":                      "a",
+		"username: own, <<: *a, <<: *b":             "own",
+		"<<: *both, null: x":                        "a",
+		"<<: *both, <<: {username: c, username: d}": "d",
+	} {
+		creds, err := loadFile(t, anchors+"prod: {auth: {"+merges+"}}")
+		if assert.NoError(t, err, merges) {
+			assert.Equal(t, []string{username, "secret"}, []string{creds.Auth.Username, creds.Auth.Password}, merges)
+		}
+	}
+	_, err := loadFile(t, "prod: {regions: &l [{<<: *l}]}")
+	assert.ErrorContains(t, err, "not valid YAML")
+}

@@ -169,6 +169,7 @@ var forms = map[string]form{
 	},
 	"profile that is unknown": {entry: login + "profile: absent"},
 	"anchors and merges":      {files: files{"clouds.yaml": "clouds:\n  a: &a {" + login + "region_name: R0}\n  c: {<<: *a, region_name: R1}"}},
+	"two merges":              {entry: "<<: {" + login + "region_name: R0}, <<: {region_name: R1}"},
 	"a key twice":             {entry: login + "region_name: R0, region_name: R1"},
 }
 
