@@ -37,7 +37,8 @@ It asks a running Berth, or works offline with --inventory. Nothing is claimed.`
 	file := flags.String("request", "", "JSON `file` with a body of POST /v1/schedule, or - for standard input")
 	flavor := flags.String("flavor", "", "The flavor's id; on an inventory, its name works too")
 	zone := flags.String("zone", "", "Only in this availability zone")
-	volumeGB := flags.Float64("volume-gb", 0, "Each with a new volume of this size on its host")
+	volumeGB := flags.Float64("volume-gb", 0,
+		"Each with a new volume of this size on its host; without --flavor, count such volumes")
 	volumeType := flags.String("volume-type", "", "That volume's type, or storage class")
 	for _, part := range []string{"flavor", "zone", "volume-gb", "volume-type"} {
 		cmd.MarkFlagsMutuallyExclusive("request", part)
@@ -96,11 +97,23 @@ func showCapacity(ctx context.Context, planner *planner, out *output, request ma
 	if err != nil {
 		return err
 	}
-	return out.print(capacity, func(w io.Writer) { printCapacity(w, capacity) })
+	return out.print(capacity, func(w io.Writer) { printCapacity(w, countedBy(request), capacity) })
 }
 
-func printCapacity(w io.Writer, c *planning.Capacity) {
-	fmt.Fprintf(w, "Instances that fit: %s. What runs out first: %s.\n", fitsOf(c), cell(runsOut(c)))
+// countedBy names what a body of POST /v1/capacity counts. Without a flavor that is its volumes alone.
+func countedBy(body map[string]any) string {
+	request, _ := body["request"].(map[string]any)
+	switch volumes, _ := request["volumes"].([]any); {
+	case request["flavor"] != nil:
+		return "Instances"
+	case len(volumes) == 1:
+		return "Volumes"
+	}
+	return "Sets of these volumes"
+}
+
+func printCapacity(w io.Writer, counted string, c *planning.Capacity) {
+	fmt.Fprintf(w, "%s that fit: %s. What runs out first: %s.\n", counted, fitsOf(c), cell(runsOut(c)))
 	if c.FitsLocal != nil && *c.FitsLocal != c.Fits {
 		fmt.Fprintf(w, "With all volumes on their own hosts: %d.\n", *c.FitsLocal)
 	}

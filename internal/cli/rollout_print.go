@@ -29,11 +29,14 @@ func printRolloutList(w io.Writer, list *api.RolloutList) {
 }
 
 func printHeadline(w io.Writer, s *rollout.Status) {
-	state := string(s.State)
+	state := "is " + string(s.State)
+	if s.State == rollout.Succeeded || s.State == rollout.Failed {
+		state = "has " + string(s.State)
+	}
 	if s.Ending != "" {
 		state += ", and will end as " + string(s.Ending)
 	}
-	fmt.Fprintf(w, "Rollout %s (%s) is %s. Done: %s. Slots: %d/%d.\n",
+	fmt.Fprintf(w, "Rollout %s (%s) %s. Done: %s. Slots: %d/%d.\n",
 		s.ID, s.Action, state, doneOf(s), len(s.Slots), s.Budget)
 	if s.Action == rollout.Repair && !s.Follows && len(s.Hosts) == 0 {
 		fmt.Fprintln(w, "Nothing that it covers is away from its data.")

@@ -25,3 +25,14 @@ func TestLiveProgressTakesBackJustWhatItDrew(t *testing.T) {
 	assert.True(t, strings.HasPrefix(screen.String(), "\x1b[9F\x1b[J"))
 	assert.Equal(t, 33, strings.Count(screen.String(), "\n"), "the end is shown in full")
 }
+
+func TestTheHeadlineWordsEachState(t *testing.T) {
+	for state, words := range map[rollout.State]string{
+		rollout.Running: "is running", rollout.Succeeded: "has succeeded", rollout.Failed: "has failed",
+		rollout.Cancelled: "is cancelled",
+	} {
+		var text bytes.Buffer
+		printHeadline(&text, &rollout.Status{ID: "r", Action: rollout.Drain, State: state})
+		assert.Contains(t, text.String(), "Rollout r (drain) "+words+". Done: 0/0.")
+	}
+}

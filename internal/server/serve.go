@@ -64,6 +64,9 @@ func logSettings(log *slog.Logger, message string, loaded *Settings) {
 	}
 	log.Info(message, "filters", strings.Join(loaded.FilterNames(), ","),
 		"weighers", strings.Join(loaded.WeigherNames(), ","))
+	if kind := kindOf(loaded.Config); kind == fromDemo || kind == fromKubernetes {
+		return // They have no Nova. An inventory may be a snapshot of a cloud that has.
+	}
 	for _, left := range loaded.Chain.LeftToNova {
 		log.Info("left to Nova", "name", left.Name, "how", left.Why)
 	}

@@ -35,6 +35,7 @@ func TestCapacityAndHeadroomOfflineAndServed(t *testing.T) {
 	server := berthtest.NewServer(t, "--inventory", file)
 	server.Start(t)
 	request := writeFile(t, "boot.json", `{"flavor": {"vcpus": 1, "memory_mb": 3000}, "num_instances": 5}`)
+	volumePair := writeFile(t, "pair.json", `{"volumes": [{"size_gb": 1}, {"size_gb": 2}]}`)
 	for _, c := range []struct {
 		status      int
 		args, wants string
@@ -42,7 +43,9 @@ func TestCapacityAndHeadroomOfflineAndServed(t *testing.T) {
 		{0, "capacity", "Stranded: 90 vCPUs, 1024 MB of memory"},
 		{0, "capacity --flavor small", "Instances that fit: 3. What runs out first: memory."},
 		{0, "capacity --flavor small --zone z", "no host passes AvailabilityZoneFilter"},
-		{0, "capacity --volume-gb 20", "Instances that fit: 2. What runs out first: pool space."},
+		{0, "capacity --volume-gb 20", "Volumes that fit: 2. What runs out first: pool space."},
+		{0, "capacity --volume-gb 20 --flavor small", "Instances that fit: "},
+		{0, "capacity --request " + volumePair, "Sets of these volumes that fit: "},
 		{0, "capacity -o json --request " + request, `"fits": 1,`},
 		{2, "capacity --flavor huge", `request.flavor: there is no flavor "huge"`},
 		{2, "capacity --volume-type fast", "request.volumes[0].size_gb"},

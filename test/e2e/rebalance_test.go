@@ -62,7 +62,7 @@ func TestARepairOnTheDemoBringsAllToTheirData(t *testing.T) {
 	server.Start(t)
 	cli := command{env: []string{"BERTH_URL=" + server.URL()}}
 	assert.Contains(t, cli.expect(t, 0, "locality").stdout, "Away from a volume: 3.")
-	assert.Contains(t, cli.expect(t, 0, "locality", "repair", "--apply", "--watch").stdout, "is succeeded. Done: 3/3.")
+	assert.Contains(t, cli.expect(t, 0, "locality", "repair", "--apply", "--watch").stdout, "has succeeded. Done: 3/3.")
 	assert.Contains(t, cli.expect(t, 0, "locality").stdout, "Away from a volume: 0.")
 	assert.Contains(t, cli.expect(t, 0, "locality", "repair", "--apply").stdout, "Nothing that it covers is away")
 }

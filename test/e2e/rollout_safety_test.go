@@ -41,7 +41,7 @@ func TestAnImportedRolloutIsPaused(t *testing.T) {
 	cli := command{env: []string{"BERTH_URL=" + server.URL()}}
 	assert.Contains(t, cli.expect(t, 0, "rollout", "status", r.ID).stdout, "Paused by berth store import.")
 	assert.Len(t, hook.Log(t, 0), 2)
-	assert.Contains(t, cli.expect(t, 0, "rollout", "resume", r.ID, "--watch").stdout, "is succeeded")
+	assert.Contains(t, cli.expect(t, 0, "rollout", "resume", r.ID, "--watch").stdout, "has succeeded")
 	assert.Len(t, hook.Log(t, 0), 4)
 }
 

@@ -104,7 +104,7 @@ func TestRolloutCommands(t *testing.T) {
 	assert.Contains(t, cli.expect(t, 0, "rollout", "set-budget", status.ID, "3").stdout, "is unapproved. Done: 0/1. Slots: 0/3.")
 	assert.Empty(t, hook.Log(t, 0))
 	watched := cli.expect(t, 0, "rollout", "approve", status.ID, "--watch").stdout
-	assert.Regexp(t, `(?s)Draining +little: moved server db from little to big.*Returning +little: moved server db from big to little.*is succeeded`, watched)
+	assert.Regexp(t, `(?s)Draining +little: moved server db from little to big.*Returning +little: moved server db from big to little.*has succeeded`, watched)
 	assert.NotContains(t, watched, "\x1b")
 
 	assert.Contains(t, cli.expect(t, 1, "rollout", "start", "maintain", "big", "--approve", "--watch").stdout, "The maintain hook for big wrote:\n  no space left")
