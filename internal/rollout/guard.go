@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 )
@@ -14,10 +13,20 @@ type guard struct {
 	busy map[string]*item
 	// groupHolder names, by group, a member that is in a slot.
 	groupHolder map[string]string
+	// downIn is kept by downMembers.
+	downIn map[groupInAction][]string
+}
+
+type groupInAction struct {
+	group  *Group
+	action Action
 }
 
 func newGuard(all rollouts, f *facts) *guard {
-	g := &guard{facts: f, all: all, busy: map[string]*item{}, groupHolder: map[string]string{}}
+	g := &guard{
+		facts: f, all: all, busy: map[string]*item{}, groupHolder: map[string]string{},
+		downIn: map[groupInAction][]string{},
+	}
 	for _, it := range all.inWork() {
 		if it.Step.holdsSlot() {
 			g.admit(it)
@@ -34,7 +43,7 @@ func (g *guard) admit(it *item) {
 	for _, host := range it.Hosts {
 		g.busy[host] = it
 		for _, group := range g.groupsOn[host] {
-			g.groupHolder[group] = host
+			g.groupHolder[group.Name] = host
 		}
 	}
 }
@@ -64,36 +73,62 @@ func (g *guard) takenOut(volume string) (name string) {
 	return name
 }
 
-// blocker says why an item may not go now, or is empty.
-func (g *guard) blocker(it *item) string { return cmp.Or(g.forQuorum(it), g.forVolumes(it)) }
+// blocker is why an item may not go now, or is zero. Each pass finds one for every host that is
+// held back, so it is put into words only on demand. Its format takes the two names.
+type blocker struct{ format, first, second string }
 
-func (g *guard) forQuorum(it *item) string {
+func (b blocker) blocks() bool   { return b.format != "" }
+func (b blocker) String() string { return fmt.Sprintf(b.format, b.first, b.second) }
+
+func (g *guard) blocker(it *item) blocker {
+	if why := g.forQuorum(it); why.blocks() {
+		return why
+	}
+	return g.forVolumes(it)
+}
+
+func (g *guard) forQuorum(it *item) blocker {
 	for _, group := range g.groupsOf(it.Hosts) {
 		if holder := g.groupHolder[group.Name]; holder != "" {
-			return fmt.Sprintf("%s, of the quorum group %s, has a slot", holder, group.Name)
+			return blocker{"%s, of the quorum group %s, has a slot", holder, group.Name}
 		}
-		if why := g.downMember(it, group); why != "" {
+		if why := g.downMember(it, group); why.blocks() {
 			return why
 		}
 		for _, notReady := range group.NotReady {
 			if !slices.Contains(it.Hosts, notReady.Host) {
-				return fmt.Sprintf("%s, of the quorum group %s, is not ready", notReady.Name, group.Name)
+				return blocker{"%s, of the quorum group %s, is not ready", notReady.Name, group.Name}
 			}
 		}
 	}
-	return ""
+	return blocker{}
 }
 
 // downMember names another member of some of an item's groups that is down, if there is one.
-func (g *guard) downMember(it *item, groups ...*Group) string {
+func (g *guard) downMember(it *item, groups ...*Group) blocker {
 	for _, group := range groups {
-		for _, member := range group.Members {
-			if !slices.Contains(it.Hosts, member) && g.down(member, it.of.Spec.Action) {
-				return fmt.Sprintf("%s, of the quorum group %s, is down", member, group.Name)
+		for _, member := range g.downMembers(group, it.of.Spec.Action) {
+			if !slices.Contains(it.Hosts, member) {
+				return blocker{"%s, of the quorum group %s, is down", member, group.Name}
 			}
 		}
 	}
-	return ""
+	return blocker{}
+}
+
+// downMembers looks at a group once, however many of its members wait, since claims wait for a guard's view to end.
+func (g *guard) downMembers(group *Group, action Action) []string {
+	key := groupInAction{group, action}
+	down, known := g.downIn[key]
+	if !known {
+		for _, member := range group.Members {
+			if g.down(member, action) {
+				down = append(down, member)
+			}
+		}
+		g.downIn[key] = down
+	}
+	return down
 }
 
 // down reports whether a member that was in service is missing now. One that is
@@ -115,7 +150,7 @@ func (g *guard) down(member string, action Action) bool {
 
 // forVolumes holds back a host that has a volume's last healthy copy because a
 // rollout has taken another. A copy that was the only one anyway is for the drain to judge.
-func (g *guard) forVolumes(it *item) string {
+func (g *guard) forVolumes(it *item) blocker {
 	for _, host := range it.Hosts {
 		for _, volume := range g.volumesOn[host] {
 			other, spare := g.takenOut(volume), false
@@ -127,11 +162,11 @@ func (g *guard) forVolumes(it *item) string {
 				}
 			}
 			if other != "" && !spare {
-				return fmt.Sprintf("holds the last healthy copy of volume %s while that on %s is out", volume, other)
+				return blocker{"holds the last healthy copy of volume %s while that on %s is out", volume, other}
 			}
 		}
 	}
-	return ""
+	return blocker{}
 }
 
 func (g *guard) healthy(name string) bool {

@@ -56,15 +56,15 @@ func (w *worker) checkQuorum(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var why string
+	var why blocker
 	var stale error
 	err = w.update(ctx, func() {
 		stale = f.view(w.Scheduler, func() { why = newGuard(w.all, f).downMember(w.it, f.groupsOf(w.it.Hosts)...) })
 	})
-	if err = cmp.Or(err, stale); err != nil || why == "" {
+	if err = cmp.Or(err, stale); err != nil || !why.blocks() {
 		return err
 	}
-	return errors.New(why)
+	return errors.New(why.String())
 }
 
 const errInService = Refusal("is in service already, so nothing was run")

@@ -25,8 +25,8 @@ type relations struct {
 
 	machines map[string][]string
 	groups   map[string]*Group
-	// groupsOn names the groups of each host.
-	groupsOn map[string][]string
+	// groupsOn has the groups of each host, in name order.
+	groupsOn map[string][]*Group
 	// holders and volumesOn cover the replicated volumes that only compute hosts hold.
 	holders, volumesOn map[string][]string
 }
@@ -34,7 +34,7 @@ type relations struct {
 func newRelations(s *hoststate.Snapshot, specs map[string]*Spec, fromCloud Redundancy) *relations {
 	r := &relations{
 		covers: specs, layout: s.Layout(), fromCloud: fromCloud,
-		machines: map[string][]string{}, groups: map[string]*Group{}, groupsOn: map[string][]string{},
+		machines: map[string][]string{}, groups: map[string]*Group{}, groupsOn: map[string][]*Group{},
 		holders: map[string][]string{}, volumesOn: map[string][]string{},
 	}
 	for _, spec := range specs {
@@ -54,8 +54,11 @@ func newRelations(s *hoststate.Snapshot, specs map[string]*Spec, fromCloud Redun
 		r.addMembers(group.Name, group.Members)
 		r.groups[group.Name].NotReady = group.NotReady
 	}
-	for _, group := range r.groups {
+	for _, group := range slices.SortedFunc(maps.Values(r.groups), groupsByName) {
 		group.Members = texts.Set(group.Members)
+		for _, host := range group.Members {
+			r.groupsOn[host] = append(r.groupsOn[host], group)
+		}
 	}
 	for i := range fromCloud.Replicated {
 		v := &fromCloud.Replicated[i]
@@ -70,10 +73,9 @@ func newRelations(s *hoststate.Snapshot, specs map[string]*Spec, fromCloud Redun
 func (r *relations) addMembers(name string, hosts []string) {
 	group := cmp.Or(r.groups[name], &Group{Name: name})
 	r.groups[name], group.Members = group, append(group.Members, hosts...)
-	for _, host := range hosts {
-		r.groupsOn[host] = append(r.groupsOn[host], name)
-	}
 }
+
+func groupsByName(a, b *Group) int { return cmp.Compare(a.Name, b.Name) }
 
 // holdFor reports whether newRelations would make the same again. r may be nil.
 func (r *relations) holdFor(s *hoststate.Snapshot, specs map[string]*Spec, fromCloud Redundancy) bool {
@@ -83,16 +85,16 @@ func (r *relations) holdFor(s *hoststate.Snapshot, specs map[string]*Spec, fromC
 
 func sameSlice[T any](a, b []T) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
 
-// groupsOf returns the groups that have any of some hosts, in name order.
+// groupsOf returns the groups that have any of some hosts, in name order. The caller must not change the list.
 func (r *relations) groupsOf(hosts []string) (groups []*Group) {
-	var names []string
+	if len(hosts) == 1 {
+		return r.groupsOn[hosts[0]]
+	}
 	for _, host := range hosts {
-		names = append(names, r.groupsOn[host]...)
+		groups = append(groups, r.groupsOn[host]...)
 	}
-	for _, name := range texts.Set(names) {
-		groups = append(groups, r.groups[name])
-	}
-	return groups
+	slices.SortFunc(groups, groupsByName)
+	return slices.Compact(groups)
 }
 
 // machinesOf groups a request's hosts by machine.

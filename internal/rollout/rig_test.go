@@ -162,6 +162,7 @@ func (r *rig) begin(spec rollout.Spec) string {
 func (r *rig) status(id string) rollout.Status {
 	status, err := r.Status(context.Background(), id)
 	require.NoError(r.t, err)
+	require.NoError(r.t, r.CheckIndexes())
 	return status
 }
 

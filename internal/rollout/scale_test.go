@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -101,6 +102,43 @@ func costForEachHost(t *testing.T, size int) (cost map[string]float64) {
 		}
 	})
 	return cost
+}
+
+// allocationsInOneGroup runs a rollout of hosts that are all in one quorum group, so that a slot is always free.
+// It counts for each poll while a member is down, and then for each host.
+func allocationsInOneGroup(t *testing.T, size int) (eachPoll, eachHost float64) {
+	during := func(seconds int) float64 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		wait(time.Duration(seconds) * time.Second)
+		runtime.ReadMemStats(&after)
+		return float64(after.Mallocs - before.Mallocs)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		var names []string
+		for i := range size {
+			names = append(names, fmt.Sprintf("h%05d", i))
+		}
+		r := newRig(t, hosts(1024, append(slices.Clone(names), "z, up: false")...))
+		r.hook = hookFunc(func(ctx context.Context, _ hookCall) error { return pause(ctx, time.Second) })
+		spec := maintain(2, names...)
+		spec.Quorum = map[string][]string{"ceph": append(slices.Clone(names), "z")}
+		id := r.boot().begin(spec)
+		eachPoll = during(20) / 20
+		require.Equal(t, "z, of the quorum group ceph, is down; 0 of 2 slots in use", r.status(id).Hosts[size-1].Event)
+
+		r.setHost("z", "")
+		eachHost = during(2*size) / float64(size)
+		require.Equal(t, rollout.Succeeded, r.status(id).State)
+	})
+	return eachPoll, eachHost
+}
+
+func TestHostsThatAQuorumHoldsBackCostNoAllocations(t *testing.T) {
+	smallPoll, smallHost := allocationsInOneGroup(t, 30)
+	largePoll, largeHost := allocationsInOneGroup(t, 300)
+	assert.Less(t, largePoll, 1.5*smallPoll, "for each poll")
+	assert.Less(t, largeHost, 1.1*smallHost, "for each host")
 }
 
 func TestTheCostForEachHostDoesNotGrowWithTheFleet(t *testing.T) {

@@ -78,28 +78,26 @@ func (s *slots) next(all rollouts, after *item) (first *item) {
 // grantSlots lets waiting items go in name order, and then the follower's. It looks at none once the slots are taken.
 func grantSlots(all rollouts, f *facts, now time.Time) {
 	slots, guard := all.slots(), newGuard(all, f)
-	var heldBack []*item
 	for it := slots.next(all, nil); it != nil; it = slots.next(all, it) {
-		switch {
-		case it.Step != AwaitingSlot || it.inTheWay() != nil:
-		case it.of.Spec.Action.takesOut() && guard.blocker(it) != "":
-			heldBack = append(heldBack, it)
-		default:
-			takeSlot(it, f, now)
-			all.takeOver(it)
-			if slots.add(it); it.of.Spec.Action.takesOut() {
-				guard.admit(it)
+		if it.Step != AwaitingSlot || it.inTheWay() != nil {
+			continue
+		}
+		if it.of.Spec.Action.takesOut() {
+			if it.heldBack = guard.blocker(it); it.heldBack.blocks() {
+				continue
 			}
 		}
-	}
-	for _, r := range all {
-		if r.waitingForSlot = ""; r.State == Running && !r.Follows {
-			r.waitingForSlot = slots.whyFull(r)
+		takeSlot(it, f, now)
+		all.takeOver(it)
+		if slots.add(it); it.of.Spec.Action.takesOut() {
+			guard.admit(it)
 		}
 	}
 	sharedInUse := inUse(slots.shared, slots.largest)
-	for _, it := range heldBack {
-		it.waiting = guard.blocker(it) + "; " + sharedInUse
+	for _, r := range all {
+		if r.waitingForSlot, r.sharedInUse = "", sharedInUse; r.State == Running && !r.Follows {
+			r.waitingForSlot = slots.whyFull(r)
+		}
 	}
 	grantFollowSlots(all.followRollout(), slots, f, now)
 }
@@ -171,6 +169,8 @@ func (it *item) waitsFor() string {
 	switch other := it.inTheWay(); {
 	case other != nil && it.Step == AwaitingSlot:
 		return "waits for the move of " + other.Name
+	case it.Step == AwaitingSlot && it.heldBack.blocks():
+		return cmp.Or(it.of.waitingForSlot, it.heldBack.String()+"; "+it.of.sharedInUse)
 	case it.Step.notBegun():
 		return cmp.Or(it.of.waitingForSlot, it.waiting)
 	case it.Step == AwaitingJoin && it.of.joining != nil:

@@ -88,6 +88,8 @@ type rollout struct {
 	waitingForSlot string
 	waitingSince   time.Time
 	joining        *item
+	// sharedInUse says who has the slots that rollouts share.
+	sharedInUse string
 }
 
 // Actors records who gave a rollout's commands. The last two are the latest.
@@ -142,7 +144,9 @@ type item struct {
 	of *rollout
 	// waiting is what this item in particular waits for, and is not stored.
 	waiting string
-	dirty   bool
+	// heldBack is what last kept it from a free slot.
+	heldBack blocker
+	dirty    bool
 }
 
 // Left is a server or a volume that a drain has not moved, as the operator chose.
