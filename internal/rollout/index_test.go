@@ -57,6 +57,7 @@ func (it *item) staleIndex() string {
 	lacks := func(l lists, keys ...string) bool {
 		return slices.ContainsFunc(keys, func(key string) bool { return key != "" && !slices.Contains(l[key], it) })
 	}
+	unlisted := func(m Move) bool { return lacks(r.movers, m.Homes...) || lacks(r.movers, m.Group) }
 	switch {
 	case it.dirty != slices.Contains(r.unsaved, it):
 		return "unsaved"
@@ -68,7 +69,7 @@ func (it *item) staleIndex() string {
 		return "waitingHosts"
 	case lacks(r.tookCopy, it.Volumes...):
 		return "tookCopy"
-	case slices.ContainsFunc(it.Moves, func(m Move) bool { return lacks(r.movers, m.Homes...) || lacks(r.movers, m.Group) }):
+	case slices.ContainsFunc(it.Moves, unlisted):
 		return "movers"
 	case !it.Step.works() && slices.ContainsFunc(it.Stopped, func(s Ref) bool { return lacks(r.leftStopped, s.ID) }):
 		return "leftStopped"

@@ -170,8 +170,10 @@ func TestWhatASnapshotRemembersFollowsEveryChange(t *testing.T) {
 		for range 10 {
 			c.checkTrial(trial)
 			switch rapid.IntRange(0, 3).Draw(t, "trial") {
-			case 0, 1:
+			case 0:
 				trial.HoldPool(c.host()+"@lvm#p", c.gigabytes(), 0)
+			case 1:
+				trial.HoldPool(c.host()+"@lvm#p", -c.gigabytes(), 0)
 			case 2:
 				trial.Fail(c.host())
 			default:

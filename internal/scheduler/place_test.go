@@ -240,6 +240,8 @@ func TestALongRequestCopiesTheStateOnlyIfSomeoneWaits(t *testing.T) {
 		"a probe":   func(r *rig) { assert.NoError(r.t, r.Ready()) },
 		"a claim":   func(r *rig) { r.place(ask(1, "other")) },
 		"the cloud": func(r *rig) { r.publish(nil) },
+		"a change":  func(r *rig) { r.Update(hoststate.Change{ObservedAt: r.clock.now()}) },
+		"a listing": func(r *rig) { r.claimed() },
 	}, func(t *testing.T, other func(*rig)) {
 		synctest.Test(t, func(t *testing.T) {
 			s := &steady{snapshots: map[*hoststate.Snapshot]bool{}}
