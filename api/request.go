@@ -2,7 +2,6 @@ package api
 
 import (
 	"errors"
-	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -45,8 +44,7 @@ func (h *hostNames) UnmarshalJSONFrom(decoder *jsontext.Decoder) (err error) {
 	case errors.Is(err, jsonlist.ErrNotList):
 		return wrongForm(err.Error())
 	case errors.Is(err, jsonlist.ErrNotString):
-		item := decoder.StackPointer().AppendToken(strconv.Itoa(len(*h)))
-		return &json.SemanticError{JSONPointer: item, Err: wrongForm(err.Error())}
+		return &json.SemanticError{JSONPointer: decoder.StackPointer(), Err: wrongForm(err.Error())}
 	}
 	return err
 }

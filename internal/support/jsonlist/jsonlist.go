@@ -36,47 +36,25 @@ func Each(decoder *jsontext.Decoder, limit int, readItem func() error) error {
 }
 
 // Strings reads a list of strings, or nil for null. On an error it returns the items before the one at fault.
-// They may share one piece of memory: for thousands of host names, allocating each takes longer than deciding.
-func Strings(decoder *jsontext.Decoder, limit int) ([]string, error) {
-	value, err := decoder.ReadValue()
-	if err != nil || value.Kind() == 'n' {
-		return nil, err
+// They share their memory: for thousands of host names, allocating each takes longer than deciding.
+func Strings(decoder *jsontext.Decoder, limit int) (list []string, err error) {
+	var all strings.Builder
+	if decoder.PeekKind() == '[' {
+		ahead, _, _ := bytes.Cut(decoder.UnreadBuffer(), []byte{']'}) // Only an estimate of the size.
+		all.Grow(len(ahead))
+		list = make([]string, 0, min(bytes.Count(ahead, []byte{','}), limit)+1)
 	}
-	if list := split(string(value), limit); list != nil {
-		return list, nil
-	}
-	list, items := []string{}, jsontext.NewDecoder(bytes.NewBuffer(value))
-	err = Each(items, limit, func() error {
-		token, err := items.ReadToken()
+	err = Each(decoder, limit, func() error {
+		token, err := decoder.ReadToken()
 		if err != nil {
 			return err
 		} else if token.Kind() != '"' {
 			return ErrNotString
 		}
-		list = append(list, token.String())
+		from := all.Len()
+		all.WriteString(token.String())
+		list = append(list, all.String()[from:])
 		return nil
 	})
 	return list, err
-}
-
-// split takes valid JSON. It returns nil unless that is a list of strings without escapes, as Go or Python writes one.
-func split(text string, limit int) []string {
-	text, opens := strings.CutPrefix(text, `["`)
-	text, closes := strings.CutSuffix(text, `"]`)
-	commas := strings.Count(text, `"`) / 2 // That is, if the list has nothing else.
-	if !opens || !closes || commas >= limit || strings.Contains(text, `\`) {
-		return nil
-	}
-	list := make([]string, 0, commas+1)
-	for range commas {
-		item, rest, _ := strings.Cut(text, `"`)
-		var plain bool
-		if text, plain = strings.CutPrefix(rest, `,"`); !plain {
-			if text, plain = strings.CutPrefix(rest, `, "`); !plain {
-				return nil
-			}
-		}
-		list = append(list, item)
-	}
-	return append(list, text)
 }
