@@ -21,7 +21,11 @@ func TestKubernetesPodsAndTheirVolumes(t *testing.T) {
 		kubetest.Pod("cache", kubetest.WithBerth, "anywhere").Set("spec.nodeName", "a"))
 
 	p := open(t, berthtest.NewServer(t, "--kubeconfig", c.Kubeconfig(t, "berth")), "locality")
-	p.sees("main", "Pods away 2", "Pod Namespace Runs on", "default/db default a away 2 GB on b", "it need not be local")
+	p.sees(".stats", "Pods away 1", "2 GB away", "4 GB need not be local")
+	p.sees("main", "Pod Namespace Runs on", "default/db default a away 2 GB on b")
+	p.lacks("main", "default/cache")
+	p.visit("locality?show=all")
+	p.sees("main", "default/cache", "Its locality is disabled, so it need not be local")
 	p.follow("Plan a repair")
 	p.sees("[aria-label=Repair]", "No pod can be repaired now", "default/db", "it has no controller")
 	p.screenshot("kubernetes-locality")

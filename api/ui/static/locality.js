@@ -6,10 +6,10 @@ import {bar, legend} from './pictures.js';
 import {repairPanel} from './repair.js';
 import {nouns} from './source.js';
 
-const tones = {local: 'good', away: 'bad', shared: 'busy', unmapped: 'idle'};
+const tones = {local: 'good', away: 'bad', shared: 'busy', unmapped: 'idle', disabled: 'idle'};
 
 function totals({summary, observed_at}) {
-  const parts = Object.entries(tones).map(([state, tone]) => [tone, summary[`${state}_gb`], state]);
+  const parts = Object.entries(tones).map(([state, tone]) => [tone, summary[`${state}_gb`], state === 'disabled' ? 'need not be local' : state]);
   return [
     stat(`${nouns.Server}s with no volume away`, percent(summary.servers - summary.servers_away, summary.servers), el('small', `of ${count(summary.servers, nouns.server)} with a volume`)),
     stat(`${nouns.Server}s away`, number(summary.servers_away), el('small', `as of ${time(observed_at)}`)),
@@ -21,7 +21,7 @@ function totals({summary, observed_at}) {
 function volume(v, server) {
   const where = v.hosts ? joined(v.hosts.map(host => hostLink(host, `${server.instance_id}/${v.id}`))) : v.pool && name(v.pool);
   const note = v.on_attach ? `${v.on_attach.status}: ${v.on_attach.reason}` : v.locality_disabled && 'Its locality is disabled, so it need not be local.';
-  return el('div', badge(tones[v.state], v.state), ` ${gigabytes(v.size_gb)}`, where && [' on ', where], el('div', el('small', name(v.id ?? 'not made yet'))),
+  return el('div', badge(v.locality_disabled && v.state === 'away' ? tones.disabled : tones[v.state], v.state), ` ${gigabytes(v.size_gb)}`, where && [' on ', where], el('div', el('small', name(v.id ?? 'not made yet'))),
     note && el('div', el('small', note)));
 }
 
