@@ -117,7 +117,7 @@ bench-scheduler: build
 bench-locality:
 	test/bench/locality
 
-# The table of docs/simulation.md, from the trace in TRACE. Takes about 20 seconds.
+# The table of docs/simulation.md, from the trace in TRACE. Takes about 4 minutes.
 .PHONY: bench-packing
 bench-packing: build
 	test/bench/packing bin/berth '$(TRACE)'
