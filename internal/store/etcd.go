@@ -20,7 +20,8 @@ import (
 
 // In etcd a table is a log of commits. A commit of any size is then a single
 // entry, and a reader follows the log with plain reads: there is no watch to
-// lose, and no use of the history that etcd compacts. Under the prefix:
+// lose, and no use of the history that etcd compacts. Once the log holds as much
+// garbage as live rows, a checkpoint takes its place. Under the prefix:
 //
 //	format                      the format version
 //	owners/ROLE                 who has the role, under a lease
@@ -133,6 +134,7 @@ func (e *etcd) table(name string) *etcdTable {
 	if e.tables[name] == nil {
 		escaped := url.PathEscape(name)
 		t := &etcdTable{etcd: e, name: name, head: e.key("heads/" + escaped), dir: e.key("tables/" + escaped + "/")}
+		t.meter.sizes = map[uint64]int{}
 		t.queue = &queue{cluster: e.cluster, dir: t.dir + "queue/", id: e.id}
 		e.tables[name] = t
 	}

@@ -6,16 +6,8 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-// minLogBytes spares a small table frequent checkpoints.
-const minLogBytes = 1 << 20
-
-// weight is what an entry costs to keep and to read, with an allowance for its key.
-func (e *entry) weight() int64 { return int64(e.Bytes) + 1024 }
-
-// checkpointIfDue starts a checkpoint once the log outweighs the last one, which
-// keeps the cost of checkpoints in proportion to that of commits.
 func (t *etcdTable) checkpointIfDue() {
-	if t.logBytes.Load() < max(minLogBytes, t.checkpointBytes.Load()) || !t.checkpointing.CompareAndSwap(false, true) {
+	if !t.meter.checkpointDue() || !t.checkpointing.CompareAndSwap(false, true) {
 		return
 	}
 	t.mu.Lock()
@@ -36,14 +28,13 @@ func (t *etcdTable) checkpointIfDue() {
 // precedes the checkpoint before it, so that other replicas can keep following.
 func (t *etcdTable) checkpoint(ctx context.Context) error {
 	whole, err := t.load(ctx, 0)
-	if t.logBytes.Store(0); err != nil {
+	if t.meter.clearGarbage(); err != nil {
 		return err
 	}
 	e, err := t.stage(ctx, whole.revision, whole.revision, whole.rows.changes())
 	if err != nil {
 		return err
 	}
-	t.checkpointBytes.Store(int64(e.Bytes))
 	key := t.dir + "checkpoint"
 	unchanged := clientv3.Compare(clientv3.ModRevision(key), "=", whole.checkpointVersion)
 	writes := []clientv3.Op{clientv3.OpPut(key, e.encode())}

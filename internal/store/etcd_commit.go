@@ -57,14 +57,14 @@ func (t *etcdTable) append(ctx context.Context, by *leadership, base, next Revis
 	if err != nil {
 		return err
 	}
-	t.logBytes.Add(e.weight())
 	stored, err := t.link(ctx, by, e)
-	if err != nil {
-		return err
-	}
 	if stored {
+		t.meter.wrote(e, changes)
 		t.checkpointIfDue()
 		return nil
+	}
+	if t.meter.wrote(e, nil); err != nil {
+		return err
 	}
 	if e.Parts > 0 {
 		// If this fails, a later checkpoint removes them.

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/go-json-experiment/json/v1"
@@ -28,6 +29,8 @@ type entry struct {
 
 	inline []byte
 }
+
+func (e *entry) weight() int { return e.Bytes + entryBytes }
 
 func (e *entry) encode() string {
 	header, _ := json.Marshal(e) // It has only numbers and text.
@@ -84,7 +87,12 @@ func (t *etcdTable) open(ctx context.Context, e *entry) ([]Change, error) {
 }
 
 // encodeChanges writes each key and value after its length plus one; 0 is a deletion.
-func encodeChanges(changes []Change) (data []byte) {
+func encodeChanges(changes []Change) []byte {
+	size := 0
+	for _, change := range changes {
+		size += change.encodedBytes()
+	}
+	data := make([]byte, 0, size)
 	for _, change := range changes {
 		data = append(binary.AppendUvarint(data, uint64(len(change.Key))+1), change.Key...)
 		if change.Value == nil {
@@ -94,6 +102,12 @@ func encodeChanges(changes []Change) (data []byte) {
 		}
 	}
 	return data
+}
+
+// encodedBytes is how much encodeChanges writes for a change.
+func (c Change) encodedBytes() int {
+	field := func(length int) int { return (bits.Len(uint(length)+1)+6)/7 + length }
+	return field(len(c.Key)) + field(len(c.Value))
 }
 
 func decodeChanges(data []byte) (changes []Change, _ error) {

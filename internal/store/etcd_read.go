@@ -29,9 +29,8 @@ type etcdTable struct {
 	name, head, dir string
 	queue           *queue
 
-	// logBytes and checkpointBytes are estimates that say when a checkpoint is due.
-	logBytes, checkpointBytes atomic.Int64
-	checkpointing             atomic.Bool
+	meter         garbageMeter
+	checkpointing atomic.Bool
 }
 
 func (t *etcdTable) at(dir string, revision Revision) string {
@@ -57,6 +56,7 @@ func (t *etcdTable) changes(ctx context.Context, since Revision) (Delta, error) 
 		var err error
 		delta.Revision, err = t.follow(ctx, since, 0, func(_ *entry, changes []Change) {
 			delta.Changes = append(delta.Changes, changes...)
+			t.meter.followed(changes)
 		})
 		if !errors.Is(err, errGap) {
 			return delta, err
@@ -67,7 +67,9 @@ func (t *etcdTable) changes(ctx context.Context, since Revision) (Delta, error) 
 		if err != nil {
 			return Delta{}, err
 		}
-		return Delta{Revision: whole.revision, Full: true, Changes: whole.rows.changes()}, nil
+		changes := whole.rows.changes()
+		t.meter.loaded(changes, whole.weight)
+		return Delta{Revision: whole.revision, Full: true, Changes: changes}, nil
 	})
 }
 
@@ -121,6 +123,8 @@ func (t *etcdTable) follow(ctx context.Context, at, until Revision, visit func(*
 type wholeTable struct {
 	rows     rows
 	revision Revision
+	// weight is that of all the entries that were read for it.
+	weight int
 	// checkpointAt is the table's revision there, and checkpointVersion is etcd's of the key.
 	checkpointAt      Revision
 	checkpointVersion int64
@@ -144,13 +148,11 @@ func (t *etcdTable) load(ctx context.Context, until Revision) (*wholeTable, erro
 		}
 		whole.rows.apply(changes)
 		whole.checkpointAt, whole.checkpointVersion = e.To, found[0][0].ModRevision
-		t.checkpointBytes.Store(int64(e.Bytes))
+		whole.weight = e.weight()
 	}
-	var logBytes int64
 	whole.revision, err = t.follow(ctx, whole.checkpointAt, until, func(e *entry, changes []Change) {
 		whole.rows.apply(changes)
-		logBytes += e.weight()
+		whole.weight += e.weight()
 	})
-	t.logBytes.Store(logBytes)
 	return whole, err
 }
