@@ -64,6 +64,7 @@ func TestStoredCountersAreRead(t *testing.T) {
 	var got counters
 	require.NoError(t, decodeRow(row, got.layout))
 	assert.Equal(t, counters{next: 7, budgetFullAt: [2]time.Time{time.Unix(1_800_000_000, 5), time.Unix(1_800_000_060, 0)}}, got)
+	assert.Equal(t, row, encodeRow(got.layout))
 
 	var next uint64
 	require.NoError(t, decodeRow(row, func(c *codec) { c.uint(&next) }), "as a build that stores no budget reads it")

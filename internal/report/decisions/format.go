@@ -16,7 +16,8 @@ import (
 
 // The table has one row for each segment, and the row "next" with the counters.
 // A value is the format's version in one byte, the contents, and the CRC-32 of both.
-// Any change to a layout below needs a new version, which must go on reading testdata/format1.
+// Readers ignore what follows the contents that they know, so a row may gain optional fields at its end.
+// Any other change to a layout below needs a new version, which must go on reading testdata/format1.
 const (
 	formatVersion = 1
 	table         = "decisions"
