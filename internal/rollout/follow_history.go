@@ -41,7 +41,9 @@ type followHistory struct {
 }
 
 func newFollowHistory(tables store.Tables) *followHistory {
-	return &followHistory{mirror: store.NewMirror(tables, historyTable), byVolume: map[string]volumeHistory{}}
+	h := &followHistory{byVolume: map[string]volumeHistory{}}
+	h.mirror = store.NewMirror(tables, historyTable, func(yield func(string) bool) { maps.Keys(h.byVolume)(yield) })
+	return h
 }
 
 func (h *followHistory) load(changes []store.Change) error {

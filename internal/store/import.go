@@ -23,7 +23,7 @@ var (
 
 // CheckFinished refuses a store that holds only a part of an import.
 func CheckFinished(ctx context.Context, tables Tables) error {
-	return NewMirror(tables, importTable).Update(ctx,
+	return NewMirror(tables, importTable, nil).Update(ctx,
 		func([]Change) error { return ErrUnfinished },
 		func() (*Write, error) { return nil, nil })
 }
@@ -63,7 +63,7 @@ func Import(ctx context.Context, into Store, export *Export) error {
 
 // fill writes a table that must be empty.
 func fill(ctx context.Context, tables Tables, table string, changes []Change) error {
-	return NewMirror(tables, table).Update(ctx,
+	return NewMirror(tables, table, nil).Update(ctx,
 		func([]Change) error { return ErrNotEmpty },
 		func() (*Write, error) { return &Write{Changes: changes}, nil })
 }

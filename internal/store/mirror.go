@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 	"errors"
-	"maps"
+	"iter"
 )
 
 // Mirror keeps its user's in-memory copy of one table in step with the store, and writes to the table by
@@ -11,12 +11,11 @@ import (
 type Mirror struct {
 	tables Tables
 	table  string
+	keys   iter.Seq[string]
 
-	// lock guards the rest. It is a channel so that a caller can stop waiting.
+	// lock guards revision. It is a channel so that a caller can stop waiting.
 	lock     chan struct{}
 	revision Revision
-	// keys are those that the table has at revision.
-	keys map[string]struct{}
 }
 
 // Write is what a [Mirror]'s user wants to commit.
@@ -29,8 +28,11 @@ type Write struct {
 }
 
 // NewMirror returns the mirror of a copy that is empty. It reads nothing yet.
-func NewMirror(tables Tables, table string) *Mirror {
-	return &Mirror{tables: tables, table: table, lock: make(chan struct{}, 1), keys: map[string]struct{}{}}
+//
+// keys yields the keys that the copy has. It is used only when the store sends the whole table, so that load is
+// also told of the rows that are gone. It may be nil if the copy stays empty.
+func NewMirror(tables Tables, table string, keys iter.Seq[string]) *Mirror {
+	return &Mirror{tables: tables, table: table, keys: keys, lock: make(chan struct{}, 1)}
 }
 
 // Update brings the copy up to date, and commits a write that is based on it. If another replica wrote first, it
@@ -70,7 +72,7 @@ func (m *Mirror) catchUp(ctx context.Context, load func([]Change) error) error {
 		return err
 	}
 	changes := delta.Changes
-	if delta.Full {
+	if delta.Full && m.keys != nil {
 		changes = append(m.deletionsFor(changes), changes...)
 	}
 	if len(changes) > 0 {
@@ -78,13 +80,16 @@ func (m *Mirror) catchUp(ctx context.Context, load func([]Change) error) error {
 			return err
 		}
 	}
-	m.advance(delta.Revision, changes)
+	m.revision = delta.Revision
 	return nil
 }
 
 // deletionsFor deletes the keys that the copy has, and the whole table lacks.
 func (m *Mirror) deletionsFor(whole []Change) (deletions []Change) {
-	gone := maps.Clone(m.keys)
+	gone := map[string]bool{}
+	for key := range m.keys {
+		gone[key] = true
+	}
 	for _, row := range whole {
 		delete(gone, row.Key)
 	}
@@ -97,21 +102,10 @@ func (m *Mirror) deletionsFor(whole []Change) (deletions []Change) {
 func (m *Mirror) commit(ctx context.Context, write *Write) error {
 	revision, err := m.tables.Commit(ctx, m.table, m.revision, write.Changes)
 	if err == nil {
-		m.advance(revision, write.Changes)
+		m.revision = revision
 	}
 	if write.Done != nil {
 		write.Done(err)
 	}
 	return err
-}
-
-func (m *Mirror) advance(to Revision, changes []Change) {
-	m.revision = to
-	for _, change := range changes {
-		if change.Value == nil {
-			delete(m.keys, change.Key)
-		} else {
-			m.keys[change.Key] = struct{}{}
-		}
-	}
 }

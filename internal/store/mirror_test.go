@@ -22,7 +22,8 @@ type mirrored struct {
 }
 
 func mirrorOf(tables store.Tables) *mirrored {
-	return &mirrored{Mirror: store.NewMirror(tables, "t"), values: map[string]string{}}
+	values := map[string]string{}
+	return &mirrored{Mirror: store.NewMirror(tables, "t", maps.Keys(values)), values: values}
 }
 
 func (m *mirrored) load(changes []store.Change) error {

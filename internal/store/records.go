@@ -20,7 +20,8 @@ type Records[T any] struct {
 
 // NewRecords returns a view of a table.
 func NewRecords[T any](tables Tables, table string) *Records[T] {
-	return &Records[T]{mirror: NewMirror(tables, table), values: rows{}}
+	values := rows{}
+	return &Records[T]{mirror: NewMirror(tables, table, maps.Keys(values)), values: values}
 }
 
 // Tx reads one state of a table and collects changes to it. Values are copies,

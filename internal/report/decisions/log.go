@@ -84,7 +84,7 @@ func New(options Options) *Log {
 		next: 1, reserved: 1, dirty: map[string]bool{}, stored: map[string]bool{}, writing: map[string]bool{},
 	}
 	if options.Store != nil {
-		l.mirror = store.NewMirror(options.Store, table)
+		l.mirror = store.NewMirror(options.Store, table, l.storedKeys)
 	}
 	for _, lane := range l.lanes() {
 		lane.budget.perHour = float64(options.BytesPerHour)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -72,6 +73,12 @@ func (l *Log) Save(ctx context.Context) error {
 		l.mu.Unlock()
 	}
 	return err
+}
+
+func (l *Log) storedKeys(yield func(string) bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	maps.Keys(l.stored)(yield)
 }
 
 // load takes in what other replicas, or an earlier process, have stored.

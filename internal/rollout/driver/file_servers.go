@@ -47,10 +47,11 @@ type fileServers struct {
 
 func newFileServers(file *inventory.Inventory, hosts map[string]*hoststate.Host, tables store.Tables) *fileServers {
 	f := &fileServers{
-		file: file, hosts: hosts, mirror: store.NewMirror(tables, "rollout-servers"),
+		file: file, hosts: hosts,
 		listedOn: map[string]string{}, sized: map[string]*inventory.Server{}, attached: map[string][]*hoststate.Volume{},
 		movedTo: map[string]string{}, arrived: map[string][]string{}, lapsed: map[string]bool{},
 	}
+	f.mirror = store.NewMirror(tables, "rollout-servers", f.keys)
 	for name, h := range hosts {
 		for _, id := range h.Instances {
 			f.listedOn[id] = name
@@ -65,6 +66,12 @@ func newFileServers(file *inventory.Inventory, hosts map[string]*hoststate.Host,
 		}
 	}
 	return f
+}
+
+func (f *fileServers) keys(yield func(string) bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(f.movedTo)), maps.Keys(f.lapsed)))(yield)
 }
 
 func (f *fileServers) load(changes []store.Change) error {

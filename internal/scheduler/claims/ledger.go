@@ -72,7 +72,7 @@ func New(options Options) *Ledger {
 	} else {
 		l.storeErr.Store(decide.Errorf(decide.Unavailable, "the claims are not loaded yet"))
 	}
-	l.mirror = store.NewMirror(options.Store, claimsTable)
+	l.mirror = store.NewMirror(options.Store, claimsTable, l.stored.keys)
 	return l
 }
 

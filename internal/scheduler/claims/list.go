@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -71,6 +72,8 @@ type storedClaims struct {
 	byStorage *btree.BTreeG[indexed]
 	// behindMove holds the boots of the instances whose move is listed.
 	behindMove map[string]*Claim
+	// unlisted has the keys of the claims that hold nothing any more.
+	unlisted map[string]bool
 }
 
 // indexed is a claim under its host or project, or under "" in the index of all.
@@ -91,8 +94,20 @@ func newIndex() *btree.BTreeG[indexed] {
 func newStoredClaims() *storedClaims {
 	return &storedClaims{
 		all: newIndex(), byHost: newIndex(), byProject: newIndex(), byStorage: newIndex(),
-		behindMove: map[string]*Claim{},
+		behindMove: map[string]*Claim{}, unlisted: map[string]bool{},
 	}
+}
+
+// keys yields the key of every stored claim.
+func (s *storedClaims) keys(yield func(string) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(s.unlisted)), maps.Keys(s.behindMove))
+	s.all.Scan(func(item indexed) bool {
+		keys = append(keys, item.claim.key())
+		return true
+	})
+	slices.Values(keys)(yield)
 }
 
 // load applies changes, given with their decoded claims.
@@ -105,8 +120,8 @@ func (s *storedClaims) load(changes []store.Change, claims map[string]*Claim) {
 }
 
 func (s *storedClaims) set(key string, c *Claim) {
-	if c != nil && !c.open() {
-		c = nil
+	if delete(s.unlisted, key); c != nil && !c.open() {
+		c, s.unlisted[key] = nil, true
 	}
 	id, isMove := strings.CutSuffix(key, moveSuffix)
 	old, _ := s.all.Get(indexed{id: id})
