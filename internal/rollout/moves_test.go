@@ -172,6 +172,19 @@ func TestRepair(t *testing.T) {
 			assert.Equal(t, want, words(status.Hosts[0].Moves))
 			assert.Empty(t, r.plan(spec).Waves)
 		},
+		"a server whose volume need not be local moves only if it is named": func(t *testing.T) {
+			r := newRig(t, cloud+`  - {id: loose, size_gb: 50, host: 'b@lvm#p', volume_type: anywhere}
+volume_types: [{name: anywhere, extra_specs: {"berth:data_locality": disabled}}]`).boot()
+			r.place("cache", "a", nil, "loose")
+			r.place("db", "a", nil, "loose", "large")
+			var moves []string
+			for _, wave := range r.plan(rollout.Spec{Action: rollout.Repair}).Waves {
+				moves = append(moves, words(wave.Moves)...)
+			}
+			assert.Equal(t, []string{"server db from a to b"}, moves)
+			named := rollout.Spec{Action: rollout.Repair, Servers: []string{"cache"}}
+			assert.Equal(t, []string{"server cache from a to b"}, words(r.plan(named).Waves[0].Moves))
+		},
 		"a server that does not exist is refused": func(t *testing.T) {
 			r := newRig(t, hosts(1024, "a")).boot()
 			r.place("vm", "a", nil)

@@ -28,13 +28,37 @@ func (e *Engine) awayFromData(ctx context.Context, spec *Spec) ([]Server, error)
 		return server.Host == "" || len(hosts) > 0 && !slices.Contains(hosts, server.Host) ||
 			len(spec.Servers) > 0 && !slices.Contains(spec.Servers, server.ID)
 	})
-	err = e.Scheduler.View(func(s *hoststate.Snapshot) {
-		servers = slices.DeleteFunc(servers, func(server Server) bool {
-			away, _ := awayFrom(s, &server, server.Host)
-			return away == nil
-		})
-	})
-	return servers[:min(len(servers), MaxNames)], err
+	away := make([][]hoststate.Volume, len(servers))
+	if err := e.Scheduler.View(func(s *hoststate.Snapshot) {
+		for i := range servers {
+			away[i], _ = awayFrom(s, &servers[i], servers[i].Host)
+		}
+	}); err != nil {
+		return nil, err
+	}
+	var covered []Server
+	for i := 0; i < len(servers) && len(covered) < MaxNames; i++ {
+		if needed, err := e.needsRepair(ctx, spec, &servers[i], away[i]); err != nil {
+			return nil, err
+		} else if needed {
+			covered = append(covered, servers[i])
+		}
+	}
+	return covered, nil
+}
+
+// needsRepair agrees with the locality report: a volume whose mode is disabled does not count, unless the request
+// names its server. A pod's volumes never include those.
+func (e *Engine) needsRepair(ctx context.Context, spec *Spec, server *Server, away []hoststate.Volume) (bool, error) {
+	if _, pods := e.Cloud.(Evictor); pods || len(spec.Servers) > 0 {
+		return len(away) > 0, nil
+	}
+	for _, v := range away {
+		if disabled, err := e.Scheduler.LocalityDisabled(ctx, server.Request, &v, server.Modes[v.ID]); err != nil || !disabled {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 // checkServersExist asks the cloud about those that its listing lacks, since that has only servers with a host.

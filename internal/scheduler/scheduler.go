@@ -94,6 +94,13 @@ func (s *Scheduler) SetChain(chain *Chain) { s.chain.Store(chain) }
 // Chain returns the present policy.
 func (s *Scheduler) Chain() *Chain { return s.chain.Load() }
 
+// LocalityDisabled is [decide.LocalityDisabled] under the present policy.
+func (s *Scheduler) LocalityDisabled(
+	ctx context.Context, server hoststate.Request, v *hoststate.Volume, own hoststate.Locality,
+) (bool, error) {
+	return decide.LocalityDisabled(ctx, s.Chain(), s.catalog, server, v, own)
+}
+
 // Schedule places a request's instances, all or none.
 func (s *Scheduler) Schedule(ctx context.Context, req *Request) (*Decision, error) {
 	began := time.Now()

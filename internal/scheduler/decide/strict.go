@@ -2,6 +2,8 @@ package decide
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"slices"
 
 	"github.com/berth/berth/hoststate"
@@ -30,10 +32,25 @@ func (j *Job) mode(v *hoststate.VolumeRequest, listed bool) hoststate.Locality {
 	return mode
 }
 
-// ModeOnMove returns the mode that an attached volume has when its server moves.
-func ModeOnMove(chain *Chain, server hoststate.Request, v hoststate.VolumeRequest) hoststate.Locality {
+// VolumeTypes is the part of a catalog that a volume's mode depends on.
+type VolumeTypes interface {
+	VolumeType(ctx context.Context, name string) (*hoststate.VolumeType, error)
+}
+
+// LocalityDisabled reports whether a move of a server would ignore where one of its volumes is.
+// own is the mode that was given for that volume alone, if any.
+func LocalityDisabled(
+	ctx context.Context, chain *Chain, types VolumeTypes, server hoststate.Request, v *hoststate.Volume,
+	own hoststate.Locality,
+) (_ bool, err error) {
+	volume := hoststate.VolumeRequest{Hinted: slices.Contains(server.Hints[hoststate.HintVolume], v.ID), Locality: own}
+	if v.Type != "" {
+		if volume.Type, err = types.VolumeType(ctx, v.Type); err != nil && !errors.Is(err, hoststate.ErrNotFound) {
+			return false, err
+		}
+	}
 	server.Move = true
-	return (&Job{ask: &Request{}, chain: chain, req: server}).mode(&v, true)
+	return (&Job{ask: &Request{}, chain: chain, req: server}).mode(&volume, true) == hoststate.LocalityDisabled, nil
 }
 
 func (j *Job) modeFrom(source, text string) hoststate.Locality {
