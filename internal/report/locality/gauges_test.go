@@ -79,3 +79,26 @@ volumes:
 		assert.Equal(t, want, report.Summary, way)
 	}
 }
+
+func TestAServerThatAnInventoryListsCanDisableLocality(t *testing.T) {
+	for way, disabledGB := range map[string]float64{
+		"name: none":         0,
+		"locality: disabled": 1,
+		`extra_specs: {"berth:data_locality": disabled}`:                1,
+		`scheduler_hints: {"` + hoststate.HintLocality + `": disabled}`: 1,
+	} {
+		file, err := inventory.Parse("cloud.yaml", []byte(`
+hosts:
+  - {name: a, vcpus: {total: 9}, memory_mb: {total: 9}, disk_gb: {total: 9}, instances: [db]}
+  - {name: b, vcpus: {total: 9}, memory_mb: {total: 9}, disk_gb: {total: 9}}
+servers: [{id: db, vcpus: 1, memory_mb: 1, `+way+`}]
+volumes: [{id: 00000000-0000-4000-8000-000000000001, host: "b@lvm#p", size_gb: 1, attached_to: [db]}]`))
+		require.NoError(t, err, way)
+		s := scheduler.New(scheduler.Options{Chain: &scheduler.Chain{}, Catalog: file})
+		s.Replace(&file.Cloud)
+		go func() { _ = s.Run(t.Context()) }()
+		report, err := Inventory{File: file, Scheduler: s}.Monitor().Report(t.Context())
+		require.NoError(t, err, way)
+		assert.Equal(t, []float64{disabledGB, 1 - disabledGB}, []float64{report.Summary.DisabledGB, report.Summary.AwayGB}, way)
+	}
+}

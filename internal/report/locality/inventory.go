@@ -77,7 +77,8 @@ func (s Inventory) attached() (map[string]*Workload, error) {
 	for i := range s.File.Servers {
 		server := &s.File.Servers[i]
 		if w := byID[server.ID]; w != nil {
-			w.Name, w.Hints, w.ExtraSpecs = server.Name, server.Request.Hints, server.Request.Flavor.ExtraSpecs
+			booted := &server.Request
+			w.Name, w.Hints, w.ExtraSpecs, w.Locality = server.Name, booted.Hints, booted.Flavor.ExtraSpecs, booted.Locality
 		}
 	}
 	return byID, s.Scheduler.View(func(cloud *hoststate.Snapshot) {
