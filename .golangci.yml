@@ -76,6 +76,7 @@ linters:
             - github.com/berth/berth/hoststate$
             - github.com/berth/berth/weighers
             - github.com/berth/berth/internal/match
+            - github.com/berth/berth/internal/support/texts
         features:
           files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/server/**", "!$test"]
           deny:

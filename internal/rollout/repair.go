@@ -54,7 +54,8 @@ func (e *Engine) needsRepair(ctx context.Context, spec *Spec, server *Server, aw
 		return len(away) > 0, nil
 	}
 	for _, v := range away {
-		if disabled, err := e.Scheduler.LocalityDisabled(ctx, server.Request, &v, server.Modes[v.ID]); err != nil || !disabled {
+		disabled, err := e.Scheduler.LocalityDisabled(ctx, server.Request, &v, server.Modes[v.ID])
+		if err != nil || !disabled {
 			return err == nil, err
 		}
 	}
