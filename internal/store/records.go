@@ -46,10 +46,10 @@ func (r *Records[T]) Update(ctx context.Context, change func(*Tx[T]) error) erro
 		if refusal = change(tx); tx.err != nil {
 			return nil, fmt.Errorf("table %s: %w", r.mirror.table, tx.err)
 		}
-		if refusal != nil {
-			return &Write{}, nil // A refusal too must be one that the current state gives.
+		var changes []Change
+		if refusal == nil { // A refusal commits nothing, which checks that the current state gives it.
+			changes = tx.written.changes()
 		}
-		changes := tx.written.changes()
 		return &Write{Changes: changes, Done: func(err error) {
 			if err == nil {
 				r.values.apply(changes)

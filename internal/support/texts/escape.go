@@ -29,9 +29,14 @@ func (e escaping) Write(data []byte) (int, error) {
 }
 
 func escape(text, except string) string {
+	first := strings.IndexFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
+	if first < 0 {
+		return text
+	}
 	var safe strings.Builder
 	safe.Grow(len(text))
-	for _, r := range text {
+	safe.WriteString(text[:first])
+	for _, r := range text[first:] {
 		switch {
 		case !Controls(r) || strings.ContainsRune(except, r):
 			safe.WriteRune(r)
