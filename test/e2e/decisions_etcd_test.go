@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"strings"
@@ -77,7 +78,7 @@ func TestAFloodOfRefusalsLeavesRoomInEtcd(t *testing.T) {
 	for n := range requests {
 		ids := make([]string, idsEach)
 		for i := range ids {
-			ids[i] = fmt.Sprintf("%0*d", idBytes, n*idsEach+i)
+			ids[i] = (rand.Text() + rand.Text() + rand.Text() + rand.Text() + rand.Text())[:idBytes] // Hard to compress.
 		}
 		replica := replicas[n%2]
 		replica.Client().Call(t, http.MethodPost, "/v1/schedule", map[string]any{

@@ -3,8 +3,8 @@
 package faults
 
 import (
+	"crypto/rand"
 	"net/http"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -20,7 +20,12 @@ func TestACrashLoopGetsNoNewBudgetForDecisions(t *testing.T) {
 	cluster := etcdtest.Start(t, 1)
 	replica := cluster.Replica(t, "--inventory", inventory(t, 1, 1, ""))
 	replica.Config = berthtest.Config{"decisions.max_mb": 1, "decisions.etcd_mb_per_hour": budget >> 20}
-	tooMany := claim(ids(strings.Repeat("x", 120), 500)) // Its record takes 60 kB, so each start asks for over 1 MiB.
+	// The record takes 65 kB, so each start asks for over 1 MiB. Random ids keep it from being compressed away.
+	random := make([]string, 500)
+	for i := range random {
+		random[i] = rand.Text() + rand.Text() + rand.Text() + rand.Text() + rand.Text()[:24]
+	}
+	tooMany := claim(random)
 	for range starts {
 		replica.Start(t)
 		for range refusalsEach {
@@ -37,6 +42,6 @@ func TestACrashLoopGetsNoNewBudgetForDecisions(t *testing.T) {
 	status, err := client.Status(t.Context(), member)
 	require.NoError(t, err)
 	t.Logf("etcd has %d KiB", status.DbSize>>10)
-	assert.Greater(t, status.DbSize, int64(budget))
-	assert.Less(t, status.DbSize, int64(5*budget), "one budget, its checkpoints, and etcd's own overhead")
+	assert.Greater(t, status.DbSize, int64(budget/2))
+	assert.Less(t, status.DbSize, int64(3*budget), "one budget, its checkpoints, and etcd's own overhead")
 }

@@ -14,12 +14,13 @@ import (
 
 const smallBudget = 64 << 10
 
-// flood has a new process offer about twice the budget, and returns how much it wrote.
+// flood has a new process offer about twice the budget, in rows too small to be compressed, and returns how
+// much it wrote.
 func flood(t *testing.T, shared store.Tables, unanswered bool) (written int) {
 	link := &flaky{Tables: shared, silent: unanswered}
 	log := on(link, func(o *Options) { o.BytesPerHour, o.Keep = smallBudget, 50 })
 	for n := range 600 {
-		if log.Add(usual(n)); n%20 == 19 {
+		if log.Add(usual(n)); n%10 == 9 {
 			if err := log.Save(t.Context()); unanswered {
 				require.ErrorIs(t, err, errDown)
 			} else {

@@ -1,10 +1,13 @@
 package decisions
 
 import (
+	"bytes"
+	"compress/flate"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"sync"
 	"time"
 
@@ -17,12 +20,18 @@ import (
 // The table has one row for each segment, and the row "next" with the counters.
 // A value is the format's version in one byte, the contents, and the CRC-32 of both.
 // Readers ignore what follows the contents that they know, so a row may gain optional fields at its end.
-// Any other change to a layout below needs a new version, which must go on reading testdata/format1.
+// Any other change to a layout below needs a new version, which must go on reading those in testdata.
 const (
-	formatVersion = 1
-	table         = "decisions"
-	nextKey       = "next"
+	// plainFormat has the contents as they are, and deflatedFormat compresses them.
+	plainFormat, deflatedFormat = 1, 2
+	formatVersion               = deflatedFormat
+
+	table   = "decisions"
+	nextKey = "next"
 )
+
+// minDeflatedBytes leaves the counters, and a few records, as they are: they would hardly shrink.
+const minDeflatedBytes = 4 << 10
 
 const (
 	// segmentBytes is the size at which a segment ends. Correcting one record rewrites its whole segment.
@@ -101,13 +110,28 @@ func (s *segment) records() (records []*Record) {
 
 var errDamaged = errors.New("it is damaged")
 
+var deflaters = sync.Pool{New: func() any {
+	w, _ := flate.NewWriter(nil, flate.BestSpeed) // It fails only for a level that does not exist.
+	return w
+}}
+
+// encodeRow compresses a large row, since every etcd member pays for each byte, and again at each checkpoint.
 func encodeRow(contents func(*codec)) []byte {
-	c := codec{out: []byte{formatVersion}}
+	c := codec{out: []byte{plainFormat}}
 	contents(&c)
-	return binary.BigEndian.AppendUint32(c.out, crc32.ChecksumIEEE(c.out))
+	row := c.out
+	if len(row) >= minDeflatedBytes {
+		deflated, w := bytes.NewBuffer([]byte{deflatedFormat}), deflaters.Get().(*flate.Writer)
+		w.Reset(deflated)
+		_, _ = w.Write(row[1:]) // A buffer does not fail.
+		_ = w.Close()
+		deflaters.Put(w)
+		row = deflated.Bytes()
+	}
+	return binary.BigEndian.AppendUint32(row, crc32.ChecksumIEEE(row))
 }
 
-func decodeRow(value []byte, contents func(*codec)) error {
+func decodeRow(value []byte, contents func(*codec)) (err error) {
 	end := len(value) - crc32.Size
 	if end < 1 || crc32.ChecksumIEEE(value[:end]) != binary.BigEndian.Uint32(value[end:]) {
 		return errDamaged
@@ -116,7 +140,13 @@ func decodeRow(value []byte, contents func(*codec)) error {
 		return fmt.Errorf("%w: its decisions have format %d, and this release reads up to %d",
 			store.ErrNewerFormat, value[0], formatVersion)
 	}
-	c := codec{reading: true, in: string(value[1:end])}
+	plain := value[1:end]
+	if value[0] == deflatedFormat {
+		if plain, err = io.ReadAll(flate.NewReader(bytes.NewReader(plain))); err != nil {
+			return errDamaged
+		}
+	}
+	c := codec{reading: true, in: string(plain)}
 	if contents(&c); c.broken {
 		return errDamaged
 	}

@@ -95,6 +95,27 @@ func TestFormat1IsRead(t *testing.T) {
 	assert.Equal(t, uint64(len(found)+1), find(log, Query{ID: "vm9"})[0].Sequence)
 }
 
+// testdata/format2 is the row of a segment that has placed(0) to placed(199).
+func TestFormat2IsRead(t *testing.T) {
+	row, err := os.ReadFile("testdata/format2/segment")
+	require.NoError(t, err)
+	require.EqualValues(t, deflatedFormat, row[0])
+	var s segment
+	require.NoError(t, decodeRow(row, s.layout))
+	records := s.records()
+	require.Len(t, records, 200)
+	assert.Equal(t, "vm199", records[199].Placements[0].InstanceID)
+
+	again := encodeRow(s.layout)
+	assert.Less(t, len(again), len(s.encoded)/2, "a large row is compressed")
+	var read segment
+	require.NoError(t, decodeRow(again, read.layout))
+	assert.Equal(t, s, read)
+
+	cut := row[:len(row)/2 : len(row)/2]
+	assert.ErrorIs(t, decodeRow(binary.BigEndian.AppendUint32(cut, crc32.ChecksumIEEE(cut)), read.layout), errDamaged)
+}
+
 // rewrite changes the value of the fixture's oldest segment.
 func rewrite(t *testing.T, shared store.Store, change func(value []byte) []byte) {
 	delta, err := shared.Changes(t.Context(), table, 0)
