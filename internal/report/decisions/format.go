@@ -30,7 +30,7 @@ const (
 	nextKey = "next"
 )
 
-// minDeflatedBytes leaves the counters, and a few records, as they are: they would hardly shrink.
+// minDeflatedBytes leaves a row of a few records as it is, since it would hardly shrink.
 const minDeflatedBytes = 4 << 10
 
 const (
@@ -115,19 +115,26 @@ var deflaters = sync.Pool{New: func() any {
 	return w
 }}
 
-// encodeRow compresses a large row, since every etcd member pays for each byte, and again at each checkpoint.
 func encodeRow(contents func(*codec)) []byte {
 	c := codec{out: []byte{plainFormat}}
 	contents(&c)
-	row := c.out
-	if len(row) >= minDeflatedBytes {
-		deflated, w := bytes.NewBuffer([]byte{deflatedFormat}), deflaters.Get().(*flate.Writer)
-		w.Reset(deflated)
-		_, _ = w.Write(row[1:]) // A buffer does not fail.
-		_ = w.Close()
-		deflaters.Put(w)
-		row = deflated.Bytes()
+	return withChecksum(c.out)
+}
+
+// deflateRow compresses a row of [encodeRow], if it is large.
+func deflateRow(row []byte) []byte {
+	if len(row) < minDeflatedBytes {
+		return row
 	}
+	deflated, w := bytes.NewBuffer([]byte{deflatedFormat}), deflaters.Get().(*flate.Writer)
+	defer deflaters.Put(w)
+	w.Reset(deflated)
+	_, _ = w.Write(row[1 : len(row)-crc32.Size]) // A buffer does not fail.
+	_ = w.Close()
+	return withChecksum(deflated.Bytes())
+}
+
+func withChecksum(row []byte) []byte {
 	return binary.BigEndian.AppendUint32(row, crc32.ChecksumIEEE(row))
 }
 

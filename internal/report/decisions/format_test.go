@@ -106,14 +106,28 @@ func TestFormat2IsRead(t *testing.T) {
 	require.Len(t, records, 200)
 	assert.Equal(t, "vm199", records[199].Placements[0].InstanceID)
 
-	again := encodeRow(s.layout)
+	again := deflateRow(encodeRow(s.layout))
 	assert.Less(t, len(again), len(s.encoded)/2, "a large row is compressed")
 	var read segment
 	require.NoError(t, decodeRow(again, read.layout))
 	assert.Equal(t, s, read)
 
-	cut := row[:len(row)/2 : len(row)/2]
-	assert.ErrorIs(t, decodeRow(binary.BigEndian.AppendUint32(cut, crc32.ChecksumIEEE(cut)), read.layout), errDamaged)
+	cut := row[: len(row)/2 : len(row)/2]
+	assert.ErrorIs(t, decodeRow(withChecksum(cut), read.layout), errDamaged)
+}
+
+func TestOnlyAStoreWithABudgetGetsCompressedRows(t *testing.T) {
+	stored := func(bytesPerHour int) int {
+		shared := store.NewMemory()
+		log := on(shared, func(o *Options) { o.BytesPerHour = bytesPerHour })
+		for n := range 200 {
+			log.Add(placed(n))
+		}
+		require.NoError(t, log.Save(t.Context()))
+		require.Len(t, find(on(shared), Query{}), 200)
+		return storedBytes(t, shared)
+	}
+	assert.Less(t, stored(1<<20), stored(0)/2)
 }
 
 // rewrite changes the value of the fixture's oldest segment.

@@ -195,6 +195,8 @@ type write struct {
 	counters
 	// partial says that more is left for the next commit.
 	partial bool
+	// compress is for etcd, where every member pays for each byte. On a local file it costs more than it saves.
+	compress bool
 }
 
 // prepare stores the newest first, so that after a flood the budget goes to new decisions.
@@ -203,7 +205,7 @@ func (l *Log) prepare() *write {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.drainQueue()
-	w := &write{counters: counters{next: l.next}}
+	w := &write{counters: counters{next: l.next}, compress: l.options.BytesPerHour > 0}
 	budgets := map[*lane]*budget{&l.real: new(l.real.budget), &l.dryRuns: new(l.dryRuns.budget)}
 	bytes := 0
 	for s := range l.dirtySegments() {
@@ -233,7 +235,11 @@ func (w *write) changes() (changes []store.Change) {
 		changes = append(changes, store.Change{Key: key})
 	}
 	for _, s := range w.segments {
-		changes = append(changes, store.Change{Key: s.key, Value: encodeRow(s.layout)})
+		row := encodeRow(s.layout)
+		if w.compress {
+			row = deflateRow(row)
+		}
+		changes = append(changes, store.Change{Key: s.key, Value: row})
 	}
 	return append(changes, store.Change{Key: nextKey, Value: encodeRow(w.layout)})
 }

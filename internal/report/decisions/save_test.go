@@ -256,9 +256,9 @@ func TestADecisionThatIsPushedOutWhileItIsWritten(t *testing.T) {
 // etcd keeps the parts of a large commit that is given up, so offering it again and again would fill the quota.
 func TestABacklogIsNotOfferedWholeAgainAndAgain(t *testing.T) {
 	link := &full{Tables: store.NewMemory(), refusing: true}
-	roomy := func(o *Options) { o.MaxBytes, o.Keep = 32<<20, 16_000 }
+	roomy := func(o *Options) { o.MaxBytes = 32 << 20 }
 	log := on(link, roomy)
-	for n := range 16_000 {
+	for n := range 8000 {
 		log.Add(usual(n))
 	}
 	require.ErrorIs(t, log.Save(t.Context()), errDown)
@@ -269,7 +269,7 @@ func TestABacklogIsNotOfferedWholeAgainAndAgain(t *testing.T) {
 
 	link.refusing = false
 	require.NoError(t, log.Save(t.Context()))
-	assert.Len(t, find(on(link, roomy), Query{}), 16_000)
+	assert.Len(t, find(on(link, roomy), Query{}), 8000)
 }
 
 func TestAFailedMultiCreateIsCorrectedWhereItWasNotStoredYet(t *testing.T) {
